@@ -1,0 +1,1 @@
+"""Kernels, distributions, histories and errors: what every other layer builds on."""

@@ -1,0 +1,25 @@
+"""Array types, and the chunking that keeps memory bounded."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = int | Sequence[int] | np.random.SeedSequence | np.random.Generator | None
+
+CACHE_CELLS = 2**16
+"""Element-wise work is fastest on temporaries of about this many numbers."""
+
+BLOCK_CELLS = 2**21
+"""The most numbers in a table that is worked on whole."""
+
+
+def chunks(count: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
+    """Slices of `count` rows, each holding at most `cells` numbers when a row holds `width`."""
+    step = max(1, cells // max(1, width))
+    for start in range(0, count, step):
+        yield slice(start, min(start + step, count))

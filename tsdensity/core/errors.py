@@ -1,0 +1,31 @@
+"""The package's errors and warnings."""
+
+import sys
+import warnings
+from pathlib import Path
+
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+class InputError(ValueError):
+    """Data or an argument that cannot be used. The message names the cause and the remedy."""
+
+
+class TsdensityWarning(UserWarning):
+    """The base of every warning that this package gives."""
+
+
+class SparseStateWarning(TsdensityWarning):
+    """No past state resembles this one, so the forecast rests on the nearest transitions."""
+
+
+class UndefinedEstimateWarning(TsdensityWarning):
+    """An estimate is NaN because the mathematics gives it no value."""
+
+
+def warn(message: str, category: type[TsdensityWarning]) -> None:
+    """Warn at the line of the user's code that called into the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -1,0 +1,1 @@
+"""Weights over past transitions, kernel sums and bandwidth selectors."""

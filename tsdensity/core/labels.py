@@ -1,0 +1,88 @@
+"""An index as users have it, turned into labels that a calendar can count."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from tsdensity.core.arrays import Floats
+from tsdensity.core.errors import InputError
+
+
+def show_label(label: Hashable) -> str:
+    """A label as people write it: a date has no time if that is midnight."""
+    if isinstance(label, pd.Timestamp) and label == label.normalize():
+        return str(label.date())
+    return str(label)
+
+
+def is_undated(index: pd.Index) -> bool:
+    """Whether this is pandas' default index, which only counts rows."""
+    return isinstance(index, pd.RangeIndex) and index.start == 0 and index.step == 1
+
+
+def _from_numbers(index: pd.Index) -> pd.Index:
+    numbers = index.to_numpy(dtype=float if index.hasnans or index.dtype.kind == "f" else np.int64, na_value=np.nan)
+    if numbers.dtype.kind == "f" and (np.abs(numbers) < 2**53).all() and (numbers % 1 == 0).all():
+        numbers = numbers.astype(np.int64)
+    return pd.Index(numbers, name=index.name)
+
+
+def as_labels(index: pd.Index) -> pd.Index:
+    """Dates, periods, durations or numbers wherever the index holds them, in whatever type."""
+    if isinstance(index, pd.MultiIndex):
+        raise InputError(
+            f"The index has {index.nlevels} levels, but a series has one label a row. Select one series, or make "
+            "the dates its only index."
+        )
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex | pd.RangeIndex):
+        return index
+    if index.dtype.kind in "iuf":
+        return _from_numbers(index)
+    try:
+        return pd.DatetimeIndex(pd.to_datetime(index.to_numpy(), format="ISO8601"), name=index.name)
+    except (TypeError, ValueError):
+        return index
+
+
+def _check_order(labels: pd.Index) -> None:
+    """Shuffled row numbers are left by sorting a table on another column, and then sorting them is wrong."""
+    if labels.dtype.kind == "i" and labels.name is None and not (labels.min() >= 1000 and labels.max() <= 2500):
+        raise InputError(
+            "The index holds row numbers that are repeated or out of order, so the order in time is unclear. Call "
+            ".reset_index(drop=True) if the rows are oldest first, or .sort_index() if the numbers give the order."
+        )
+
+
+def _conflict(labels: pd.Index, values: Floats, clashes: pd.Index) -> InputError:
+    shown = [
+        f"{show_label(label)} has {' and '.join(f'{value:.15g}' for value in values[labels == label][:3])}"
+        for label in clashes[:3]
+    ]
+    more = f", and {len(clashes) - 3:,} more" if len(clashes) > 3 else ""
+    return InputError(
+        f"Dates are repeated with different values: {'; '.join(shown)}{more}. Keep one value for each date, or "
+        "separate the series if there are several."
+    )
+
+
+def observed_in_order(labels: pd.Index, values: Floats) -> tuple[pd.Index, Floats]:
+    """The rows that have a value, oldest first and once each."""
+    is_observed = ~np.isnan(values)
+    if not is_observed.all():
+        labels, values = labels[is_observed], values[is_observed]
+    if labels.hasnans:
+        raise InputError(f"The value {values[labels.isna()][0]:g} has no date. Give it one, or drop its row.")
+    if labels.dtype.kind == "O" and not isinstance(labels, pd.PeriodIndex):
+        return labels, values
+    if not labels.is_monotonic_increasing:
+        _check_order(labels)
+        order = labels.argsort(kind="stable")
+        labels, values = labels[order], values[order]
+    if labels.is_unique:
+        return labels, values
+    is_repeat = labels.duplicated()
+    differs = is_repeat[1:] & (np.diff(values) != 0)
+    if differs.any():
+        raise _conflict(labels, values, labels[1:][differs].unique())
+    return labels[~is_repeat], values[~is_repeat]

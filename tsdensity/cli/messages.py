@@ -1,0 +1,40 @@
+"""What every command says on standard error: notes, warnings and errors, each as one line."""
+
+import warnings
+from typing import Any
+
+import click
+
+from tsdensity.core.errors import InputError, TsdensityWarning
+from tsdensity.io.writing import printable
+
+_INTERRUPTED = 130
+
+
+def note(text: str) -> None:
+    """Say something on standard error."""
+    click.echo(printable(text), err=True)
+
+
+class Program(click.Group):
+    """A group whose commands end with a message, never a traceback, when the fault is in the input."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        said: set[str] = set()
+
+        def note_once(message: Warning | str, *_: Any, **__: Any) -> None:
+            if str(message) not in said:
+                said.add(str(message))
+                note(f"Note: {message}")
+
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", TsdensityWarning)
+            warnings.showwarning = note_once  # type: ignore[assignment]
+            try:
+                return super().invoke(ctx)
+            except InputError as error:
+                raise click.ClickException(printable(str(error))) from None
+            except MemoryError:
+                raise click.ClickException("Out of memory. Use fewer rows, or ask for less.") from None
+            except KeyboardInterrupt:
+                ctx.exit(_INTERRUPTED)

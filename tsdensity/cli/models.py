@@ -1,0 +1,43 @@
+"""The options that choose a model."""
+
+from typing import Any
+
+import click
+
+import tsdensity
+from tsdensity.cli.options import NumberList, option_group
+
+MODELS = {
+    "kernel": "TransitionDensity",
+}
+"""Each name that `--model` takes, and its class in the package. The first is the default."""
+
+
+def _limit(text: str) -> float | None:
+    return None if text.strip().lower() in ("", "none", "inf", "-inf") else float(text)
+
+
+def build_model(model: str, bounds: tuple[float | None, ...] | None) -> Any:
+    """The model that the options describe."""
+    if bounds is not None and len(bounds) != 2:
+        raise click.UsageError("--bounds takes LOW,HIGH. Leave a side empty for no bound, as in --bounds 0,")
+    return getattr(tsdensity, MODELS[model])(bounds=bounds)
+
+
+model_options = option_group(
+    "model",
+    build_model,
+    click.option(
+        "--model",
+        type=click.Choice(list(MODELS)),
+        default=next(iter(MODELS)),
+        show_default=True,
+        help="The forecaster.",
+    ),
+    click.option(
+        "--bounds",
+        type=NumberList(_limit),
+        metavar="LOW,HIGH",
+        help="Limits that the series cannot pass. Leave a side empty for none: 0,",
+    ),
+)

@@ -1,0 +1,5 @@
+"""Reading series from files, and writing results."""
+
+from tsdensity.io.reading import read_series
+
+__all__ = ["read_series"]

@@ -1,0 +1,13 @@
+"""The models that the contract suite runs over. Add every new model here."""
+
+import tsdensity as tsd
+
+MODELS = {
+    "kernel": tsd.TransitionDensity(),
+    "two lags": tsd.TransitionDensity(lags=2, kernel="biweight"),
+    "roussas": tsd.TransitionDensity(bandwidth="plugin_roussas", kernel="triangular"),
+    "uniform": tsd.TransitionDensity(kernel="uniform"),
+    "local linear": tsd.TransitionDensity(method="ll", kernel="epanechnikov"),
+    "weighted": tsd.TransitionDensity(method="wnw"),
+    "sheared": tsd.TransitionDensity(shear="auto"),
+}

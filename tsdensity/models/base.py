@@ -1,0 +1,163 @@
+"""What every model and every fit offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, islice
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from tsdensity.core.arrays import Floats, Ints, Seed
+from tsdensity.core.bounds import Bounds
+from tsdensity.core.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count, check_numbers
+from tsdensity.core.distribution import Distribution
+from tsdensity.core.errors import InputError
+from tsdensity.core.history import History, as_history
+from tsdensity.core.partitioned import stack
+from tsdensity.core.predictive import Predictive
+from tsdensity.core.summary import Summary
+from tsdensity.models.propagation import smooth_draws
+
+_FORECAST_SEED = 20010501
+
+
+class Model(ABC):
+    """An immutable specification, with no data."""
+
+    def fit(self, x: Any, exog: Any = None, freq: Any = None) -> "Fit":
+        """Estimate the model.
+
+        Args:
+            x: A Series, one-column DataFrame, array or list.
+            exog: Conditioning columns. The row dated t must be known at t; it conditions the value after t.
+            freq: The calendar, where it cannot be read from the index.
+        """
+        history = as_history(x, exog, freq)
+        if np.nanmin(history.values) == np.nanmax(history.values):
+            if len(history) == 1:
+                raise InputError("The series is too short: it has one value. Give a longer series.")
+            raise InputError(
+                f"The series is constant (every value is {history.values[0]:g}), so it has no density. "
+                "Check that the right column was chosen."
+            )
+        return self._fit(history)
+
+    @abstractmethod
+    def _fit(self, history: History) -> "Fit": ...
+
+
+def check_within(bounds: Bounds, values: Floats, labels: pd.Index) -> None:
+    """Refuse data that contradict the bounds."""
+    outside = np.flatnonzero((values < bounds.lower) | (values > bounds.upper))
+    if outside.size:
+        raise InputError(
+            f"The value {values[outside[0]]:g} at {labels[outside[0]]} lies outside the bounds "
+            f"({bounds.lower:g}, {bounds.upper:g}). Widen the bounds or correct the value."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(ABC):
+    """A model's parameters and the history that they are applied to.
+
+    A subclass gives `_one_step`, `_steps` and `summary`. Its fields are parameters only; whatever it derives from the
+    history is a cached property, so that a fit on another history is `dataclasses.replace(fit, history=...)`.
+    """
+
+    history: History
+
+    @abstractmethod
+    def _one_step(self, origins: Ints) -> Distribution:
+        """For each position in the history, the next value's distribution given nothing later."""
+
+    @abstractmethod
+    def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        """The simulated values of all paths, one future step at a time. `exog` has a row for each step but the last."""
+
+    @abstractmethod
+    def summary(self) -> Summary:
+        """A report of what was fitted."""
+
+    @property
+    def _bounds(self) -> Bounds:
+        return Bounds()
+
+    @property
+    def _forecast_paths(self) -> int:
+        return 10_000
+
+    def _from_draws(self, draws: Floats, bounds: Bounds) -> Distribution:
+        return bounds.confine(smooth_draws(draws))
+
+    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
+        """The forecasts of the given steps after the first, from paths that are the same on every call."""
+        draws = self._steps(self._forecast_paths, exog, np.random.default_rng(_FORECAST_SEED))
+        wanted = islice(accumulate(draws) if cumulative else draws, steps.start - 1, steps.stop - 1)
+        return [
+            self._from_draws(values, self._bounds.summed(step if cumulative else 1))
+            for step, values in zip(steps, wanted, strict=True)
+        ]
+
+    def forecast(self, horizon: int = 1, cumulative: bool = False, exog: Any = None) -> Predictive:
+        """The distribution of each of the next `horizon` values, or of their running sum. The same on every call.
+
+        A fit with exogenous columns needs their next `horizon` − 1 rows as `exog`.
+        """
+        future = self._future_exog(check_count("horizon", horizon, MAX_HORIZON), exog)
+        parts = [self._one_step(np.array([len(self.history) - 1]))]
+        if horizon > 1:
+            parts += self._later_steps(range(2, horizon + 1), cumulative, future)
+        return Predictive(stack(parts), self.history.future(horizon), self.history.name)
+
+    def forecast_from(self, origins: Ints, horizon: int = 1, cumulative: bool = False) -> Distribution:
+        """The last row of `forecast` as it would have been at each of some observed positions of the history.
+
+        The parameters are this fit's, so the result is out of sample for origins from the end of the estimation sample.
+        """
+        if horizon == 1:
+            return self._one_step(origins)
+        future, last = self._future_exog(horizon, None), range(horizon, horizon + 1)
+        fits = (replace(self, history=self.history.window(0, origin + 1)) for origin in origins)
+        return stack([fit._later_steps(last, cumulative, future)[0] for fit in fits])
+
+    def simulate(self, horizon: int, paths: int = 1000, rng: Seed = None, exog: Any = None) -> pd.DataFrame:
+        """Joint future paths: a row for each future date and a column for each path."""
+        check_count("horizon", horizon, MAX_HORIZON)
+        check_cells("The table of steps by paths", horizon, check_count("paths", paths, MAX_PATHS))
+        steps = self._steps(paths, self._future_exog(horizon, exog), np.random.default_rng(rng))
+        values = np.fromiter(steps, np.dtype((float, (paths,))), horizon)
+        return pd.DataFrame(values, self.history.future(horizon), copy=False).rename_axis(columns="path")
+
+    def append(self, new_values: Any, exog: Any = None) -> Self:
+        """A new fit with a longer history and the same parameters."""
+        history = self.history.extend(new_values, exog)
+        check_within(self._bounds, history.values, history.index)
+        return replace(self, history=history)
+
+    def _future_exog(self, horizon: int, exog: Any) -> Floats:
+        names, needed = list(self.history.exog_names), horizon - 1
+        if not names and exog is not None:
+            raise InputError("This fit has no exogenous columns. Leave out exog, or pass it to fit as well.")
+        if not names or not needed:
+            return np.empty((needed, len(names)))
+        request = f"A {horizon}-step forecast needs the next {needed} row(s) of the exogenous columns {names}"
+        if exog is None:
+            raise InputError(f"{request}. Pass them as exog=, or forecast one step.")
+        if isinstance(exog, pd.DataFrame | pd.Series):
+            exog = pd.DataFrame(exog)
+            exog = exog if exog.shape[1] == len(names) == 1 else exog.reindex(columns=names)
+            if not isinstance(exog.index, pd.RangeIndex) or exog.index.start:
+                exog = exog.reindex(self.history.future(needed))
+        table = check_numbers("exog", exog)
+        table = table.reshape(-1, 1) if table.ndim < 2 and len(names) == 1 else np.atleast_2d(table)
+        if table.shape[1:] != (len(names),) or len(table) < needed or not np.isfinite(table[:needed]).all():
+            raise InputError(f"{request}, from {self.history.future(1)[0]} on. Some are missing from exog.")
+        return table[:needed]
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} on {len(self.history):,} values, to {self.history.index[-1]}>"
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()

@@ -1,0 +1,82 @@
+"""Carrying a whole distribution forward in time."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtr, softmax
+
+from tsdensity.core.arrays import Floats, chunks
+from tsdensity.core.distribution import Continuous
+from tsdensity.core.kernels import GAUSSIAN
+from tsdensity.core.lattice import linear_bins
+from tsdensity.core.mixture import Mixture
+
+_CELL_LEVELS = ndtr(np.linspace(-5.5, 5.5, 45))
+_EVEN_CELLS = 96
+_NODES_PER_SCALE = 8
+_FINE_GROUPS, _COMPONENTS, _EM_STEPS = 300, 20, 12
+
+
+def _cells(current: Continuous) -> tuple[Floats, Floats]:
+    """The means and masses of cells that are narrow both in probability and in length."""
+    by_mass = current.quantile(_CELL_LEVELS[None])[0]
+    edges = np.union1d(by_mass, np.linspace(by_mass[8], by_mass[-9], _EVEN_CELLS)[1:-1])
+    below, shortfall = current.cdf(edges[None])[0], current.shortfall(edges[None])[0]
+    masses, widths = np.diff(below), np.diff(edges)
+    kept = masses > 1e-12
+    depth = (np.diff(shortfall) - below[:-1] * widths)[kept] / masses[kept]
+    return edges[1:][kept] - np.clip(depth, 0, widths[kept]), masses[kept] / masses[kept].sum()
+
+
+def _binned(mixture: Mixture, weights: Floats, step: float, origin: float) -> tuple[Floats, Floats]:
+    """The rows of a mixture with shared centres, pooled with the given weights onto a lattice."""
+    positions = (mixture.centres[0] - origin) / step
+    if len(mixture.shift) == 1:
+        return linear_bins(positions + mixture.shift.item() / step, weights @ mixture.weights)
+    return linear_bins((positions + mixture.shift / step).ravel(), (weights[:, None] * mixture.weights).ravel())
+
+
+def chapman_kolmogorov(current: Continuous, transition: Callable[[Floats], Mixture], width: int) -> Mixture:
+    """∫ f(y|z) current(z) dz by quadrature, for a state of one variable and a mixture of `width` kernels."""
+    states, masses = _cells(current)
+    origin, pieces = float(states @ masses), []
+    for part in chunks(len(states), width):
+        mixture = transition(states[part, None])
+        # Far horizons of a wandering series get a coarser lattice, so that its size stays bounded.
+        step = max(mixture.scales.item() / _NODES_PER_SCALE, np.sqrt(current.var().item()) / 400)
+        pieces.append(_binned(mixture, masses[part], step, origin))
+    nodes, weights = linear_bins(*map(np.concatenate, zip(*pieces, strict=True)))
+    kept = weights > 0
+    # Linear binning adds step²/6 to the variance.
+    scale = np.sqrt(np.maximum(mixture.scales**2 - step**2 / 6, step**2))
+    return Mixture(mixture.kernel, weights[None, kept] / weights.sum(), origin + step * nodes[None, kept], scale)
+
+
+def _groups(ordered: Floats, count: int, least: int) -> tuple[Floats, Floats, Floats]:
+    """Shares, means and variances of runs of sorted values, evenly spaced in normal scores."""
+    size = len(ordered)
+    cuts = np.rint(size * ndtr(np.linspace(-4, 4, count))).astype(int)
+    starts = np.union1d(0, cuts[(cuts >= least) & (cuts <= size - least)])
+    counts = np.diff(starts, append=size)
+    means = np.add.reduceat(ordered, starts) / counts
+    return counts / size, means, np.add.reduceat((ordered - means.repeat(counts)) ** 2, starts) / counts
+
+
+def smooth_draws(draws: Floats) -> Mixture:
+    """A smooth Gaussian mixture with the mean, variance and shape of simulated values.
+
+    Overlapping components are laid over runs of the sorted draws and drawn in by a few steps of EM.
+    """
+    centre = np.median(draws)
+    unit = np.abs(draws - centre).mean() or max(abs(centre), 1) * 1e-12
+    ordered = np.sort(draws - centre) / unit
+    shares, points, within = _groups(ordered, _FINE_GROUPS, 1)
+    weights, means, variances = _groups(ordered, _COMPONENTS, 4)
+    floor, variances = variances + 1e-12, 16 * variances + 1e-12
+    for _ in range(_EM_STEPS):
+        squares = (points[:, None] - means) ** 2 + within[:, None]
+        owned = shares[:, None] * softmax(np.log(weights) - (squares / variances + np.log(variances)) / 2, axis=1)
+        weights = owned.sum(axis=0) + 1e-300
+        means = points @ owned / weights
+        variances = np.maximum((owned * ((points[:, None] - means) ** 2 + within[:, None])).sum(0) / weights, floor)
+    return Mixture(GAUSSIAN, weights[None], centre + unit * means[None], unit * np.sqrt(variances)[None])

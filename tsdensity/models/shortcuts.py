@@ -1,0 +1,22 @@
+"""The one-line forecast."""
+
+from typing import Any
+
+from tsdensity.core.bounds import BoundsLike
+from tsdensity.core.checks import MAX_HORIZON, check_count
+from tsdensity.core.predictive import Predictive
+from tsdensity.models.transition import TransitionDensity
+
+
+def forecast(
+    x: Any, horizon: int = 1, *, cumulative: bool = False, bounds: BoundsLike = None, freq: Any = None
+) -> Predictive:
+    """Fit the default model to a series and forecast its next `horizon` values, or their running sum.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> forecast(tsd.datasets.load("sunspots"), horizon=3).index.year.tolist()
+        [2009, 2010, 2011]
+    """
+    check_count("horizon", horizon, MAX_HORIZON)
+    return TransitionDensity(bounds=bounds).fit(x, freq=freq).forecast(horizon, cumulative)

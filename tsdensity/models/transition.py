@@ -1,0 +1,155 @@
+"""`TransitionDensity`: the kernel estimate of a Markov transition density."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, cast
+
+import numpy as np
+import pandas as pd
+
+from tsdensity.core.arrays import Floats
+from tsdensity.core.bounds import Bounds, BoundsLike
+from tsdensity.core.checks import MAX_LAGS, MAX_ROWS, check_count
+from tsdensity.core.errors import InputError
+from tsdensity.core.history import History
+from tsdensity.core.kernels import get_kernel
+from tsdensity.core.transitions import Transitions
+from tsdensity.core.values import as_values, one_column
+from tsdensity.models.base import Model, check_within
+from tsdensity.models.conditional import PairsFit
+from tsdensity.models.transition_fit import TransitionFit, states_of, variable_names
+from tsdensity.smoothing import selectors
+from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity.smoothing.reference import GaussianReference
+from tsdensity.smoothing.selectors.base import Problem, Selection, Selector
+from tsdensity.smoothing.weights import get_method
+
+
+@dataclass(frozen=True)
+class TransitionDensity(Model):
+    """f̂(y|z) = Σ K_a(y − Yᵢ) K_b(z − Zᵢ) / Σ K_c(z − Zᵢ), equation (2.1) of Chen, Linton and Robinson (2001).
+
+    Args:
+        lags: How many of the latest values make the state, or which: `[1, 12]`.
+        kernel: "gaussian", "epanechnikov", "biweight", "triangular" or "uniform".
+        method: "nw" (Nadaraya-Watson), "ll" (local linear) or "wnw" (weighted Nadaraya-Watson).
+        bandwidth: A `Bandwidth`, a selector, or "plugin", "plugin_roussas", "pilot", "cv_ls" or "cv_ml".
+        bounds: The least and greatest possible value, such as `(0, None)`. Kernels are reflected there.
+        shear: "auto" moves each past transition to the present state along the least-squares line. This is the
+            bandwidth-matrix estimator (2.7), also known as the mean-adjusted one. Fixed slopes are accepted too.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> fit = TransitionDensity(bounds=(0, None)).fit(tsd.datasets.load("sunspots"))
+        >>> fit.nobs, round(fit.rho, 3), fit.forecast().cdf(0).item()
+        (308, 0.82, 0.0)
+    """
+
+    lags: int | Sequence[int] = 1
+    kernel: str = "gaussian"
+    method: str = "nw"
+    bandwidth: Bandwidth | Selector | str = "plugin"
+    bounds: BoundsLike = None
+    shear: Literal["auto"] | float | Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        if np.iterable(self.lags) and not isinstance(self.lags, str):
+            lags = tuple(check_count("A lag", lag, MAX_ROWS) for lag in cast(Sequence[int], self.lags))
+            if len(set(lags)) != check_count("The number of lags", len(lags), MAX_LAGS):
+                raise InputError(f"lags repeats a lag: {list(lags)}. Give each once.")
+            object.__setattr__(self, "lags", lags)
+        else:
+            check_count("lags", self.lags, MAX_LAGS)
+        get_kernel(self.kernel)
+        get_method(self.method)
+        chosen = selectors.resolve(self.bandwidth)
+        if Bounds.parse(self.bounds) != Bounds():
+            object.__setattr__(self, "bounds", tuple(self.bounds or ()))
+        if isinstance(self.shear, str | bool) and self.shear != "auto":
+            raise InputError(f"shear must be 'auto', a slope for each state variable, or None, not {self.shear!r}.")
+        if self.shear is not None and not isinstance(self.shear, str):
+            object.__setattr__(self, "shear", Bandwidth(1, shear=self.shear).shear)
+        if self.shear is not None and isinstance(chosen, Bandwidth) and np.any(chosen.shear):
+            raise InputError("The shear is given twice. Give it to the model or to the Bandwidth.")
+
+    @property
+    def lag_list(self) -> tuple[int, ...]:
+        """The lags in the state, in order."""
+        return tuple(self.lags) if isinstance(self.lags, Sequence) else tuple(range(1, self.lags + 1))
+
+    def fit(self, x: Any, exog: Any = None, freq: Any = None) -> TransitionFit:
+        """Choose the bandwidths on a series. The arguments are those of `Model.fit`."""
+        return cast(TransitionFit, super().fit(x, exog, freq))
+
+    def _fit(self, history: History) -> TransitionFit:
+        check_within(Bounds.parse(self.bounds), history.values, history.index)
+        transitions = Transitions.complete(history.values[1:], states_of(history, self.lag_list)[:-1], first=1)
+        self._check(transitions, variable_names(history, self.lag_list))
+        reference = GaussianReference.of_series(history.values, self.lag_list)
+        first = reference if self.lag_list[0] == 1 else GaussianReference.of_series(history.values, (1,))
+        selection = self._select(transitions, None if history.exog_names else reference)
+        return TransitionFit(history, self, selection, float(first.scales[0]), float(first.correlation[0, 1]))
+
+    def fit_pairs(self, y: Any, z: Any) -> PairsFit:
+        """Estimate f(y|z) from pairs that are not lags; `lags` plays no part.
+
+        `z` has a column for each conditioning variable. pandas objects are matched by their index. Pairs in which a
+        value is missing are left out.
+        """
+        y, frame = one_column(y), pd.DataFrame(z)
+        if isinstance(y, pd.Series) and isinstance(z, pd.Series | pd.DataFrame) and not y.index.equals(z.index):
+            if not (y.index.is_unique and z.index.is_unique):
+                raise InputError("y and z have different indexes with repeated labels. Align them first.")
+            y, frame = y.align(frame, join="inner", axis=0)
+        values = as_values(y, "y")
+        if len(values) != len(frame) or frame.columns.empty:
+            raise InputError(f"y has {len(values)} values and z has {len(frame)} rows. Give a row of z for each.")
+        check_within(Bounds.parse(self.bounds), values, frame.index)
+        pairs = Transitions.complete(values, np.column_stack([as_values(column, "z") for _, column in frame.items()]))
+        names = tuple(name if isinstance(name, str) else f"z{j + 1}" for j, name in enumerate(frame.columns))
+        self._check(pairs, names)
+        return PairsFit(self, self._select(pairs, None), pairs, names)
+
+    def _check(self, transitions: Transitions, names: tuple[Hashable, ...]) -> None:
+        needed = 2 if isinstance(self.bandwidth, Bandwidth) else len(names) + 3
+        if len(transitions) < needed:
+            raise InputError(
+                f"The series is too short: it gives {len(transitions)} complete transition(s) and this model needs "
+                f"{needed}. Give a longer series, or use fewer lags."
+            )
+        if isinstance(self.bandwidth, Bandwidth):
+            return
+        for name, column in zip(("The next value", *names), (transitions.y, *transitions.z.T), strict=True):
+            if column.min() == column.max():
+                raise InputError(f"{name} is constant in the transitions, so no rule gives a bandwidth. Add data.")
+
+    def _slopes(self, transitions: Transitions) -> Floats:
+        if self.shear != "auto":
+            return Bandwidth(1, shear=self.shear or 0).per_variable(transitions.z.shape[1])[2]
+        centred, scales = transitions.z - transitions.z.mean(axis=0), np.ptp(transitions.z, axis=0)
+        scales[scales == 0] = 1
+        return np.linalg.lstsq(centred / scales, transitions.y - transitions.y.mean())[0] / scales
+
+    def _select(self, transitions: Transitions, reference: GaussianReference | None) -> Selection:
+        chosen, method = selectors.resolve(self.bandwidth), get_method(self.method)
+        slopes = None if self.shear is None else self._slopes(transitions)
+        if isinstance(chosen, Bandwidth):
+            selection = Selection(chosen, "given")
+        else:
+            if slopes is not None:
+                transitions, reference = _residuals(transitions, slopes), None
+            reference = reference or GaussianReference.of_pairs(transitions)
+            selection = chosen.select(Problem(transitions, reference, get_kernel(self.kernel), method))
+        b, c, _ = selection.bandwidth.per_variable(transitions.z.shape[1])
+        if method.balanced and (b != c).any():
+            raise InputError(f"The {method.title} estimator has no separate denominator. Use c = b, or method='nw'.")
+        if slopes is None:
+            return selection
+        return replace(selection, bandwidth=Bandwidth(selection.bandwidth.a, b, c, slopes))
+
+
+def _residuals(transitions: Transitions, slopes: Floats) -> Transitions:
+    sheared = transitions.sheared(slopes)
+    if sheared.y.std() < 1e-9 * transitions.y.std():
+        raise InputError("The shear predicts every value exactly, so no rule gives a bandwidth. Pass a Bandwidth.")
+    return sheared

@@ -1,0 +1,99 @@
+"""A `TransitionDensity` fitted to a series."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tsdensity.core.arrays import Floats, Ints
+from tsdensity.core.checks import check_cells
+from tsdensity.core.distribution import Distribution
+from tsdensity.core.history import History
+from tsdensity.core.partitioned import Deferred
+from tsdensity.core.summary import Summary
+from tsdensity.core.transitions import Transitions, lagged
+from tsdensity.models.base import Fit
+from tsdensity.models.conditional import ConditionalDensity
+from tsdensity.models.propagation import chapman_kolmogorov
+
+
+def states_of(history: History, lags: tuple[int, ...]) -> Floats:
+    """Row t holds the state from which the value at t + 1 follows."""
+    table = lagged(history.values, lags)
+    return np.hstack([table, history.exog]) if history.exog_names else table
+
+
+def variable_names(history: History, lags: tuple[int, ...]) -> tuple[Hashable, ...]:
+    return *(f"lag {lag}" for lag in lags), *history.exog_names
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TransitionFit(ConditionalDensity, Fit):
+    """The estimator of f(next value | state), and the forecasts of the Markov chain that it defines.
+
+    `append` adds transitions to the sample and keeps the bandwidths.
+
+    Attributes:
+        sigma: σ̂, the standard deviation (ddof = 1) of the series that chose the bandwidths.
+        rho: ρ̂, its lag-one autocorrelation.
+    """
+
+    sigma: float
+    rho: float
+
+    @cached_property
+    def _past_states(self) -> Floats:
+        return states_of(self.history, self.model.lag_list)
+
+    @cached_property
+    def transitions(self) -> Transitions:
+        return Transitions.complete(self.history.values[1:], self._past_states[:-1], first=1)
+
+    @property
+    def variables(self) -> tuple[Hashable, ...]:
+        return variable_names(self.history, self.model.lag_list)
+
+    def _seen(self, origins: Ints) -> Ints:
+        return np.searchsorted(self.transitions.time, origins, side="right")
+
+    def _after(self, origins: Ints) -> Distribution:
+        return self._proper(self._past_states[origins], self._seen(origins))
+
+    def _one_step(self, origins: Ints) -> Distribution:
+        self._warn_if_sparse(self._past_states[origins], self._seen(origins))
+        return Deferred(self._after, origins, self.nobs)
+
+    @property
+    def _forecast_paths(self) -> int:
+        # Balanced weights on several variables cost a pass over the sample for each path and step.
+        return 2_000 if self.estimator.method.balanced and len(self.variables) > 1 else 20_000
+
+    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
+        if cumulative or self.model.lag_list != (1,) or self.history.exog_names:
+            return super()._later_steps(steps, cumulative, exog)
+        forecasts: list[Distribution] = []
+        current = self._bounds.confine(self.estimator.proper(self._past_states[-1:])).condensed()
+        for step in range(2, steps.stop):
+            current = self._bounds.confine(chapman_kolmogorov(current, self.estimator.proper, self.nobs))
+            if step in steps:
+                forecasts.append(current)
+        return forecasts
+
+    def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        lags, scale = self.model.lag_list, np.array(self.bandwidth.a)
+        check_cells("The table of lags by paths", min(max(lags), len(exog) + 1), paths)
+        recent: list[Floats | float] = list(self.history.values[-max(lags) :])
+        for known in np.vstack([self.history.exog[-1:], exog]):
+            states = np.column_stack([np.broadcast_to(x, paths) for x in (*(recent[-lag] for lag in lags), *known)])
+            noise = self.estimator.kernel.quantile(rng.random(paths))
+            values = self._bounds.draw(self.estimator.draw_centres(states, rng), scale, noise)
+            recent = [*recent[1:], values]
+            yield values
+
+    def summary(self) -> Summary:
+        """n, σ̂, ρ̂, the bandwidths and the rule that chose them."""
+        facts = {} if self.history.name is None else {"Series": str(self.history.name)}
+        facts |= {"Sample": self.history.describe(), "Transitions (n)": str(self.nobs)}
+        facts |= {"sigma": f"{self.sigma:.8g}", "rho": f"{self.rho:.6f}"}
+        return self._summary("Kernel transition density", facts)

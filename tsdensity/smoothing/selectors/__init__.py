@@ -1,0 +1,24 @@
+"""Bandwidth selectors, and their short names."""
+
+from tsdensity.core.checks import look_up
+from tsdensity.core.errors import InputError
+from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity.smoothing.selectors.base import Selector
+from tsdensity.smoothing.selectors.plugin import PlugIn
+
+SELECTORS: dict[str, Selector] = {
+    "plugin": PlugIn(),
+    "plugin_roussas": PlugIn("roussas"),
+}
+
+
+def resolve(bandwidth: object) -> Bandwidth | Selector:
+    """A user's `bandwidth` argument, with a short name replaced by its selector."""
+    if isinstance(bandwidth, Bandwidth | Selector):
+        return bandwidth
+    if isinstance(bandwidth, str):
+        return look_up("bandwidth selector", bandwidth, SELECTORS)
+    raise InputError(
+        f"bandwidth must be a Bandwidth such as tsd.Bandwidth(0.5), a selector, or one of: {', '.join(SELECTORS)}. "
+        f"It is {bandwidth!r}."
+    )

@@ -1,0 +1,48 @@
+"""What a bandwidth selector is given, and what it returns."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from tsdensity.core.kernels import Kernel
+from tsdensity.core.transitions import Transitions
+from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity.smoothing.reference import GaussianReference
+from tsdensity.smoothing.weights import Method
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The transitions to smooth, after any shear, and the estimator that will smooth them."""
+
+    transitions: Transitions
+    reference: GaussianReference
+    kernel: Kernel
+    method: Method
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A bandwidth and how it was found.
+
+    Attributes:
+        bandwidth: The choice.
+        rule: The rule in words.
+        criterion: The cross-validation criterion at the choice, if there is one.
+        converged: Whether the search converged, if there was one.
+        at_bound: The bandwidths, such as "a" or "b2", that ended at the lower limit of the search.
+        smoothed_away: The positions of the state variables that ended with no influence.
+    """
+
+    bandwidth: Bandwidth
+    rule: str
+    criterion: float | None = None
+    converged: bool | None = None
+    at_bound: tuple[str, ...] = ()
+    smoothed_away: tuple[int, ...] = ()
+
+
+class Selector(ABC):
+    """A way to choose bandwidths from data."""
+
+    @abstractmethod
+    def select(self, problem: Problem) -> Selection: ...

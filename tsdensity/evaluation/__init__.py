@@ -1,0 +1,1 @@
+"""Backtests, scores, tests of calibration and of risk, and comparisons."""

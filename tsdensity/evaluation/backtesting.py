@@ -1,0 +1,70 @@
+"""`backtest`: forecast a series' past as if it were unknown."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tsdensity.core.errors import InputError
+from tsdensity.core.history import as_history
+from tsdensity.core.parallel import check_jobs
+from tsdensity.core.predictive import Predictive
+from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.rolling import Roller
+from tsdensity.evaluation.schedule import Schedule, count_before
+
+
+def backtest(
+    model: Any,
+    x: Any,
+    start: Any = None,
+    refit: int | None = 250,
+    horizon: int = 1,
+    window: int | None = None,
+    *,
+    cumulative: bool = False,
+    exog: Any = None,
+    freq: Any = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Backtest:
+    """Forecast from each past observation in turn, using nothing that came later.
+
+    Args:
+        model: Any model. One's own needs only `fit`, whose result has `append` and `forecast`.
+        x: The series. No forecast starts in a gap, and none is made for a target that is missing.
+        start: How many observations the first fit sees, or a date: it then sees those before that date. By default
+            500, or half of a series of under 1,000.
+        refit: Estimate again after this many new observations, or never if None. In between, the history grows as
+            with `append`.
+        horizon: How many steps after its origin each target lies.
+        window: Estimate on this many of the latest observations; by default on all.
+        cumulative: Forecast the sum over the `horizon` steps, such as a ten-day return.
+        exog: Conditioning columns, as for `fit`. They allow one-step forecasts only.
+        freq: The calendar, where it cannot be read from the index.
+        n_jobs: How many workers fit and forecast; -1 is all cores. The result does not depend on it.
+        progress: Whether to draw a bar on standard error; by default only on a terminal.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> record = backtest(tsd.TransitionDensity(), tsd.datasets.load("sunspots"), start="1900", refit=20)
+        >>> len(record), record.origins.iloc[0].year, record.observed.index[0].year
+        (109, 1899, 1900)
+    """
+    if isinstance(model, type) or not callable(getattr(model, "fit", None)):
+        kind = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
+        raise InputError(f"The first argument must be a model, such as tsd.TransitionDensity(), not {kind}.")
+    check_jobs(n_jobs)
+    history = as_history(x, exog, freq)
+    schedule = Schedule(count_before(history, start), refit, horizon, window, bool(cumulative))
+    if history.exog_names and horizon > 1:
+        raise InputError(
+            f"A {horizon}-step forecast needs later rows of exog, which were unknown at its origin. "
+            "Backtest one step ahead, or leave out exog."
+        )
+    blocks = schedule.blocks(history.values)
+    distribution = Roller(model, history, schedule, freq).forecasts(blocks, n_jobs, progress)
+    positions = np.concatenate([block.origins for block in blocks])
+    targets = history.index[positions + horizon]
+    observed = pd.Series(schedule.outcomes(history.values)[positions], targets, name=history.name)
+    return Backtest(Predictive(distribution, targets, history.name), observed, model, history, schedule, positions)

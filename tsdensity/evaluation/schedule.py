@@ -1,0 +1,99 @@
+"""Which rows each fit of a backtest sees, and from which it forecasts."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tsdensity.core.arrays import Floats, Ints
+from tsdensity.core.checks import MAX_HORIZON, MAX_ROWS, check_count
+from tsdensity.core.errors import InputError
+from tsdensity.core.history import History
+
+_USUAL_START = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A fit on the rows from `first` up to `stop`, and the rows from which it forecasts."""
+
+    first: int
+    stop: int
+    origins: Ints
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The settings of a backtest. `start`, `refit` and `window` count observed values; `horizon` counts steps."""
+
+    start: int
+    refit: int | None
+    horizon: int
+    window: int | None
+    cumulative: bool
+
+    def __post_init__(self) -> None:
+        check_count("start", self.start, MAX_ROWS, least=2)
+        check_count("horizon", self.horizon, MAX_HORIZON)
+        if self.refit is not None:
+            check_count("refit", self.refit, MAX_ROWS)
+        if self.window is not None:
+            check_count("window", self.window, MAX_ROWS, least=2)
+
+    def outcomes(self, values: Floats) -> Floats:
+        """For each row, what a forecast from it is judged by; NaN if that is missing or lies past the end."""
+        ahead = sliding_window_view(np.append(values[1:], np.full(self.horizon, np.nan)), self.horizon)
+        return ahead.sum(axis=1) if self.cumulative else ahead[:, -1]
+
+    def blocks(self, values: Floats) -> list[Block]:
+        """The fits that have something to forecast. Gaps among the targets do not move the refits."""
+        observed, is_judged = np.flatnonzero(~np.isnan(values)), ~np.isnan(self.outcomes(values))
+        step, blocks = self.refit or len(observed), []
+        for seen in range(self.start, len(observed), step):
+            origins = observed[seen - 1 : seen - 1 + step]
+            first = observed[max(seen - (self.window or seen), 0)]
+            if is_judged[origins].any():
+                blocks.append(Block(int(first), int(origins[0]) + 1, origins[is_judged[origins]]))
+        if not blocks:
+            raise InputError(
+                f"Nothing is left to forecast: the series has {len(observed):,} values, the first fit takes "
+                f"{self.start:,}, and no later origin has an observed target {self.horizon:,} step(s) ahead. "
+                "Use an earlier start or a shorter horizon."
+            )
+        return blocks
+
+    def describe(self) -> str:
+        """The window and the refits, in words."""
+        sample = "expanding window" if self.window is None else f"rolling window of {self.window:,}"
+        refits = "never refitted" if self.refit is None else f"refitted every {self.refit:,}"
+        return f"first fit after {self.start:,} values, {sample}, {refits}"
+
+
+def count_before(history: History, start: Any) -> int:
+    """How many observations precede the first forecast, given a count, a date or None."""
+    is_observed = ~np.isnan(history.values)
+    if start is None:
+        return max(2, min(_USUAL_START, int(is_observed.sum()) // 2))
+    if not isinstance(start, str | datetime.date | np.datetime64 | pd.Period):
+        return start
+    count = int(is_observed[history.index < _as_label(history.index, start)].sum())
+    if count < 2:
+        raise InputError(f"The first fit would see {count} value(s) before {start}. Use a later start.")
+    return count
+
+
+def _as_label(index: pd.Index, date: Any) -> pd.Timestamp | pd.Period:
+    if not isinstance(index, pd.DatetimeIndex | pd.PeriodIndex):
+        raise InputError(f"start is {date!r}, but the series has no dates. Give the number of values in the first fit.")
+    try:
+        moment = date.start_time if isinstance(date, pd.Period) else pd.Timestamp(date)
+        if isinstance(index, pd.PeriodIndex):
+            return pd.Period(moment, index.freq)
+        if moment.tz is None:
+            return moment.tz_localize(index.tz, ambiguous=True, nonexistent="shift_forward")
+        return moment if index.tz else moment.tz_localize(None)
+    except ValueError:
+        raise InputError(f"start must be a number of values or a date such as 2020-01-31, not {date!r}.") from None

@@ -9,5 +9,8 @@ MODELS = {
     "uniform": tsd.TransitionDensity(kernel="uniform"),
     "local linear": tsd.TransitionDensity(method="ll", kernel="epanechnikov"),
     "weighted": tsd.TransitionDensity(method="wnw"),
+    "pilot": tsd.TransitionDensity(bandwidth="pilot"),
+    "least squares": tsd.TransitionDensity(bandwidth="cv_ls"),
+    "likelihood": tsd.TransitionDensity(lags=[1, 3], bandwidth="cv_ml"),
     "sheared": tsd.TransitionDensity(shear="auto"),
 }

@@ -29,6 +29,12 @@ class Transitions:
     def take(self, rows: np.ndarray | slice) -> "Transitions":
         return Transitions(self.y[rows], self.z[rows], self.time[rows])
 
+    def thinned(self, most: int) -> "Transitions":
+        """At most `most` pairs, spread over the whole sample in a way that follows no season."""
+        if len(self) <= most:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+
     def sheared(self, slopes: Floats) -> "Transitions":
         """The same states, with what the slopes predict taken off each value."""
         return replace(self, y=self.y - self.z @ slopes) if slopes.any() else self

@@ -1,7 +1,7 @@
 """The estimator f̂(y|z) as users call it, at any points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,7 +22,9 @@ from tsdensity.core.summary import Summary
 from tsdensity.core.transitions import Transitions
 from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.estimator import Estimator
-from tsdensity.smoothing.selectors.base import Selection
+from tsdensity.smoothing.selectors import resolve
+from tsdensity.smoothing.selectors.base import Problem, Selection
+from tsdensity.smoothing.selectors.cross_validation import CrossValidation
 from tsdensity.smoothing.weights import get_method
 
 if TYPE_CHECKING:
@@ -98,6 +100,13 @@ class ConditionalDensity(ABC):
             index = pd.MultiIndex.from_arrays(states.T, names=self.variables)
         self._warn_if_sparse(states, np.full(len(states), self.nobs))
         return Predictive(Deferred(self._proper, states, self.nobs), index)
+
+    def criterion(self, bandwidths: Sequence[Bandwidth], selector: CrossValidation | None = None) -> Floats:
+        """A cross-validation criterion at each of some bandwidths; by default the model's own, else least squares."""
+        own, estimator = resolve(self.model.bandwidth), self.estimator
+        selector = selector or (own if isinstance(own, CrossValidation) else CrossValidation())
+        problem = Problem.of(self.transitions, estimator.kernel, estimator.method, estimator.slopes)
+        return selector.evaluate(problem, bandwidths)
 
     def _proper(self, states: Floats, seen: Ints | None = None) -> Distribution:
         return self._bounds.confine(self.estimator.proper(states, seen))

@@ -67,8 +67,8 @@ def smooth_draws(draws: Floats) -> Mixture:
 
     Overlapping components are laid over runs of the sorted draws and drawn in by a few steps of EM.
     """
-    centre = np.median(draws)
-    unit = np.abs(draws - centre).mean() or max(abs(centre), 1) * 1e-12
+    centre = float(np.median(draws))
+    unit = float(np.abs(draws - centre).mean()) or max(abs(centre), 1.0) * 1e-12
     ordered = np.sort(draws - centre) / unit
     shares, points, within = _groups(ordered, _FINE_GROUPS, 1)
     weights, means, variances = _groups(ordered, _COMPONENTS, 4)

@@ -136,20 +136,10 @@ class TransitionDensity(Model):
         if isinstance(chosen, Bandwidth):
             selection = Selection(chosen, "given")
         else:
-            if slopes is not None:
-                transitions, reference = _residuals(transitions, slopes), None
-            reference = reference or GaussianReference.of_pairs(transitions)
-            selection = chosen.select(Problem(transitions, reference, get_kernel(self.kernel), method))
+            selection = chosen.select(Problem.of(transitions, get_kernel(self.kernel), method, slopes, reference))
         b, c, _ = selection.bandwidth.per_variable(transitions.z.shape[1])
         if method.balanced and (b != c).any():
             raise InputError(f"The {method.title} estimator has no separate denominator. Use c = b, or method='nw'.")
         if slopes is None:
             return selection
         return replace(selection, bandwidth=Bandwidth(selection.bandwidth.a, b, c, slopes))
-
-
-def _residuals(transitions: Transitions, slopes: Floats) -> Transitions:
-    sheared = transitions.sheared(slopes)
-    if sheared.y.std() < 1e-9 * transitions.y.std():
-        raise InputError("The shear predicts every value exactly, so no rule gives a bandwidth. Pass a Bandwidth.")
-    return sheared

@@ -97,8 +97,8 @@ class Estimator:
         for rows in chunks(len(states), len(sample)):
             sparse[rows] = self._is_sparse(log_closeness(self.kernel, states[rows, None], sample, self.widths).max(1))
         doubtful = np.flatnonzero(sparse)
-        for rows in (doubtful[part] for part in chunks(len(doubtful), seen.max())):
-            sparse[rows] = self._is_sparse(self._logs(self.kernel, states[rows], self.widths, seen[rows]).max(axis=1))
+        for few in (doubtful[part] for part in chunks(len(doubtful), seen.max())):
+            sparse[few] = self._is_sparse(self._logs(self.kernel, states[few], self.widths, seen[few]).max(axis=1))
         return sparse
 
     def _nearest(self, state: Floats, count: int) -> Floats:

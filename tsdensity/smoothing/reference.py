@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsdensity.core.arrays import Floats
-from tsdensity.core.transitions import Transitions
+from tsdensity.core.transitions import Transitions, robust_scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,15 @@ class GaussianReference:
         """From the sample moments of pairs in which every variable varies."""
         table = np.column_stack([pairs.y, pairs.z]).T
         return cls(table.std(axis=1, ddof=1), np.corrcoef(table))
+
+    @classmethod
+    def robust(cls, pairs: Transitions) -> "GaussianReference":
+        """From pairs whose outliers are pulled in, with correlations kept clear of ±1."""
+        table = np.column_stack([pairs.y, pairs.z]).T
+        scales = np.array([robust_scale(row) or 1.0 for row in table])
+        standard = np.clip((table - np.median(table, axis=1, keepdims=True)) / scales[:, None], -4, 4)
+        covariance = np.cov(standard) + 1e-6 * np.eye(len(table))
+        return cls(scales, covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance))))
 
     def independent(self) -> "GaussianReference":
         return GaussianReference(self.scales, np.eye(len(self.scales)))

@@ -4,11 +4,16 @@ from tsdensity.core.checks import look_up
 from tsdensity.core.errors import InputError
 from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.selectors.base import Selector
+from tsdensity.smoothing.selectors.cross_validation import CrossValidation
+from tsdensity.smoothing.selectors.pilot import PilotPlugIn
 from tsdensity.smoothing.selectors.plugin import PlugIn
 
 SELECTORS: dict[str, Selector] = {
     "plugin": PlugIn(),
     "plugin_roussas": PlugIn("roussas"),
+    "pilot": PilotPlugIn(),
+    "cv_ls": CrossValidation("ls"),
+    "cv_ml": CrossValidation("ml"),
 }
 
 

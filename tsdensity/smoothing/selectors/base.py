@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from tsdensity.core.arrays import Floats
+from tsdensity.core.errors import InputError
 from tsdensity.core.kernels import Kernel
 from tsdensity.core.transitions import Transitions
 from tsdensity.smoothing.bandwidth import Bandwidth
@@ -12,12 +14,34 @@ from tsdensity.smoothing.weights import Method
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The transitions to smooth, after any shear, and the estimator that will smooth them."""
+    """The transitions to smooth, after any shear, and the estimator that will smooth them.
+
+    Under a shear, `slopes` holds it and `unsheared` the values as they were observed.
+    """
 
     transitions: Transitions
     reference: GaussianReference
     kernel: Kernel
     method: Method
+    slopes: Floats | None = None
+    unsheared: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        transitions: Transitions,
+        kernel: Kernel,
+        method: Method,
+        slopes: Floats | None = None,
+        reference: GaussianReference | None = None,
+    ) -> "Problem":
+        """Shear the transitions if there are slopes. `reference` is that of the unsheared ones, if it is known."""
+        if slopes is None or not slopes.any():
+            return cls(transitions, reference or GaussianReference.of_pairs(transitions), kernel, method)
+        sheared = transitions.sheared(slopes)
+        if sheared.y.std() < 1e-9 * transitions.y.std():
+            raise InputError("The shear predicts every value exactly, so no rule gives a bandwidth. Pass a Bandwidth.")
+        return cls(sheared, GaussianReference.of_pairs(sheared), kernel, method, slopes, transitions.y)
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,13 @@ def equal_rule(reference: GaussianReference, kernel: Kernel, n: int) -> float:
 
 def roussas_rule(reference: GaussianReference, kernel: Kernel, n: int, sigma: float = 1.0) -> float:
     """a/σ by (3.11). The printed form is this with the series' own `sigma`."""
-    rho, r = _single_correlation(reference, "The Roussas rule"), kernel.roughness
+    rho, r = single_correlation(reference, "The Roussas rule"), kernel.roughness
     w = 1 - rho**2
     top = 16 * np.sqrt(np.pi) * w**2.5 * (np.sqrt(2 * np.pi) * r**2 + r / np.sqrt(2 * w)) / sigma
     return float((top / (n * (3 * rho**4 - 2 * rho**2 + 11))) ** (1 / 6))
 
 
-def _single_correlation(reference: GaussianReference, rule: str) -> float:
+def single_correlation(reference: GaussianReference, rule: str) -> float:
     if len(reference.scales) != 2:
         raise InputError(f"{rule} is defined for one conditioning variable. Use lags=1, or bandwidth='plugin'.")
     return float(reference.correlation[0, 1])
@@ -86,7 +86,7 @@ class PlugIn(Selector):
         return Selection(bandwidth, f"Gaussian plug-in {CASES[self.case]}{notes}")
 
     def _as_printed(self, reference: GaussianReference, kernel: Kernel, n: int) -> Bandwidth:
-        square = _single_correlation(reference, "The printed rule") ** 2
+        square = single_correlation(reference, "The printed rule") ** 2
         if self.case == "roussas":
             sigma = float(reference.scales[0])
             a = sigma * roussas_rule(reference, kernel, n, sigma)

@@ -9,7 +9,8 @@ from tsdensity import datasets, transforms
 from tsdensity.cli.messages import note
 from tsdensity.cli.options import option_group
 from tsdensity.core.history import History, as_history
-from tsdensity.io.reading import read_series
+from tsdensity.io.reading import Hints, history_of, read_table
+from tsdensity.io.table import Table
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Source:
     freq: str | None
     returns: bool
     differences: bool
+    hints: Hints
 
     def __post_init__(self) -> None:
         if (self.file is None) == (self.dataset is None):
@@ -29,20 +31,36 @@ class Source:
         if self.returns and self.differences:
             raise click.UsageError("Give --returns or --differences, not both.")
 
+    def table(self) -> Table:
+        """The whole table, for a command that takes several series from it."""
+        return read_table(datasets.path(self.dataset or "") if self.file is None else self.file, self.hints)
+
     def prepare(self, series: pd.Series | History) -> History:
         """A series on its calendar, as returns or differences if those were asked for."""
-        history = as_history(series, freq=self.freq)
+        history = series if isinstance(series, History) else as_history(series, freq=self.freq)
         if self.returns:
             return transforms.returns(history)
         return transforms.differences(history) if self.differences else history
 
     def history(self) -> History:
         """The one series to model. Says on standard error what was read."""
-        series = read_series(self.file or datasets.path(self.dataset or ""), self.column)
-        history = as_history(series, freq=self.freq)
-        note(f"Read {history.name}: {history.describe()}.")
+        history, notes = history_of(self.table(), self.column, self.freq)
+        for line in notes:
+            note(line)
         return self.prepare(history)
 
+
+_hint_options = option_group(
+    "hints",
+    Hints,
+    click.option("--date-column", metavar="NAME", help="The column of dates; none takes the rows in order."),
+    click.option("--day-first/--month-first", "dayfirst", default=None, help="How to read 01/02/2024."),
+    click.option("--date-format", metavar="FORMAT", help="An unusual spelling of dates, such as %Y/%j."),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--delimiter", metavar="CHAR", help="The character between cells, or tab or space."),
+    click.option("--missing", metavar="TEXT", multiple=True, help="A further mark for a missing value. Repeatable."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by number from 1."),
+)
 
 input_options = option_group(
     "source",
@@ -53,4 +71,5 @@ input_options = option_group(
     click.option("--freq", metavar="FREQ", help="The calendar: daily, trading, monthly, irregular, 15min, ..."),
     click.option("--returns", is_flag=True, help="Turn prices into percent log returns."),
     click.option("--differences", is_flag=True, help="Turn levels into changes."),
+    _hint_options,
 )

@@ -4,9 +4,13 @@ from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pandas.api.types import infer_dtype
 
 from tsdensity.core.arrays import Floats
+from tsdensity.core.dates import dates_from_digits, looks_like_date, parse_dates
 from tsdensity.core.errors import InputError
+from tsdensity.core.text import as_floats, as_text, matches
 
 
 def show_label(label: Hashable) -> str:
@@ -22,10 +26,43 @@ def is_undated(index: pd.Index) -> bool:
 
 
 def _from_numbers(index: pd.Index) -> pd.Index:
-    numbers = index.to_numpy(dtype=float if index.hasnans or index.dtype.kind == "f" else np.int64, na_value=np.nan)
+    numbers = (
+        index.to_numpy(dtype=float, na_value=np.nan) if index.hasnans else index.to_numpy(dtype=_plain_type(index))
+    )
+    if np.isinf(numbers).any():
+        raise InputError("The index has an infinite label. Correct it, or drop its row.")
     if numbers.dtype.kind == "f" and (np.abs(numbers) < 2**53).all() and (numbers % 1 == 0).all():
         numbers = numbers.astype(np.int64)
+    dates = dates_from_digits(numbers) if numbers.dtype.kind == "i" and 150_000 < numbers[0] < 10**8 else None
+    # Without a change of year or month, 202401, 202402, … may as well be row numbers.
+    if dates is not None and np.ptp(numbers) > 70:
+        return dates.rename(index.name)
     return pd.Index(numbers, name=index.name)
+
+
+def _plain_type(index: pd.Index) -> type:
+    return float if index.dtype.kind == "f" else np.int64
+
+
+def _from_strings(index: pd.Index) -> pd.Index:
+    text = as_text(index.to_numpy(dtype=object, na_value=None))
+    if matches(text, r"-?\d{1,18}(\.\d+)?").all():
+        return _from_numbers(pd.Index(as_floats(text), name=index.name))
+    if looks_like_date(text[:100]).mean() < 0.5:
+        return index
+    rows = np.flatnonzero(index.notna())
+    dates = parse_dates(text.take(rows), lambda row: f"position {rows[row]} of the index")
+    return pd.DatetimeIndex(pd.Series(dates, rows).reindex(range(len(index))), name=index.name)
+
+
+def _from_dates(index: pd.Index) -> pd.Index:
+    if isinstance(index.dtype, pd.ArrowDtype):
+        return pd.DatetimeIndex(pa.array(index.array).to_pandas(date_as_object=False), name=index.name)
+    try:
+        return pd.DatetimeIndex(index)
+    except (TypeError, ValueError):
+        # pandas refuses times whose UTC offsets differ.
+        return _from_strings(index.map(str, na_action="ignore"))
 
 
 def as_labels(index: pd.Index) -> pd.Index:
@@ -35,14 +72,20 @@ def as_labels(index: pd.Index) -> pd.Index:
             f"The index has {index.nlevels} levels, but a series has one label a row. Select one series, or make "
             "the dates its only index."
         )
-    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex | pd.RangeIndex):
+    if isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex | pd.RangeIndex) or index.empty:
         return index
-    if index.dtype.kind in "iuf":
-        return _from_numbers(index)
-    try:
-        return pd.DatetimeIndex(pd.to_datetime(index.to_numpy(), format="ISO8601"), name=index.name)
-    except (TypeError, ValueError):
-        return index
+    if isinstance(index, pd.CategoricalIndex):
+        return as_labels(pd.Index(np.asarray(index), name=index.name))
+    kind = index.dtype.kind if index.dtype.kind in "iufmM" else infer_dtype(index)
+    if kind in ("i", "u", "f", "integer", "floating", "mixed-integer-float"):
+        return _from_numbers(pd.to_numeric(index))
+    if kind in ("M", "date", "datetime", "datetime64"):
+        return _from_dates(index)
+    if kind in ("m", "timedelta"):
+        return pd.to_timedelta(index.astype(object))
+    if kind == "period":
+        return pd.Index(list(index), name=index.name)
+    return _from_strings(index) if kind == "string" else index
 
 
 def _check_order(labels: pd.Index) -> None:

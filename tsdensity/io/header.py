@@ -1,0 +1,80 @@
+"""Name the columns from the rows above the data."""
+
+from collections import Counter
+
+import numpy as np
+
+from tsdensity.core.errors import InputError
+from tsdensity.core.text import as_bools, as_text
+from tsdensity.io.grid import Grid, is_filled
+from tsdensity.io.numbers import is_number
+from tsdensity.io.times import TIME_NAME
+
+_MOST_ROWS_ABOVE = 100
+
+
+def _cell(row: list[str], at: int | None) -> str:
+    return row[at] if at is not None and at < len(row) else ""
+
+
+def _merit(row: list[str], place: int, values: list[int], time: int | None) -> tuple[int, ...]:
+    """A heading covers the columns of values, with a word for time or nothing over the dates. Metadata does not."""
+    corner = _cell(row, time)
+    is_named, is_blank = bool(TIME_NAME.fullmatch(corner)), time is not None and not corner
+    cells = [cell for at in values if (cell := _cell(row, at))]
+    if not is_named and not is_blank and time is not None:
+        cells = [cell for cell, is_numeric in zip(cells, is_number(as_text(cells)), strict=True) if not is_numeric]
+    return len(cells), is_named, is_blank, -place if is_blank or _is_repeated(cells) else place, place
+
+
+def _is_repeated(cells: list[str]) -> bool:
+    return len(set(cells)) < len(cells)
+
+
+def heading_rows(grid: Grid, first: int, body: Grid, time: int | None) -> list[list[str]]:
+    """The row that names the columns, and the one below it if that tells repeated names apart."""
+    values = [at for at, column in enumerate(body.sample().columns) if at != time and is_filled(column).any()]
+    rows = [grid.row(row) for row in range(max(0, first - _MOST_ROWS_ABOVE), first)]
+    merits = [_merit(row, place, values, time) for place, row in enumerate(rows)]
+    if not rows or max(merits)[0] == 0:
+        return []
+    best = max(merits)[-1]
+    return rows[best : best + (2 if _is_repeated([cell for cell in rows[best] if cell]) else 1)]
+
+
+def _check_width(heading: list[str], body: Grid) -> None:
+    """A row with more cells than the heading has a delimiter inside a value, and every later cell is out of place."""
+    for column in body.columns[len(heading) :]:
+        is_extra = is_number(column)
+        if is_extra.any():
+            raise InputError(
+                f"There are more cells on {body.place(int(is_extra.argmax()))} than the {len(heading)} in the "
+                f"heading. If a number holds a {body.delimiter!r}, put quotation marks around it."
+            )
+    if body.delimiter == " " and len(heading) > sum(is_filled(column).any() for column in body.columns):
+        raise InputError(
+            "The heading has more words than there are columns. Put quotation marks around names with spaces."
+        )
+
+
+def _has_row_names(heading: list[str], body: Grid, time: int | None) -> bool:
+    """R writes no heading over its row names, so the others stand one place to the left."""
+    if len(heading) + 1 != len(body.columns) or not as_bools(body.columns[-1].is_valid()).all():
+        return False
+    has_time_name = bool(TIME_NAME.fullmatch(_cell(heading, time)))
+    is_distinct = len(body.columns[0].unique()) == len(body)
+    return not has_time_name and is_distinct and np.mean(is_filled(body.columns[-1])) > 0.5
+
+
+def column_names(headings: list[list[str]], body: Grid, time: int | None) -> list[str]:
+    """A distinct name for each column; one without a heading is called "column 2" and so on."""
+    if headings and body.delimiter == " " and headings[0][0] == "#":
+        headings = [headings[0][1:]]
+    if headings and _has_row_names(headings[0], body, time):
+        headings = [["", *headings[0]]]
+    if headings:
+        _check_width(headings[0], body)
+    names = [" ".join(" ".join(_cell(row, at) for row in headings).split()) for at in range(len(body.columns))]
+    names[0] = names[0].removeprefix("#").strip() or names[0]
+    counts = Counter(names)
+    return [name if name and counts[name] == 1 else f"{name} column {at}".strip() for at, name in enumerate(names, 1)]

@@ -4,9 +4,14 @@ from tsdensity import datasets
 from tsdensity.core.errors import InputError, SparseStateWarning, TsdensityWarning, UndefinedEstimateWarning
 from tsdensity.core.predictive import Predictive
 from tsdensity.evaluation.backtesting import backtest
+from tsdensity.evaluation.calibration import pit_test
+from tsdensity.evaluation.comparison import compare, diebold_mariano
 from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.risk import es_test, traffic_light, var_test
+from tsdensity.evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
 from tsdensity.io import read_series
 from tsdensity.models.base import Fit, Model
+from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from tsdensity.models.shortcuts import forecast
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.smoothing.bandwidth import Bandwidth
@@ -20,19 +25,31 @@ __all__ = [
     "Bandwidth",
     "CrossValidation",
     "Fit",
+    "GaussianAR",
+    "HistoricalSimulation",
     "InputError",
     "Model",
     "PilotPlugIn",
     "PlugIn",
     "Predictive",
+    "RiskMetrics",
     "SparseStateWarning",
     "TransitionDensity",
     "TsdensityWarning",
     "UndefinedEstimateWarning",
     "backtest",
+    "compare",
     "datasets",
+    "diebold_mariano",
     "differences",
+    "es_test",
+    "fissler_ziegel_loss",
     "forecast",
+    "interval_score",
+    "pinball_loss",
+    "pit_test",
     "read_series",
     "returns",
+    "traffic_light",
+    "var_test",
 ]

@@ -2,12 +2,14 @@
 
 import click
 
+from tsdensity.cli.backtest import backtest
 from tsdensity.cli.datasets import datasets
 from tsdensity.cli.forecast import forecast
 from tsdensity.cli.messages import Program
 
 COMMANDS = [
     forecast,
+    backtest,
     datasets,
 ]
 

@@ -9,6 +9,7 @@ from tsdensity.core.errors import InputError
 from tsdensity.core.history import as_history
 from tsdensity.core.parallel import check_jobs
 from tsdensity.core.predictive import Predictive
+from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.rolling import Roller
 from tsdensity.evaluation.schedule import Schedule, count_before
@@ -42,7 +43,7 @@ def backtest(
         cumulative: Forecast the sum over the `horizon` steps, such as a ten-day return.
         exog: Conditioning columns, as for `fit`. They allow one-step forecasts only.
         freq: The calendar, where it cannot be read from the index.
-        n_jobs: How many workers fit and forecast; -1 is all cores. The result does not depend on it.
+        n_jobs: How many workers fit, forecast and score; -1 is all cores. The result does not depend on it.
         progress: Whether to draw a bar on standard error; by default only on a terminal.
 
     Examples:
@@ -67,4 +68,6 @@ def backtest(
     positions = np.concatenate([block.origins for block in blocks])
     targets = history.index[positions + horizon]
     observed = pd.Series(schedule.outcomes(history.values)[positions], targets, name=history.name)
-    return Backtest(Predictive(distribution, targets, history.name), observed, model, history, schedule, positions)
+    forecasts = Predictive(distribution, targets, history.name)
+    measures = Measures(distribution, observed.to_numpy(), n_jobs, progress)
+    return Backtest(forecasts, observed, model, history, schedule, positions, measures)

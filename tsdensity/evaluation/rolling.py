@@ -1,7 +1,7 @@
 """The forecasts of one block of a backtest, made from nothing later than their origins."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -42,7 +42,7 @@ class Roller:
             fits = zip(each(self._parameters, blocks, label="Fitting"), blocks, strict=True)
             replays = [(_Replay(fit, self.history, block.first), block.origins) for fit, block in fits]
             if self.schedule.horizon == 1:
-                return stack([Deferred(replay.one_step, origins, 1) for replay, origins in replays])
+                return stack([_Replayed(replay.one_step, origins, 1) for replay, origins in replays])
             size = _SIMULATED_ORIGINS
             lots = [(replay, rows[at : at + size]) for replay, rows in replays for at in range(0, len(rows), size)]
             return stack(list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")))
@@ -102,6 +102,16 @@ class _Replay:
     def one_step(self, origins: Ints) -> Distribution:
         with warnings.catch_warnings(action="ignore", category=TsdensityWarning):
             return self.forecast(origins)
+
+
+class _Replayed(Deferred):
+    """Rows whose builder may itself defer them."""
+
+    def take(self, rows: Ints) -> "_Replayed":
+        return replace(self, keys=self.keys[rows])
+
+    def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
+        return self.build(self.keys).blocks()
 
 
 def _several_steps(schedule: Schedule, lot: tuple[_Replay, Ints]) -> Distribution:

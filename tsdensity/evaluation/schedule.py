@@ -65,6 +65,10 @@ class Schedule:
             )
         return blocks
 
+    def first_origin(self, values: Floats) -> int:
+        """The row of the last value that the first fit sees."""
+        return int(np.flatnonzero(~np.isnan(values))[self.start - 1])
+
     def describe(self) -> str:
         """The window and the refits, in words."""
         sample = "expanding window" if self.window is None else f"rolling window of {self.window:,}"

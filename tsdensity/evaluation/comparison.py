@@ -1,0 +1,151 @@
+"""Which forecaster did best, and whether by more than chance."""
+
+from collections.abc import Hashable, Mapping
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import stdtr
+
+from tsdensity.core.arrays import Floats
+from tsdensity.core.checks import MAX_HORIZON, check_count, look_up
+from tsdensity.core.errors import InputError
+from tsdensity.evaluation.arguments import aligned
+from tsdensity.evaluation.losses import RANKED
+from tsdensity.evaluation.outcomes import Outcome, undefined
+from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.verdicts import show_pvalue
+
+_FEWEST = 10
+_ATOMS = "some models give a probability to outcomes that others give a density, so their log scores are not alike"
+
+
+def diebold_mariano(losses: ArrayLike, others: ArrayLike, horizon: int = 1) -> Outcome:
+    """Diebold and Mariano's (1995) two-sided test of equal mean loss. A positive statistic means that `losses` is worse.
+
+    The statistic is the mean difference over its Newey-West standard error. The Bartlett window has the width
+    M = max(1.3√n, 4(h − 1)), which spans the overlap of h-step forecasts. So wide a window is biased and noisy, so the
+    variance is divided by 1 − M/n + (M/n)²/3 and the p-value is from Student's t with 1.5n/M degrees of freedom.
+
+    Examples:
+        >>> errors = np.random.default_rng(0).standard_normal(400)
+        >>> diebold_mariano((errors + 0.5) ** 2, errors**2).pvalue < 0.01
+        True
+    """
+    from statsmodels.stats.sandwich_covariance import S_hac_simple
+
+    first, second = aligned(losses=losses, others=others)
+    differences, count = first - second, len(first)
+    if count < _FEWEST * check_count("horizon", horizon, MAX_HORIZON):
+        return undefined(f"it needs {_FEWEST} forecasts that do not overlap")
+    if np.ptp(differences) <= 1e-10 * max(np.abs(first).max(), np.abs(second).max()):
+        return undefined("the difference in loss never varies")
+    differences /= np.abs(differences).max()
+    width = int(max(1.3 * np.sqrt(count), 4 * (horizon - 1)))
+    share = width / count
+    variance = S_hac_simple(differences - differences.mean(), nlags=width - 1).item() / (1 - share + share**2 / 3)
+    statistic = float(differences.sum() / np.sqrt(variance))
+    return Outcome(statistic, float(2 * stdtr(1.5 / share, -abs(statistic))))
+
+
+def _shared_targets(backtests: Mapping[Hashable, Backtest]) -> pd.Index:
+    if (
+        not isinstance(backtests, Mapping)
+        or not backtests
+        or not all(isinstance(b, Backtest) for b in backtests.values())
+    ):
+        raise InputError('compare takes backtests by name, as in compare({"kernel": first, "ar": second}).')
+    records = list(backtests.values())
+    if len({(record.horizon, record.schedule.cumulative and record.horizon > 1) for record in records}) > 1:
+        raise InputError("The backtests differ in horizon or in cumulative. Run them with the same settings.")
+    targets = reduce(lambda left, right: left[left.isin(right)], (record.observed.index for record in records))
+    if targets.empty:
+        raise InputError("The backtests have no target in common. Run them on the same series and dates.")
+    outcomes = np.array([record.observed.loc[targets] for record in records])
+    if np.ptp(outcomes, axis=0).max() > 1e-9 * np.abs(outcomes).max():
+        raise InputError("The backtests saw different values on the same dates. Run them on the same series.")
+    return targets
+
+
+def _against(losses: Floats, others: Floats, horizon: int) -> Outcome:
+    if not (np.isfinite(losses).all() and np.isfinite(others).all()):
+        return undefined("a loss is infinite")
+    return diebold_mariano(losses, others, horizon)
+
+
+def compare(
+    backtests: Mapping[Hashable, Backtest],
+    score: str = "crps",
+    reference: Hashable = None,
+    level: float = 0.01,
+    coverage: float = 0.9,
+) -> pd.DataFrame:
+    """Rank backtests of one series on the targets that they share, the best first.
+
+    The columns are `rank`, the mean of `score`, of the CRPS and of the log score, `difference` in `score` from the
+    reference, `statistic` and `pvalue` of `diebold_mariano`, `n` targets and a `note`.
+
+    Args:
+        backtests: By name.
+        score: The loss to rank by: any of `Backtest.losses` but coverage.
+        reference: The name of the backtest that the others are tested against; by default the best.
+        level: That of the quantile in "pinball" and "fissler_ziegel".
+        coverage: That of the interval in "interval_score".
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> x = tsd.datasets.load("sunspots")
+        >>> models = {"history": tsd.HistoricalSimulation(), "ar": tsd.GaussianAR()}
+        >>> compare({name: tsd.backtest(model, x) for name, model in models.items()}).index.tolist()
+        ['ar', 'history']
+    """
+    look_up("score", score, dict.fromkeys(RANKED))
+    targets, names = _shared_targets(backtests), list(backtests)
+    if reference is not None and reference not in backtests:
+        raise InputError(f"There is no backtest called {reference!r}. Choose the reference from {names}.")
+    records = list(backtests.values())
+    atoms = np.array([record.at_point_mass.loc[targets] for record in records])
+    is_alike = (atoms == atoms[0]).all()
+    if score == "log_score" and not is_alike:
+        raise InputError(f"The log score cannot rank these: {_ATOMS}. Rank by crps.")
+    losses = {
+        name: np.array([record.loss(name, level, coverage).loc[targets] for record in records])
+        for name in (score, "crps", "log_score")
+    }
+    means = losses[score].mean(axis=1)
+    if np.isnan(means).any():
+        raise InputError(
+            f"The {score} loss of {names[np.isnan(means).argmax()]!r} is undefined: an expected shortfall is not a "
+            "loss. Rank by pinball or crps_lower."
+        )
+    base = int(means.argmin()) if reference is None else names.index(reference)
+    outcomes = [_against(row, losses[score][base], records[0].horizon) for row in losses[score]]
+    outcomes[base] = Outcome(np.nan, np.nan, "reference")
+    index = pd.Index(names, name="model", tupleize_cols=False)
+    table = pd.DataFrame({name: rows.mean(axis=1) for name, rows in losses.items()}, index)
+    table.insert(0, "rank", table[score].rank(method="min").astype(int))
+    table["difference"] = table[score] - means[base]
+    table = pd.concat([table, pd.DataFrame(outcomes, index)], axis=1)
+    table.insert(table.shape[1] - 1, "n", len(targets))
+    if not is_alike:
+        table["log_score"] = np.nan
+        table.loc[index == index[base], "note"] = f"reference; {_ATOMS}"
+    return table.sort_values("rank", kind="stable")
+
+
+def comparison_findings(table: pd.DataFrame, significance: float = 0.05) -> list[str]:
+    """A table from `compare` in sentences: how its reference fared against each of the others."""
+    is_reference = table["note"].str.startswith("reference")
+    name, score, lines = table.index[is_reference][0], table.columns[1], []
+    for other, row in table[~is_reference].iterrows():
+        verb = "beats" if row["difference"] > 0 else "loses to" if row["difference"] < 0 else "ties with"
+        if np.isnan(row["pvalue"]):
+            certainty = f"but the test is {row['note']}"
+        else:
+            chance = "by more than chance" if row["pvalue"] < significance else "but it could be chance"
+            certainty = f"{chance} ({show_pvalue(row['pvalue'])})"
+        lines.append(f"On {score}, {name} {verb} {other}, {certainty}.")
+    if table["log_score"].isna().all():
+        lines.append(f"No log scores are shown: {_ATOMS}.")
+    return lines

@@ -1,0 +1,65 @@
+"""What the baselines share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from tsdensity.core.arrays import Floats, Ints
+from tsdensity.core.distribution import Distribution
+from tsdensity.core.errors import InputError
+from tsdensity.core.history import History
+from tsdensity.core.mixture import normal
+from tsdensity.core.summary import Summary
+from tsdensity.models.base import Fit, Model
+
+
+def observed_values(model: Model, history: History) -> Floats:
+    """The values without their gaps, for a model that takes no explanatory variables."""
+    if history.exog_names:
+        raise InputError(f"{type(model).__name__} uses the series alone. Leave out exog.")
+    return history.values[~np.isnan(history.values)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BaselineFit(Fit):
+    """A fit that counts observations and passes over gaps."""
+
+    @cached_property
+    def _observed(self) -> Floats:
+        return self.history.values[~np.isnan(self.history.values)]
+
+    def _seen(self, origins: Ints) -> Ints:
+        """How many values were observed up to each origin."""
+        return np.cumsum(~np.isnan(self.history.values))[origins]
+
+    @property
+    def _last(self) -> Ints:
+        return np.array([len(self.history) - 1])
+
+    def _summary(self, title: str, facts: Mapping[str, str], tables: Sequence[pd.DataFrame] = ()) -> Summary:
+        name = {} if self.history.name is None else {"Series": str(self.history.name)}
+        return Summary(title, {**name, "Sample": self.history.describe(), **facts}, tables)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GaussianFit(BaselineFit):
+    """A fit whose forecasts are normal at every horizon, so that none needs simulation."""
+
+    @abstractmethod
+    def _moments(self, origins: Ints, horizon: int, cumulative: bool) -> tuple[Floats, Floats]:
+        """Means and standard deviations, each of the shape (origins, steps)."""
+
+    def forecast_from(self, origins: Ints, horizon: int = 1, cumulative: bool = False) -> Distribution:
+        means, deviations = self._moments(origins, horizon, cumulative)
+        return normal(means[:, -1].copy(), deviations[:, -1].copy())
+
+    def _one_step(self, origins: Ints) -> Distribution:
+        return self.forecast_from(origins)
+
+    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
+        means, deviations = self._moments(self._last, steps.stop - 1, cumulative)
+        return [normal(means[0, steps.start - 1 :], deviations[0, steps.start - 1 :])]

@@ -166,7 +166,10 @@ class Mixture(Continuous):
         if nodes is None or 2 * nodes.size > self.weights.shape[1]:
             return None
         narrow = self.scales / np.sqrt(2)
-        masses = Mixture(GAUSSIAN, self.weights, self.centres, narrow).pdf(nodes) * (self.scales / 2.5)
+        # Without the floor of e⁻¹¹², subnormal numbers make the matrix product five times slower.
+        masses = Mixture(GAUSSIAN, self.weights, self.centres, narrow).total(
+            lambda u: GAUSSIAN.pdf(np.clip(u, -15, 15)), nodes
+        )
         return Mixture(GAUSSIAN, masses / masses.sum(axis=1, keepdims=True), nodes, narrow, self.shift)
 
 

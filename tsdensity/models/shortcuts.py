@@ -5,7 +5,13 @@ from typing import Any
 from tsdensity.core.bounds import BoundsLike
 from tsdensity.core.checks import MAX_HORIZON, check_count
 from tsdensity.core.predictive import Predictive
+from tsdensity.models.base import Model
 from tsdensity.models.transition import TransitionDensity
+
+
+def default_model(bounds: BoundsLike = None) -> Model:
+    """The model of every function that can be called without one."""
+    return TransitionDensity(bounds=bounds)
 
 
 def forecast(
@@ -19,4 +25,4 @@ def forecast(
         [2009, 2010, 2011]
     """
     check_count("horizon", horizon, MAX_HORIZON)
-    return TransitionDensity(bounds=bounds).fit(x, freq=freq).forecast(horizon, cumulative)
+    return default_model(bounds).fit(x, freq=freq).forecast(horizon, cumulative)

@@ -1,27 +1,20 @@
 """An ordered, lazy map over processes or a cluster, with a progress bar."""
 
-import os
 import sys
-import uuid
-import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import contextmanager
+from functools import partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tsdensity.core.errors import InputError, warn
+from tsdensity.core.held_warnings import Held, held_warnings, summed_warnings
+
+__all__ = ["check_jobs", "parallel_map", "summed_warnings"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MAX_JOBS = 4096
-_MODULE_ID = uuid.uuid4().hex
-
-
-def _this_process() -> tuple[str, int]:
-    # A process number alone can repeat across a cluster's machines.
-    return _MODULE_ID, os.getpid()
 
 
 def check_jobs(n_jobs: object) -> None:
@@ -31,13 +24,19 @@ def check_jobs(n_jobs: object) -> None:
         raise InputError(f"n_jobs must be a number of workers up to {_MAX_JOBS}, or -1 for all cores, not {n_jobs!r}.")
 
 
-def _run(work: Callable[[Item], Result], item: Item, caller: tuple[str, int]) -> tuple[Result, list[Any]]:
-    """The result, and the warnings that the caller would not otherwise see."""
-    if caller == _this_process():
-        return work(item), []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        return work(item), [(str(warning.message), warning.category) for warning in caught]
+def _run(work: Callable[[Item], Result], item: Item) -> tuple[Result, Held]:
+    with held_warnings() as held:
+        return work(item), held
+
+
+def _results(tasks: Iterable[Callable[[], Result]], n_jobs: int | None) -> Iterator[Result]:
+    if n_jobs == 1:
+        # The Dask backend would use the whole cluster even so, also for a map within one of its own tasks.
+        return (task() for task in tasks)
+    from joblib import Parallel, delayed
+
+    # Tasks have no arguments, because the Dask backend parks large ones on a worker and they are lost if that dies.
+    return Parallel(n_jobs, return_as="generator")(delayed(task)() for task in tasks)
 
 
 def parallel_map(
@@ -48,13 +47,13 @@ def parallel_map(
     label: str = "",
     total: int | None = None,
 ) -> Iterator[Result]:
-    """`work(item)` for each item, in order. Warnings given in other processes are given again here.
+    """`work(item)` for each item, in order. The work's warnings are given here, wherever it ran.
 
     Args:
         work: What to do with one item.
         items: Taken only a little ahead of the results.
         n_jobs: How many workers; -1 is all cores. None is one, unless `joblib.parallel_config` says otherwise, which
-            also chooses the backend.
+            also chooses the backend. 1 is always this process.
         progress: Whether to draw a bar on standard error. None draws it on a terminal, once a second has passed.
         label: The bar's title.
         total: The number of items, if they have no length.
@@ -63,12 +62,11 @@ def parallel_map(
         >>> list(parallel_map(abs, [-1, 2, -3]))
         [1, 2, 3]
     """
-    from joblib import Parallel, delayed
     from tqdm import tqdm
 
     check_jobs(n_jobs)
     total = len(items) if isinstance(items, Sized) else total
-    results = Parallel(n_jobs, return_as="generator")(delayed(_run)(work, item, _this_process()) for item in items)
+    results = _results((partial(_run, work, item) for item in items), n_jobs)
     hidden = None if progress is None else not progress
     with tqdm(desc=label, total=total, disable=hidden, delay=0 if progress else 1, leave=False, file=sys.stderr) as bar:
         for result, caught in results:
@@ -76,16 +74,3 @@ def parallel_map(
                 warn(message, category)
             bar.update()
             yield result
-
-
-@contextmanager
-def summed_warnings(during: str) -> Iterator[None]:
-    """Hold warnings back, then give the first of each category with a count of the others."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield
-    messages: dict[Any, list[str]] = defaultdict(list)
-    for warning in caught:
-        messages[warning.category].append(str(warning.message))
-    for category, (first, *others) in messages.items():
-        warn(first + (f" ({len(others):,} more like this during {during}.)" if others else ""), category)

@@ -1,4 +1,4 @@
-"""Checks of the plain arrays that scores and tests take."""
+"""Checks of what backtests, scores and tests take."""
 
 from typing import Any
 
@@ -9,6 +9,13 @@ from tsdensity.core.arrays import Floats
 from tsdensity.core.checks import check_numbers, check_probability
 from tsdensity.core.errors import InputError
 from tsdensity.core.values import as_values, one_column
+
+
+def check_model(model: Any, name: str) -> None:
+    """Refuse what has no `fit`, and a class in place of its instance."""
+    if isinstance(model, type) or not callable(getattr(model, "fit", None)):
+        kind = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
+        raise InputError(f"{name} must be a model, such as tsd.TransitionDensity(), not {kind}.")
 
 
 def check_level(name: str, value: Any) -> float:

@@ -9,6 +9,7 @@ from tsdensity.core.errors import InputError
 from tsdensity.core.history import as_history
 from tsdensity.core.parallel import check_jobs
 from tsdensity.core.predictive import Predictive
+from tsdensity.evaluation.arguments import check_model
 from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.rolling import Roller
@@ -52,9 +53,7 @@ def backtest(
         >>> len(record), record.origins.iloc[0].year, record.observed.index[0].year
         (109, 1899, 1900)
     """
-    if isinstance(model, type) or not callable(getattr(model, "fit", None)):
-        kind = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
-        raise InputError(f"The first argument must be a model, such as tsd.TransitionDensity(), not {kind}.")
+    check_model(model, "The first argument")
     check_jobs(n_jobs)
     history = as_history(x, exog, freq)
     schedule = Schedule(count_before(history, start), refit, horizon, window, bool(cumulative))

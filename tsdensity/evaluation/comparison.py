@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Mapping
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
-from tsdensity.core.arrays import Floats
+from tsdensity.core.arrays import Bools, Floats
 from tsdensity.core.checks import MAX_HORIZON, check_count, look_up
 from tsdensity.core.errors import InputError
 from tsdensity.evaluation.arguments import aligned
@@ -22,7 +23,7 @@ _ATOMS = "some models give a probability to outcomes that others give a density,
 
 
 def diebold_mariano(losses: ArrayLike, others: ArrayLike, horizon: int = 1) -> Outcome:
-    """Diebold and Mariano's (1995) two-sided test of equal mean loss. A positive statistic means that `losses` is worse.
+    """Diebold and Mariano's (1995) two-sided test of equal mean loss. The statistic is positive if `losses` is worse.
 
     The statistic is the mean difference over its Newey-West standard error. The Bartlett window has the width
     M = max(1.3√n, 4(h − 1)), which spans the overlap of h-step forecasts. So wide a window is biased and noisy, so the
@@ -49,7 +50,8 @@ def diebold_mariano(losses: ArrayLike, others: ArrayLike, horizon: int = 1) -> O
     return Outcome(statistic, float(2 * stdtr(1.5 / share, -abs(statistic))))
 
 
-def _shared_targets(backtests: Mapping[Hashable, Backtest]) -> pd.Index:
+def _shared_rows(backtests: Mapping[Any, Backtest]) -> list[Bools]:
+    """For each backtest, which of its targets all the others have."""
     if (
         not isinstance(backtests, Mapping)
         or not backtests
@@ -62,10 +64,11 @@ def _shared_targets(backtests: Mapping[Hashable, Backtest]) -> pd.Index:
     targets = reduce(lambda left, right: left[left.isin(right)], (record.observed.index for record in records))
     if targets.empty:
         raise InputError("The backtests have no target in common. Run them on the same series and dates.")
-    outcomes = np.array([record.observed.loc[targets] for record in records])
-    if np.ptp(outcomes, axis=0).max() > 1e-9 * np.abs(outcomes).max():
+    shared = [record.observed.index.isin(targets) for record in records]
+    outcomes = [record.observed.to_numpy()[rows] for record, rows in zip(records, shared, strict=True)]
+    if len(set(map(len, outcomes))) > 1 or np.ptp(outcomes, axis=0).max() > 1e-9 * np.abs(outcomes).max():
         raise InputError("The backtests saw different values on the same dates. Run them on the same series.")
-    return targets
+    return shared
 
 
 def _against(losses: Floats, others: Floats, horizon: int) -> Outcome:
@@ -75,7 +78,7 @@ def _against(losses: Floats, others: Floats, horizon: int) -> Outcome:
 
 
 def compare(
-    backtests: Mapping[Hashable, Backtest],
+    backtests: Mapping[Any, Backtest],
     score: str = "crps",
     reference: Hashable = None,
     level: float = 0.01,
@@ -101,16 +104,17 @@ def compare(
         ['ar', 'history']
     """
     look_up("score", score, dict.fromkeys(RANKED))
-    targets, names = _shared_targets(backtests), list(backtests)
+    shared, names = _shared_rows(backtests), list(backtests)
     if reference is not None and reference not in backtests:
         raise InputError(f"There is no backtest called {reference!r}. Choose the reference from {names}.")
     records = list(backtests.values())
-    atoms = np.array([record.at_point_mass.loc[targets] for record in records])
+    pairs = list(zip(records, shared, strict=True))
+    atoms = np.array([record.at_point_mass[rows] for record, rows in pairs])
     is_alike = (atoms == atoms[0]).all()
     if score == "log_score" and not is_alike:
         raise InputError(f"The log score cannot rank these: {_ATOMS}. Rank by crps.")
     losses = {
-        name: np.array([record.loss(name, level, coverage).loc[targets] for record in records])
+        name: np.array([record.loss(name, level, coverage)[rows] for record, rows in pairs])
         for name in (score, "crps", "log_score")
     }
     means = losses[score].mean(axis=1)
@@ -127,7 +131,7 @@ def compare(
     table.insert(0, "rank", table[score].rank(method="min").astype(int))
     table["difference"] = table[score] - means[base]
     table = pd.concat([table, pd.DataFrame(outcomes, index)], axis=1)
-    table.insert(table.shape[1] - 1, "n", len(targets))
+    table.insert(table.shape[1] - 1, "n", atoms.shape[1])
     if not is_alike:
         table["log_score"] = np.nan
         table.loc[index == index[base], "note"] = f"reference; {_ATOMS}"

@@ -23,8 +23,13 @@ def _fissler_ziegel(measures: Measures, level: float, coverage: float) -> Floats
     return scores.fissler_ziegel_loss(measures.observed, measures.quantiles(level), measures.tail_mean(level), level)
 
 
+def interval_levels(coverage: float) -> tuple[float, float]:
+    """The levels of a central interval's ends, rounded so that they equal the same levels typed in."""
+    return round((1 - coverage) / 2, 15), round((1 + coverage) / 2, 15)
+
+
 def _interval(measures: Measures, level: float, coverage: float) -> Floats:
-    lower, upper = measures.quantiles((1 - coverage) / 2, (1 + coverage) / 2).T
+    lower, upper = measures.quantiles(*interval_levels(coverage)).T
     return scores.interval_score(measures.observed, lower, upper, coverage)
 
 

@@ -1,18 +1,20 @@
 """What scores and tests need to know of each forecast, computed once and a few rows at a time."""
 
-from collections.abc import Callable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from tsdensity.core.arrays import Floats, Seed, chunks
-from tsdensity.core.distribution import Distribution
-from tsdensity.core.parallel import parallel_map, summed_warnings
+from tsdensity.core.distribution import Distribution, rows_of
+from tsdensity.core.held_warnings import summed_warnings
+from tsdensity.core.parallel import parallel_map
 
 _LOT = 500
+_CHEAP = ("cdf", "sf", "logpdf", "point_mass")
+"""These cost about as much as building a forecast does, so they share one pass."""
 _TINY = np.finfo(float).tiny
 
 
@@ -21,9 +23,13 @@ def normal_scores(below: Floats, above: Floats) -> Floats:
     return np.where(below < above, 1, -1) * ndtri(np.clip(np.minimum(below, above), _TINY, 0.5))
 
 
-def _evaluate(method: str, lot: tuple[Distribution, Floats | None]) -> Floats:
+def _evaluate(methods: tuple[str, ...], lot: tuple[Distribution, Floats | None]) -> Floats:
     distribution, points = lot
-    return getattr(distribution, method)(*([] if points is None else [points]))
+    table = np.empty((len(distribution), len(methods) * (1 if points is None else points.shape[1])))
+    for rows, block in distribution.blocks():
+        arguments = [] if points is None else [rows_of(points, rows)]
+        table[rows] = np.hstack([getattr(block, method)(*arguments) for method in methods])
+    return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,38 +40,45 @@ class Measures:
     observed: Floats
     n_jobs: int | None = None
     progress: bool | None = None
-    _known: dict[Any, Floats] = field(default_factory=dict)
+    _known: dict[Hashable, Floats] = field(default_factory=dict)
 
-    def _table(self, method: str, levels: tuple[float, ...], points: Callable[[slice], Floats | None]) -> Floats:
-        if (method, levels) not in self._known:
-            parts, rows = list(chunks(len(self.observed), 1, _LOT)), np.arange(len(self.observed))
-            lots = ((self.distribution.take(rows[part]), points(part)) for part in parts)
-            with summed_warnings("scoring"):
-                work = partial(_evaluate, method)
-                table = np.vstack(list(parallel_map(work, lots, self.n_jobs, self.progress, "Scoring", len(parts))))
-            table.setflags(write=False)
-            self._known[method, levels] = table
-        return self._known[method, levels]
+    def _learn(self, keys: Sequence[Hashable], methods: tuple[str, ...], points: Floats | None = None) -> None:
+        """Keep a column under each key, of the methods at the points, unless they are known already."""
+        if all(key in self._known for key in keys):
+            return
+        parts, rows = list(chunks(len(self.observed), 1, _LOT)), np.arange(len(self.observed))
+        lots = ((self.distribution.take(rows[at]), None if points is None else rows_of(points, at)) for at in parts)
+        with summed_warnings("scoring"):
+            tables = parallel_map(partial(_evaluate, methods), lots, self.n_jobs, self.progress, "Scoring", len(parts))
+            table = np.vstack(list(tables))
+        table.setflags(write=False)
+        self._known.update(zip(keys, table.T, strict=True))
 
     def at_outcomes(self, method: str) -> Floats:
         """Such as "cdf" or "crps", of each row's own outcome."""
-        return self._table(method, (), lambda rows: self.observed[rows, None])[:, 0]
+        methods = _CHEAP if method in _CHEAP else (method,)
+        self._learn(methods, methods, self.observed[:, None])
+        return self._known[method]
 
     def moment(self, method: str) -> Floats:
         """Each row's "mean" or "var"."""
-        return self._table(method, (), lambda _: None)[:, 0]
+        self._learn(("mean", "var"), ("mean", "var"))
+        return self._known[method]
 
     def quantiles(self, *levels: float) -> Floats:
-        """A column for each level."""
-        return self._table("quantile", levels, lambda _: np.array([levels]))
+        """A column for each level. Many levels cost less in one call than in several."""
+        new = sorted({level for level in levels if level not in self._known})
+        self._learn(new, ("quantile",), np.array([new]))
+        return np.column_stack([self._known[level] for level in levels])
 
     def tail_mean(self, level: float) -> Floats:
         """The mean below the quantile, or above it for a level over 0.5."""
-        quantile = self.quantiles(level)
-        depth = self._table("shortfall", (level,), lambda rows: quantile[rows])[:, 0]
+        quantile = self.quantiles(level)[:, 0]
+        self._learn([("shortfall", level)], ("shortfall",), quantile[:, None])
+        depth = self._known["shortfall", level]
         if level <= 0.5:
-            return quantile[:, 0] - depth / level
-        return quantile[:, 0] + np.maximum(depth + self.moment("mean") - quantile[:, 0], 0) / (1 - level)
+            return quantile - depth / level
+        return quantile + np.maximum(depth + self.moment("mean") - quantile, 0) / (1 - level)
 
     def _inside_jump(self, rng: Seed) -> Floats:
         return np.random.default_rng(rng).random(len(self.observed)) * self.at_outcomes("point_mass")

@@ -16,12 +16,13 @@ from tsdensity.core.predictive import Predictive
 from tsdensity.core.summary import Summary
 from tsdensity.evaluation.arguments import check_level, lower_tail
 from tsdensity.evaluation.calibration import calibration_tests
-from tsdensity.evaluation.losses import LOSSES
+from tsdensity.evaluation.losses import LOSSES, interval_levels
 from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.outcomes import disjoint_sets
 from tsdensity.evaluation.risk import BASEL_DAYS, TrafficLight, coverage_tests, light_of, shortfall_test
 from tsdensity.evaluation.schedule import Schedule
-from tsdensity.evaluation.verdicts import findings_of, percent, verdict_table
+from tsdensity.evaluation.scores import QUADRATURE_LEVELS
+from tsdensity.evaluation.verdicts import findings_of, percent, shown_tests, verdict_table
 
 LEVELS = (0.01, 0.05)
 
@@ -94,6 +95,8 @@ class Backtest:
 
     def losses(self, level: float = 0.01, coverage: float = 0.9) -> pd.DataFrame:
         """Each forecast's losses, and `coverage`: 1 if its interval held the outcome, else 0."""
+        ends = interval_levels(check_level("coverage", coverage))
+        self._measures.quantiles(check_level("level", level), *ends, *QUADRATURE_LEVELS)  # all in one pass
         return pd.DataFrame({name: self.loss(name, level, coverage) for name in LOSSES})
 
     def scores(self, level: float = 0.01, coverage: float = 0.9) -> pd.Series:
@@ -159,7 +162,7 @@ class Backtest:
             notes.append("The Fissler-Ziegel loss is undefined, because an expected shortfall is not a loss.")
         labels = {name: f"{name} {percent(levels[0])}" for name in ("pinball", "fissler_ziegel")}
         labels |= {name: f"{name} {percent(coverage)}" for name in ("interval_score", "coverage")}
-        shown = tests.drop(columns="finding").round(4).rename_axis(None)
+        shown = shown_tests(tests.drop(columns="finding"))
         return Summary("Backtest", self._facts(levels), [scores.rename(labels).to_frame(), shown], notes)
 
     def __repr__(self) -> str:

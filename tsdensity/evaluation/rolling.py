@@ -1,6 +1,5 @@
 """The forecasts of one block of a backtest, made from nothing later than their origins."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,12 +10,14 @@ import pandas as pd
 
 from tsdensity.core.arrays import Ints
 from tsdensity.core.distribution import Distribution
-from tsdensity.core.errors import InputError, TsdensityWarning
+from tsdensity.core.errors import InputError
+from tsdensity.core.held_warnings import held_warnings, summed_warnings
 from tsdensity.core.history import History
 from tsdensity.core.labels import show_label
-from tsdensity.core.parallel import parallel_map, summed_warnings
+from tsdensity.core.parallel import parallel_map
 from tsdensity.core.partitioned import Deferred, stack
 from tsdensity.core.predictive import Predictive
+from tsdensity.evaluation.abridged import ShortForms, abridge, short_forms
 from tsdensity.evaluation.schedule import Block, Schedule
 from tsdensity.models.base import Fit, Model
 
@@ -39,10 +40,14 @@ class Roller:
         with summed_warnings("the backtest"):
             if not isinstance(self.model, Model):
                 return stack(list(each(self._step_by_step, blocks, label="Forecasting")))
-            fits = zip(each(self._parameters, blocks, label="Fitting"), blocks, strict=True)
-            replays = [(_Replay(fit, self.history, block.first), block.origins) for fit, block in fits]
+            prepare = partial(self._prepared, sum(len(block.origins) for block in blocks))
+            fits, forms = zip(*each(prepare, blocks, label="Fitting"), strict=True)
+            replays = [
+                (_Replay(fit, self.history, block.first), block.origins)
+                for fit, block in zip(fits, blocks, strict=True)
+            ]
             if self.schedule.horizon == 1:
-                return stack([_Replayed(replay.one_step, origins, 1) for replay, origins in replays])
+                return stack(list(map(abridge, (_Replayed(replay.one_step, at, 1) for replay, at in replays), forms)))
             size = _SIMULATED_ORIGINS
             lots = [(replay, rows[at : at + size]) for replay, rows in replays for at in range(0, len(rows), size)]
             return stack(list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")))
@@ -54,15 +59,13 @@ class Roller:
             first, last = (show_label(self.history.index[row]) for row in (block.first, block.stop - 1))
             raise InputError(f"The fit on the values from {first} to {last} failed. {error}") from None
 
-    def _parameters(self, block: Block) -> Fit:
-        """The block's fit, cut loose from its history and from all that it derived from that."""
+    def _prepared(self, total: int, block: Block) -> tuple[Fit, ShortForms]:
+        """The block's fit, cut loose from its history, and its one-step forecasts if they are small enough to keep."""
         fit = self._fitted(block, lambda: self.model.fit(self.history.window(block.first, block.stop)))
         if block.origins[-1] >= block.stop:
             fit = fit.append(self.history.window(block.stop, block.origins[-1] + 1))
-        if self.schedule.horizon == 1:
-            # The rows are built later and perhaps often; what they have to warn of is said now.
-            fit.forecast_from(block.origins - block.first)
-        return replace(fit, history=self.history.window(0, 1))
+        forms = short_forms(fit.forecast_from(block.origins - block.first), total) if self.schedule.horizon == 1 else []
+        return replace(fit, history=self.history.window(0, 1)), forms
 
     def _step_by_step(self, block: Block) -> Distribution:
         """For a model that has only `fit`, `append` and `forecast`."""
@@ -100,7 +103,8 @@ class _Replay:
         return fit.forecast_from(origins - self.first, horizon, cumulative)
 
     def one_step(self, origins: Ints) -> Distribution:
-        with warnings.catch_warnings(action="ignore", category=TsdensityWarning):
+        # What these rows have to warn of was said when the block was fitted.
+        with held_warnings():
             return self.forecast(origins)
 
 

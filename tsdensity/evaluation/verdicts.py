@@ -1,6 +1,6 @@
 """A backtest's tests, read out in plain words."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,17 @@ def show_pvalue(pvalue: float) -> str:
     return "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.3f}"
 
 
+def shown_tests(table: pd.DataFrame) -> pd.DataFrame:
+    """A table for people: statistics and p-values as text with a fixed number of places."""
+
+    def probability(pvalue: float) -> str:
+        return "<0.0001" if pvalue < 0.0001 else f"{pvalue:.4f}"
+
+    formats: dict[str, Any] = {"statistic": "{:.3f}".format, "pvalue": probability, "holm_pvalue": probability}
+    texts = {name: table[name].map(show, na_action="ignore") for name, show in formats.items() if name in table}
+    return table.assign(**texts).rename_axis(None)
+
+
 def _chief_fault(z: Floats, horizon: int) -> str:
     """Which of the mean, the spread and the autocorrelation of the normal scores departs most, by likelihood."""
     mean, variance = z.mean(), max(z.var(), 1e-300)
@@ -41,8 +52,8 @@ def _tail_fault(side: str, z: Floats) -> str:
     """`z` has the tail in question on its left."""
     beyond, far = np.mean(z < ndtri(_TAIL)), np.mean(z < ndtri(0.001))
     return (
-        f"The {side} tail has the wrong weight or shape: {beyond:.1%} of outcomes fell in its outer {percent(_TAIL)}, and "
-        f"{far:.2%} in its outer 0.1%"
+        f"The {side} tail has the wrong weight or shape: {beyond:.1%} of outcomes fell in its outer {percent(_TAIL)}, "
+        f"{far:.2%} in its outer 0.1%, and the farthest has a normal score of size {abs(z.min()):.1f}"
     )
 
 

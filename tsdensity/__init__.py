@@ -14,6 +14,7 @@ from tsdensity.models.base import Fit, Model
 from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from tsdensity.models.shortcuts import forecast
 from tsdensity.models.transition import TransitionDensity
+from tsdensity.panels import FailedSeriesWarning, PanelBacktest, PanelForecast, backtest_panel, forecast_panel
 from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.selectors.cross_validation import CrossValidation
 from tsdensity.smoothing.selectors.pilot import PilotPlugIn
@@ -24,11 +25,14 @@ __all__ = [
     "Backtest",
     "Bandwidth",
     "CrossValidation",
+    "FailedSeriesWarning",
     "Fit",
     "GaussianAR",
     "HistoricalSimulation",
     "InputError",
     "Model",
+    "PanelBacktest",
+    "PanelForecast",
     "PilotPlugIn",
     "PlugIn",
     "Predictive",
@@ -38,6 +42,7 @@ __all__ = [
     "TsdensityWarning",
     "UndefinedEstimateWarning",
     "backtest",
+    "backtest_panel",
     "compare",
     "datasets",
     "diebold_mariano",
@@ -45,6 +50,7 @@ __all__ = [
     "es_test",
     "fissler_ziegel_loss",
     "forecast",
+    "forecast_panel",
     "interval_score",
     "pinball_loss",
     "pit_test",

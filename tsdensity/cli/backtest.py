@@ -1,30 +1,23 @@
 """`tsdensity backtest`."""
 
-import json
-import textwrap
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
 import pandas as pd
 
+from tsdensity.cli.backtest_results import REPORTED, Trial
 from tsdensity.cli.inputs import Source, input_options
-from tsdensity.cli.messages import note
 from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList, option_group
 from tsdensity.cli.outputs import Output, output_options
+from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.core.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
-from tsdensity.core.errors import InputError
 from tsdensity.core.history import History
-from tsdensity.evaluation import backtesting
-from tsdensity.evaluation.comparison import compare, comparison_findings
 from tsdensity.evaluation.losses import RANKED
-from tsdensity.evaluation.record import Backtest
-from tsdensity.io.writing import as_json, printable
-from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
-
-BASELINES = {"historical": HistoricalSimulation(), "gaussian_ar": GaussianAR(), "riskmetrics": RiskMetrics()}
-_REPORTED = ("scores", "tests", "comparison")
+from tsdensity.panels.splitting import TIME
+from tsdensity.panels.tables import Nixtla
 
 
 def _settings(
@@ -52,69 +45,18 @@ _schedule_options = option_group(
     click.option("-n", "--horizon", type=int, default=1, show_default=True, help="How far ahead each target lies."),
     click.option("--window", type=int, help="Fit on this many of the latest values.  [default: all]"),
     click.option("--cumulative", is_flag=True, help="Judge the sum over the horizon, such as a ten-day return."),
-    click.option("-j", "--jobs", type=int, help="How many processes; -1 is all cores.  [default: 1]"),
+    jobs_option,
 )
 
 
-@dataclass(frozen=True)
-class _Results:
-    """A model's backtest under its name, and those of the baselines."""
-
-    name: str
-    record: Backtest
-    rivals: dict[str, Backtest]
-    levels: tuple[float, ...]
-    score: str
-
-    def table(self, kind: str) -> pd.DataFrame:
-        if kind == "scores":
-            return self.record.scores(self.levels[0]).rename_axis("score").to_frame("value")
-        if kind == "tests":
-            return self.record.verdicts(self.levels)
-        if kind == "forecasts":
-            return self.record.to_frame(sorted({*self.levels, 0.05, 0.5, 0.95}))
-        return compare({self.name: self.record, **self.rivals}, self.score, self.name, self.levels[0])
-
-    def findings(self) -> list[str]:
-        return self.record.findings(self.levels) + comparison_findings(self.table("comparison"))
-
-    def as_text(self) -> str:
-        summary, comparison = self.record.summary(self.levels), self.table("comparison")
-        shown = comparison.drop(columns=["n", "note"]).round({"statistic": 2, "pvalue": 4}).rename_axis(None)
-        report = replace(
-            summary,
-            facts={name: printable(fact) for name, fact in summary.facts.items()},
-            tables=[*summary.tables, shown] if self.rivals else summary.tables,
-            notes=(),
-        )
-        lines = [*summary.notes, *comparison_findings(comparison)]
-        points = [textwrap.fill(line, 78, initial_indent="- ", subsequent_indent="  ") for line in lines]
-        return "\n".join([report.as_text(), *points, ""])
-
-    def as_json(self) -> str:
-        tables = {kind: json.loads(as_json(self.table(kind))) for kind in _REPORTED}
-        light = json.loads(as_json(pd.DataFrame([self.record.traffic_light()]).set_index("zone")))[0]
-        return json.dumps(tables | {"traffic_light": light, "findings": self.findings()}, indent=2) + "\n"
-
-    def as_cells(self) -> pd.DataFrame:
-        """All the tables as one, with a row for each cell."""
-        cells = [
-            (kind, row, column, value)
-            for kind in _REPORTED
-            for row, values in self.table(kind).to_dict("index").items()
-            for column, value in values.items()
-        ]
-        return pd.DataFrame(cells, columns=["table", "row", "column", "value"]).set_index("table")
-
-
-def _baseline_backtests(history: History, settings: dict[str, Any]) -> dict[str, Backtest]:
-    records = {}
-    for name, model in BASELINES.items():
-        try:
-            records[name] = backtesting.backtest(model, history, **settings)
-        except InputError as error:
-            note(f"Note: {name} is left out. {error}")
-    return records
+def _series_table(trial: Trial, kind: str | None, nixtla: Nixtla | None, history: History) -> pd.DataFrame:
+    """The rows of one series in a panel's table."""
+    results = trial.run(history)
+    if nixtla is not None:
+        return nixtla.backtest(results.record)
+    if kind is None:
+        return results.overview()
+    return results.table(kind).rename_axis(TIME) if kind == "forecasts" else results.table(kind)
 
 
 @click.command()
@@ -130,7 +72,8 @@ def _baseline_backtests(history: History, settings: dict[str, Any]) -> dict[str,
 )
 @click.option("--score", type=click.Choice(RANKED), default="crps", show_default=True, help="What to rank by.")
 @click.option("--baselines/--no-baselines", default=True, help="Compare with the three baselines.  [default: do]")
-@click.option("--table", type=click.Choice([*_REPORTED, "forecasts"]), help="Write this one table, not the report.")
+@click.option("--table", type=click.Choice([*REPORTED, "forecasts"]), help="Write this one table, not the report.")
+@panel_options
 @model_options
 @input_options
 @output_options
@@ -138,6 +81,7 @@ def backtest(
     source: Source,
     model: Any,
     output: Output,
+    panel: Panel | None,
     settings: dict[str, Any],
     levels: tuple[float, ...],
     score: str,
@@ -148,12 +92,19 @@ def backtest(
 
     Each forecast uses only what was known at its origin. The report gives the scores, tests of calibration and of
     value at risk, a comparison with historical simulation, a Gaussian autoregression and RiskMetrics, and what failed.
+    With --panel it has a row for each series.
     """
     check_probability("Each of --quantiles", levels)
-    history = source.history()
-    record = backtesting.backtest(model, history, **settings)
-    rivals = _baseline_backtests(history, settings) if baselines and table in (None, "comparison") else {}
-    results = _Results(click.get_current_context().params["model"], record, rivals, levels, score)
+    nixtla = None if panel is None else panel.nixtla(model)
+    if nixtla is not None and table not in (None, "forecasts"):
+        raise click.UsageError(f"--nixtla writes the forecasts. Drop it, or drop --table {table}.")
+    baselines = baselines and nixtla is None and table in (None, "comparison")
+    trial = Trial(click.get_current_context().params["model"], model, settings, levels, score, baselines)
+    if panel is not None:
+        alone = replace(trial, settings=settings | {"n_jobs": 1, "progress": False})
+        output.write(panel.table(source, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))
+        return
+    results = trial.run(source.history())
     if table is not None:
         output.write(results.table(table))
     elif output.format == "csv":

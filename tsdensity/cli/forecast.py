@@ -1,16 +1,30 @@
 """`tsdensity forecast`."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
+import pandas as pd
 
 from tsdensity.cli.inputs import Source, input_options
 from tsdensity.cli.messages import note
 from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList
 from tsdensity.cli.outputs import Output, output_options
+from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.core.checks import MAX_HORIZON, check_count, check_probability
+from tsdensity.core.history import History
 from tsdensity.core.labels import show_label
+from tsdensity.core.predictive import Predictive
+from tsdensity.panels.tables import forecast_table
+
+
+def _series_table(
+    model: Any, horizon: int, cumulative: bool, tabulate: Callable[[Predictive], pd.DataFrame], history: History
+) -> pd.DataFrame:
+    """The rows of one series in a panel's table."""
+    return tabulate(model.fit(history).forecast(horizon, cumulative=cumulative))
 
 
 @click.command()
@@ -26,6 +40,8 @@ from tsdensity.core.labels import show_label
 @click.option("--shortfall", type=float, default=0.05, show_default=True, help="Level of the expected shortfall.")
 @click.option("--cumulative", is_flag=True, help="Forecast the running sum, such as the return over all the days.")
 @click.option("--summary", is_flag=True, help="Also describe the fitted model, on standard error.")
+@panel_options
+@jobs_option
 @model_options
 @input_options
 @output_options
@@ -33,6 +49,8 @@ def forecast(
     source: Source,
     model: Any,
     output: Output,
+    panel: Panel | None,
+    jobs: int | None,
     horizon: int,
     quantiles: tuple[float, ...],
     shortfall: float,
@@ -43,10 +61,18 @@ def forecast(
 
     FILE is delimited text, an Excel workbook or Parquet; - is standard input. The result has a row for each future
     date, with the mean, the standard deviation, quantiles and the expected shortfall (the mean below a quantile).
+    For a file with many series, add --panel.
     """
     check_count("--horizon", horizon, MAX_HORIZON)
     check_probability("Each of --quantiles", quantiles)
     check_probability("--shortfall", shortfall)
+    if panel is not None:
+        if summary:
+            raise click.UsageError("--summary describes one series. Drop it, or drop --panel and give --column.")
+        nixtla = panel.nixtla(model)
+        tabulate = partial(forecast_table, quantiles, shortfall) if nixtla is None else nixtla.forecasts
+        output.write(panel.table(source, partial(_series_table, model, horizon, cumulative, tabulate), jobs))
+        return
     history = source.history()
     fit = model.fit(history)
     if summary:

@@ -1,0 +1,103 @@
+"""A model's backtest beside those of the baselines, in each form that the command writes."""
+
+import json
+import textwrap
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from tsdensity.core.errors import InputError, TsdensityWarning, warn
+from tsdensity.core.history import History
+from tsdensity.evaluation.backtesting import backtest
+from tsdensity.evaluation.comparison import compare, comparison_findings
+from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.verdicts import shown_tests
+from tsdensity.io.writing import as_json, printable
+from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+
+BASELINES = {"historical": HistoricalSimulation(), "gaussian_ar": GaussianAR(), "riskmetrics": RiskMetrics()}
+REPORTED = ("scores", "tests", "comparison")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A model under its name, the arguments of `backtest`, and what to judge it by."""
+
+    name: str
+    model: Any
+    settings: dict[str, Any]
+    levels: tuple[float, ...]
+    score: str
+    with_baselines: bool
+
+    def run(self, history: History) -> "Results":
+        record, rivals = backtest(self.model, history, **self.settings), {}
+        for name, model in BASELINES.items() if self.with_baselines else ():
+            try:
+                rivals[name] = backtest(model, history, **self.settings)
+            except InputError as error:
+                warn(f"{name} is left out. {error}", TsdensityWarning)
+        return Results(self.name, record, rivals, self.levels, self.score)
+
+
+@dataclass(frozen=True)
+class Results:
+    """A model's backtest under its name, and those of the baselines."""
+
+    name: str
+    record: Backtest
+    rivals: dict[str, Backtest]
+    levels: tuple[float, ...]
+    score: str
+
+    def table(self, kind: str) -> pd.DataFrame:
+        if kind == "scores":
+            return self.record.scores(self.levels[0]).rename_axis("score").to_frame("value")
+        if kind == "tests":
+            return self.record.verdicts(self.levels)
+        if kind == "forecasts":
+            return self.record.to_frame(sorted({*self.levels, 0.05, 0.5, 0.95}))
+        return compare({self.name: self.record, **self.rivals}, self.score, self.name, self.levels[0])
+
+    def overview(self) -> pd.DataFrame:
+        """The report in one row, labelled by the number of forecasts."""
+        record, tests = self.record, self.table("tests")
+        row = {name: record.loss(name, self.levels[0]).mean() for name in (self.score, "crps", "log_score", "coverage")}
+        row["tests_failed"], row["after_holm"] = ((tests[name] < 0.05).sum() for name in ("pvalue", "holm_pvalue"))
+        row["traffic_light"] = record.traffic_light().zone
+        if self.rivals:
+            ranks = self.table("comparison")["rank"]
+            row |= {"rank": ranks[self.name], "best": ranks.index[0]}
+        return pd.DataFrame([row], pd.Index([len(record)], name="forecasts"))
+
+    def findings(self) -> list[str]:
+        return self.record.findings(self.levels) + comparison_findings(self.table("comparison"))
+
+    def as_text(self) -> str:
+        summary, comparison = self.record.summary(self.levels), self.table("comparison")
+        shown = shown_tests(comparison.drop(columns=["n", "note"]))
+        report = replace(
+            summary,
+            facts={name: printable(fact) for name, fact in summary.facts.items()},
+            tables=[*summary.tables, shown] if self.rivals else summary.tables,
+            notes=(),
+        )
+        lines = [*summary.notes, *comparison_findings(comparison)]
+        points = [textwrap.fill(line, 78, initial_indent="- ", subsequent_indent="  ") for line in lines]
+        return "\n".join([report.as_text(), *points, ""])
+
+    def as_json(self) -> str:
+        tables = {kind: json.loads(as_json(self.table(kind))) for kind in REPORTED}
+        light = json.loads(as_json(pd.DataFrame([self.record.traffic_light()]).set_index("zone")))[0]
+        return json.dumps(tables | {"traffic_light": light, "findings": self.findings()}, indent=2) + "\n"
+
+    def as_cells(self) -> pd.DataFrame:
+        """All the tables as one, with a row for each cell."""
+        cells = [
+            (kind, row, column, value)
+            for kind in REPORTED
+            for row, values in self.table(kind).to_dict("index").items()
+            for column, value in values.items()
+        ]
+        return pd.DataFrame(cells, columns=["table", "row", "column", "value"]).set_index("table")

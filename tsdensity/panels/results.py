@@ -1,0 +1,96 @@
+"""What `forecast_panel` and `backtest_panel` return."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
+from typing import Any, TypeVar
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tsdensity.core.predictive import Predictive
+from tsdensity.evaluation.record import LEVELS, Backtest
+from tsdensity.panels.each import for_each, warn_of
+from tsdensity.panels.splitting import ID
+from tsdensity.panels.tables import Nixtla, backtest_table, forecast_table, long_table
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Panel(Mapping[Hashable, Result]):
+    _results: dict[Hashable, Result]
+    errors: dict[Hashable, str]
+    model: Any
+    _n_jobs: int | None
+    _progress: bool | None
+
+    def __getitem__(self, name: Hashable) -> Result:
+        if name in self.errors:
+            raise KeyError(f"The series {name!r} failed. {self.errors[name]}")
+        return self._results[name]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def _each(self, work: Callable[[Result], Any]) -> dict[Hashable, Any]:
+        results, errors = for_each(work, self._results, self._n_jobs, self._progress, "Tabulating")
+        warn_of(errors, len(self))
+        return results
+
+    def _nixtla(self, name: str | None, coverage: ArrayLike) -> Nixtla:
+        return Nixtla.of(type(self.model).__name__ if name is None else name, coverage)
+
+    def __repr__(self) -> str:
+        failed = f"; {len(self.errors):,} more failed, see .errors" * bool(self.errors)
+        return f"<{type(self).__name__} of {len(self):,} series by {type(self.model).__name__}{failed}>"
+
+
+class PanelForecast(_Panel[Predictive]):
+    """A `Predictive` for each series, by name as in a dict.
+
+    Attributes:
+        errors: For each series that failed, the reason.
+        model: The specification.
+    """
+
+    def to_frame(self, quantiles: ArrayLike = (0.05, 0.5, 0.95), shortfall: float | None = 0.05) -> pd.DataFrame:
+        """`unique_id`, `ds` and the columns of `Predictive.to_frame`."""
+        return long_table(self._each(partial(forecast_table, quantiles, shortfall)))
+
+    def to_nixtla(self, coverage: ArrayLike = 0.9, name: str | None = None) -> pd.DataFrame:
+        """`unique_id`, `ds`, the mean as `name`, and `name-lo-90` and `name-hi-90` for each coverage.
+
+        `name` is by default that of the model's class.
+        """
+        return long_table(self._each(self._nixtla(name, coverage).forecasts))
+
+
+class PanelBacktest(_Panel[Backtest]):
+    """A `Backtest` for each series, by name as in a dict.
+
+    Attributes:
+        errors: For each series that failed, the reason.
+        model: The specification.
+    """
+
+    def scores(self, level: float = 0.01, coverage: float = 0.9) -> pd.DataFrame:
+        """`Backtest.scores`, with a row for each series."""
+        rows = self._each(methodcaller("scores", level, coverage))
+        return pd.DataFrame(list(rows.values())).set_axis(pd.Index(list(rows), name=ID, tupleize_cols=False))
+
+    def verdicts(self, levels: ArrayLike = LEVELS, significance: float = 0.05) -> pd.DataFrame:
+        """`unique_id`, `test` and the columns of `Backtest.verdicts`. Holm's correction is within each series."""
+        return long_table(self._each(methodcaller("verdicts", levels, significance)))
+
+    def to_frame(self, quantiles: ArrayLike = (0.01, 0.05, 0.5, 0.95)) -> pd.DataFrame:
+        """`unique_id`, the target as `ds`, and the columns of `Backtest.to_frame`."""
+        return long_table(self._each(partial(backtest_table, quantiles)))
+
+    def to_nixtla(self, coverage: ArrayLike = 0.9, name: str | None = None) -> pd.DataFrame:
+        """The columns of `PanelForecast.to_nixtla`, with the origin as `cutoff` and the outcome as `y`."""
+        return long_table(self._each(self._nixtla(name, coverage).backtest))

@@ -1,0 +1,105 @@
+"""`forecast_panel` and `backtest_panel`."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import Any
+
+from tsdensity.core.checks import MAX_HORIZON, check_count
+from tsdensity.core.predictive import Predictive
+from tsdensity.evaluation.arguments import check_model
+from tsdensity.evaluation.backtesting import backtest
+from tsdensity.models.shortcuts import default_model
+from tsdensity.panels.each import for_each, warn_of
+from tsdensity.panels.results import PanelBacktest, PanelForecast
+from tsdensity.panels.splitting import split
+
+
+def _chosen(model: Any) -> Any:
+    if model is None:
+        return default_model()
+    check_model(model, "model")
+    return model
+
+
+def _forecast(model: Any, horizon: int, cumulative: bool, freq: Any, x: Any) -> Predictive:
+    # A user's own model need not know the options that are not in use.
+    fit = model.fit(x) if freq is None else model.fit(x, freq=freq)
+    return fit.forecast(horizon, cumulative=True) if cumulative else fit.forecast(horizon)
+
+
+def forecast_panel(
+    frame: Any,
+    horizon: int = 1,
+    model: Any = None,
+    n_jobs: int | None = None,
+    *,
+    cumulative: bool = False,
+    freq: Any = None,
+    id_column: Hashable = None,
+    time_column: Hashable = None,
+    value_column: Hashable = None,
+    progress: bool | None = None,
+) -> PanelForecast:
+    """Fit a model to each series of a frame, and forecast each from its own last value.
+
+    A series that fails is left out, named in a warning and explained in `errors`. If all fail, that is an error.
+
+    Args:
+        frame: Long, with the columns `unique_id`, `ds` and `y`; or wide, with a column for each series and the dates
+            as its index; or a dict of series.
+        horizon: How many steps ahead.
+        model: By default that of `forecast`.
+        n_jobs: How many workers; -1 is all cores. None is one, unless `joblib.parallel_config` says otherwise.
+        cumulative: Forecast the running sum.
+        freq: The calendar of all the series; by default each one's own is inferred.
+        id_column: The column that names the series, if not `unique_id`. It makes the frame a long one.
+        time_column: The column of dates, if not `ds`.
+        value_column: A long frame's column of values, if not `y`.
+        progress: Whether to draw a bar on standard error; by default only on a terminal.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> series = {name: tsd.datasets.load(name) for name in ("gdp_growth", "tbill")}
+        >>> forecast_panel(series, horizon=2, model=tsd.GaussianAR()).to_nixtla(name="ar").columns.tolist()
+        ['unique_id', 'ds', 'ar', 'ar-lo-90', 'ar-hi-90']
+    """
+    model, series = _chosen(model), split(frame, id_column, time_column, value_column)
+    work = partial(_forecast, model, check_count("horizon", horizon, MAX_HORIZON), cumulative, freq)
+    results, errors = for_each(work, series, n_jobs, progress, "Forecasting")
+    warn_of(errors, len(series))
+    return PanelForecast(results, errors, model, n_jobs, progress)
+
+
+def backtest_panel(
+    frame: Any,
+    horizon: int = 1,
+    model: Any = None,
+    n_jobs: int | None = None,
+    *,
+    start: Any = None,
+    refit: int | None = 250,
+    window: int | None = None,
+    cumulative: bool = False,
+    freq: Any = None,
+    id_column: Hashable = None,
+    time_column: Hashable = None,
+    value_column: Hashable = None,
+    progress: bool | None = None,
+) -> PanelBacktest:
+    """Backtest a model on each series of a frame.
+
+    `start`, `refit` and `window` are those of `backtest`, and apply to each series on its own: give `start` as a date
+    to begin all together. The other arguments are those of `forecast_panel`.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> series = {name: tsd.datasets.load(name) for name in ("gdp_growth", "tbill")}
+        >>> backtest_panel(series, model=tsd.GaussianAR(), start="1990").scores().index.tolist()
+        ['gdp_growth', 'tbill']
+    """
+    model, series = _chosen(model), split(frame, id_column, time_column, value_column)
+    schedule = {"start": start, "refit": refit, "horizon": horizon, "window": window, "cumulative": cumulative}
+    work = partial(backtest, model, **schedule, freq=freq, n_jobs=1, progress=False)
+    results, errors = for_each(work, series, n_jobs, progress, "Backtesting")
+    warn_of(errors, len(series))
+    return PanelBacktest(results, errors, model, n_jobs, progress)

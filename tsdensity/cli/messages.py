@@ -29,7 +29,7 @@ class Program(click.Group):
 
         with warnings.catch_warnings():
             warnings.simplefilter("always", TsdensityWarning)
-            warnings.showwarning = note_once  # type: ignore[assignment]
+            warnings.showwarning = note_once
             try:
                 return super().invoke(ctx)
             except InputError as error:

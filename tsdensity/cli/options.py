@@ -20,7 +20,10 @@ def option_group(name: str, build: Callable[..., Any], *options: Decorator) -> D
             built = build(**{field: values.pop(field) for field in fields})
             return command(**values, **{name: built})
 
-        return functools.reduce(lambda decorated, option: option(decorated), reversed(options), gathered)
+        decorated: Callable[..., Any] = gathered
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
 
     return decorate
 

@@ -118,7 +118,7 @@ class History:
     def _joined(
         self, labels: pd.Index, values: Floats, exog: Any, given: pd.Index, by_position: bool = False
     ) -> "History":
-        rows = np.empty((len(values), 0))
+        rows: Floats = np.empty((len(values), 0))
         if self.exog_names:
             rows, _ = align_exog(
                 exog, given, labels, self.exog_names, by_position and np.shape(exog)[:1] == values.shape
@@ -174,14 +174,14 @@ def as_history(x: Any, exog: Any = None, freq: Any = None) -> History:
     rows = _observed_span(values, "The series")
     is_series = isinstance(x, pd.Series)
     given = as_labels(x.index) if is_series else pd.RangeIndex(len(values))
+    calendar: Calendar = _POSITIONS
     if is_undated(given) and freq is None:
-        index, calendar = given if rows == slice(0, len(values)) else given[rows], _POSITIONS
+        index = given if rows == slice(0, len(values)) else given[rows]
         values = values[rows]
     else:
         labels, values = observed_in_order(given, values)
         calendar = infer_calendar(labels, freq)
         index, values = lay_out(calendar, labels, values)
-    table, names = np.empty((len(values), 0)), ()
-    if exog is not None:
-        table, names = align_exog(exog, given, index, by_position=not is_series)
+    no_exog = np.empty((len(values), 0)), ()
+    table, names = no_exog if exog is None else align_exog(exog, given, index, by_position=not is_series)
     return History(values, index, x.name if is_series else None, calendar, table, names)

@@ -37,7 +37,7 @@ def _is_number(cell: Any) -> bool:
 
 
 def _one_dimensional(data: Any, what: str) -> np.ndarray:
-    if hasattr(data, "__len__") and getattr(data, "ndim", 1) and len(data) > MAX_ROWS:
+    if hasattr(data, "__len__") and getattr(data, "ndim", 1) > 0 and len(data) > MAX_ROWS:
         raise InputError(f"{what} has {len(data):,} rows, above the limit of {MAX_ROWS:,}. Keep the latest ones.")
     if isinstance(data, pd.Series) and data.dtype.kind in "fiub":
         return data.to_numpy(dtype=float, na_value=np.nan)

@@ -1,7 +1,8 @@
 """Find the rows of data among titles, metadata, repeated headings and footers."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,9 +10,11 @@ from tsdensity.core.arrays import Bools, Ints
 from tsdensity.core.errors import InputError
 from tsdensity.core.text import as_text, matches
 from tsdensity.io.grid import Grid
-from tsdensity.io.numbers import is_missing, is_number
+from tsdensity.io.numbers import is_missing, is_number, not_a_number
 
 _SUMMARY = r"(grand )?(total|sum|summe|average|mean|count|min|max)s?:?"
+_SPOILT_FIRST = r"[-+]?inf(inity)?|#[a-z/0]+[!?]|(\pL+ |[<>~] ?)?[-+]?\pN+[.,．]\pN+[*?]?"
+_SPOILT_LAST = rf"{_SPOILT_FIRST}|\pL+\??"
 
 
 @dataclass
@@ -38,18 +41,17 @@ class BodyFinder:
     def _stray(self, row: int) -> InputError:
         where, key = self.grid.place(row), self._key(row)
         if self.time is None:
-            return InputError(
-                f"{key!r:.60} ({where}) is not a number. Correct it, or if it marks a missing value, pass it to "
-                "--missing (missing= in read_series)."
-            )
+            return not_a_number(f"{key!r:.60} ({where})")
+        if re.fullmatch(r"\d{4}", key):
+            return InputError(f"{key!r} ({where}) is a year among shorter periods. Keep the rows of one frequency.")
         cause = f"{key!r:.60} ({where}) is not a date" if key else f"There is no date on {where}"
         return InputError(f"{cause}. Correct it, or delete the row.")
 
     def _edge(self, direction: int) -> int:
         """The first or last row of data. A date with no value in the titles or the footer is not one."""
         rows = np.flatnonzero(self.is_data)[::-direction]
-        values = self.grid.take(rows[:1000])
-        has_value = np.any([is_number(cells) for at, cells in enumerate(values.columns) if at != self.time], axis=0)
+        is_value = np.arange(len(self.grid.columns)) != self.time
+        has_value = self.grid.take(rows[:1000]).flags(is_number)[is_value].any(axis=0)
         row = int(rows[has_value.argmax()])
         while 0 <= row + direction < len(self.grid) and self.is_data[row + direction]:
             row += direction
@@ -83,7 +85,9 @@ class BodyFinder:
 
     def _is_aside(self, row: int) -> bool:
         cells = self.grid.row(row)
-        return bool(is_missing(as_text(cells)).all()) or (cells[0].startswith("#") and " " in cells[0])
+        return bool(is_missing(as_text(cells)).all()) or (
+            cells[0].startswith("#") and " " in (self.grid.delimiter or "") + cells[0]
+        )
 
     def _note_footer(self, last: int) -> None:
         rows = range(last + 1, min(last + 20, len(self.grid)))
@@ -107,16 +111,35 @@ class BodyFinder:
         return rows
 
 
+def _spoilt_ends(values: Grid, has_number: Bools, is_summary: Bools) -> list[int]:
+    """The rows that touch the numbers and hold a spoilt one, which must not pass for a heading or a footer."""
+    rows = np.flatnonzero(has_number)
+    if not rows.size:
+        return []
+    ends = [(rows[0] - 1, rows[0], _SPOILT_FIRST), (rows[-1] + 1, rows[-1], _SPOILT_LAST)]
+    return [
+        int(row)
+        for row, beside, pattern in ends
+        if 0 < row < len(values) and abs(values.lines[row] - values.lines[beside]) == 1 and not is_summary[row]
+        if matches(as_text(values.row(row)), pattern).any()
+    ]
+
+
 def rows_with_numbers(grid: Grid, marks: tuple[str, ...]) -> Bools:
     """In a table without dates, the rows with a number, or with only missing values, in its columns of numbers."""
-    counts = np.array([is_number(column).sum() for column in grid.sample().columns])
+    counts = grid.sample().flags(is_number).sum(axis=1)
     columns = [column for column, count in zip(grid.columns, counts, strict=True) if count > counts.max() / 4]
     if not columns:
         return np.zeros(len(grid), dtype=bool)
-    has_number = np.any([is_number(column) for column in columns], axis=0) & ~matches(grid.columns[0], _SUMMARY)
-    is_empty = np.all([is_missing(column, marks) for column in columns], axis=0)
+    values = replace(grid, columns=columns)
+    numbers, gaps = values.flags(is_number), values.flags(partial(is_missing, marks=marks))
+    has_number, is_empty = numbers.any(axis=0) & ~matches(grid.columns[0], _SUMMARY), gaps.all(axis=0)
+    # A number in a title or in metadata has words beside it, and the heading below it.
+    first_clean = int((has_number & (numbers | gaps).all(axis=0)).argmax())
+    has_number[: max(np.flatnonzero(~(has_number | is_empty)[:first_clean]), default=0)] = False
+    has_number[_spoilt_ends(values, has_number, matches(grid.columns[0], _SUMMARY))] = True
     is_within = np.logical_or.accumulate(has_number) & np.logical_or.accumulate(has_number[::-1])[::-1]
-    is_marked = np.all([is_missing(column, marks) for column in grid.columns], axis=0)
+    is_marked = grid.flags(partial(is_missing, marks=marks)).all(axis=0)
     is_data = has_number | is_empty & (is_within | is_marked)
     # pandas heads an unnamed Series with a bare 0, above numbers that all have a decimal point.
     if grid.row(0) == ["0"] and len(grid) > 10 and matches(grid.columns[0][1:1000], r".*[.e].*|").all():

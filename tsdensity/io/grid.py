@@ -1,6 +1,6 @@
 """A file's cells as text, before anything is known about what they mean."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -52,8 +52,15 @@ class Grid:
             )
         return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
 
+    def top(self, count: int) -> "Grid":
+        return self.take(np.arange(min(count, len(self))))
+
     def sample(self) -> "Grid":
         return self.take(spread(len(self)))
+
+    def flags(self, test: Callable[[Text], Bools]) -> Bools:
+        """A test of every cell, as columns by rows. One call serves them all, since each call compiles its patterns."""
+        return test(pa.concat_arrays(self.columns)).reshape(len(self.columns), len(self))
 
     def place(self, row: int) -> str:
         """Where a row is, for messages."""

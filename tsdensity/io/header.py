@@ -8,7 +8,7 @@ from tsdensity.core.errors import InputError
 from tsdensity.core.text import as_bools, as_text
 from tsdensity.io.grid import Grid, is_filled
 from tsdensity.io.numbers import is_number
-from tsdensity.io.times import TIME_NAME
+from tsdensity.io.times import is_time_name
 
 _MOST_ROWS_ABOVE = 100
 
@@ -20,7 +20,7 @@ def _cell(row: list[str], at: int | None) -> str:
 def _merit(row: list[str], place: int, values: list[int], time: int | None) -> tuple[int, ...]:
     """A heading covers the columns of values, with a word for time or nothing over the dates. Metadata does not."""
     corner = _cell(row, time)
-    is_named, is_blank = bool(TIME_NAME.fullmatch(corner)), time is not None and not corner
+    is_named, is_blank = is_time_name(corner), time is not None and not corner
     cells = [cell for at in values if (cell := _cell(row, at))]
     if not is_named and not is_blank and time is not None:
         cells = [cell for cell, is_numeric in zip(cells, is_number(as_text(cells)), strict=True) if not is_numeric]
@@ -33,8 +33,9 @@ def _is_repeated(cells: list[str]) -> bool:
 
 def heading_rows(grid: Grid, first: int, body: Grid, time: int | None) -> list[list[str]]:
     """The row that names the columns, and the one below it if that tells repeated names apart."""
-    values = [at for at, column in enumerate(body.sample().columns) if at != time and is_filled(column).any()]
-    rows = [grid.row(row) for row in range(max(0, first - _MOST_ROWS_ABOVE), first)]
+    values = [at for at in np.flatnonzero(body.sample().flags(is_filled).any(axis=1)).tolist() if at != time]
+    reach = 2 if grid.delimiter == " " else _MOST_ROWS_ABOVE
+    rows = [grid.row(row) for row in range(max(0, first - reach), first)]
     merits = [_merit(row, place, values, time) for place, row in enumerate(rows)]
     if not rows or max(merits)[0] == 0:
         return []
@@ -61,15 +62,13 @@ def _has_row_names(heading: list[str], body: Grid, time: int | None) -> bool:
     """R writes no heading over its row names, so the others stand one place to the left."""
     if len(heading) + 1 != len(body.columns) or not as_bools(body.columns[-1].is_valid()).all():
         return False
-    has_time_name = bool(TIME_NAME.fullmatch(_cell(heading, time)))
+    has_time_name = is_time_name(_cell(heading, time))
     is_distinct = len(body.columns[0].unique()) == len(body)
-    return not has_time_name and is_distinct and np.mean(is_filled(body.columns[-1])) > 0.5
+    return not has_time_name and is_distinct and bool(is_filled(body.columns[-1]).mean() > 0.5)
 
 
 def column_names(headings: list[list[str]], body: Grid, time: int | None) -> list[str]:
     """A distinct name for each column; one without a heading is called "column 2" and so on."""
-    if headings and body.delimiter == " " and headings[0][0] == "#":
-        headings = [headings[0][1:]]
     if headings and _has_row_names(headings[0], body, time):
         headings = [["", *headings[0]]]
     if headings:

@@ -33,6 +33,7 @@ def _number(digits: str) -> str:
 
 
 _WITH = {decimal: _number(_digits(decimal)) for decimal in ".,"}
+_POINT_BEYOND_DOUBT = r"-?(\d*\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)(e.*)?"
 _PLAIN = r"-?\d+\.?\d*(?:e[-+]?\d+)?"
 
 
@@ -82,7 +83,7 @@ def _plain_numbers(text: Text) -> Floats | None:
     """The quick way, when every cell is a number as programs write it and some decimal point is beyond doubt."""
     with suppress(pa.ArrowInvalid):
         values = as_floats(text)
-        if decimal_evidence(text[:1000]) == "." or not as_bools(pc.match_substring(text, ".")).any():
+        if matches(text[:1000], _POINT_BEYOND_DOUBT).any() or not as_bools(pc.match_substring(text, ".")).any():
             return values
     return None
 
@@ -119,8 +120,13 @@ def _stray(cells: Text, row: int, decimal: str, show: Callable[[int], str]) -> I
         return InputError(f"{show(row)} is infinite. Correct it, or empty the cell to leave a gap.")
     if is_number(cell)[0]:
         return InputError(f"{show(row)} does not have the decimal mark {decimal!r}. Write all the numbers one way.")
+    return not_a_number(show(row))
+
+
+def not_a_number(cell: str) -> InputError:
+    """The error for a word among the numbers."""
     return InputError(
-        f"{show(row)} is not a number. Correct it, or if it marks a missing value, pass it to --missing "
+        f"{cell} is not a number. Correct it, or if it marks a missing value, pass it to --missing "
         "(missing= in read_series)."
     )
 

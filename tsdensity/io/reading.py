@@ -13,12 +13,12 @@ from tsdensity.core.errors import InputError
 from tsdensity.core.history import History, as_history
 from tsdensity.core.text import joined
 from tsdensity.io.body import BodyFinder, rows_with_numbers
-from tsdensity.io.delimited import read_delimited
 from tsdensity.io.grid import Grid, is_filled
 from tsdensity.io.header import column_names, heading_rows
 from tsdensity.io.numbers import is_missing, is_number
 from tsdensity.io.table import Table
-from tsdensity.io.times import TimeColumns, find_times
+from tsdensity.io.time_columns import TimeColumns
+from tsdensity.io.times import find_times
 from tsdensity.io.writing import printable
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
@@ -90,7 +90,7 @@ def _only_sheet(sheets: dict[str, Grid]) -> Grid:
 def _read_grid(data: bytes, hints: Hints) -> tuple[Grid, dict[int, pd.Index]]:
     if data.startswith(_COMPRESSED):
         raise InputError("The file is compressed. Unpack it first, or pipe it in and give - as the file.")
-    # Their libraries take a moment to load, and most files need neither.
+    # Their libraries take a moment to load, and a file needs only one.
     if data.startswith(b"PAR1"):
         from tsdensity.io.parquet import read_parquet
 
@@ -99,20 +99,22 @@ def _read_grid(data: bytes, hints: Hints) -> tuple[Grid, dict[int, pd.Index]]:
         from tsdensity.io.workbooks import read_sheets
 
         return _only_sheet(read_sheets(data, hints.sheet)), {}
+    from tsdensity.io.delimited import read_delimited
+
     return read_delimited(data, hints.delimiter), {}
 
 
 def _rejoined(grid: Grid, hints: Hints) -> Grid:
     """A single column of numbers like 1,5 or 1 234 looks delimited, but its heading is one cell."""
-    if hints.delimiter or grid.delimiter not in (",", " ") or len(grid.columns) == 1 or len(grid.row(0)) > 1:
+    if hints.delimiter or grid.delimiter not in (",", " ") or len(grid.columns) == 1:
         return grid
-    whole = joined(grid.delimiter, *grid.columns)
-    below = whole[1:1000]
-    return (
-        replace(grid, columns=[whole])
-        if (is_number(below) | is_missing(below)).mean() > 0.9 and is_number(below).any()
-        else grid
-    )
+    top = joined(grid.delimiter, *grid.top(1000).columns)
+    is_whole = is_number(top)
+    first, last = np.flatnonzero(is_whole)[[0, -1]] if is_whole.any() else (0, -1)
+    if last <= first or (is_whole | is_missing(top))[first : last + 1].mean() < 0.9 or is_whole.mean() < 0.3:
+        return grid
+    is_one_column = len(grid.row(first - 1)) == 1 if first else hints.decimal is not None
+    return replace(grid, columns=[joined(grid.delimiter, *grid.columns)]) if is_one_column else grid
 
 
 def _find_rows(grid: Grid, times: TimeColumns | None, hints: Hints) -> tuple[np.ndarray, list[str]]:
@@ -132,6 +134,8 @@ def read_table(file: File, hints: Hints | None = None) -> Table:
     grid = whole.without_empty_rows()
     if not any(is_filled(column).any() for column in grid.columns):
         raise InputError("The file is empty. Pass one with a column of numbers.")
+    if len(grid) == 1 and not grid.flags(is_number).any():
+        raise InputError("The file has a heading but no rows of data. Download or export it again.")
     grid = _rejoined(grid, hints)
     times = find_times(grid, hints.date_column, hints.date_format)
     rows, notes = _find_rows(grid, times, hints)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,14 @@ import pandas as pd
 from tsdensity.core.arrays import Floats
 from tsdensity.core.errors import InputError
 from tsdensity.core.text import Text, matches
-from tsdensity.io.grid import Grid, spread
+from tsdensity.io.grid import Grid
 from tsdensity.io.numbers import decimal_evidence, is_missing, is_number, missing_codes, parse_numbers
 
 _CLOSES = (
     r"adj(usted)? ?close( price)?|close adj(usted)?|adjusted",
     r"clos(e|ing)( ?(last|price))?|(px )?last( price)?",
 )
+_DATE_PARTS = "year|quarter|month|week|day|weekday|hour|unix( time(stamp)?)?|timestamp|decimal date"
 _NOT_A_CLOSE = r"(.* )?(prev(ious)?|prior|time|date|change|volume)( .*)?"
 
 
@@ -62,13 +64,17 @@ class Table:
             )
         return found[0]
 
-    def _is_numeric(self, name: str) -> bool:
-        cells = self._cells(name)
-        sample = cells.take(spread(len(cells)))
-        if is_missing(sample, self.missing).all():
-            sample = cells
-        sample = sample.filter(~is_missing(sample, self.missing))
-        return len(sample) > 0 and is_number(sample).mean() >= 0.4
+    def _mostly_numbers(self) -> list[str]:
+        sample = self.body.sample()
+        present, numbers = (
+            (~sample.flags(partial(is_missing, marks=self.missing))).sum(1),
+            sample.flags(is_number).sum(1),
+        )
+        return [
+            name
+            for name, at in self.positions.items()
+            if (numbers[at] >= 0.4 * present[at] if present[at] else is_number(self._cells(name)).any())
+        ]
 
     def _is_row_number(self, name: str) -> bool:
         top = self._cells(name)[:100]
@@ -77,10 +83,13 @@ class Table:
             return False
         return np.mean(np.abs(np.diff(np.array(top.to_pylist(), dtype=int), prepend=-1)) == 1) > 0.6
 
+    def _is_date_part(self, name: str) -> bool:
+        return isinstance(self.index, pd.DatetimeIndex) and bool(re.fullmatch(_DATE_PARTS, _words(name)))
+
     def numeric_columns(self) -> list[str]:
-        """The columns that hold mostly numbers, other than a count of the rows."""
-        numeric = [name for name in self.positions if self._is_numeric(name)]
-        return [name for name in numeric if not self._is_row_number(name)] or numeric
+        """The columns that hold mostly numbers, other than a count of the rows or a part of the date."""
+        numeric = self._mostly_numbers()
+        return [name for name in numeric if not self._is_row_number(name) and not self._is_date_part(name)] or numeric
 
     def choose(self, wanted: str | int | None = None) -> str:
         """The column asked for, or the obvious one: the adjusted close, else the close, else the only numeric one."""
@@ -91,16 +100,24 @@ class Table:
         if len(candidates) > 1:
             raise InputError(
                 f"The file has several columns of numbers: {_listed(candidates)}. Choose one with --column "
-                "(column= in read_series)."
+                f"(column= in read_series).{self._one_number_remedy()}"
             )
+        if not self.positions:
+            raise InputError("The file has dates but no values beside them. Check the file.")
         if not candidates and len(self.positions) != 1:
             raise InputError(f"None of the columns ({_listed(list(self.positions))}) holds numbers. Check the file.")
         return (candidates or list(self.positions))[0]
 
+    def _one_number_remedy(self) -> str:
+        if self.body.delimiter != "," or list(self.positions) != ["column 1", "column 2"]:
+            return ""
+        return " If each line is one number with a comma in it, give its decimal mark with --decimal (decimal=)."
+
     def _by_convention(self, numeric: list[str]) -> list[str]:
         """A close counts even if it is full of words: that must be reported, not passed over for the volume."""
         words = {name: _words(name) for name in self.positions if not re.fullmatch(_NOT_A_CLOSE, _words(name))}
-        words = {name: text for name, text in words.items() if name in numeric or self._has_digits(name)}
+        worded = set(words) - set(numeric)
+        words = {name: text for name, text in words.items() if name not in worded or self._has_digits(name)}
         is_market = {"open", "high", "low"} <= set(words.values())
         patterns = [*(pattern for close in _CLOSES for pattern in (close, rf"(.* )?({close})( .*)?")), "obs value"]
         for pattern in patterns + ["price"] * is_market:
@@ -122,7 +139,7 @@ class Table:
     def _decimal_hint(self, mark: str) -> str | None:
         """What the other columns show; else a point is decimal, except where semicolons suggest a European file."""
         sample = self.body.sample()
-        marks = {decimal_evidence(sample.columns[at]) for at in self.positions.values()} - {None}
+        marks = {decimal_evidence(sample.columns[at]) for at in list(self.positions.values())[:20]} - {None}
         if len(marks) == 1:
             return marks.pop()
         is_european = self.body.delimiter == ";" or (

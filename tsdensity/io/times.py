@@ -1,148 +1,58 @@
 """Find the column, or the columns, that say when."""
 
 import re
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from tsdensity.core.arrays import Bools, Floats
+from tsdensity.core.arrays import Bools
 from tsdensity.core.calendars.spacing import commonest
-from tsdensity.core.dates import dates_from_digits, looks_like_date, parse_dates
-from tsdensity.core.dates.digits import dates_from_epochs, dates_from_serials
+from tsdensity.core.dates import looks_like_date
 from tsdensity.core.dates.fields import is_sorted
 from tsdensity.core.dates.parsing import TIME_OF_DAY
 from tsdensity.core.errors import InputError
-from tsdensity.core.labels import as_labels
-from tsdensity.core.text import Text, as_floats, joined, matches, substitute
+from tsdensity.core.text import Text, as_text, matches
 from tsdensity.io.grid import Grid, is_filled
 from tsdensity.io.numbers import is_missing, is_number
+from tsdensity.io.time_columns import PLAIN_NUMBER, TimeColumns, dates_from_numbers, plain_numbers
 
-TIME_NAME = re.compile(
+_TIME_NAME = re.compile(
     r"(?i)(.*[ _.])?(date|datetime|timestamp|datum|fecha)s?([ _(].*)?|(open|start|unix|epoch)[ _]?time.*"
     r"|(time[ _]?period|time|epoch|unix|period|year|month|quarter|week|day|zeit|jahr|ann[eé]e|año)( ?[(\[].*)?"
     r"|t|ds|ts|dt|yr|step|yyyy.*|year[ _]?(month|mon)"
 )
-_FIELDS = {"year": "year|yr|yyyy|yy", "quarter": "quarter|qtr|q", "month": "month|mon?|mm", "day": "day|dy|dd"}
+_FIELDS = {
+    "year": "year|yr|yyyy|yy",
+    "quarter": "quarter|qtr|q",
+    "month": "month|mon?|mm",
+    "week": "week|wk",
+    "day": "day|dy|dd",
+    "period": "period",
+}
 _CLOCK_FIELDS = {"hour": "hour|hr|hh|hour[ _]?ending", "minute": "minute|min"}
-_PLAIN_NUMBER = r"-?\d+([.,]\d+)?(e\+?\d+)?"
 _TOP = 200
 
 
-@dataclass(frozen=True)
-class TimeColumns:
-    """The columns that label the rows: one of dates or numbers, with perhaps the rest of the date in others."""
-
-    main: int
-    is_numeric: bool
-    parts: dict[str, int]
-
-    @property
-    def all(self) -> set[int]:
-        return {self.main, *self.parts.values()}
-
-    def is_label(self, grid: Grid, date_format: str | None) -> Bools:
-        """Which rows have a time."""
-        column = grid.columns[self.main]
-        if date_format is not None:
-            return matches(column, re.sub("%.|[^%]", lambda part: _format_pattern(part[0]), date_format))
-        return matches(column, _PLAIN_NUMBER) if self.is_numeric else looks_like_date(column)
-
-    def labels(self, body: Grid, name: str, dayfirst: bool | None, date_format: str | None) -> pd.Index:
-        """The label of each row."""
-        text = body.columns[self.main]
-        parts = {field: body.columns[at] for field, at in self.parts.items()}
-        if self.is_numeric and not parts and date_format is None:
-            return _numeric_labels(body, text, name)
-        return parse_dates(_whole_dates(text, parts), body.place, dayfirst, date_format)
+def _bare(heading: str) -> str:
+    return heading.strip("#<> ")
 
 
-def _format_pattern(part: str) -> str:
-    if not part.startswith("%"):
-        return re.escape(part)
-    return r" ?\d+" if part[1] in "YymdHIMSfjUWVGuw" else ".+"
-
-
-def _whole_dates(text: Text, parts: dict[str, Text]) -> Text:
-    parts = {field: substitute(cells, (r"^(\d+)\.0$", r"\1")) for field, cells in parts.items()}
-    if "quarter" in parts or "month" in parts:
-        text = substitute(text, (r"\.0$", ""))
-        period = parts["month"] if "month" in parts else substitute(parts["quarter"], (r"^(\d)$", r"Q\1"))
-        text = joined("-", text, period, *([parts["day"]] if "day" in parts else []))
-    if "hour" in parts:
-        clock = joined(":", parts["hour"], *([parts["minute"]] if "minute" in parts else []))
-        parts["time"] = substitute(clock, (r"^(\d+)$", r"\1:00"), (r":(\d)$", r":0\1"))
-    return joined(" ", substitute(text, (" 00:00:00$", "")), parts["time"]) if "time" in parts else text
-
-
-def _numbers(text: Text) -> Floats:
-    return as_floats(substitute(text, (",", ".")))
-
-
-def _as_dates(numbers: Floats, name: str) -> pd.DatetimeIndex | None:
-    """The dates that the numbers stand for. Numbers that count from one to the next may be row numbers."""
-    is_whole = (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53
-    dates = dates_from_digits(numbers.astype(np.int64)) if is_whole else None
-    if dates is not None and (numbers[0] > 9999 or not re.fullmatch("(?i)t|step|index|id|row|time.*", name)):
-        return dates
-    is_counter = len(numbers) > 1 and np.median(np.abs(np.diff(numbers))) == 1
-    if re.search("(?i)dat|time$", name) and (dates := dates_from_serials(numbers)) is not None:
-        return dates if "dat" in name.lower() or (not is_counter and np.ptp(numbers % 1) > 0) else None
-    return dates_from_epochs(numbers)
-
-
-def _numeric_labels(body: Grid, text: Text, name: str) -> pd.Index:
-    if matches(text, r"(0?[1-9]|1[0-2])\.(19|20)\d\d|[12]\d{3}\.(0[1-9]|1[0-2]?)").all():
-        # Months with a dot, where 1990.1 is October because a spreadsheet dropped the zero.
-        return parse_dates(substitute(text, (r"\.1$", ".10"), (r"\.", "-")), body.place)
-    numbers = _numbers(text)
-    if matches(text, r"(1[89]|20)\d\d(\d\d){1,2}").all() and np.mean(numbers % 100 > 31) < 0.1:
-        # Spelt out, a date that does not exist is reported with its line.
-        return parse_dates(substitute(text, (r"^(\d{4})(\d\d)$", r"\1-\2")), body.place)
-    dates = _as_dates(numbers, name)
-    return as_labels(pd.Index(numbers, name=name or "step")) if dates is None else dates
-
-
-def _headings(column: Text) -> list[str]:
-    """The text above the first number or date in a column."""
-    top = column[:_TOP]
-    is_data = is_number(top) | looks_like_date(top)
-    return [cell for cell in top[: int(is_data.argmax()) if is_data.any() else _TOP].to_pylist() if cell]
-
-
-def _headed(headings: list[list[str]], fields: dict[str, str]) -> dict[str, int]:
-    found = {
-        field: at
-        for field, pattern in fields.items()
-        for at, cells in reversed(list(enumerate(headings)))
-        if any(re.fullmatch(pattern, cell, re.IGNORECASE) for cell in cells)
-    }
-    # "Min" beside "Max" is no minute, and a day needs its month.
-    needs = {"minute": "hour", "day": "month"}
-    return {field: at for field, at in found.items() if needs.get(field, field) in found}
-
-
-def _with_clock(grid: Grid, sample: Grid, main: int, headings: list[list[str]], is_numeric: bool) -> TimeColumns:
-    """A date, and the time of day if that has columns of its own."""
-    has_clock = matches(sample.columns[main], r".*\d:\d\d.*") & ~matches(sample.columns[main], ".* 00:00:00")
-    clocks = [at for at, column in enumerate(sample.columns) if matches(column, TIME_OF_DAY).mean() > 0.5]
-    days = grid.columns[main][:_TOP]
-    if has_clock.mean() > 0.5 or len(days.unique()) > 0.9 * len(days):
-        return TimeColumns(main, is_numeric, {})
-    return TimeColumns(main, is_numeric, {"time": clocks[0]} if clocks else _headed(headings, _CLOCK_FIELDS))
+def is_time_name(heading: str) -> bool:
+    """Whether a heading speaks of time."""
+    return bool(_TIME_NAME.fullmatch(_bare(heading)))
 
 
 def _is_numeric_time(column: Text, is_named: bool) -> bool:
     """A heading that speaks of time needs numbers that could be times. Without one they must also be evenly spaced."""
     top = column[:_TOP]
-    cells = top.filter(matches(top, _PLAIN_NUMBER))
+    cells = top.filter(matches(top, PLAIN_NUMBER))
     cells = cells.filter(_has_length_of_first(cells))
     if len(cells) < (1 if is_named else 3):
         return False
-    numbers = _numbers(cells)
-    is_dated = _as_dates(numbers, "date" if is_named else "") is not None
+    numbers = plain_numbers(cells)
+    is_dated = dates_from_numbers(numbers, "date" if is_named else "") is not None
     if is_named:
-        return is_dated or is_sorted(numbers) or matches(cells, r"\d\d?\.\d{4}|\d{6}|\d{8}").all()
+        return is_dated or is_sorted(numbers) or bool(matches(cells, r"\d\d?\.\d{4}|\d{6}|\d{8}").all())
     if (numbers % 1).any() or np.abs(numbers).max() > 1e19:
         return False
     step, share = commonest(np.diff(np.unique(numbers), append=np.inf).clip(max=1e18))
@@ -157,31 +67,114 @@ def _has_length_of_first(cells: Text) -> Bools:
     return ~matches(cells, r"\d{4}") if is_months else np.ones(len(cells), dtype=bool)
 
 
-def _share(flags: Bools, column: Text) -> float:
-    return flags.sum() / max(1, (~is_missing(column)).sum())
+class _Search:
+    """The evidence in a grid's headings and in a sample of its rows."""
 
+    def __init__(self, grid: Grid) -> None:
+        self.grid, self.sample = grid, grid.sample()
+        self.is_number = self.sample.flags(is_number)
+        self.counts = self.is_number.sum(axis=1)
+        self.rows = max(1, self.counts.max())
 
-def _refuse_unread_dates(sample: Grid, headings: list[list[str]], date_format: str | None) -> int | None:
-    """Taking the rows in order would run a file backwards if it is newest first, so unread dates are an error."""
-    for at, column in enumerate(sample.columns):
-        words = column.filter(is_filled(column) & ~is_number(column) & ~is_missing(column))
-        is_named = any(TIME_NAME.fullmatch(cell) for cell in headings[at][:20])
-        if len(words) > len(sample) / 2 and (is_named or matches(words, r".*\d\D+\d.*|.*\d{4}.*").mean() > 0.5):
+    @cached_property
+    def headings(self) -> list[list[str]]:
+        """For each column, the text above its first number or date."""
+        top = self.grid.top(_TOP)
+        is_data = top.flags(is_number) | top.flags(looks_like_date)
+        ends = np.where(is_data.any(axis=1), is_data.argmax(axis=1), _TOP)
+        # Where spaces delimit, each word of a title is a cell, and only the nearest can be a heading.
+        nearest = 2 if top.delimiter == " " else _TOP
+        above = (column[:end].to_pylist() for column, end in zip(top.columns, ends, strict=True))
+        return [[_bare(cell) for cell in cells if cell][-nearest:] for cells in above]
+
+    def _mostly(self, pattern: str) -> list[int]:
+        return np.flatnonzero(self.sample.flags(lambda cells: matches(cells, pattern)).mean(axis=1) > 0.5).tolist()
+
+    def _headed(self, fields: dict[str, str]) -> dict[str, int]:
+        found = {
+            field: at
+            for field, pattern in fields.items()
+            for at, cells in reversed(list(enumerate(self.headings)))
+            if any(re.fullmatch(pattern, cell, re.IGNORECASE) for cell in cells)
+        }
+        # "Min" beside "Max" is no minute, and a day needs its month.
+        needs = {"minute": "hour", "day": "month"}
+        return {field: at for field, at in found.items() if needs.get(field, field) in found}
+
+    def _with_clock(self, main: int, is_numeric: bool) -> TimeColumns:
+        """A date, and the time of day if that has columns of its own."""
+        cells, days = self.sample.columns[main], self.grid.columns[main][:_TOP]
+        has_clock = matches(cells, r".*\d:\d\d.*") & ~matches(cells, ".* 00:00:00")
+        if has_clock.mean() > 0.5 or len(days.unique()) > 0.9 * len(days):
+            return TimeColumns(main, is_numeric, {})
+        compact = [at for at in self._mostly(r"\d{5,6}") if "time" in map(str.lower, self.headings[at])]
+        clocks = [at for at in self._mostly(TIME_OF_DAY) + compact if at != main]
+        return TimeColumns(main, is_numeric, {"time": clocks[0]} if clocks else self._headed(_CLOCK_FIELDS))
+
+    def chosen(self, wanted: str) -> TimeColumns:
+        named = [at for at, cells in enumerate(self.headings) if _bare(wanted).lower() in map(str.lower, cells)]
+        if not named and not (wanted.isdecimal() and 1 <= int(wanted) <= len(self.headings)):
+            raise InputError(f"There is no date column {wanted!r}. Give its heading, its number from 1, or 'none'.")
+        at = named[0] if named else int(wanted) - 1
+        cells = self.sample.columns[at]
+        return self._with_clock(at, matches(cells, PLAIN_NUMBER).sum() > (~is_missing(cells)).sum() / 2)
+
+    def spelt(self) -> TimeColumns | None:
+        """The first column of dates that vary as much as any. One that never varies may be the date of the download."""
+        is_date = self.sample.flags(looks_like_date)
+        dated = np.flatnonzero(is_date.sum(axis=1) > self.rows / 2).tolist()
+        distinct = {at: len(self.sample.columns[at].filter(is_date[at]).unique()) for at in dated}
+        if not distinct:
+            return None
+        most = max(distinct.values())
+        times = self._with_clock(next(at for at in dated if distinct[at] > 0.8 * most), False)
+        return times if most > 1 or times.parts else self.in_fields() or self.named() or times
+
+    def in_fields(self) -> TimeColumns | None:
+        """A year, with the rest of the date in other columns."""
+        fields = self._headed(_FIELDS)
+        if fields.get("period") not in self._mostly(r"[mq]\d\d?"):
+            fields.pop("period", None)
+        if "year" not in fields or len(fields) < 2:
+            return None
+        return TimeColumns(fields.pop("year"), True, fields | (self._headed(_CLOCK_FIELDS) if "day" in fields else {}))
+
+    def named(self) -> TimeColumns | None:
+        """Numbers under a heading that speaks of time, or that are days written as YYYYMMDD."""
+        named = [(at, True) for at, cells in enumerate(self.headings) if any(map(is_time_name, cells))]
+        days = [(at, False) for at in self._mostly(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")]
+        found = (at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named))
+        return next((self._with_clock(at, True) for at in found), None)
+
+    def unread(self, date_format: str | None) -> TimeColumns | None:
+        """Taking the rows in order would run a file backwards if it is newest first, so unread dates are an error."""
+        is_word = ~self.is_number & ~self.sample.flags(is_missing)
+        for at in np.flatnonzero(is_word.mean(axis=1) > 0.5).tolist():
+            words = self.sample.columns[at].filter(is_word[at])
+            is_named = any(map(is_time_name, self.headings[at][:20]))
+            if not is_named and matches(words, r".*\d\D+\d.*|.*\d{4}.*").mean() <= 0.5:
+                continue
             if date_format is not None:
-                return at
+                return self._with_clock(at, False)
             raise InputError(
                 f"Column {at + 1} seems to hold dates, but {words[len(words) // 2].as_py()!r:.60} cannot be read as "
                 "one. Pass --date-format, or --delimiter if that is several cells, or --date-column none to take the "
                 "rows as oldest first (date_format=, delimiter= or date_column= in read_series)."
             )
-    return None
+        return None
+
+    def leading(self, first: int) -> TimeColumns | None:
+        """Evenly spaced numbers in the first column, with other numbers beside them."""
+        is_time = (self.counts > self.rows / 4).sum() > 1 and _is_numeric_time(self.grid.columns[first], False)
+        return self._with_clock(first, True) if is_time else None
 
 
-def _chosen(sample: Grid, headings: list[list[str]], wanted: str) -> int:
-    named = [at for at, cells in enumerate(headings) if wanted.lower() in map(str.lower, cells)]
-    if not named and not (wanted.isdecimal() and 1 <= int(wanted) <= len(headings)):
-        raise InputError(f"There is no date column {wanted!r}. Give its heading, its number from 1, or 'none'.")
-    return named[0] if named else int(wanted) - 1
+def _check_upright(grid: Grid) -> None:
+    for row in range(min(len(grid), 10) if len(grid.columns) > len(grid) / 50 + 8 else 0):
+        cells = as_text(grid.row(row)[-9:-1])
+        is_years = matches(cells, r"(19|20)\d\d").all() and (np.abs(np.diff(plain_numbers(cells))) == 1).all()
+        if len(cells) == 8 and (is_years or looks_like_date(cells).all()):
+            raise InputError(f"The dates run along {grid.place(row)}. Transpose the table, to give each date a row.")
 
 
 def find_times(grid: Grid, wanted: str | None, date_format: str | None) -> TimeColumns | None:
@@ -189,27 +182,10 @@ def find_times(grid: Grid, wanted: str | None, date_format: str | None) -> TimeC
     used = [at for at, column in enumerate(grid.columns) if is_filled(column).any()]
     if (wanted or "").lower() == "none" or len(used) < 2:
         return None
-    sample, headings = grid.sample(), [_headings(column) for column in grid.columns]
+    search = _Search(grid)
     if wanted is not None:
-        at = _chosen(sample, headings, wanted)
-        is_numeric = _share(matches(sample.columns[at], _PLAIN_NUMBER), sample.columns[at]) > 0.5
-        return _with_clock(grid, sample, at, headings, is_numeric)
-    rows = max(1, *(is_number(column).sum() for column in sample.columns))
-    dates = [column.filter(looks_like_date(column)) for column in sample.columns]
-    dated = [at for at in used if len(dates[at]) > rows / 2]
-    if dated:
-        most = max(len(dates[at].unique()) for at in dated)
-        main = next(at for at in dated if len(dates[at].unique()) > 0.8 * most)
-        return _with_clock(grid, sample, main, headings, False)
-    fields = _headed(headings, _FIELDS)
-    if "year" in fields and len(fields) > 1:
-        return TimeColumns(
-            fields.pop("year"), True, fields | (_headed(headings, _CLOCK_FIELDS) if "day" in fields else {})
-        )
-    named = [at for at in used if any(TIME_NAME.fullmatch(cell) for cell in headings[at])]
-    main = next((at for at in named if _is_numeric_time(grid.columns[at], True)), None)
-    if main is None and (unread := _refuse_unread_dates(sample, headings, date_format)) is not None:
-        return _with_clock(grid, sample, unread, headings, False)
-    if main is None and sum(is_number(column).sum() > rows / 4 for column in sample.columns) > 1:
-        main = used[0] if _is_numeric_time(grid.columns[used[0]], False) else None
-    return None if main is None else _with_clock(grid, sample, main, headings, True)
+        return search.chosen(wanted)
+    times = search.spelt() or search.in_fields() or search.named()
+    if times is None:
+        _check_upright(grid)
+    return times or search.unread(date_format) or search.leading(used[0])

@@ -53,6 +53,8 @@ def instants(labels: pd.Index) -> Ints:
     """Microseconds of elapsed time."""
     if isinstance(labels, pd.PeriodIndex):
         labels = labels.to_timestamp()
+    if getattr(labels, "tz", None) is not None:
+        labels = labels.tz_convert(None)
     return labels.values.astype(f"{labels.values.dtype.kind}8[us]", copy=False).view(np.int64)
 
 

@@ -66,7 +66,7 @@ def _trading_hours(times: Ints, step: int) -> TradingHours | None:
 def clock_of(labels: pd.Index, step: int) -> Clock:
     """Steps of elapsed time, unless the labels keep to the local clock across a clock change."""
     misses = [np.count_nonzero(np.diff(times(labels)) % step) for times in (instants, wall_times)]
-    return Clock(step, local=misses[1] < misses[0])
+    return Clock(step, local=bool(misses[1] < misses[0]))
 
 
 def infer_clock(labels: pd.Index) -> Calendar | None:

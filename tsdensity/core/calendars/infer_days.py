@@ -53,7 +53,7 @@ def _monthly(days: Ints) -> Calendar | None:
     is_steady = share >= 0.6 or np.mean(distances == step) >= MOST
     return (
         replace(rule, step=int(step))
-        if step and is_steady and commonest(np.diff(days))[1] < MOST or (step and share >= MOST)
+        if (step and is_steady and commonest(np.diff(days))[1] < MOST) or (step and share >= MOST)
         else None
     )
 

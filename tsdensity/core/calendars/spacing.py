@@ -26,7 +26,7 @@ def usual_step(distances: Floats | Ints) -> float | None:
     """The step of which nearly all distances are multiples, give or take a tenth; None for irregular times."""
     if len(distances) > _SAMPLE:
         # Whole stretches, since every k-th distance could be the same night of each week.
-        distances = np.concatenate([part[: _SAMPLE // 10] for part in np.array_split(distances, 10)])
+        distances = distances[(np.arange(10)[:, None] * (len(distances) // 10) + np.arange(_SAMPLE // 10)).ravel()]
     short = short_distance(distances)
     if short <= 0:
         return None

@@ -47,7 +47,7 @@ def _year_first(
     year = with_century(last)
     rivals = [days_from(year, second, first), days_from(year, first, second)]
     rivals = [rival for rival in rivals if not np.isnan(rival).any() and is_sorted(rival)]
-    if rivals and (is_dashed or min(np.ptp(rival) for rival in rivals) > 100 * np.ptp(days) > 0 and np.ptp(last) > 0):
+    if rivals and (is_dashed or (min(np.ptp(rival) for rival in rivals) > 100 * np.ptp(days) > 0 and np.ptp(last) > 0)):
         raise InputError(
             f"The dates are ambiguous: {show(0)} could have the year first or last. Pass --day-first, --month-first "
             "or --date-format %y-%m-%d (dayfirst= or date_format= in read_series)."

@@ -23,12 +23,16 @@ TIME_OF_DAY = (
     rf"|[\s\pZ]*(?P<bare>[ap])\.?m\.?)\s*(?P<zone>{ZONE})?(?: utc| \(.*\))?"
 )
 _STAMP = rf"(?s)^(?P<date>.*?)(?:(?:t|,?\s+(?:at |- )?){TIME_OF_DAY})?$"
+_REWRITES = (
+    (r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4"),
+    (r"^(.*) (\d\d:\d\d:\d\d(?: \S+)?) (\d{4})$", r"\1 \3 \2"),  # The year last, as Unix's date prints it.
+    (r"^(.*\d:\d\d) [-–] .*\d:\d\d$", r"\1"),  # A span of time is labelled by its start.
+)
 _ISO = r"\d{4}-\d\d-\d\d(?:[ t]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:?\d\d)?)?"
 
 
 def _split(text: Text) -> pa.StructArray:
-    compact = (r"^(\d{8})[t ](\d\d)(\d\d)(\d\d)", r"\1 \2:\3:\4")
-    return pc.extract_regex(substitute(pc.utf8_lower(text.fill_null("")), compact), _STAMP)
+    return pc.extract_regex(substitute(pc.utf8_lower(text.fill_null("")), *_REWRITES), _STAMP)
 
 
 def looks_like_date(text: Text) -> Bools:

@@ -71,8 +71,8 @@ def date_fields(text: Text) -> dict[str, Floats]:
     `first` and `second` are a day and a month in an order that is yet to be settled.
     """
     fields = {name: np.full(len(text), np.nan) for name in _FIELDS}
-    # 2020.1 and -1234.5 are numbers, though their digits could be a year and a month.
-    rows = np.flatnonzero(~matches(text, r"[-–]?\d*[.,]\d*-?|\d[.,\s\pZ']\d{3}.*"))
+    # 2020.1 and -1234.5 are numbers and 10:11:12 is a time, though their digits could be dates.
+    rows = np.flatnonzero(~matches(text, r"[-–]?\d*[.,]\d*-?|\d[.,\s\pZ']\d{3}.*|\d\d?:\d\d:\d\d"))
     plain = _plain(text.take(rows))
     for spelling in _SPELLINGS:
         if not len(rows):

@@ -1,6 +1,6 @@
 """The estimator f̂(y|z) as users call it, at any points."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +20,7 @@ from tsdensity.core.partitioned import Deferred
 from tsdensity.core.predictive import Predictive
 from tsdensity.core.summary import Summary
 from tsdensity.core.transitions import Transitions
+from tsdensity.models.inference import Inference
 from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.estimator import Estimator
 from tsdensity.smoothing.selectors import resolve
@@ -36,7 +37,7 @@ _ABOVE_MASS = "the level is above the estimate's total mass, which is not 1 when
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConditionalDensity(ABC):
+class ConditionalDensity(Inference):
     """A fitted kernel estimate of f(y|z).
 
     `pdf`, `cdf` and `quantile` broadcast as numpy does. With several conditioning variables, the last axis of `z`

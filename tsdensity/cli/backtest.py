@@ -14,6 +14,7 @@ from tsdensity.cli.options import NumberList, option_group
 from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.core.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
+from tsdensity.core.errors import InputError
 from tsdensity.core.history import History
 from tsdensity.evaluation.losses import RANKED
 from tsdensity.panels.splitting import TIME
@@ -104,7 +105,12 @@ def backtest(
         alone = replace(trial, settings=settings | {"n_jobs": 1, "progress": False})
         output.write(panel.table(source, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))
         return
-    results = trial.run(source.history())
+    history = source.history()
+    if isinstance(start := settings["start"], int) and start >= len(history) and 1000 <= start < 3000:
+        raise InputError(
+            f"--start {start} is a count, and more than there are values. For the year, write {start}-01-01."
+        )
+    results = trial.run(history)
     if table is not None:
         output.write(results.table(table))
     elif output.format == "csv":

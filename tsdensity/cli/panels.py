@@ -17,7 +17,7 @@ from tsdensity.core.history import History
 from tsdensity.core.labels import as_labels, is_undated
 from tsdensity.io.table import Table
 from tsdensity.panels.each import for_each
-from tsdensity.panels.splitting import ID, TIME, VALUE, rows_by_name, split_long
+from tsdensity.panels.splitting import ID, TIME, VALUE, has_repeated_dates, rows_by_name, split_long
 from tsdensity.panels.tables import Nixtla, long_table
 
 Readings = dict[Hashable, pd.Series | InputError]
@@ -36,7 +36,7 @@ def _wide(table: Table) -> Readings:
     numeric = table.numeric_columns()
     others = [name for name in table.positions if name not in numeric]
     # Read as wide, a long table would have its series run together.
-    if table.index.duplicated().mean() > 0.25 or (others and (is_undated(table.index) or len(numeric) == 1)):
+    if has_repeated_dates(table.index) or (others and (is_undated(table.index) or len(numeric) == 1)):
         raise InputError("This looks like a long table. Give the column of the series' names as --id-column.")
     if others:
         note(f"Note: passed over the columns without numbers: {', '.join(map(repr, others))}.")

@@ -47,13 +47,22 @@ def held_warnings() -> Iterator[Held]:
                 _interception.close()
 
 
-@contextmanager
-def summed_warnings(during: str) -> Iterator[None]:
-    """Hold warnings back, then give the first of each category with a count of the others."""
-    with held_warnings() as held:
-        yield
-    messages: dict[Any, list[str]] = defaultdict(list)
-    for message, category in held:
-        messages[category].append(message)
-    for category, (first, *others) in messages.items():
-        warn(first + (f" ({len(others):,} more like this during {during}.)" if others else ""), category)
+class summed_warnings:
+    """Hold warnings back, then give the first of each category with a count of the others.
+
+    It is a class because `contextmanager` would put a frame of its own where the user's line should be named.
+    """
+
+    def __init__(self, during: str) -> None:
+        self._during, self._holder = during, held_warnings()
+
+    def __enter__(self) -> None:
+        self._held = self._holder.__enter__()
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._holder.__exit__(None, None, None)
+        messages: dict[Any, list[str]] = defaultdict(list)
+        for message, category in () if failure else self._held:
+            messages[category].append(message)
+        for category, (first, *others) in messages.items():
+            warn(first + (f" ({len(others):,} more like this during {self._during}.)" if others else ""), category)

@@ -62,11 +62,11 @@ def _labels(frame: pd.DataFrame, given: Hashable, usual: str) -> pd.Index | None
 
 
 def _holds_labels(column: pd.Series) -> bool:
-    """Whether it has dates, or text and never a number."""
+    """Whether it has dates, or mostly text."""
     if column.dtype.kind in "fiub":
         return False
     cells = column.dropna().astype(str)
-    return column.dtype.kind in "mM" or (len(cells) > 0 and pd.to_numeric(cells, errors="coerce").isna().all())
+    return column.dtype.kind in "mM" or (len(cells) > 0 and pd.to_numeric(cells, errors="coerce").isna().mean() > 0.5)
 
 
 def _own_times(frame: pd.DataFrame, id_column: Hashable, value_column: Hashable) -> pd.Index | None:
@@ -100,6 +100,11 @@ def split_long(ids: pd.Index, values: pd.Series, is_dated: bool) -> dict[Hashabl
     return parts if is_dated else {name: part.reset_index(drop=True) for name, part in parts.items()}
 
 
+def has_repeated_dates(index: pd.Index) -> bool:
+    """More than a few doubled rows would explain."""
+    return index.duplicated().sum() > len(index) / 4
+
+
 def _from_wide(frame: pd.DataFrame) -> dict[Hashable, Any]:
     if isinstance(frame.index, pd.MultiIndex):
         raise InputError(f"The index has the levels {list(frame.index.names)}. Name the series' as id_column.")
@@ -111,4 +116,6 @@ def _from_wide(frame: pd.DataFrame) -> dict[Hashable, Any]:
             f"The column {labels[0]!r} holds no numbers. Name it as {dates}id_column if it names the series of a long "
             "frame, or drop it."
         )
+    if has_repeated_dates(frame.index):
+        raise InputError("The dates repeat, as in a long frame. Name the column of the series' names as id_column.")
     return dict(frame.items())

@@ -1,0 +1,22 @@
+"""A real Dask cluster of this machine's own processes."""
+
+import logging
+import tempfile
+from contextlib import contextmanager
+
+import dask
+from distributed import Client, LocalCluster
+
+
+@contextmanager
+def two_workers():
+    """A client of two single-threaded workers on the loopback address, with no dashboard."""
+    quiet = {"dashboard_address": None, "worker_dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with (
+        # Asking a worker that has just died for its results otherwise takes 30 seconds to fail.
+        dask.config.set({"distributed.comm.timeouts.connect": "8s"}),
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", local_directory=folder, **quiet) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client

@@ -1,0 +1,85 @@
+"""Panels, backtests and Monte Carlo studies on a real Dask cluster of this machine's own processes."""
+
+import os
+import signal
+
+import joblib
+import pandas as pd
+import pytest
+from distributed import get_worker
+from threadpoolctl import threadpool_info
+
+import tsdensity as tsd
+from tests.local_cluster import two_workers
+from tests.support import autoregression
+
+pytestmark = pytest.mark.filterwarnings("ignore::tsdensity.SparseStateWarning")
+FRAME = pd.DataFrame({f"s{seed}": autoregression(400, seed=seed) for seed in range(8)})
+
+
+@pytest.fixture(scope="module")
+def client():
+    with two_workers() as client:
+        yield client
+
+
+def watched(folder, fatal_fit=None):
+    """A kernel model that records which process made each fit, and kills the worker that makes the given one."""
+    caller = os.getpid()
+
+    class Watched(tsd.TransitionDensity):
+        def _fit(self, history):
+            if os.getpid() != caller and get_worker():
+                for number in range(10_000):
+                    try:
+                        with open(folder / str(number), "x") as record:
+                            record.write(str(os.getpid()))
+                        break
+                    except FileExistsError:
+                        continue
+                if number == fatal_fit:
+                    os.kill(os.getpid(), signal.SIGKILL)
+            return tsd.TransitionDensity()._fit(history)
+
+    return Watched()
+
+
+def forecasts(model):
+    return tsd.forecast_panel(FRAME, 2, model).to_frame()
+
+
+def panel_scores(model):
+    return tsd.backtest_panel(FRAME, model=model, start=380).scores()
+
+
+def losses(model):
+    return tsd.backtest(model, FRAME["s0"], start=300, refit=10).losses()
+
+
+JOBS = [forecasts, panel_scores, losses]
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_results_equal_the_serial_ones(client, tmp_path, job):
+    with joblib.parallel_config(backend="dask"):
+        result = job(watched(tmp_path))
+    pd.testing.assert_frame_equal(result, job(tsd.TransitionDensity()), rtol=1e-12)
+    assert len(list(tmp_path.iterdir())) >= 8
+
+
+def test_a_worker_uses_one_blas_thread(client):
+    def threads():
+        tsd.GaussianAR().fit(FRAME["s0"])
+        return {pool["num_threads"] for pool in threadpool_info()}
+
+    assert client.submit(threads).result() <= {1}
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_a_worker_may_be_killed_midway(client, tmp_path, job):
+    client.wait_for_workers(2, timeout=60)
+    before = set(client.run(os.getpid).values())
+    with joblib.parallel_config(backend="dask"):
+        result = job(watched(tmp_path, fatal_fit=4))
+    pd.testing.assert_frame_equal(result, job(tsd.TransitionDensity()), rtol=1e-12)
+    assert int((tmp_path / "4").read_text()) in before - set(client.run(os.getpid).values())

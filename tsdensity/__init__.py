@@ -1,6 +1,6 @@
 """Predictive densities, distributions and quantiles for time series."""
 
-from tsdensity import datasets
+from tsdensity import datasets, processes, theory
 from tsdensity.core.errors import InputError, SparseStateWarning, TsdensityWarning, UndefinedEstimateWarning
 from tsdensity.core.predictive import Predictive
 from tsdensity.evaluation.backtesting import backtest
@@ -19,6 +19,9 @@ from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.selectors.cross_validation import CrossValidation
 from tsdensity.smoothing.selectors.pilot import PilotPlugIn
 from tsdensity.smoothing.selectors.plugin import PlugIn
+from tsdensity.smoothing.selectors.power_law import PowerLaw
+from tsdensity.theory.studies.running import monte_carlo
+from tsdensity.theory.studies.study import Study
 from tsdensity.transforms import differences, returns
 
 __all__ = [
@@ -35,9 +38,11 @@ __all__ = [
     "PanelForecast",
     "PilotPlugIn",
     "PlugIn",
+    "PowerLaw",
     "Predictive",
     "RiskMetrics",
     "SparseStateWarning",
+    "Study",
     "TransitionDensity",
     "TsdensityWarning",
     "UndefinedEstimateWarning",
@@ -52,10 +57,13 @@ __all__ = [
     "forecast",
     "forecast_panel",
     "interval_score",
+    "monte_carlo",
     "pinball_loss",
     "pit_test",
+    "processes",
     "read_series",
     "returns",
+    "theory",
     "traffic_light",
     "var_test",
 ]

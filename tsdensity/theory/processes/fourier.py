@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import interpolate, special
+import scipy
+from scipy import special
 
 from tsdensity.core.arrays import Floats
 from tsdensity.theory.processes.base import pointwise
@@ -13,7 +14,7 @@ _FLOOR = 1e-6
 """Where the standardised marginal density is below this, the ratio that gives the conditional one is not trusted."""
 
 
-def _log_characteristic(df: float) -> interpolate.CubicSpline:
+def _log_characteristic(df: float) -> "scipy.interpolate.CubicSpline":
     """log E cos(tε) as a function of √|t|, for Student t noise of variance 1.
 
     ε is normal given a gamma precision, which is integrated out by the trapezoid rule in its logarithm.
@@ -22,7 +23,7 @@ def _log_characteristic(df: float) -> interpolate.CubicSpline:
     logs = np.linspace(-40, 12, 1500) / np.sqrt(shape)
     weights = shape * (logs - np.exp(logs))
     exponents = weights - roots[:, None] ** 4 * (df - 2) / (2 * df) * np.exp(-logs)
-    return interpolate.CubicSpline(roots, special.logsumexp(exponents, axis=1) - special.logsumexp(weights))
+    return scipy.interpolate.CubicSpline(roots, special.logsumexp(exponents, axis=1) - special.logsumexp(weights))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import linalg, signal, stats
+import scipy
 
 from tsdensity.core.arrays import Floats
 from tsdensity.core.checks import MAX_LAGS, check_numbers
@@ -87,7 +87,7 @@ class ARMA(Stationary):
         top, bottom = self._filter
         loading = top[1:] - top[0] * bottom[1:]
         values, vectors = np.linalg.eigh(
-            linalg.solve_discrete_lyapunov(linalg.companion(bottom).T, np.outer(loading, loading))
+            scipy.linalg.solve_discrete_lyapunov(scipy.linalg.companion(bottom).T, np.outer(loading, loading))
         )
         return (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
 
@@ -105,35 +105,43 @@ class ARMA(Stationary):
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         if self.df is not None:
             noise = rng.standard_t(self.df, n + self._memory) * np.sqrt(1 - 2 / self.df)
-            return self.mean + signal.lfilter(*self._filter, noise)[self._memory :]
+            return self.mean + scipy.signal.lfilter(*self._filter, noise)[self._memory :]
         noise = rng.standard_normal(n + len(self._state_root))
-        return self.mean + signal.lfilter(*self._filter, noise[:n], zi=self._state_root @ noise[n:])[0]
+        return self.mean + scipy.signal.lfilter(*self._filter, noise[:n], zi=self._state_root @ noise[n:])[0]
 
     def _law(self, lags: tuple[int, ...]) -> Law | None:
         return gaussian_law(self.mean, self.autocovariances, lags) if self.df is None else super()._law(lags)
 
     @cached_property
+    def _first_autocovariances(self) -> Floats:
+        return self.autocovariances(2)
+
+    @property
+    def _gaussian(self) -> Law:
+        return gaussian_law(self.mean, lambda _: self._first_autocovariances, (1,))
+
+    @cached_property
     def _sd(self) -> float:
-        return float(np.sqrt(self.autocovariances(1)[0]))
+        return float(np.sqrt(self._first_autocovariances[0]))
 
     @cached_property
     def _inversions(self) -> list[StudentFilter]:
         """The one in use, and a coarser one."""
-        psi = signal.lfilter(*self._filter, signal.unit_impulse(self._memory)) / self._sd
+        psi = scipy.signal.lfilter(*self._filter, scipy.signal.unit_impulse(self._memory)) / self._sd
         psi = psi[: np.count_nonzero(np.cumsum(psi[::-1] ** 2) > 1e-10)]
         return [StudentFilter(psi, self.df or np.inf, period) for period in (100, 60)]
 
     def _transition(self, y: Floats, z: Floats, coarse: bool = False) -> Floats:
         if self.df is None:
-            return gaussian_law(self.mean, self.autocovariances, (1,)).conditional(y, z[..., None])
+            return self._gaussian.conditional(y, z[..., None])
         if self.mixing == "beta":
             centre = self.mean + sum(self.ar) * (z - self.mean)
-            return stats.t.pdf(y, self.df, centre, self.scale * np.sqrt(1 - 2 / self.df))
+            return scipy.stats.t.pdf(y, self.df, centre, self.scale * np.sqrt(1 - 2 / self.df))
         return self._inversions[coarse].transition((y - self.mean) / self._sd, (z - self.mean) / self._sd) / self._sd
 
     def _marginal(self, z: Floats, coarse: bool = False) -> Floats:
         if self.df is None:
-            return gaussian_law(self.mean, self.autocovariances, (1,)).marginal(z[..., None])
+            return self._gaussian.marginal(z[..., None])
         return self._inversions[coarse].marginal((z - self.mean) / self._sd) / self._sd
 
     @property

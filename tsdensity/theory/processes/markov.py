@@ -5,7 +5,8 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from scipy import special, stats
+import scipy
+from scipy import special
 
 from tsdensity.core.arrays import Floats
 from tsdensity.core.errors import InputError
@@ -18,14 +19,14 @@ class IID(Stationary):
     """Independent draws from a frozen continuous scipy distribution, by default the standard normal.
 
     Examples:
-        >>> IID(stats.t(4))
+        >>> IID(scipy.stats.t(4))
         IID(t(4))
     """
 
-    distribution: Any = field(default_factory=stats.norm)
+    distribution: Any = field(default_factory=lambda: scipy.stats.norm())
 
     def __post_init__(self) -> None:
-        if not isinstance(getattr(self.distribution, "dist", None), stats.rv_continuous):
+        if not isinstance(getattr(self.distribution, "dist", None), scipy.stats.rv_continuous):
             raise InputError("distribution must be a frozen continuous distribution, such as scipy.stats.t(4).")
         if np.ndim(self.distribution.median()) or np.isnan(self.distribution.median()):
             raise InputError(f"The parameters of {self!r} do not give one distribution. Correct them.")
@@ -79,11 +80,11 @@ class CoxIngersollRoss(Stationary):
 
     def _transition(self, y: Floats, z: Floats) -> Floats:
         df, scale, carry = self._chi_square
-        return np.asarray(stats.ncx2.pdf(y, df, carry * z, scale=scale))
+        return np.asarray(scipy.stats.ncx2.pdf(y, df, carry * z, scale=scale))
 
     def _marginal(self, z: Floats) -> Floats:
         df = self._chi_square[0]
-        return np.asarray(stats.gamma.pdf(z, df / 2, scale=2 * self.mean / df))
+        return np.asarray(scipy.stats.gamma.pdf(z, df / 2, scale=2 * self.mean / df))
 
 
 @dataclass(frozen=True)
@@ -119,4 +120,4 @@ class GaussianCopula(Stationary):
         return normal_pdf(score, self.rho * self._score(z), np.sqrt(1 - self.rho**2)) * jacobian
 
     def _marginal(self, z: Floats) -> Floats:
-        return np.asarray(stats.t.pdf(z, self.df, scale=self.scale))
+        return np.asarray(scipy.stats.t.pdf(z, self.df, scale=self.scale))

@@ -1,0 +1,177 @@
+"""The asymptotic bias, variance and error of the kernel estimate, and the bandwidths that minimise the error.
+
+`y` and `z` broadcast, and with several lags the last axis of `z` runs over them. `bandwidth` is a `Bandwidth`, or one
+number for a = b = c. `kernel`, `method` and `lags` are those of `TransitionDensity`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsdensity.core.checks import check_numbers, look_up
+from tsdensity.core.errors import InputError
+from tsdensity.core.kernels import get_kernel
+from tsdensity.models.transition import TransitionDensity
+from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity.smoothing.selectors.plugin import CASES
+from tsdensity.smoothing.weights import get_method
+from tsdensity.theory.expansion import Expansion
+from tsdensity.theory.processes.base import Process, normal_pdf
+from tsdensity.theory.terms import arguments, defined, v1
+from tsdensity.theory.truth import Truth
+
+Lags = int | Sequence[int]
+
+
+def _setting(
+    process: Process, bandwidth: Bandwidth | float, kernel: str = "gaussian", method: str = "nw", lags: Lags = 1
+) -> tuple[Expansion, Bandwidth]:
+    widths = bandwidth if isinstance(bandwidth, Bandwidth) else Bandwidth(bandwidth)
+    truth, balanced = Truth(process, TransitionDensity(lags).lag_list), get_method(method).balanced
+    if balanced and widths.b != widths.c:
+        raise InputError(f"The method {method!r} has no separate denominator. Use c = b, or method='nw'.")
+    return Expansion(truth, get_kernel(kernel), balanced), widths
+
+
+def _size(n: float) -> float:
+    size = check_numbers("n", n)
+    if size.ndim or not 1 <= size < np.inf:
+        raise InputError(f"n must be one number of transitions, at least 1, not {n!r}.")
+    return float(size)
+
+
+def bias(
+    process: Process, y: ArrayLike, z: ArrayLike, bandwidth: Bandwidth | float, *, method: str = "nw", lags: Lags = 1
+) -> Any:
+    """Lemma 1, a²B₁ − c²B₂, and its like for any method, lags and shear. It is the same for every kernel.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> round(float(bias(tsd.processes.IID(), 0, 0, 0.1)), 6)
+        -0.001995
+    """
+    theory, widths = _setting(process, bandwidth, method=method, lags=lags)
+    return defined(theory.bias(*arguments(theory.truth, y, z), widths))
+
+
+def variance(
+    process: Process,
+    y: ArrayLike,
+    z: ArrayLike,
+    n: float,
+    bandwidth: Bandwidth | float,
+    refined: bool = True,
+    **model: Any,
+) -> Any:
+    """Lemma 2, V₁/(nc) + V₂/(na²) − V₃/(nc), and its like for any lags. It is the same for every method.
+
+    With `refined=False` it is the leading variance: V₂/(na²) if b = c, and V₂/(na²) + V₁/(nc) otherwise. `model`
+    takes `kernel`, `method` and `lags`.
+    """
+    theory, widths = _setting(process, bandwidth, **model)
+    return defined(theory.variance(*arguments(theory.truth, y, z), _size(n), widths, refined))
+
+
+def covariance(
+    process: Process,
+    y: ArrayLike,
+    z: ArrayLike,
+    n: float,
+    bandwidth: Bandwidth | float,
+    refined: bool = True,
+    **model: Any,
+) -> Any:
+    """The covariance matrix of the estimates at several `y` and one state. The arguments are those of `variance`.
+
+    Off the diagonal, the leading form is 0 if b = c, and R g(y₁) g(y₂) / (n c f(z)) otherwise.
+    """
+    theory, widths = _setting(process, bandwidth, **model)
+    values, state = np.atleast_1d(check_numbers("y", y)), theory.truth.states(z)
+    if values.ndim > 1 or state.ndim > 1:
+        raise InputError("The covariance is across a list of y at one state z. Across states it is 0 in the limit.")
+    return defined(theory.covariance(values, state, _size(n), widths, refined))
+
+
+def amse(
+    process: Process,
+    y: ArrayLike,
+    z: ArrayLike,
+    n: float,
+    bandwidth: Bandwidth | float,
+    refined: bool = False,
+    **model: Any,
+) -> Any:
+    """The squared bias plus the variance, by default the leading one. The arguments are those of `variance`."""
+    theory, widths = _setting(process, bandwidth, **model)
+    at = arguments(theory.truth, y, z)
+    return defined(theory.bias(*at, widths) ** 2 + theory.variance(*at, _size(n), widths, refined))
+
+
+def aimse(
+    process: Process, z: ArrayLike, n: float, bandwidth: Bandwidth | float, refined: bool = False, **model: Any
+) -> Any:
+    """The integral of `amse` over y, at each state."""
+    theory, widths = _setting(process, bandwidth, **model)
+    states, size = theory.truth.states(z), _size(n)
+    rows = states.reshape(-1, states.shape[-1])
+    errors = [sum(theory.integrated(theory.truth.section(row), row, size, widths, refined)) for row in rows]
+    return defined(np.reshape(errors, states.shape[:-1]))
+
+
+def optimal_bandwidth(
+    process: Process, z: ArrayLike, n: float, y: float | None = None, case: str = "equal", **model: Any
+) -> Bandwidth:
+    """The a = b that minimises `amse` at one point, or without `y`, `aimse` at one state: (3.9) and (3.10).
+
+    `case` is "equal", or "roussas" for c = a²/σ, where σ is the process's standard deviation.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> round(optimal_bandwidth(tsd.processes.IID(), z=0, n=1).a, 4)
+        1.1115
+    """
+    look_up("case", case, CASES)
+    theory, unit = _setting(process, 1.0, **model)
+    truth, state = theory.truth, theory.truth.states(z)
+    if state.ndim > 1 or np.ndim(y):
+        raise InputError("A bandwidth is optimal for one state z, and at most one y. Ask for each in turn.")
+    if case == "roussas" and (truth.lags != (1,) or theory.balanced):
+        raise InputError("The Roussas case is defined for method='nw' with one lag. Use case='equal'.")
+    values, weights = truth.section(state)[:2] if y is None else (check_numbers("y", [y]), np.ones(1))
+    noise = theory.variance(values, state, 1, unit, refined=False)
+    if case == "roussas":
+        noise = noise + truth.sd * v1(process, values, z, theory.kernel.name)
+    squared_bias = weights @ (theory.numerator_bias if case == "roussas" else theory.bias)(values, state, unit) ** 2
+    if not (squared_bias > 1e-12 * weights.max() / truth.scale**6 and weights @ noise > 0):
+        raise InputError("No bandwidth is optimal there: the leading bias is zero or undefined. Choose another point.")
+    a = float(((len(state) + 1) * (weights @ noise) / (4 * _size(n) * squared_bias)) ** (1 / (len(state) + 5)))
+    return Bandwidth(a, c=a**2 / truth.sd if case == "roussas" else None)
+
+
+def gaussian_expectations(process: Any, y: ArrayLike, z: ArrayLike, bandwidth: Bandwidth | float) -> tuple[Any, Any]:
+    """The expectations of the numerator and of the denominator of (2.1), for a Gaussian process and kernel.
+
+    They are normal densities whose covariance is the process's plus the kernel's, and exact at every n.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> np.round(gaussian_expectations(tsd.processes.AR(0.5, 0.75**0.5), 0.7, 0.3, 0.4), 8).tolist()
+        [0.12310266, 0.35631445]
+    """
+    if not is_gaussian(process):
+        raise InputError("The expectations are exact for Gaussian AR, ARMA and fractional noise only. Pass one.")
+    theory, widths = _setting(process, bandwidth)
+    values, states = arguments(theory.truth, y, z)
+    (b,), (c,), (shear,) = widths.per_variable(1)
+    (own, lagged), state = process.autocovariances(2), states[..., 0] - process.mean
+    slope = (lagged + shear * b**2) / (own + b**2)
+    noise = np.sqrt(own + widths.a**2 + (shear * b) ** 2 - slope**2 * (own + b**2))
+    numerator = normal_pdf(values - process.mean, slope * state, noise) * normal_pdf(state, 0, np.sqrt(own + b**2))
+    return numerator[()], normal_pdf(state, 0, np.sqrt(own + c**2))[()]
+
+
+def is_gaussian(process: Any) -> bool:
+    """Whether a process is Gaussian with known autocovariances."""
+    return hasattr(process, "autocovariances") and getattr(process, "df", None) is None

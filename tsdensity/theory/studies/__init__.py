@@ -1,0 +1,1 @@
+"""Monte Carlo studies: running them, their tables, and verdicts on the theory."""

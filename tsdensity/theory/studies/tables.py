@@ -1,0 +1,178 @@
+"""Statistics of the replications at one n, each with its Monte Carlo standard error, beside the theory.
+
+A standard error is that of the mean of the statistic's influence function, so none assumes normality.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from tsdensity.core.arrays import Floats
+from tsdensity.core.bounds import Bounds
+from tsdensity.core.kernels import get_kernel
+from tsdensity.models.transition import TransitionDensity
+from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity.smoothing.weights import get_method
+from tsdensity.theory.expansion import Expansion
+from tsdensity.theory.studies.plan import Columns, Plan
+from tsdensity.theory.truth import Truth
+
+
+def _averaged(name: str, draws: pd.DataFrame) -> dict[str, Any]:
+    return {name: draws.mean().to_numpy(), f"{name}_mcse": draws.sem().to_numpy()}
+
+
+def _studentised(draws: pd.DataFrame) -> pd.DataFrame:
+    return (draws - draws.mean()) / draws.std(ddof=0)
+
+
+def _correlation(covariance: Floats) -> Floats:
+    scales = np.sqrt(np.where(np.diag(covariance) > 0, np.diag(covariance), np.nan))
+    return covariance / np.outer(scales, scales)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The replications at one n. The theory is taken at their mean bandwidth."""
+
+    plan: Plan
+    truth: Truth
+    n: int
+    draws: Columns
+
+    @cached_property
+    def density(self) -> Floats:
+        return self.truth.law.conditional(self.plan.y, self.plan.z)
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """A row for each replication and a column for each point."""
+        return pd.DataFrame(np.where(np.isfinite(self.draws.estimate), self.draws.estimate - self.density, np.nan))
+
+    @cached_property
+    def bandwidth(self) -> Bandwidth | None:
+        widths = self.draws.bandwidth[~np.isnan(self.draws.bandwidth[:, 0])]
+        return Bandwidth(widths[:, 0].mean(), *np.split(widths[:, 1:].mean(axis=0), 3)) if len(widths) else None
+
+    @cached_property
+    def _theory(self) -> tuple[Expansion, Bandwidth] | None:
+        model = self.plan.model
+        if not isinstance(model, TransitionDensity) or self.bandwidth is None:
+            return None
+        return Expansion(self.truth, get_kernel(model.kernel), get_method(model.method).balanced), self.bandwidth
+
+    def _is_interior(self, y: Floats, z: Floats, bandwidth: Bandwidth) -> Any:
+        """Whether a point is three bandwidths inside the model's bounds, as the theory assumes."""
+        lower, upper = Bounds.parse(getattr(self.plan.model, "bounds", None))
+        place, reach = np.column_stack([y, z]), 3 * np.append(bandwidth.a, bandwidth.per_variable(z.shape[1])[0])
+        return ((place - reach >= lower) & (place + reach <= upper)).all(axis=1)
+
+    @cached_property
+    def _predicted(self) -> Floats:
+        """The bias, the leading variance and the refined one, as rows."""
+        if self._theory is None:
+            return np.full((3, len(self.plan.y)), np.nan)
+        (theory, bandwidth), y, z = self._theory, self.plan.y, self.plan.z
+        variances = (theory.variance(y, z, self.n, bandwidth, refined) for refined in (False, True))
+        return np.where(self._is_interior(y, z, bandwidth), [theory.bias(y, z, bandwidth), *variances], np.nan)
+
+    def _predicted_integral(self) -> Floats:
+        integrals = np.full(len(self.plan.states), np.nan)
+        if self._theory is not None:
+            theory, bandwidth = self._theory
+            for slot, (section, state) in enumerate(zip(self.plan.sections, self.plan.states, strict=False)):
+                if self._is_interior(section.quantile([0.05, 0.95]), np.array([state, state]), bandwidth).all():
+                    integrals[slot] = sum(theory.integrated(section, state, self.n, bandwidth, refined=True))
+        return integrals[self.plan.slots]
+
+    def _predicted_coverage(self) -> Floats:
+        """The nominal level; for the plain interval, what its bias and its too large variance make of that."""
+        request, (bias, leading, refined) = self.plan.request, self._predicted
+        if request.interval != "plain":
+            return np.full(len(bias), np.nan if self.bandwidth is None else request.coverage)
+        half, sd = request.pointwise * np.sqrt(leading), np.sqrt(np.where(refined > 0, refined, np.nan))
+        return ndtr((half - bias) / sd) - ndtr((-half - bias) / sd)
+
+    def _labels(self) -> dict[str, Any]:
+        names = ["z", *(f"z{j + 1}" for j in range(1, len(self.plan.lags)))]
+        return {"n": self.n, "y": self.plan.y, **dict(zip(names, self.plan.z.T, strict=True))}
+
+    def table(self) -> pd.DataFrame:
+        errors, draws, (bias, leading, refined) = self.errors, self.draws, self._predicted
+        count = errors.count()
+        is_covered = (draws.lower <= self.density) & (self.density <= draws.upper)
+        covered = pd.DataFrame(np.where(np.isnan(draws.lower), np.nan, is_covered))
+        return pd.DataFrame(
+            self._labels()
+            | {"truth": self.density}
+            | _averaged("bias", errors)
+            | {"bias_theory": bias}
+            | _averaged("variance", (errors - errors.mean()) ** 2 * count / (count - 1))
+            | {"variance_leading": leading, "variance_theory": refined}
+            | _averaged("mse", errors**2)
+            | {"mse_theory": bias**2 + refined}
+            | _averaged("mise", pd.DataFrame(draws.squared_error[:, self.plan.slots]))
+            | {"mise_theory": self._predicted_integral()}
+            | _averaged("coverage", covered)
+            | {"coverage_theory": self._predicted_coverage()}
+            | {"bandwidth": np.nan if self.bandwidth is None else self.bandwidth.a}
+            | {"replications": len(errors), "failed": len(errors) - count, "intervals": covered.count()}
+        )
+
+    def standardised(self) -> pd.DataFrame:
+        """The errors over the theory's refined standard deviation, or over their own if the model has no theory."""
+        refined = self._predicted[2]
+        return self.errors / (np.sqrt(np.where(refined > 0, refined, np.nan)) if self._theory else self.errors.std())
+
+    def normality(self) -> pd.DataFrame:
+        t, scores = _studentised(self.errors), self.standardised()
+        skewness, kurtosis = (t**3).mean(), (t**4).mean()
+        jarque_bera = t.count() * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24)
+        return pd.DataFrame(
+            self._labels()
+            | _averaged("mean", scores)
+            | {"std": scores.std(), "std_mcse": scores.std() * (t**2).sem() / 2}
+            | {"skewness": skewness, "skewness_mcse": (t**3 - 3 * t - 1.5 * skewness * t**2).sem()}
+            | {"excess_kurtosis": kurtosis - 3}
+            | {"excess_kurtosis_mcse": (t**4 - 4 * skewness * t - 2 * kurtosis * t**2).sem()}
+            | {"jarque_bera_pvalue": np.exp(-jarque_bera / 2), "distance": scores.apply(normal_distance)}
+        )
+
+    def _predicted_correlations(self, refined: bool) -> Floats:
+        y, slots = self.plan.y, self.plan.slots
+        covariance = np.zeros((len(y), len(y)))
+        if self._theory is not None:
+            theory, bandwidth = self._theory
+            for slot, state in enumerate(self.plan.states):
+                own = np.flatnonzero((slots == slot) & ~np.isnan(self._predicted[1]))
+                covariance[np.ix_(own, own)] = theory.covariance(y[own], state, self.n, bandwidth, refined)
+        return _correlation(covariance)
+
+    def correlations(self) -> pd.DataFrame:
+        first, second = np.triu_indices(len(self.plan.y), 1)
+        t, simulated = _studentised(self.errors), self.errors.corr().to_numpy()[first, second]
+        mcse = [
+            (t[i] * t[j] - r * (t[i] ** 2 + t[j] ** 2) / 2).sem()
+            for i, j, r in zip(first, second, simulated, strict=True)
+        ]
+        labels = {name: values for name, values in self._labels().items() if name != "n"}
+        return pd.DataFrame(
+            {"n": self.n}
+            | {name: values[first] for name, values in labels.items()}
+            | {f"other_{name}": values[second] for name, values in labels.items()}
+            | {"correlation": simulated, "correlation_mcse": np.array(mcse)}
+            | {"correlation_leading": self._predicted_correlations(False)[first, second]}
+            | {"correlation_theory": self._predicted_correlations(True)[first, second]}
+        )
+
+
+def normal_distance(scores: pd.Series) -> float:
+    """The greatest gap between the scores' distribution function and the standard normal one."""
+    levels = ndtr(np.sort(scores.dropna()))
+    if not len(levels):
+        return np.nan
+    return float(np.abs(levels - (np.arange(len(levels)) + 0.5) / len(levels)).max() + 0.5 / len(levels))

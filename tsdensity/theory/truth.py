@@ -1,0 +1,105 @@
+"""A process's true densities, with their derivatives and a grid to integrate them on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tsdensity.core.arrays import Floats, Seed
+from tsdensity.core.checks import check_numbers
+from tsdensity.core.errors import InputError
+from tsdensity.core.transitions import robust_scale
+from tsdensity.theory.processes.base import Law, Process, law_of
+
+_PILOT = 20_000
+_STEP = 0.01
+"""Of the finite differences, in units of `Truth.scale`."""
+
+
+def simulated(process: Process, count: int, rng: Seed) -> Floats:
+    """`process.simulate`, checked, since the process may be a user's."""
+    values = check_numbers("What simulate returns", process.simulate(count, rng))
+    if values.shape != (count,) or not np.isfinite(values).all():
+        raise InputError(f"simulate({count}, rng) must return {count} finite numbers. Correct the process.")
+    return values
+
+
+class Section(NamedTuple):
+    """f(·|z) at nodes `y` that are dense around its mode and reach far into its tails, with quadrature weights."""
+
+    y: Floats
+    weights: Floats
+    density: Floats
+
+    def quantile(self, p: ArrayLike) -> Floats:
+        masses = self.weights * self.density
+        return np.interp(np.asarray(p), (np.cumsum(masses) - masses / 2) / masses.sum(), self.y)
+
+    def thinned(self) -> "Section":
+        return Section(self.y[::4], 4 * self.weights[::4], self.density[::4])
+
+
+def _spread_around(centre: float, scale: float) -> tuple[Floats, Floats]:
+    t, step = np.linspace(-7, 7, 1201, retstep=True)
+    return centre + scale * np.sinh(t), scale * np.cosh(t) * step
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """The densities of a process given some lags. The last axis of a state runs over the lags."""
+
+    process: Process
+    lags: tuple[int, ...] = (1,)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.process, type) or not callable(getattr(self.process, "simulate", None)):
+            raise InputError(f"{self.process!r} is not a process. Pass one such as processes.AR(0.5).")
+
+    @cached_property
+    def law(self) -> Law:
+        return law_of(self.process, self.lags)
+
+    @cached_property
+    def pilot(self) -> Floats:
+        """A path that shows where the process lives."""
+        return simulated(self.process, _PILOT, np.random.default_rng(0))
+
+    @cached_property
+    def scale(self) -> float:
+        """About the distance over which the conditional density changes."""
+        start = self.pilot[:2_000]
+        return min(robust_scale(start), robust_scale(np.diff(start)), robust_scale(start[1:] + start[:-1]))
+
+    @cached_property
+    def sd(self) -> float:
+        """The standard deviation of the stationary law, out to 500 times its robust scale."""
+        z, weights = _spread_around(float(np.median(self.pilot)), robust_scale(self.pilot))
+        masses = weights * law_of(self.process, (1,)).marginal(z[:, None])
+        return float(np.sqrt(np.cov(z, aweights=masses, ddof=0))) if np.isfinite(masses).all() else np.nan
+
+    def states(self, z: ArrayLike) -> Floats:
+        """A user's `z` with a last axis for the lags."""
+        states, count = check_numbers("z", z), len(self.lags)
+        if count > 1 and states.shape[-1:] != (count,):
+            raise InputError(f"The last axis of z must hold the {count} lags, but z has the shape {states.shape}.")
+        return states[..., None] if count == 1 else states
+
+    def marginal(self, states: Floats) -> Floats:
+        """f(z), or NaN where it is zero and nothing is conditional on z."""
+        density = self.law.marginal(states)
+        return np.where(density > 0, density, np.nan)
+
+    def section(self, state: Floats) -> Section:
+        y = _spread_around(float(np.median(self.pilot[:2_000])), self.scale)[0]
+        y, weights = _spread_around(y[np.nan_to_num(self.law.conditional(y, state)).argmax()], self.scale)
+        return Section(y, weights, self.law.conditional(y, state))
+
+    def curvature(self, density: Callable[[float], Floats], size: float) -> Floats:
+        """The second derivative of `density(t)` at 0, or NaN at a kink. `size` is that of a typical value."""
+        step, centre = _STEP * self.scale, density(0)
+        near, far = ((density(h) + density(-h) - 2 * centre) / h**2 for h in (step, 2 * step))
+        is_smooth = np.abs(near - far) <= 0.1 * np.abs(near) + 0.01 * size / self.scale**2
+        return np.where(is_smooth, (4 * near - far) / 3, np.nan)

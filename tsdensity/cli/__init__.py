@@ -6,10 +6,12 @@ from tsdensity.cli.backtest import backtest
 from tsdensity.cli.datasets import datasets
 from tsdensity.cli.forecast import forecast
 from tsdensity.cli.messages import Program
+from tsdensity.cli.montecarlo import montecarlo
 
 COMMANDS = [
     forecast,
     backtest,
+    montecarlo,
     datasets,
 ]
 

@@ -92,7 +92,8 @@ def plot_qq(study: Study, ax: "Axes | None" = None, n: int | None = None) -> "Ax
         ordered = np.sort(column.dropna())
         normal = ndtri((np.arange(len(ordered)) + 0.5) / len(ordered))
         shown = np.unique(np.searchsorted(normal[:-1], np.linspace(-edge, edge, _MOST_QUANTILES)))[: len(ordered)]
-        ax.plot(normal[shown], ordered[shown], **style | {"markersize": 2.5})
+        style["markersize"] = 2.5
+        ax.plot(normal[shown], ordered[shown], **style)
     ax.axline((0, 0), slope=1, color=GREY, linestyle="--", linewidth=1, label="N(0, 1)")
     label(ax, f"Standardised error at n = {n or study.sizes[-1]:,}", "Normal quantile", "Simulated quantile")
     _legend(study, ax)

@@ -135,7 +135,7 @@ def optimal_bandwidth(
     look_up("case", case, CASES)
     theory, unit = _setting(process, 1.0, **model)
     truth, state = theory.truth, theory.truth.states(z)
-    if state.ndim > 1 or np.ndim(y):
+    if state.ndim > 1 or np.iterable(y):
         raise InputError("A bandwidth is optimal for one state z, and at most one y. Ask for each in turn.")
     if case == "roussas" and (truth.lags != (1,) or theory.balanced):
         raise InputError("The Roussas case is defined for method='nw' with one lag. Use case='equal'.")

@@ -188,7 +188,8 @@ class StochasticVolatility(_ScaleMixture):
     def _following(self, y: Floats, z: Floats, variances: Floats) -> Floats:
         carried = self.scale * (variances / self.scale**2) ** (self.persistence / 2)
         shocks, weights = _normal_rule(self.volatility, 0.3)
-        return sum(w * normal_pdf(y, 0, carried * np.exp(shock / 2)) for shock, w in zip(shocks, weights, strict=True))
+        terms = (w * normal_pdf(y, 0, carried * np.exp(shock / 2)) for shock, w in zip(shocks, weights, strict=True))
+        return np.asarray(sum(terms))
 
 
 def _normal_rule(sd: float, step: float) -> tuple[Floats, Floats]:

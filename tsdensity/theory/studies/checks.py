@@ -57,7 +57,7 @@ class TheoryCheck:
     studies: dict[str, Study]
 
     def _claims(self) -> dict[str, Verdict]:
-        verdicts = {}
+        verdicts: dict[str, Verdict] = {}
         for case, name in _CASES.items():
             optimal, narrow = self.studies[f"{case} optimal"], self.studies[f"{case} undersmoothed"]
             verdicts |= {

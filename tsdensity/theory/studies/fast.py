@@ -154,7 +154,7 @@ def measure_plain(plan: Plan, model: TransitionDensity, series: Sequence[Floats]
             point_sums[row] = work.of_points(a)
             if plan.sections:
                 errors.add(row, x[1:], work.closeness, totals[row], a)
-    is_dense = ((squares < 1 / MIN_EFFECTIVE) & (totals > 1e-9)).all(axis=1, keepdims=True)
+    is_dense = ((squares > 0) & (squares < 1 / MIN_EFFECTIVE) & (totals > 1e-9)).all(axis=1, keepdims=True)
     a, (numerator, mean, square, cross) = widths[:, :1], point_sums.transpose(2, 0, 1)
     squares, unit = np.where(is_dense, squares, np.nan)[:, plan.slots], GAUSSIAN.pdf(np.zeros(1)) / a
     variance = np.maximum(square - 2 * mean * cross + mean**2 * squares, 0) * unit**2 / (1 - squares)

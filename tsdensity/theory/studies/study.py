@@ -147,8 +147,8 @@ class Study:
         undefined = sum(int((~np.isfinite(each.draws.estimate)).any(axis=1).sum()) for each in self._samples.values())
         if undefined > reasons.total():
             notes.append(
-                f"In {undefined - reasons.total():,} of {total:,} replications an estimate was undefined, as in an empty "
-                "window. The column `failed` counts them, and the figures leave them out."
+                f"In {undefined - reasons.total():,} of {total:,} replications an estimate was undefined, as in "
+                "an empty window. The column `failed` counts them, and the figures leave them out."
             )
         return notes
 
@@ -176,7 +176,7 @@ class Study:
         return Summary("Monte Carlo study", self.facts(), [part for part in parts if part.size] + counts, notes)
 
     def to_csv(self, path: Target = None, table: str = "table") -> str:
-        """A table as CSV, also written to `path` if one is given. `table` names the attribute or method that gives it."""
+        """A table as CSV, also written to `path` if one is given. `table` is the name of its attribute or method."""
         from tsdensity.io.writing import as_csv
 
         frame = look_up("table", table, TABLES)(self)

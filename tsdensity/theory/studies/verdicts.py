@@ -169,8 +169,8 @@ def check_limit_law(study: "Study", significance: float = SIGNIFICANCE) -> Verdi
     margin = _NORMAL_ALLOWANCE + np.sqrt(np.log(2 * count / significance) / (2 * counts[worst]))
     finding = (
         f"At n = {study.sizes[-1]:,} the standardised error has the mean {scores.iloc[:, worst].mean():+.2f} and the "
-        f"s.d. {scores.iloc[:, worst].std():.2f}, and lies {distances[worst]:.3f} from N(0, 1) where {margin:.3f} would "
-        f"pass, at the worst of {count}: {study.point_names[worst]}."
+        f"s.d. {scores.iloc[:, worst].std():.2f}, and lies {distances[worst]:.3f} from N(0, 1) where {margin:.3f} "
+        f"would pass, at the worst of {count}: {study.point_names[worst]}."
     )
     return _verdict(distances[worst], margin, pvalue, significance, margin < _WIDEST_DISTANCE, finding)
 

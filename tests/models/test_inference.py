@@ -1,0 +1,143 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy import stats
+
+import tsdensity as tsd
+from tests.support import KERNELS, autoregression
+from tsdensity import processes
+
+Y = np.array([-1.0, 0.3, 1.5])
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return tsd.TransitionDensity().fit(autoregression(2000))
+
+
+def holds(table, truth):
+    return ((table["lower"] <= truth) & (truth <= table["upper"])).to_numpy()
+
+
+def assert_covers(held):
+    assert np.mean(held) == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / len(held)))
+
+
+def test_the_correction_is_a_local_quadratic_of_the_fourth_order_kernel(fit):
+    x, a, table = autoregression(2000), fit.bandwidth.a, fit.inference(Y, 0.5)
+    u, v = (x[:-1] - 0.5) / a, (x[1:, None] - Y) / a
+    root, responses = np.sqrt(stats.norm.pdf(u)), (3 - v**2) / 2 * stats.norm.pdf(v) / a
+    weights = np.linalg.pinv(np.vander(u, 3) * root[:, None])[-1] * root
+    corrected = weights @ responses
+    assert list(table.columns) == ["density", "bias", "std_error", "lower", "upper"]
+    assert_allclose(table["density"], fit.pdf(Y, 0.5))
+    assert_allclose(table["density"] - table["bias"], corrected)
+    assert_allclose(table["std_error"], np.sqrt(weights**2 @ (responses - corrected) ** 2), rtol=0.01)
+
+
+@pytest.mark.parametrize("c", [0.3, 0.09])
+def test_the_plain_interval_is_theorem_3s(c):
+    x, r = autoregression(2000), 1 / (2 * np.sqrt(np.pi))
+    table = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(0.3, c=c)).fit(x).inference(Y, 0, 0.9, interval="plain")
+    g, f = table["density"], stats.norm(0, 0.3).pdf(x[:-1]).mean()
+    error = np.sqrt(g * r * (r + g * (c != 0.3)) / (f * 1999 * 0.09))
+    assert_allclose(table[["lower", "upper"]].T, stats.norm(g, error).interval(0.9))
+
+
+@pytest.mark.parametrize("process", [processes.AR(0.5), processes.ARCH(), processes.ThresholdAR()], ids=repr)
+def test_the_default_interval_covers_at_the_mode_and_two_sd_out(process):
+    table = tsd.monte_carlo(process, None, 5000, [(-0.3, -0.5), (1.7, -0.5), (0, 1.7)], 1500, integrated=False).table
+    assert table["coverage"].between(0.92, 0.97).all()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *({"kernel": kernel} for kernel in KERNELS if kernel != "gaussian"),
+        {"method": "ll"},
+        {"method": "wnw"},
+        {"shear": "auto"},
+        {"lags": 2, "kernel": "biweight"},
+        {"bandwidth": "plugin_roussas"},
+    ],
+    ids=str,
+)
+def test_every_estimators_interval_covers(settings):
+    model, z = tsd.TransitionDensity(**settings), [0.5, 0.2] if "lags" in settings else 0.5
+    tables = [model.fit(autoregression(1500, seed=seed)).inference(Y, z) for seed in range(150)]
+    assert_covers([holds(table, stats.norm(0.3).pdf(Y)) for table in tables])
+    corrected = np.array([table["density"] - table["bias"] for table in tables])
+    assert_allclose(np.mean([table["std_error"] for table in tables], axis=0), corrected.std(axis=0), rtol=0.2)
+
+
+def test_the_interval_covers_at_a_bound_and_is_zero_beyond():
+    model, y, rng = tsd.TransitionDensity(bounds=(0, None)), np.array([0, 0.2, 1]), np.random.default_rng(0)
+    fits = [model.fit(rng.exponential(size=3000)) for _ in range(150)]
+    for z in (0, 1):
+        assert_covers([holds(each.inference(y, z), np.exp(-y)) for each in fits])
+    assert not fits[0].inference(-1, 1).to_numpy().any()
+    assert fits[0].cdf_inference(-1, 1)["upper"].item() == 0
+    assert fits[0].quantile_inference(0.001, 1)["lower"].item() == 0
+
+
+def test_intervals_and_bands_for_the_distribution_and_quantiles_cover():
+    fits = [tsd.TransitionDensity().fit(autoregression(1000, seed=seed)) for seed in range(150)]
+    truth, p, grid = stats.norm(0.3), np.array([0.1, 0.5, 0.9]), np.linspace(-1.2, 1.8, 9)
+    assert_covers([holds(each.cdf_inference(Y, 0.5), truth.cdf(Y)) for each in fits])
+    assert_covers([holds(each.quantile_inference(p, 0.5), truth.ppf(p)) for each in fits])
+    assert_covers([holds(each.inference(grid, 0.5, band=True), truth.pdf(grid)).all() for each in fits])
+    assert np.mean([holds(each.inference(grid, 0.5), truth.pdf(grid)).all() for each in fits]) < 0.85
+
+
+def test_the_bootstrap_agrees_on_a_markov_chain_and_sees_dependence_elsewhere(fit):
+    resampled = fit.inference(Y, 0.5, interval="bootstrap")
+    assert_allclose(resampled["std_error"], fit.inference(Y, 0.5)["std_error"], rtol=0.2)
+    assert_frame_equal(resampled, fit.inference(Y, 0.5, interval="bootstrap"))
+    # Each pair comes four times in a row, which doubles the standard error.
+    y, z = np.random.default_rng(0).standard_normal((2, 1000)).repeat(4, axis=1)
+    pairs = tsd.TransitionDensity().fit_pairs(y, z)
+    ratio = pairs.inference(Y, 0, interval="bootstrap", block=40)["std_error"] / pairs.inference(Y, 0)["std_error"]
+    assert_allclose(ratio, 2, rtol=0.2)
+
+
+def test_results_follow_the_units(fit):
+    moved = tsd.TransitionDensity().fit(5 + 1e-4 * autoregression(2000))
+    assert_allclose(1e-4 * moved.inference(5 + 1e-4 * Y, 5), fit.inference(Y, 0), rtol=1e-6)
+    assert_allclose(moved.cdf_inference(5 + 1e-4 * Y, 5), fit.cdf_inference(Y, 0), rtol=1e-6)
+
+
+def test_arguments_broadcast(fit):
+    table = fit.inference(Y, [[0], [1]])
+    assert table.index.tolist() == [(y, z) for z in (0, 1) for y in Y]
+    assert_allclose(table.iloc[3:], fit.inference(Y, 1))
+    assert fit.inference([], 0).empty
+
+
+def test_what_cannot_be_trusted_is_nan_with_its_reason(fit):
+    with pytest.warns(tsd.UndefinedEstimateWarning, match="effective transitions"):
+        assert fit.inference(0, [0, 9])["lower"].isna().tolist() == [False, True]
+    x = processes.CoxIngersollRoss().simulate(2000, rng=0)
+    sheared = tsd.TransitionDensity(bounds=(0, None), shear="auto").fit(x)
+    with pytest.warns(tsd.UndefinedEstimateWarning, match="across a bound"):
+        assert sheared.inference([0.05, 1], 1)["lower"].isna().tolist() == [True, False]
+    with pytest.raises(tsd.InputError, match="bound"):
+        sheared.inference(0.05, 1, interval="plain")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fit: fit.inference(0, 0, 95), "fraction"),
+        (lambda fit: fit.inference(np.nan, 0), "finite"),
+        (lambda fit: fit.inference(0, 0, interval="wald"), "corrected, bootstrap, plain"),
+        (lambda fit: fit.inference(0, 0, interval="plain", band=True), "pointwise"),
+        (lambda fit: fit.inference(0, 0, block=5), "bootstrap"),
+        (lambda fit: fit.inference(0, 0, interval="bootstrap", block=1500), "half"),
+        (lambda fit: fit.cdf_inference(0, 0, interval="plain"), "density only"),
+        (lambda fit: fit.quantile_inference(5, 0), "fraction"),
+    ],
+)
+def test_bad_arguments_are_refused(fit, call, message):
+    with pytest.raises(tsd.InputError, match=message):
+        call(fit)

@@ -30,7 +30,7 @@ def load(name: str) -> pd.Series:
         >>> len(sunspots), sunspots.index[-1].year
         (309, 2008)
     """
-    return pd.read_csv(path(name), index_col="date", parse_dates=True, float_precision="round_trip")[name]
+    return pd.read_csv(path(name), index_col="date", parse_dates=True)[name]
 
 
 def _extent(name: str) -> dict[str, object]:

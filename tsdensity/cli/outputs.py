@@ -46,6 +46,15 @@ def _check_output_files(context: click.Context) -> None:
         raise InputError("Two outputs have the same file name. Give each its own.")
 
 
+def _print(text: str) -> None:
+    try:
+        click.echo(text, nl=False)
+    except BrokenPipeError:
+        raise
+    except (OSError, UnicodeEncodeError) as error:
+        raise InputError(f"Cannot write to standard output ({error}). Name a file with --output.") from None
+
+
 @dataclass(frozen=True)
 class Output:
     """A format, and a file or standard output."""
@@ -60,7 +69,7 @@ class Output:
     def write_text(self, text: str) -> None:
         """Write text that is already in the chosen format."""
         if self.path is None:
-            click.echo(text, nl=False)
+            _print(text)
         else:
             write_text(self.path, text)
             note(f"Wrote {self.path}.")

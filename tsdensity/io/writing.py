@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ import pandas as pd
 from tsdensity.core.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)")
 
 
 def printable(text: str) -> str:
@@ -95,8 +97,8 @@ FORMATS: dict[str, Callable[[pd.DataFrame], str]] = {"table": as_table, "csv": a
 def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """A temporary path with the same suffix, which takes the place of `path` once the block has succeeded."""
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            # A device or a pipe cannot be replaced, only written to.
+        if _OPEN_STREAM.fullmatch(os.fspath(path)) or (Path(path).exists() and not Path(path).is_file()):
+            # A device, a pipe or a stream that the shell has opened cannot be replaced, only written to.
             yield Path(path)
             return
         target = Path(path).resolve()
@@ -116,5 +118,5 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Write UTF-8 text, whole or not at all."""
-    with whole_file(path) as draft:
-        draft.write_bytes(text.encode())
+    with whole_file(path) as draft, draft.open("ab") as file:
+        file.write(text.encode())

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import tsdensity as tsd
+from tests.io.files import MONTHS, VALUES, assert_clean, lines, read, with_line
+
+DATED, UNDATED = lines("date,x"), lines("x", "{v}")
+SURROUNDINGS = {
+    "no heading": lines(""),
+    "titles": lines("Gold, daily\nExported,2024-05-01\nRows,30\n\ndate,x"),
+    "units": lines("date,x\n,USD"),
+    "comments": lines("# from the bank\ndate,x").replace("2023-01-10", "# a new source\n2023-01-10"),
+    "empty rows": DATED.replace("\n", "\n\n,\n"),
+    "repeated heading": DATED.replace("2023-01-10", "date,x\n2023-01-10"),
+    "footer": lines("date,x", footer="Total,45000\n\nSource: the bank, 2024\n"),
+    "empty columns": lines(",date,x,,", ",{t:%Y-%m-%d},{v},,"),
+}
+
+
+@pytest.mark.parametrize("text", SURROUNDINGS.values(), ids=SURROUNDINGS)
+def test_what_surrounds_the_data_is_left_out(text):
+    assert_clean(read(text))
+
+
+def test_titles_and_footers_of_a_table_without_dates():
+    text = lines("Source: the bank;2024\n\nopen;close", "{other};{v}", footer="Total;45000\n\nEnd\n")
+    assert_clean(read(text), range(30))
+
+
+@pytest.mark.parametrize("line", [2, 15, 31])
+@pytest.mark.parametrize("word", ["about 15.5", "#DIV/0!", "inf"])
+def test_a_spoilt_value_is_an_error_with_its_line(line, word):
+    date = DATED.split("\n")[line - 1][:10]
+    for text in (with_line(DATED, line, f"{date},{word}"), with_line(UNDATED, line, word)):
+        with pytest.raises(tsd.InputError, match=f"'{word}' \\(line {line}"):
+            read(text)
+
+
+def test_a_word_in_place_of_the_last_value_is_no_footer():
+    with pytest.raises(tsd.InputError, match=r"'pending' \(line 31"):
+        read(with_line(UNDATED, 31, "pending"))
+
+
+@pytest.mark.parametrize("line", [2, 15, 31])
+@pytest.mark.parametrize("date", ["2023-02-30", "2023-O1-05"])
+def test_a_spoilt_date_is_an_error_with_its_line(line, date):
+    with pytest.raises(tsd.InputError, match=f"line {line}\\) is not a date"):
+        read(with_line(DATED, line, f"{date},1500.5"))
+
+
+def test_years_among_months_are_an_error():
+    with pytest.raises(tsd.InputError, match="one frequency"):
+        read(lines("CDID,D7G7\n2019,1.5\n2020,2.5", "{t:%Y %b},{v}", MONTHS))
+
+
+def test_without_dates_a_mark_is_a_gap_and_an_empty_line_is_mentioned(capsys):
+    np.testing.assert_array_equal(read(with_line(UNDATED, 5, "NA")), np.where(np.arange(30) == 3, np.nan, VALUES))
+    assert len(read(with_line(UNDATED, 5, ""), quiet=False)) == 29
+    assert "Skipped the empty lines" in capsys.readouterr().err

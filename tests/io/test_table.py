@@ -1,0 +1,41 @@
+import pytest
+
+import tsdensity as tsd
+from tests.io.files import assert_clean, lines, read
+
+TWO = "{t:%Y-%m-%d},{other},{v}"
+
+
+@pytest.mark.parametrize("names", ["open,close", "Close,ADJ_CLOSE", "Prev Close,Last", "volume,AAPL.Close"])
+def test_the_adjusted_close_else_the_close(names):
+    assert_clean(read(lines(f"date,{names}", TWO)))
+
+
+def test_text_and_row_numbers_are_no_candidates():
+    assert_clean(read(lines("id,date,site,x", "{i},{t:%Y-%m-%d},North,{v}")))
+
+
+@pytest.mark.parametrize("names", ["a,b", "AAPL Close,MSFT Close", "raw,seasonally adjusted", "x,x"])
+def test_several_candidates_are_ambiguous(names):
+    with pytest.raises(tsd.InputError, match=r"several columns.*--column"):
+        read(lines(f"date,{names}", TWO))
+
+
+@pytest.mark.parametrize("column", ["Net Sales", "net sales", "net_sales", 3, "3"])
+def test_a_column_by_name_or_number(column):
+    assert_clean(read(lines("date,Cost,Net Sales", TWO), column))
+
+
+def test_an_unknown_column_lists_the_known_ones():
+    with pytest.raises(tsd.InputError, match=r"'c'.*'a', 'b'"):
+        read(lines("date,a,b", TWO), "c")
+
+
+def test_a_spoilt_close_is_not_passed_over_for_the_volume():
+    with pytest.raises(tsd.InputError, match=r"line 2, 'close'"):
+        read(lines("date,close,volume", "{t:%Y-%m-%d},{v} bid,{i}"))
+
+
+def test_two_rows_of_headings_tell_tickers_apart():
+    text = lines("Price,Close,Close,Open,Open\nTicker,AAPL,MSFT,AAPL,MSFT\nDate,,,,", TWO + ",1.5,2.5")
+    assert_clean(read(text, "Close MSFT"))

@@ -60,6 +60,7 @@ def test_the_default_interval_covers_at_the_mode_and_two_sd_out(process):
         {"shear": "auto"},
         {"lags": 2, "kernel": "biweight"},
         {"bandwidth": "plugin_roussas"},
+        {"bandwidth": tsd.Bandwidth(2, 50)},
     ],
     ids=str,
 )
@@ -69,6 +70,12 @@ def test_every_estimators_interval_covers(settings):
     assert_covers([holds(table, stats.norm(0.3).pdf(Y)) for table in tables])
     corrected = np.array([table["density"] - table["bias"] for table in tables])
     assert_allclose(np.mean([table["std_error"] for table in tables], axis=0), corrected.std(axis=0), rtol=0.2)
+
+
+def test_the_interval_covers_although_heavy_tails_inflate_the_bandwidth():
+    row = tsd.monte_carlo(processes.GaussianCopula(0.5, 2), None, 2000, [(0, 0)], 300, integrated=False).table.iloc[0]
+    assert row["bias"] < -4 * np.sqrt(row["variance"])
+    assert row["coverage"] == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 300))
 
 
 def test_the_interval_covers_at_a_bound_and_is_zero_beyond():

@@ -1,5 +1,6 @@
 import io
 import json
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -37,14 +38,14 @@ class Noise:
 
 @pytest.fixture(scope="module")
 def study():
-    return tsd.monte_carlo(AR, None, [500, 5000], POINTS, 2000)
+    rule = tsd.PowerLaw(0.915267, scale=1)  # (3.12) at the true σ and ρ
+    return tsd.monte_carlo(AR, tsd.TransitionDensity(bandwidth=rule), [500, 5000], POINTS, 2000)
 
 
-def test_the_published_simulations_are_reproduced(study):
+def test_the_reference_simulations_are_reproduced(study):
     rows = study.table.query("y == 0")
-    # The reference values had about as much simulation error as these, and were rounded.
-    assert (abs(rows["bias"] - [-0.0365, -0.0180]) < 3.5 * rows["bias_mcse"]).all()
-    assert (abs(rows["variance"] - [9.5e-4, 2.5e-4]) < 3.5 * rows["variance_mcse"]).all()
+    assert (abs(rows["bias"] - [-0.0365, -0.0180]) < 3 * rows["bias_mcse"]).all()
+    assert (abs(rows["variance"] - [9.5e-4, 2.5e-4]) < 3 * rows["variance_mcse"]).all()
     assert_allclose(rows["variance_leading"] / rows["variance"], [1.8, 1.5], rtol=0.1)
     assert_allclose(study.table["mise"], study.table["mise_theory"], rtol=0.2)
 
@@ -93,6 +94,7 @@ def test_the_rates(study):
         {},
         {"bandwidth": "plugin_roussas"},
         {"bandwidth": tsd.Bandwidth(0.3, 0.2)},
+        {"bandwidth": tsd.Bandwidth(1.0, 2.0)},
         {"bandwidth": tsd.Bandwidth(0.3, shear=0.5)},
         {"bandwidth": tsd.PowerLaw(rate=0.25)},
         {"bandwidth": "cv_ls"},
@@ -218,6 +220,7 @@ def test_memory_grows_only_by_the_results():
 def test_exports(study, tmp_path):
     assert_frame_equal(pd.read_csv(io.StringIO(study.to_csv(tmp_path / "t.csv"))), study.table)
     assert (tmp_path / "t.csv").read_text() == study.to_csv()
+    assert_frame_equal(pickle.loads(pickle.dumps(study)).normality(), study.normality())
     lines = study.to_latex(columns=["n", "truth", "bias_theory"]).splitlines()
     assert lines[:3] == [r"\begin{tabular}{rrr}", r"\hline", r"n & truth & bias\_theory \\"]
     assert lines[4].startswith("$500$ & $0.4607$ & $-0.04")

@@ -58,6 +58,10 @@ class Truth:
         if isinstance(self.process, type) or not callable(getattr(self.process, "simulate", None)):
             raise InputError(f"{self.process!r} is not a process. Pass one such as processes.AR(0.5).")
 
+    def __reduce__(self) -> tuple[type, tuple[Process, tuple[int, ...]]]:
+        # The cached law holds closures, which cannot be pickled.
+        return Truth, (self.process, self.lags)
+
     @cached_property
     def law(self) -> Law:
         return law_of(self.process, self.lags)

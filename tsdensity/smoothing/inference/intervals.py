@@ -11,12 +11,13 @@ from tsdensity.smoothing.estimator import Estimator
 from tsdensity.smoothing.inference.quadratic import MIN_EFFECTIVE, LocalQuadratic
 from tsdensity.smoothing.inference.responses import CorrectedKernel, Indicator
 from tsdensity.smoothing.inference.uncertainty import Request, score_interval, spread
+from tsdensity.smoothing.inference.widths import narrowed
 
 COLUMNS = ("bias", "std_error", "lower", "upper")
 
 _SPARSE = (
-    f"fewer than {MIN_EFFECTIVE} effective transitions lie around the state. Use a state nearer to the data, a larger "
-    "bandwidth or fewer lags"
+    f"fewer than {MIN_EFFECTIVE} effective transitions lie around the state. Use a state nearer to the data, "
+    "fewer lags or a longer series"
 )
 _SHEARED = "the shear carries values across a bound near that point, so its bias is unknown. Fit without shear"
 
@@ -52,6 +53,10 @@ def density_intervals(
     estimator: Estimator, bounds: Bounds, y: Floats, states: Floats, estimate: Floats, request: Request
 ) -> Floats:
     """The `COLUMNS`, as rows, for the estimates f̂(y|state)."""
+    if request.interval == "plain":
+        _check_plain(estimator, bounds, y)
+    else:
+        estimator = narrowed(estimator)
     a, inside = estimator.bandwidth.a, np.clip(y, *bounds)
 
     def at_state(local: LocalQuadratic, weights: Floats, pairs: np.ndarray) -> Floats:
@@ -64,8 +69,6 @@ def density_intervals(
         limits = score_interval(mean, variance, weights @ weights, response.ceiling, critical)
         return np.array([estimate[pairs] - mean, np.sqrt(variance), *limits])
 
-    if request.interval == "plain":
-        _check_plain(estimator, bounds, y)
     table = _by_state(estimator, states, at_state)
     _refuse_sheared_edge(table, estimator, bounds, y, a)
     table[:, inside != y] = 0
@@ -107,6 +110,7 @@ def cdf_intervals(
         return np.array([estimate[pairs] - mean, np.sqrt(variance), lower, np.minimum(upper, 1)])
 
     _check_corrected(request)
+    estimator = narrowed(estimator)
     table = _by_state(estimator, states, at_state)
     _refuse_sheared_edge(table, estimator, bounds, y, 0)
     for known, value in ((y < bounds.lower, 0), (y > bounds.upper, 1)):
@@ -140,6 +144,7 @@ def quantile_intervals(
         return np.array([estimate[pairs] - quantile(levels), width / (2 * 1.96), *limits])
 
     _check_corrected(request)
+    estimator = narrowed(estimator)
     table = _by_state(estimator, states, at_state)
     _refuse_sheared_edge(table, estimator, bounds, estimate - table[0], 0)
     return table

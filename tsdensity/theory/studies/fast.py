@@ -16,6 +16,7 @@ from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.inference.quadratic import MIN_EFFECTIVE
 from tsdensity.smoothing.inference.responses import interior_kernel
 from tsdensity.smoothing.inference.uncertainty import score_interval
+from tsdensity.smoothing.inference.widths import thinning, widest
 from tsdensity.smoothing.reference import GaussianReference
 from tsdensity.smoothing.selectors import resolve
 from tsdensity.smoothing.selectors.base import Problem, Selector
@@ -24,6 +25,7 @@ from tsdensity.smoothing.weights import get_method
 from tsdensity.theory.studies.lattice import BinnedErrors, Lattices
 from tsdensity.theory.studies.plan import Plan
 
+_PEAK = (2 * np.pi) ** -0.5
 _FARTHEST = 100
 """Points may lie this many bandwidths from their middle. Beyond that the polynomials lose too many digits."""
 
@@ -70,6 +72,13 @@ def _bandwidths(selector: Selector | Bandwidth, series: Sequence[Floats]) -> Flo
     if isinstance(selector, Bandwidth):
         return np.tile(_selected(selector, series[0]), (len(series), 1))
     return np.array([_selected(selector, x) for x in series])
+
+
+def _limits(series: Sequence[Floats]) -> Floats:
+    """The widest a and b that an interval uses, in a row for each series."""
+    n = len(series[0]) - 1
+    rows = thinning(n)
+    return widest(np.array([(x[1:][rows], x[:-1][rows]) for x in series]), n, 1)
 
 
 def _half_squares(centres: Floats) -> Floats:
@@ -142,22 +151,32 @@ class _Sums:
         return sums
 
 
+def _interval(sums: Floats, squares: Floats, a: Floats, critical: float) -> tuple[Floats, Floats]:
+    (mean, square, cross), unit = sums.transpose(2, 0, 1), _PEAK / a
+    variance = np.maximum(square - 2 * mean * cross + mean**2 * squares, 0) * unit**2 / (1 - squares)
+    return score_interval(mean * unit, variance, squares, interior_kernel(GAUSSIAN)[1] / a, critical)
+
+
 def measure_plain(plan: Plan, model: TransitionDensity, series: Sequence[Floats]) -> Floats:
     """A row for each series, in the order of `Plan.columns`. It is NaN if the series needs the full estimator."""
     widths, work = _bandwidths(resolve(model.bandwidth), series), _Sums(plan, len(series[0]) - 1)
     point_sums = np.full((len(series), len(plan.y), 4), np.nan)
     totals, squares = np.full((2, len(series), len(plan.states)), np.nan)
     errors = BinnedErrors(Lattices(plan.sections), np.full_like(totals, np.nan))
-    for row, (x, (a, b, c)) in enumerate(zip(series, widths.tolist(), strict=True)):
-        if work.radius < _FARTHEST * min(a, b, c):
+    narrow = np.minimum(widths[:, :2], _limits(series))
+    for row, (x, (a, b, c), (narrow_a, narrow_b)) in enumerate(
+        zip(series, widths.tolist(), narrow.tolist(), strict=True)
+    ):
+        if work.radius < _FARTHEST * min(narrow_a, narrow_b, c):
             totals[row], squares[row] = work.of_states(x, b, c)
             point_sums[row] = work.of_points(a)
             if plan.sections:
                 errors.add(row, x[1:], work.closeness, totals[row], a)
+            if narrow_a < a or narrow_b < b:
+                squares[row] = work.of_states(x, narrow_b, narrow_b)[1]
+                point_sums[row, :, 1:] = np.array(work.of_points(narrow_a))[:, 1:]
     is_dense = ((squares > 0) & (squares < 1 / MIN_EFFECTIVE) & (totals > 1e-9)).all(axis=1, keepdims=True)
-    a, (numerator, mean, square, cross) = widths[:, :1], point_sums.transpose(2, 0, 1)
-    squares, unit = np.where(is_dense, squares, np.nan)[:, plan.slots], GAUSSIAN.pdf(np.zeros(1)) / a
-    variance = np.maximum(square - 2 * mean * cross + mean**2 * squares, 0) * unit**2 / (1 - squares)
-    limits = score_interval(mean * unit, variance, squares, interior_kernel(GAUSSIAN)[1] / a, plan.request.pointwise)
-    estimate = numerator * unit / np.where(is_dense, totals, np.nan)[:, plan.slots]
-    return np.where(is_dense, np.hstack([estimate, *limits, errors.finished(), widths, 0 * a]), np.nan)
+    totals, squares = np.where(is_dense, [totals, squares], np.nan)[..., plan.slots]
+    estimate = point_sums[..., 0] * _PEAK / (widths[:, :1] * totals)
+    limits = _interval(point_sums[..., 1:], squares, narrow[:, :1], plan.request.pointwise)
+    return np.where(is_dense, np.hstack([estimate, *limits, errors.finished(), widths, 0 * widths[:, :1]]), np.nan)

@@ -15,7 +15,7 @@ Dezimalstellen;4;
 Einheit;USD;
 Kommentar;Kurse, die um 14.15 Uhr ermittelt werden.;
 Stand vom;14.04.2023 16:02:11 Uhr;"""
-ANNUAL_TABLE = "\n Annual Factors: January-December \n,Mkt-RF,SMB\n  2019,   1.50,   2.50\n  2020,   3.50,   4.50\n\nCopyright 2021\n"
+ANNUAL_TABLE = "\n Annual Factors \n,Mkt-RF,SMB\n  2019,   1.50,   2.50\n  2020,   3.50,   4.50\n\nCopyright 2021\n"
 
 VENDORS = {
     "yahoo": (

@@ -14,6 +14,7 @@ WEEKS = pd.date_range("2020-10-05", periods=30, freq="W-MON")
         ("ticker,handelstag,x", "A,{t:%Y%m%d},{v}", DAYS),
         ("", "{t:%Y%m},{v}", MONTHS),
         ("", "{t:%Y},{v}", YEARS),
+        ("", "{t:%Y%m%d},{v}", MONTHS + pd.offsets.MonthEnd()),
         ("", "{epoch},{v}", DAYS),
         ("timestamp,x", "{epoch}000000,{v}", HOURS),
         ("month,x", "{t:%Y.%m},{v}", MONTHS),

@@ -30,6 +30,7 @@ _FIELDS = {
     "period": "period",
 }
 _CLOCK_FIELDS = {"hour": "hour|hr|hh|hour[ _]?ending", "minute": "minute|min"}
+_COMPACT_DAY = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _TOP = 200
 
 
@@ -57,7 +58,8 @@ def _is_numeric_time(column: Text, is_named: bool) -> bool:
         return False
     step, share = commonest(np.diff(np.unique(numbers), append=np.inf).clip(max=1e18))
     if is_dated and numbers[0] > 9999:
-        return share >= 0.4 and len(np.unique(numbers)) > 2
+        # Chance seldom makes every number a day, and as numbers the ends of months are not evenly spaced.
+        return (share >= 0.4 or bool(matches(cells, _COMPACT_DAY).all())) and len(np.unique(numbers)) > 2
     return is_sorted(numbers) and (np.diff(numbers) != 0).all() and share > 0.6 and step <= (10 if is_dated else 1)
 
 
@@ -142,7 +144,7 @@ class _Search:
     def named(self) -> TimeColumns | None:
         """Numbers under a heading that speaks of time, or that are days written as YYYYMMDD."""
         named = [(at, True) for at, cells in enumerate(self.headings) if any(map(is_time_name, cells))]
-        days = [(at, False) for at in self._mostly(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")]
+        days = [(at, False) for at in self._mostly(_COMPACT_DAY)]
         found = (at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named))
         return next((self._with_clock(at, True) for at in found), None)
 

@@ -24,7 +24,7 @@ def client():
 
 
 def watched(folder, fatal_fit=None):
-    """A kernel model that records which process made each fit, and kills the worker that makes the given one."""
+    """A kernel model that records each fit that a worker makes, and kills the worker that makes the given one."""
     caller = os.getpid()
 
     class Watched(tsd.TransitionDensity):
@@ -56,14 +56,18 @@ def losses(model):
     return tsd.backtest(model, FRAME["s0"], start=300, refit=10).losses()
 
 
-JOBS = [forecasts, panel_scores, losses]
+def study(model):
+    return tsd.monte_carlo(tsd.processes.AR(0.5), model, 200, [(0, 0)], replications=100, integrated=False).table
+
+
+JOBS = [forecasts, panel_scores, losses, study]
 
 
 @pytest.mark.parametrize("job", JOBS)
 def test_results_equal_the_serial_ones(client, tmp_path, job):
     with joblib.parallel_config(backend="dask"):
         result = job(watched(tmp_path))
-    pd.testing.assert_frame_equal(result, job(tsd.TransitionDensity()), rtol=1e-12)
+    pd.testing.assert_frame_equal(result, job(watched(tmp_path)), rtol=1e-12)
     assert len(list(tmp_path.iterdir())) >= 8
 
 
@@ -81,5 +85,5 @@ def test_a_worker_may_be_killed_midway(client, tmp_path, job):
     before = set(client.run(os.getpid).values())
     with joblib.parallel_config(backend="dask"):
         result = job(watched(tmp_path, fatal_fit=4))
-    pd.testing.assert_frame_equal(result, job(tsd.TransitionDensity()), rtol=1e-12)
+    pd.testing.assert_frame_equal(result, job(watched(tmp_path)), rtol=1e-12)
     assert int((tmp_path / "4").read_text()) in before - set(client.run(os.getpid).values())

@@ -11,7 +11,8 @@ import tsdensity as tsd
 from tests.benchmarks.measure import print_table
 from tests.support import autoregression
 
-REPLICATIONS = 1000
+REPLICATIONS = {"Correct, 250": 1000, "Correct": 1000, "Correct, ten-step sums": 500}
+REPLICATIONS_FOR_POWER = 200
 
 
 def _clustered(rng, n):
@@ -54,7 +55,9 @@ def rejection_rates(case, replications, levels=(0.01, 0.05)):
 
 
 if __name__ == "__main__":
-    rates = pd.DataFrame({case: rejection_rates(case, REPLICATIONS) for case in CASES})
+    rates = pd.DataFrame(
+        {case: rejection_rates(case, REPLICATIONS.get(case, REPLICATIONS_FOR_POWER)) for case in CASES}
+    )
     print_table(
         ["Test", *rates], [[f"`{test}`", *(f"{100 * rate:.1f}" for rate in row)] for test, row in rates.iterrows()]
     )

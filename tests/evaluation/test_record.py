@@ -73,6 +73,12 @@ def test_an_outcome_that_was_ruled_out_is_reported():
     assert "<b>" not in summary.as_html()
 
 
+def test_outcomes_that_pile_up_on_a_bound_are_reported():
+    x = np.maximum(noise(200), 0)
+    findings = tsd.backtest(tsd.TransitionDensity(bounds=(0, None)), x, start=100).findings()
+    assert findings[-1].startswith(f"{(x[100:] == 0).sum()} outcomes equal 0, at the edge")
+
+
 @pytest.mark.parametrize(("length", "horizon"), [(3, 1), (9, 5)])
 def test_the_shortest_records_have_a_summary(length, horizon):
     assert "Undefined, because" in str(tsd.backtest(Fixed(), noise(length), start=2, horizon=horizon).summary())

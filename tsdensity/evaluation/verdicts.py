@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from tsdensity.evaluation.record import Backtest
 
 _TAIL = 0.05
+_EDGE = 37
+"""A normal score beyond this stands for a PIT of 0 or 1."""
 
 
 def percent(level: float) -> str:
@@ -118,6 +120,12 @@ def _cautions(record: "Backtest") -> list[str]:
         notes.append(
             f"The log score is infinite: the forecasts ruled out {impossible.sum():,} of the outcomes, the first at "
             f"{show_label(impossible.idxmax())}."
+        )
+    at_edge = record.observed[record.normal_scores().abs() > _EDGE].value_counts()
+    if len(at_edge) and at_edge.iloc[0] > 1:
+        notes.append(
+            f"{at_edge.iloc[0]:,} outcomes equal {at_edge.index[0]:g}, at the edge of the forecasts. A value that "
+            "recurs needs a model that gives it a probability of its own."
         )
     if record.at_point_mass.any():
         notes.append(

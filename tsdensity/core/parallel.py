@@ -7,9 +7,7 @@ from numbers import Integral
 from typing import TypeVar
 
 from tsdensity.core.errors import InputError, warn
-from tsdensity.core.held_warnings import Held, held_warnings, summed_warnings
-
-__all__ = ["check_jobs", "parallel_map", "summed_warnings"]
+from tsdensity.core.held_warnings import Held, held_warnings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

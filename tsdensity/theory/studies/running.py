@@ -11,7 +11,8 @@ import numpy as np
 from tsdensity.core.arrays import Seed, chunks
 from tsdensity.core.checks import MAX_REPLICATIONS, MAX_ROWS, check_cells, check_count
 from tsdensity.core.errors import InputError, TsdensityWarning, UndefinedEstimateWarning, warn
-from tsdensity.core.parallel import check_jobs, parallel_map, summed_warnings
+from tsdensity.core.held_warnings import summed_warnings
+from tsdensity.core.parallel import check_jobs, parallel_map
 from tsdensity.models.base import Model
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.smoothing.inference.uncertainty import Request, as_seed

@@ -71,6 +71,12 @@ def test_results_equal_the_serial_ones(client, tmp_path, job):
     assert len(list(tmp_path.iterdir())) >= 8
 
 
+def test_the_fast_path_of_a_study_equals_the_serial_one(client):
+    with joblib.parallel_config(backend="dask"):
+        table = study(tsd.TransitionDensity())
+    pd.testing.assert_frame_equal(table, study(tsd.TransitionDensity()), rtol=1e-12)
+
+
 def test_a_worker_uses_one_blas_thread(client):
     def threads():
         tsd.GaussianAR().fit(FRAME["s0"])

@@ -36,7 +36,7 @@ def test_utilsforecast_scores_a_backtest_as_we_do():
     table = panel.to_nixtla(name="m")
     assert table.columns.tolist() == ["unique_id", "ds", "cutoff", "y", "m", "m-lo-90", "m-hi-90"]
     assert (table["cutoff"] + pd.DateOffset(months=2) == table["ds"]).all()
-    scores = evaluate(table, [losses.coverage, losses.quantile_loss], level=[90])
+    scores = evaluate(table, [losses.coverage, losses.quantile_loss], models=["m"], level=[90])
     theirs, ours = scores.groupby(["metric", "unique_id"])["m"].mean(), panel.scores(0.05).sort_index()
     assert_allclose(theirs["coverage_level90"], ours["coverage"])
     assert_allclose(theirs["quantile_loss_q0.05"], ours["pinball"])

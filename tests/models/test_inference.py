@@ -74,7 +74,7 @@ def test_every_estimators_interval_covers(settings):
 
 def test_the_interval_covers_although_heavy_tails_inflate_the_bandwidth():
     row = tsd.monte_carlo(processes.GaussianCopula(0.5, 2), None, 2000, [(0, 0)], 300, integrated=False).table.iloc[0]
-    assert row["bias"] < -4 * np.sqrt(row["variance"])
+    assert row["bias"] < -row["truth"] / 4
     assert row["coverage"] == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 300))
 
 

@@ -27,7 +27,7 @@ from tsdensity.theory.studies.plan import Plan
 
 _PEAK = (2 * np.pi) ** -0.5
 _FARTHEST = 100
-"""Points may lie this many bandwidths from their middle. Beyond that the polynomials lose too many digits."""
+"""Points may lie this many a or b from their middle, or 20 times as many c. Farther out, too many digits are lost."""
 
 
 def is_plain(plan: Plan, n: int) -> bool:
@@ -112,6 +112,7 @@ class _Sums:
         states, values = plan.states[:, 0] - self.centre, values - self.centre
         self.radius, self.states = float(np.abs(np.append(states, values)).max()), states.tolist()
         self.state_exponents, self.value_exponents = _half_squares(states), _half_squares(values)
+        self.reach = np.inf
         self.powers, self.terms = _aligned(5, n + 1), _aligned(1, n)[0]
         self.closeness, self.weights = _aligned(len(states), n), _aligned(len(states), n)
         self.kernels, self.responses = _aligned(len(values), n), _aligned(len(values), n)
@@ -120,27 +121,30 @@ class _Sums:
             for i, j in zip(plan.slots, value_slots, strict=True)
         ]
 
+    def _exponents(self, coefficients: Floats, width: float, powers: Floats, out: Floats) -> Floats:
+        np.matmul(coefficients / width**2, powers, out=out)
+        # Arithmetic that underflows is many times slower. The floor is harmless unless outliers are vast.
+        return np.maximum(out, -150, out=out) if 25 < self.reach / width < 1e9 else out
+
     def of_states(self, x: Floats, b: float, c: float) -> tuple[Floats, Floats]:
         """Fill in the weights. Gives each state's denominator, and its sum of squared weights."""
         powers, weights = self.powers, self.weights
         np.subtract(x, self.centre, out=powers[1])
         for order in (2, 3, 4):
             np.multiply(powers[1], powers[order - 1], out=powers[order])
-        past = powers[:3, :-1]
-        np.exp(np.matmul(self.state_exponents / b**2, past, out=self.closeness), out=self.closeness)
+        past, self.reach = powers[:3, :-1], self.radius + float(powers[2].max()) ** 0.5
+        np.exp(self._exponents(self.state_exponents, b, past, self.closeness), out=self.closeness)
         moments = self.closeness @ powers[:, :-1].T
         totals = moments[:, 0]
         if b != c:
-            # exp is slow where it underflows, as most of a narrow kernel does.
-            np.maximum(np.matmul(self.state_exponents / c**2, past, out=weights), -200, out=weights)
-            totals = np.exp(weights, out=weights).sum(axis=1) * (b / c)
+            totals = np.exp(self._exponents(self.state_exponents, c, past, weights), out=weights).sum(axis=1) * (b / c)
         np.matmul(np.array(list(map(_quadratic, moments.tolist(), self.states))), past, out=weights)
         weights *= self.closeness
         return totals, np.vecdot(weights, weights)
 
     def of_points(self, a: float) -> list[tuple[float, float, float, float]]:
         """Each point's numerator, corrected estimate, and the two other sums in that estimate's sandwich variance."""
-        np.exp(np.matmul(self.value_exponents / a**2, self.powers[:3, 1:], out=self.responses), out=self.kernels)
+        np.exp(self._exponents(self.value_exponents, a, self.powers[:3, 1:], self.responses), out=self.kernels)
         # The fourth-order Gaussian kernel is (3/2 − u²/2) K(u).
         self.responses += 1.5
         self.responses *= self.kernels
@@ -167,7 +171,7 @@ def measure_plain(plan: Plan, model: TransitionDensity, series: Sequence[Floats]
     for row, (x, (a, b, c), (narrow_a, narrow_b)) in enumerate(
         zip(series, widths.tolist(), narrow.tolist(), strict=True)
     ):
-        if work.radius < _FARTHEST * min(narrow_a, narrow_b, c):
+        if work.radius < _FARTHEST * min(narrow_a, narrow_b, 20 * c):
             totals[row], squares[row] = work.of_states(x, b, c)
             point_sums[row] = work.of_points(a)
             if plan.sections:

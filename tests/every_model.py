@@ -13,6 +13,8 @@ MODELS = {
     "least squares": tsd.TransitionDensity(bandwidth="cv_ls"),
     "likelihood": tsd.TransitionDensity(lags=[1, 3], bandwidth="cv_ml"),
     "sheared": tsd.TransitionDensity(shear="auto"),
+    "auto": tsd.AutoDensity(),
+    "filtered": tsd.FilteredDensity(),
     "historical": tsd.HistoricalSimulation(),
     "gaussian ar": tsd.GaussianAR(),
     "riskmetrics": tsd.RiskMetrics(),

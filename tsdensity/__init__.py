@@ -12,6 +12,7 @@ from tsdensity.evaluation.scores import fissler_ziegel_loss, interval_score, pin
 from tsdensity.io import read_series
 from tsdensity.models.base import Fit, Model
 from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+from tsdensity.models.pool.models import AutoDensity, FilteredDensity, PlainDensity, Pool, ShearedDensity
 from tsdensity.models.shortcuts import forecast
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.panels import FailedSeriesWarning, PanelBacktest, PanelForecast, backtest_panel, forecast_panel
@@ -25,10 +26,12 @@ from tsdensity.theory.studies.study import Study
 from tsdensity.transforms import differences, returns
 
 __all__ = [
+    "AutoDensity",
     "Backtest",
     "Bandwidth",
     "CrossValidation",
     "FailedSeriesWarning",
+    "FilteredDensity",
     "Fit",
     "GaussianAR",
     "HistoricalSimulation",
@@ -37,10 +40,13 @@ __all__ = [
     "PanelBacktest",
     "PanelForecast",
     "PilotPlugIn",
+    "PlainDensity",
     "PlugIn",
+    "Pool",
     "PowerLaw",
     "Predictive",
     "RiskMetrics",
+    "ShearedDensity",
     "SparseStateWarning",
     "Study",
     "TransitionDensity",

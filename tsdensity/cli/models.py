@@ -8,6 +8,7 @@ import tsdensity
 from tsdensity.cli.options import NumberList, option_group
 
 MODELS = {
+    "auto": "AutoDensity",
     "kernel": "TransitionDensity",
 }
 """Each name that `--model` takes, and its class in the package. The first is the default."""

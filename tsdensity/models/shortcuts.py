@@ -6,12 +6,12 @@ from tsdensity.core.bounds import BoundsLike
 from tsdensity.core.checks import MAX_HORIZON, check_count
 from tsdensity.core.predictive import Predictive
 from tsdensity.models.base import Model
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.pool.models import AutoDensity
 
 
 def default_model(bounds: BoundsLike = None) -> Model:
     """The model of every function that can be called without one."""
-    return TransitionDensity(bounds=bounds)
+    return AutoDensity(bounds=bounds)
 
 
 def forecast(

@@ -1,0 +1,1 @@
+"""Filters that write the next value as location + scale × residual."""

@@ -1,0 +1,40 @@
+"""The scale on which a filter works: the series' own or a logarithmic one, standardised either way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsdensity.core.arrays import Floats
+from tsdensity.core.transitions import robust_scale
+
+_LARGEST_EXPONENT = 200
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """w = (g(x) − centre) / unit, where g is the identity if `knee` is 0 and else asinh(x / knee).
+
+    That is the logarithm well above the knee, and unlike the logarithm it survives a zero or a negative value.
+    """
+
+    knee: float = 0.0
+    centre: float = 0.0
+    unit: float = 1.0
+
+    @classmethod
+    def of(cls, values: Floats, log: bool) -> "Gauge":
+        observed = values[~np.isnan(values)]
+        knee = float(np.quantile(np.abs(observed[observed != 0]), 0.05)) / 2 if log else 0.0
+        mapped = cls(knee).forward(observed)
+        return cls(knee, float(np.median(mapped)), robust_scale(mapped))
+
+    def forward(self, x: Floats) -> Floats:
+        return ((np.arcsinh(x / self.knee) if self.knee else x) - self.centre) / self.unit
+
+    def back(self, w: Floats) -> tuple[Floats, Floats]:
+        """x and dx/dw."""
+        mapped = self.centre + self.unit * w
+        if not self.knee:
+            return mapped, np.broadcast_to(self.unit, mapped.shape)
+        mapped = np.clip(mapped, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+        return self.knee * np.sinh(mapped), self.knee * self.unit * np.cosh(mapped)

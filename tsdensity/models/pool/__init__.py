@@ -1,0 +1,1 @@
+"""Kernel estimates on an enlarged state, and their pools. `AutoDensity` is the pool that needs no choices."""

@@ -1,0 +1,48 @@
+"""The weights of a linear pool, from its members' cross-validated forecasts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import softmax
+
+from tsdensity.core.arrays import Floats
+from tsdensity.core.distribution import Distribution
+
+_EM_STEPS = 100
+_EDGES = 0.5 * np.sinh(np.linspace(-3.2, 3.2, 25))
+_NEGLIGIBLE = 0.02
+
+
+def by_likelihood(log_densities: Floats, importance: Floats) -> Floats:
+    """The weights that maximise the pool's log score, by EM. `log_densities` is (members, rows)."""
+    relative, weights = softmax(log_densities, axis=0), np.full(len(log_densities), 1 / len(log_densities))
+    for _ in range(_EM_STEPS):
+        weights = weights * ((relative / (weights @ relative + 1e-300)) @ importance)
+        weights /= weights.sum()
+    return weights
+
+
+def by_crps(forecasts: Sequence[Distribution], observed: Floats, guide: Distribution, importance: Floats) -> Floats:
+    """The weights that minimise the pool's CRPS, which is quadratic in them. `guide` places the quadrature."""
+    spread = np.sqrt(guide.var())
+    edges = guide.mean() + spread * _EDGES
+    middles, widths = (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges)
+    passed = np.clip((edges[:, 1:] - observed) / widths, 0, 1)
+    # Halfway between plain and standardised CRPS, so that a few wild days neither rule nor vanish.
+    root = np.sqrt(widths / np.sqrt(spread) * importance[:, None])
+    errors = np.column_stack([((forecast.cdf(middles) - passed) * root).ravel() for forecast in forecasts])
+    errors = np.linalg.qr(errors / (np.linalg.norm(errors, axis=0).min() + 1e-300), mode="r")
+    # The ridge splits the weight between members that cannot be told apart.
+    system = np.vstack([errors, 0.02 * np.eye(len(forecasts)), np.ones(len(forecasts))])
+    weights = nnls(system, np.eye(len(system))[-1])[0]
+    return weights / weights.sum()
+
+
+def pool_weights(forecasts: Sequence[Distribution], observed: Floats, importance: Floats) -> Floats:
+    """The mean of the weights that suit the log score and the CRPS, without the negligible ones."""
+    log_densities = np.array([forecast.logpdf(observed)[:, 0] for forecast in forecasts])
+    likeliest = by_likelihood(log_densities, importance)
+    weights = (likeliest + by_crps(forecasts, observed, forecasts[likeliest.argmax()], importance)) / 2
+    weights = np.maximum(weights - min(_NEGLIGIBLE, weights.max() / 2), 0)
+    return weights / weights.sum()

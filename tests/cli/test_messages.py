@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from subprocess import PIPE
 
+import pytest
+
 from tests.io.files import lines
 
 ROOT = Path(__file__).parents[2]
@@ -17,11 +19,18 @@ def start(*arguments, flags=(), **streams):
     return subprocess.Popen(command, cwd=ROOT, text=True, **{"stdout": PIPE, "stderr": PIPE} | streams)
 
 
-def test_help_imports_neither_statsmodels_nor_matplotlib():
+def heed_ctrl_c():
+    """A shell's background jobs, and so perhaps these tests, inherit an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def test_help_imports_no_numerical_library():
     out, imports = start("--help", flags=["-X", "importtime"]).communicate()
     assert "forecast" in out
     assert "click" in imports
-    assert not {"statsmodels", "matplotlib"} & {line.split()[-1].split(".")[0] for line in imports.splitlines()}
+    assert not {"numpy", "pandas", "scipy", "matplotlib"} & {
+        line.split()[-1].split(".")[0] for line in imports.splitlines()
+    }
 
 
 def test_a_closed_pipe_ends_quietly():
@@ -34,12 +43,21 @@ def test_a_closed_pipe_ends_quietly():
 
 def test_ctrl_c_ends_quietly(tmp_path):
     os.mkfifo(tmp_path / "slow.csv")
-    # A shell's background jobs, and so perhaps these tests, inherit an ignored SIGINT.
-    process = start("forecast", tmp_path / "slow.csv", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = start("forecast", tmp_path / "slow.csv", preexec_fn=heed_ctrl_c)
     # Opening the pipe waits until the command has opened it too.
     with open(tmp_path / "slow.csv", "w"):
         process.send_signal(signal.SIGINT)
     assert process.communicate(timeout=60) == ("", "")
+    assert process.returncode == 130
+
+
+@pytest.mark.parametrize("library", ["click", "numpy", "pandas"])
+def test_ctrl_c_during_an_import_ends_quietly(library):
+    # The command would wait for its input, so it cannot finish before the signal comes.
+    with start("forecast", "-", flags=["-X", "importtime"], stdin=PIPE, preexec_fn=heed_ctrl_c) as process:
+        next(line for line in process.stderr if f" {library}." in line)
+        process.send_signal(signal.SIGINT)
+        assert [line for line in process.stderr if not line.startswith("import time:")] == []
     assert process.returncode == 130
 
 

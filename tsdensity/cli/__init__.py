@@ -1,22 +1,34 @@
-"""The `tsdensity` command. Each subcommand has a file of its own and a place in the list below."""
+"""The `tsdensity` command. Each subcommand has a file of its own name and a place in the table below."""
+
+from importlib import import_module
 
 import click
 
-from tsdensity.cli.backtest import backtest
-from tsdensity.cli.datasets import datasets
-from tsdensity.cli.forecast import forecast
 from tsdensity.cli.messages import Program
-from tsdensity.cli.montecarlo import montecarlo
 
-COMMANDS = [
-    forecast,
-    backtest,
-    montecarlo,
-    datasets,
-]
+COMMANDS = {
+    "forecast": "Forecast the distribution of a series' next values.",
+    "backtest": "Judge a model by its forecasts of the series' own past.",
+    "montecarlo": "Check the asymptotic theory by simulation.",
+    "datasets": "List the bundled data sets, or print one.",
+}
 
 
-@click.group(cls=Program, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+class _LazyProgram(Program):
+    """Holds only each subcommand's name and summary, and imports the one that is run."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, listed, rest = super().resolve_command(ctx, args)
+        return name, listed and getattr(import_module(f"{__name__}.{name}"), str(name)), rest
+
+
+@click.group(
+    cls=_LazyProgram,
+    commands=[click.Command(name, help=summary) for name, summary in COMMANDS.items()],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="tsdensity")
 def main() -> None:
     """Predictive densities, distributions and quantiles for time series.

@@ -6,9 +6,7 @@ from typing import Any
 import click
 
 from tsdensity.core.errors import InputError, TsdensityWarning
-from tsdensity.io.writing import printable
-
-_INTERRUPTED = 130
+from tsdensity.core.terminal import INTERRUPTED, printable
 
 
 def note(text: str) -> None:
@@ -37,4 +35,4 @@ class Program(click.Group):
             except MemoryError:
                 raise click.ClickException("Out of memory. Use fewer rows, or ask for less.") from None
             except KeyboardInterrupt:
-                ctx.exit(_INTERRUPTED)
+                ctx.exit(INTERRUPTED)

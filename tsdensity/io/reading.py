@@ -11,6 +11,7 @@ import pandas as pd
 
 from tsdensity.core.errors import InputError
 from tsdensity.core.history import History, as_history
+from tsdensity.core.terminal import printable
 from tsdensity.core.text import joined
 from tsdensity.io.body import BodyFinder, rows_with_numbers
 from tsdensity.io.grid import Grid, is_filled
@@ -19,7 +20,6 @@ from tsdensity.io.numbers import is_missing, is_number
 from tsdensity.io.table import Table
 from tsdensity.io.time_columns import TimeColumns
 from tsdensity.io.times import find_times
-from tsdensity.io.writing import printable
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 

@@ -15,14 +15,10 @@ import numpy as np
 import pandas as pd
 
 from tsdensity.core.errors import InputError
+from tsdensity.core.terminal import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _OPEN_STREAM = re.compile(r"/dev/(stdout|stderr|fd/\d+)")
-
-
-def printable(text: str) -> str:
-    """Text on one line, with nothing in it that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,33 @@
+"""The package's public names, which are imported on first use."""
+
+import ast
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import tsdensity as tsd
+
+
+def test_importing_the_package_loads_no_numerical_library():
+    script = "import sys, tsdensity; print('numpy' in sys.modules); tsdensity.Bandwidth; print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "True"]
+
+
+def test_type_checkers_see_the_names_that_programs_see():
+    declared = ast.literal_eval(ast.parse(Path(f"{tsd.__file__}i").read_text()).body[-1].value)
+    assert sorted(declared) == sorted(tsd.__all__)
+    assert set(declared) <= set(dir(tsd))
+
+
+def test_every_name_is_a_module_or_pickles_as_itself():
+    for name in tsd.__all__:
+        value = getattr(tsd, name)
+        assert pickle.loads(pickle.dumps(value)) is value if callable(value) else value.__name__ == f"tsdensity.{name}"
+
+
+def test_an_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="Autodensity"):
+        _ = tsd.Autodensity

@@ -21,6 +21,7 @@ from .smoothing.selectors.cross_validation import CrossValidation
 from .smoothing.selectors.pilot import PilotPlugIn
 from .smoothing.selectors.plugin import PlugIn
 from .smoothing.selectors.power_law import PowerLaw
+from .storage import load
 from .theory.studies.running import monte_carlo
 from .theory.studies.study import Study
 from .transforms import differences, returns
@@ -63,6 +64,7 @@ __all__ = [
     "forecast",
     "forecast_panel",
     "interval_score",
+    "load",
     "monte_carlo",
     "pinball_loss",
     "pit_test",

@@ -112,7 +112,12 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from None
 
 
+def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write a file, whole or not at all."""
+    with whole_file(path) as draft, draft.open("ab") as file:
+        file.write(content)
+
+
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Write UTF-8 text, whole or not at all."""
-    with whole_file(path) as draft, draft.open("ab") as file:
-        file.write(text.encode())
+    write_bytes(path, text.encode())

@@ -15,10 +15,12 @@ from tsdensity.core.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_cou
 from tsdensity.core.distribution import Distribution
 from tsdensity.core.errors import InputError
 from tsdensity.core.history import History, as_history
+from tsdensity.core.origin import Origin
 from tsdensity.core.partitioned import stack
 from tsdensity.core.predictive import Predictive
 from tsdensity.core.summary import Summary
 from tsdensity.models.propagation import smooth_draws
+from tsdensity.models.saveable import Saveable
 
 _FORECAST_SEED = 20010501
 
@@ -59,7 +61,7 @@ def check_within(bounds: Bounds, values: Floats, labels: pd.Index) -> None:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(ABC):
+class Fit(Saveable, ABC):
     """A model's parameters and the history that they are applied to.
 
     A subclass gives `_one_step`, `_steps` and `summary`. Its fields are parameters only; whatever it derives from the
@@ -109,7 +111,8 @@ class Fit(ABC):
         parts = [self._one_step(np.array([len(self.history) - 1]))]
         if horizon > 1:
             parts += self._later_steps(range(2, horizon + 1), cumulative, future)
-        return Predictive(stack(parts), self.history.future(horizon), self.history.name)
+        origin = Origin.of(self.history, horizon, cumulative)
+        return Predictive(stack(parts), self.history.future(horizon), self.history.name, origin)
 
     def forecast_from(self, origins: Ints, horizon: int = 1, cumulative: bool = False) -> Distribution:
         """The last row of `forecast` as it would have been at each of some observed positions of the history.

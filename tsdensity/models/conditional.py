@@ -21,6 +21,8 @@ from tsdensity.core.predictive import Predictive
 from tsdensity.core.summary import Summary
 from tsdensity.core.transitions import Transitions
 from tsdensity.models.inference import Inference
+from tsdensity.models.pictured import Pictured
+from tsdensity.models.saveable import Saveable
 from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.estimator import Estimator
 from tsdensity.smoothing.selectors import resolve
@@ -37,7 +39,7 @@ _ABOVE_MASS = "the level is above the estimate's total mass, which is not 1 when
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConditionalDensity(Inference):
+class ConditionalDensity(Inference, Pictured):
     """A fitted kernel estimate of f(y|z).
 
     `pdf`, `cdf` and `quantile` broadcast as numpy does. With several conditioning variables, the last axis of `z`
@@ -198,7 +200,7 @@ def _tabulate(points: Floats, states: Floats) -> tuple[Floats, Floats, Ints, Int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PairsFit(ConditionalDensity):
+class PairsFit(ConditionalDensity, Saveable):
     """The estimator on pairs (Y, Z) that are not lags of one series."""
 
     pairs: Transitions
@@ -218,3 +220,6 @@ class PairsFit(ConditionalDensity):
 
     def __repr__(self) -> str:
         return f"<PairsFit on {self.nobs:,} pairs>"
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()

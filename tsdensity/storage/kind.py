@@ -1,0 +1,28 @@
+"""How one type of object is stored."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+
+class Unstorable(Exception):
+    """A value that the format cannot hold. The text says what it is."""
+
+
+class Kind(NamedTuple):
+    """A type, its fields' names in the file, and the ways from an object to their values and back."""
+
+    type: type
+    fields: Sequence[str]
+    split: Callable[[Any], Sequence[Any]]
+    build: Callable[..., Any]
+
+
+def record(cls: type, fields: str) -> Kind:
+    """A class whose attributes and constructor's arguments have the names that the file uses."""
+    names = fields.split()
+    return Kind(
+        cls,
+        names,
+        lambda value: [getattr(value, name) for name in names],
+        lambda *values: cls(**dict(zip(names, values, strict=True))),
+    )

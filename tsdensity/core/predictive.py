@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,12 @@ from tsdensity.core.arrays import Floats, Seed
 from tsdensity.core.checks import MAX_PATHS, check_cells, check_count, check_numbers, check_probability
 from tsdensity.core.distribution import Distribution
 from tsdensity.core.errors import InputError
+from tsdensity.core.origin import Origin
 from tsdensity.core.partitioned import stack
+from tsdensity.core.summary import Summary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _SHOWN_ROWS = 10
 
@@ -35,6 +40,7 @@ class Predictive:
     distribution: Distribution
     index: pd.Index
     name: Hashable = None
+    origin: Origin | None = None
 
     @classmethod
     def concat(cls, parts: Sequence["Predictive"]) -> "Predictive":
@@ -166,6 +172,18 @@ class Predictive:
             columns[f"es{shortfall:.12g}"] = self.expected_shortfall(shortfall).to_numpy()
         return pd.DataFrame(columns, self.index)
 
+    def plot(self, ax: "Axes | None" = None, kind: str | None = None, **options: Any) -> "Axes":
+        """A fan chart after the recent history; for a single row or for `given`, densities.
+
+        Args:
+            ax: Where to draw; by default in a new figure.
+            kind: "fan", "density", "stacked" or "regions" (of highest density).
+            options: `coverage`, the masses to shade; for a fan, `history`, how many past values to show.
+        """
+        from tsdensity.plots import plot_forecast
+
+        return plot_forecast(self, ax, kind, **options)
+
     def _title(self) -> str:
         subject = "" if self.name is None else f" of {self.name}"
         shown = f", the first {_SHOWN_ROWS} shown" if len(self) > _SHOWN_ROWS else ""
@@ -173,6 +191,9 @@ class Predictive:
 
     def __repr__(self) -> str:
         return f"{self._title()}\n{self.iloc[:_SHOWN_ROWS].to_frame()}" if len(self) else self._title()
+
+    def _repr_html_(self) -> str:
+        return Summary(self._title(), {}, [self.iloc[:_SHOWN_ROWS].to_frame()] if len(self) else []).as_html()
 
 
 @dataclass(frozen=True)
@@ -183,4 +204,6 @@ class _Selector:
     def __getitem__(self, key: Any) -> Predictive:
         positions = pd.Series(np.arange(len(self.source)), self.source.index)
         rows = np.atleast_1d(np.asarray(getattr(positions, self.kind)[key]))
-        return Predictive(self.source.distribution.take(rows), self.source.index[rows], self.source.name)
+        source = self.source
+        origin = source.origin and source.origin.take(rows)
+        return Predictive(source.distribution.take(rows), source.index[rows], source.name, origin)

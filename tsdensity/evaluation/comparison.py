@@ -138,9 +138,30 @@ def compare(
     return table.sort_values("rank", kind="stable")
 
 
+def _is_reference(table: pd.DataFrame) -> pd.Series:
+    return table["note"].str.startswith("reference")
+
+
+def loss_differences(
+    backtests: Mapping[Any, Backtest], score: str = "crps", reference: Hashable = None, **options: float
+) -> tuple[Hashable, pd.DataFrame]:
+    """The reference of `compare`, and each other backtest's loss less the reference's on the targets they share."""
+    table = compare(backtests, score, reference, **options)
+    if len(table) < 2:
+        raise InputError("A difference needs two backtests. Give at least one more.")
+    reference, pairs = (
+        table.index[_is_reference(table)][0],
+        zip(backtests.items(), _shared_rows(backtests), strict=True),
+    )
+    losses = {name: record.loss(score, **options)[rows] for (name, record), rows in pairs}
+    own = losses.pop(reference)
+    others = pd.DataFrame(np.transpose(list(losses.values())), own.index, pd.Index(list(losses), tupleize_cols=False))
+    return reference, others.sub(own.to_numpy(), axis=0)
+
+
 def comparison_findings(table: pd.DataFrame, significance: float = 0.05) -> list[str]:
     """A table from `compare` in sentences: how its reference fared against each of the others."""
-    is_reference = table["note"].str.startswith("reference")
+    is_reference = _is_reference(table)
     name, score, lines = table.index[is_reference][0], table.columns[1], []
     for other, row in table[~is_reference].iterrows():
         verb = "beats" if row["difference"] > 0 else "loses to" if row["difference"] < 0 else "ties with"

@@ -1,7 +1,7 @@
 """`Backtest`: out-of-sample forecasts beside what happened."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,10 @@ from tsdensity.evaluation.risk import BASEL_DAYS, TrafficLight, coverage_tests, 
 from tsdensity.evaluation.schedule import Schedule
 from tsdensity.evaluation.scores import QUADRATURE_LEVELS
 from tsdensity.evaluation.verdicts import findings_of, percent, shown_tests, verdict_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 LEVELS = (0.01, 0.05)
 
@@ -82,6 +86,10 @@ class Backtest:
     def normal_scores(self, rng: Seed = 0) -> pd.Series:
         """Φ⁻¹(PIT), precise in both tails and cut off at ±37.5."""
         return self._series(self._measures.normal_scores(rng), "normal_score")
+
+    def value_at_risk(self, level: float = 0.01) -> pd.Series:
+        """Each forecast's quantile at this level."""
+        return self._series(self._measures.quantiles(check_level("level", level))[:, 0], "value_at_risk")
 
     def hits(self, level: float = 0.01) -> pd.Series:
         """Whether each outcome lay beyond its value at risk. The PIT decides a tie with a point mass."""
@@ -164,6 +172,30 @@ class Backtest:
         labels |= {name: f"{name} {percent(coverage)}" for name in ("interval_score", "coverage")}
         shown = shown_tests(tests.drop(columns="finding"))
         return Summary("Backtest", self._facts(levels), [scores.rename(labels).to_frame(), shown], notes)
+
+    def _plot(self, name: str, *arguments: Any) -> Any:
+        from tsdensity import plots
+
+        return getattr(plots, name)(self, *arguments)
+
+    def plot(self, figure: "Figure | None" = None, level: float = 0.01) -> "Figure":
+        """`plot_risk`, `plot_pit` and `plot_autocorrelations` in one figure."""
+        return self._plot("plot_backtest", figure, level)
+
+    def plot_risk(self, ax: "Axes | None" = None, level: float = 0.01) -> "Axes":
+        """The outcomes, the value at risk and its hits."""
+        return self._plot("plot_risk", ax, level)
+
+    def plot_pit(self, ax: "Axes | None" = None, bins: int | None = None) -> "Axes":
+        """The histogram of the PITs, which is flat if the forecasts are right."""
+        return self._plot("plot_pit", ax, bins)
+
+    def plot_autocorrelations(self, ax: "Axes | None" = None, lags: int | None = None) -> "Axes":
+        """The autocorrelations of the normal scores and of their squares."""
+        return self._plot("plot_autocorrelations", ax, lags)
+
+    def _repr_html_(self) -> str:
+        return self.summary().as_html()
 
     def __repr__(self) -> str:
         return f"<Backtest of {type(self.model).__name__}. Forecasts: {self._span()}>"

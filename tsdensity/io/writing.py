@@ -53,14 +53,19 @@ def _number_format(column: pd.Series) -> Callable[[float], str]:
     return f"{{:z.{max(digits, 2 if size < 1e9 else 0)}f}}".format
 
 
+def shown_columns(frame: pd.DataFrame) -> Iterator[tuple[list[str], bool]]:
+    """Each column for people, the index first: its heading and rounded cells, and whether it holds numbers."""
+    for name, column in _with_text(_flat(frame), printable).items():
+        show = _number_format(column) if column.dtype.kind == "f" else str
+        yield [str(name), *("" if pd.isna(cell) else show(cell) for cell in column)], column.dtype.kind in "fiu"
+
+
 def as_table(frame: pd.DataFrame) -> str:
     """Aligned columns for people: text to the left, rounded numbers to the right."""
     columns = []
-    for name, column in _with_text(_flat(frame), printable).items():
-        show = _number_format(column) if column.dtype.kind == "f" else str
-        cells = [str(name), *("" if pd.isna(cell) else show(cell) for cell in column)]
+    for cells, is_number in shown_columns(frame):
         width = max(map(len, cells))
-        columns.append([cell.rjust(width) if column.dtype.kind in "fiu" else cell.ljust(width) for cell in cells])
+        columns.append([cell.rjust(width) if is_number else cell.ljust(width) for cell in cells])
     return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
 
 

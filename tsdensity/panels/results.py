@@ -1,21 +1,26 @@
 """What `forecast_panel` and `backtest_panel` return."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import methodcaller
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity.core.predictive import Predictive
+from tsdensity.core.summary import Summary
 from tsdensity.evaluation.record import LEVELS, Backtest
 from tsdensity.panels.each import for_each, warn_of
-from tsdensity.panels.splitting import ID
+from tsdensity.panels.splitting import ID, TIME
 from tsdensity.panels.tables import Nixtla, backtest_table, forecast_table, long_table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 Result = TypeVar("Result")
+_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +50,15 @@ class _Panel(Mapping[Hashable, Result]):
     def _nixtla(self, name: str | None, coverage: ArrayLike) -> Nixtla:
         return Nixtla.of(type(self.model).__name__ if name is None else name, coverage)
 
+    def _html(self, caption: str, row: Callable[[Result], pd.Series]) -> str:
+        """A row for each of the first series, and the first failures."""
+        names = list(self)[:_SHOWN]
+        table = pd.DataFrame([row(self[name]) for name in names], pd.Index(names, name=ID, tupleize_cols=False))
+        facts = {"Model": type(self.model).__name__, "Shown": f"{caption}, for {len(names)} of {len(self):,} series"}
+        facts |= {"Failed": f"{len(self.errors):,} more, see .errors"} if self.errors else {}
+        failures = [f"{name}: {error}" for name, error in self.errors.items()][:_SHOWN]
+        return Summary(type(self).__name__, facts, [table], failures).as_html()
+
     def __repr__(self) -> str:
         failed = f"; {len(self.errors):,} more failed, see .errors" * bool(self.errors)
         return f"<{type(self).__name__} of {len(self):,} series by {type(self.model).__name__}{failed}>"
@@ -68,6 +82,15 @@ class PanelForecast(_Panel[Predictive]):
         `name` is by default that of the model's class.
         """
         return long_table(self._each(self._nixtla(name, coverage).forecasts))
+
+    def plot(self, names: Sequence[Hashable] | None = None, figure: "Figure | None" = None, **options: Any) -> "Figure":
+        """A fan chart for each of `names`, by default the first twelve. The options are `coverage` and `history`."""
+        from tsdensity.plots import plot_panel
+
+        return plot_panel(self, names, figure, **options)
+
+    def _repr_html_(self) -> str:
+        return self._html("the last step", lambda rows: rows.iloc[-1].to_frame().reset_index(names=TIME).iloc[0])
 
 
 class PanelBacktest(_Panel[Backtest]):
@@ -94,3 +117,6 @@ class PanelBacktest(_Panel[Backtest]):
     def to_nixtla(self, coverage: ArrayLike = 0.9, name: str | None = None) -> pd.DataFrame:
         """The columns of `PanelForecast.to_nixtla`, with the origin as `cutoff` and the outcome as `y`."""
         return long_table(self._each(self._nixtla(name, coverage).backtest))
+
+    def _repr_html_(self) -> str:
+        return self._html("the mean scores", Backtest.scores)

@@ -1,0 +1,148 @@
+"""Plots of a kernel estimate of f(y|z)."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tsdensity.core.arrays import Floats
+from tsdensity.core.checks import check_count, check_numbers
+from tsdensity.core.errors import InputError
+from tsdensity.core.predictive import Predictive
+from tsdensity.models.base import Fit
+from tsdensity.models.conditional import ConditionalDensity
+from tsdensity.plots import densities
+from tsdensity.plots.style import COVERAGES, PALETTE, label, legend, name_of, new_axes, tint
+from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity.smoothing.selectors.cross_validation import CrossValidation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_POINTS = 101
+
+
+def _column(fit: ConditionalDensity, variable: Hashable) -> int:
+    if variable is not None and variable not in fit.variables:
+        raise InputError(f"The state has no variable {variable!r}. Choose one of {list(fit.variables)}.")
+    return 0 if variable is None else fit.variables.index(variable)
+
+
+def _response(fit: ConditionalDensity) -> str:
+    if not isinstance(fit, Fit):
+        return "y"
+    return "Next value" if fit.history.name is None else f"Next value of {name_of(fit.history.name)}"
+
+
+def _round_values(values: Floats, count: int) -> Floats:
+    """About `count` round numbers across all but the outermost values."""
+    from matplotlib.ticker import MaxNLocator
+
+    low, high = np.quantile(values, [0.01, 0.99])
+    ticks = np.asarray(MaxNLocator(count, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+    return ticks[(low <= ticks) & (ticks <= high)] if low < high else np.unique(values)
+
+
+def _along(fit: ConditionalDensity, z: ArrayLike | None, variable: Hashable, count: int) -> Predictive:
+    """The forecasts as one variable moves. The others follow it by least squares, to stay among the data."""
+    column, past = _column(fit, variable), fit.transitions.z
+    values = _round_values(past[:, column], count) if z is None else np.atleast_1d(check_numbers("z", z))
+    if values.ndim > 1 or not values.size:
+        raise InputError("z takes a flat list of values of one variable. For whole states, use given(z).plot().")
+    means = past.mean(axis=0)
+    slopes = np.linalg.lstsq((past - means)[:, [column]], past - means)[0]
+    states = means + (values[:, None] - means[column]) * slopes
+    states[:, column] = values
+    name = name_of(fit.variables[column]) + ", with the other variables following it" * (past.shape[1] > 1)
+    return replace(fit.given(states), index=pd.Index(values, name=name), name=_response(fit))
+
+
+def plot_transitions(
+    fit: ConditionalDensity, ax: "Axes | None" = None, z: ArrayLike | None = None, variable: Hashable = None
+) -> "Axes":
+    """Stacked densities of the next value at the values `z` of one state variable, by default the first."""
+    ax = densities.plot_stacked(_along(fit, z, variable, 20), ax)
+    ax.set_title(ax.get_title().replace("Predictive", "Transition" if isinstance(fit, Fit) else "Conditional"))
+    return ax
+
+
+def plot_transition_regions(
+    fit: ConditionalDensity,
+    ax: "Axes | None" = None,
+    z: ArrayLike | None = None,
+    variable: Hashable = None,
+    coverage: ArrayLike = COVERAGES,
+) -> "Axes":
+    """Highest-density regions of the next value at the values `z` of one state variable, by default the first."""
+    return densities.plot_regions(_along(fit, z, variable, 32), ax, coverage)
+
+
+def plot_band(
+    fit: ConditionalDensity,
+    ax: "Axes | None" = None,
+    z: ArrayLike | None = None,
+    coverage: float = 0.95,
+    band: bool = True,
+    **options: Any,
+) -> "Axes":
+    """f̂(y|z) at one state, by default the median one, with a confidence band. The options are `fit.inference`'s."""
+    state = np.median(fit.transitions.z, axis=0) if z is None else check_numbers("z", z).ravel()
+    if len(state) != len(fit.variables):
+        raise InputError(f"z must be one state, with a value for each of {list(fit.variables)}. Plot others apart.")
+    y = np.linspace(*fit.given(state).interval(0.995).iloc[0], 121)
+    table = fit.inference(y, state, coverage, band=band, **options)
+    ax, kind = new_axes(ax), "band" if band else "at each value"
+    if table["lower"].notna().any():
+        name = f"{100 * coverage:g}% {kind}"
+        ax.fill_between(y, table["lower"], table["upper"], color=tint(ax, 0.25), linewidth=0, label=name)
+    ax.plot(y, table["density"].to_numpy(), color=PALETTE[0], label="Estimate")
+    if table["bias"].any():
+        corrected = (table["density"] - table["bias"]).to_numpy()
+        ax.plot(y, corrected, "--", color=PALETTE[1], linewidth=1.2, label="Less its bias")
+    ax.set_ylim(bottom=min(0, table["density"].min()))
+    where = ", ".join(f"{name_of(name)} = {value:.4g}" for name, value in zip(fit.variables, state, strict=True))
+    label(ax, f"Density at {where}", _response(fit), "Density")
+    legend(ax)
+    return ax
+
+
+def plot_criterion(
+    fit: ConditionalDensity,
+    ax: "Axes | None" = None,
+    variable: Hashable = None,
+    selector: CrossValidation | None = None,
+    points: int | None = None,
+) -> "Axes":
+    """`fit.criterion` from a quarter to four times the fit's a, and its b for one state variable.
+
+    The grid is `points` by `points`: by default 11, or 7 for several variables, where each point costs more.
+    """
+    from matplotlib import colormaps, ticker
+
+    column, own = _column(fit, variable), fit.bandwidth.per_variable(len(fit.variables))[0]
+    points = (11 if len(own) == 1 else 7) if points is None else check_count("points", points, _MOST_POINTS, least=3)
+    a, b = np.outer([fit.bandwidth.a, own[column]], np.geomspace(1 / 4, 4, points))
+    is_varied = np.arange(len(own)) == column
+    candidates = [Bandwidth(across, np.where(is_varied, up, own)) for up in b for across in a]
+    values = np.ma.masked_invalid(fit.criterion(candidates, selector).reshape(len(b), len(a)))
+    # Levels crowd near the minimum, where the surface is flat and the choice is made.
+    levels = np.unique(np.quantile(values.compressed(), np.linspace(0, 1, 11) ** 1.7)) if values.count() else []
+    if len(levels) < 2:
+        raise InputError("The criterion is infinite or constant near these bandwidths. Use the Gaussian kernel.")
+    ax = new_axes(ax, (6.4, 4.8))
+    surface = ax.contourf(a, b, values, levels, colors=colormaps["viridis_r"](np.linspace(0, 1, len(levels) - 1)))
+    ax.figure.colorbar(surface, ax=ax, label="Criterion (lower is better)", format="{x:.5g}")
+    row, place = np.unravel_index(values.argmin(), values.shape)
+    marks = {"color": "black", "markerfacecolor": "white", "markersize": 11, "linestyle": "none", "clip_on": False}
+    ax.plot(fit.bandwidth.a, own[column], marker="o", label="The fit's bandwidths", **marks)
+    ax.plot(a[place], b[row], marker="+", label="Lowest on the grid", **marks)
+    ax.set(xscale="log", yscale="log")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set(major_locator=ticker.LogLocator(subs=(1, 2, 5)), minor_locator=ticker.NullLocator())
+        axis.set_major_formatter("{x:g}")
+    label(ax, "Cross-validation", "a, for the next value", f"b, for {name_of(fit.variables[column])}")
+    ax.legend(fontsize="small", loc="upper right", framealpha=0.9)
+    return ax

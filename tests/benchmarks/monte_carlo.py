@@ -37,6 +37,7 @@ def speed():
         "monte_carlo, five points at three states": study,
         "five points at five states": lambda: study(points=DISTINCT),
         "three states, a fixed bandwidth": lambda: study(FIXED),
+        "three states, integrated=True": lambda: study(integrated=True),
         "three states, integrated=False": lambda: study(integrated=False),
     }
     # Taking turns exposes every case to the same load.

@@ -78,7 +78,9 @@ def printed_rule():
     rows = []
     for rho, process in {0: IID(), 0.5: UNIT_AR, 0.9: AR(0.9, 0.19**0.5)}.items():
         models = (tsd.TransitionDensity(bandwidth=tsd.PlugIn(printed=printed)) for printed in (False, True))
-        right, wrong = (tsd.monte_carlo(process, model, 500, MODE, 10_000).table.iloc[0] for model in models)
+        right, wrong = (
+            tsd.monte_carlo(process, model, 500, MODE, 10_000, integrated=True).table.iloc[0] for model in models
+        )
         errors = (shown(1e3 * row.mise, 1e3 * row.mise_mcse) for row in (right, wrong))
         rows.append((rho, *errors, f"{wrong.mise / right.mise - 1:+.0%}"))
     print_table(["ρ", "Corrected rule, × 10³", "Printed rule, × 10³", "Change"], rows)

@@ -117,6 +117,14 @@ def test_a_replayed_fit_gives_the_replications_results(settings):
     assert_allclose(stored.squared_error[:, 0], errors, rtol=0.04)
 
 
+@pytest.mark.parametrize(("integrated", "count"), [(None, 210), (True, 250), (False, 0)])
+def test_how_many_errors_are_integrated(integrated, count):
+    study = tsd.monte_carlo(AR, None, 300, [(0, 0)], 250, integrated=integrated)
+    errors = pd.Series(study.plan.columns(study._results[300].rows).squared_error[:, 0])
+    assert errors.count() == count
+    assert_allclose(study.table["mise_mcse"], errors.sem())
+
+
 def test_any_model_can_be_studied():
     study = tsd.monte_carlo(AR, tsd.GaussianAR(1), [200, 800], POINTS, 100)
     assert (abs(study.table["bias"]) < 4 * study.table["bias_mcse"] + 2e-3).all()

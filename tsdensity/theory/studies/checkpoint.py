@@ -33,7 +33,7 @@ def _identity(plan: Plan) -> dict[str, Any]:
         "points": np.column_stack([plan.y, plan.z]).tolist(),
         "interval": plan.request.interval,
         "coverage": float(plan.request.coverage),
-        "integrated": bool(plan.sections),
+        "integrated": plan.integrated,
         "rng": plan.seed,
     }
 

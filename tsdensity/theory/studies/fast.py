@@ -25,7 +25,8 @@ from tsdensity.smoothing.weights import get_method
 from tsdensity.theory.studies.lattice import BinnedErrors, Lattices
 from tsdensity.theory.studies.plan import Plan
 
-_PEAK = (2 * np.pi) ** -0.5
+_PEAK = float(np.exp(-1.5) / np.sqrt(2 * np.pi))
+"""Turns exp(3/2 − u²/2) into K(u)."""
 _FARTHEST = 100
 """Points may lie this many a or b from their middle, or 20 times as many c. Farther out, too many digits are lost."""
 
@@ -56,7 +57,7 @@ def _selected(selector: Selector | Bandwidth, x: Floats) -> Sequence[float]:
     return widths.tolist() if len(widths) == 3 and not selector.shear else [np.nan] * 3
 
 
-def _default_rule(series: Sequence[Floats]) -> Floats:
+def _default_rule(series: Floats) -> Floats:
     """Rule (3.12) for all the series at once. Through `PlugIn` it would take a third of a study's time."""
     n, unit = len(series[0]) - 1, GaussianReference(np.ones(2), np.eye(2))
     centred = (x - x.sum() / (n + 1) for x in series)
@@ -65,7 +66,7 @@ def _default_rule(series: Sequence[Floats]) -> Floats:
     return equal_rule(unit, GAUSSIAN, n) * np.sqrt(squares / n) * ((1 - square) ** 2.5 / (1 + square) ** 2) ** (1 / 6)
 
 
-def _bandwidths(selector: Selector | Bandwidth, series: Sequence[Floats]) -> Floats:
+def _bandwidths(selector: Selector | Bandwidth, series: Floats) -> Floats:
     """a, b and c, in a row for each series."""
     if selector == PlugIn():
         return np.repeat(_default_rule(series)[:, None], 3, axis=1)
@@ -74,11 +75,11 @@ def _bandwidths(selector: Selector | Bandwidth, series: Sequence[Floats]) -> Flo
     return np.array([_selected(selector, x) for x in series])
 
 
-def _limits(series: Sequence[Floats]) -> Floats:
+def _limits(series: Floats) -> Floats:
     """The widest a and b that an interval uses, in a row for each series."""
     n = len(series[0]) - 1
     rows = thinning(n)
-    return widest(np.array([(x[1:][rows], x[:-1][rows]) for x in series]), n, 1)
+    return widest(np.stack([series[:, 1:][:, rows], series[:, :-1][:, rows]], axis=1), n, 1)
 
 
 def _half_squares(centres: Floats) -> Floats:
@@ -144,9 +145,9 @@ class _Sums:
 
     def of_points(self, a: float) -> list[tuple[float, float, float, float]]:
         """Each point's numerator, corrected estimate, and the two other sums in that estimate's sandwich variance."""
-        np.exp(self._exponents(self.value_exponents, a, self.powers[:3, 1:], self.responses), out=self.kernels)
-        # The fourth-order Gaussian kernel is (3/2 − u²/2) K(u).
-        self.responses += 1.5
+        # The fourth-order Gaussian kernel is (3/2 − u²/2) K(u). With the 3/2 in it, the exponent is that factor.
+        exponents = self.value_exponents + np.array([1.5 * a**2, 0, 0])
+        np.exp(self._exponents(exponents, a, self.powers[:3, 1:], self.responses), out=self.kernels)
         self.responses *= self.kernels
         terms, sums = self.terms, []
         for closeness, weights, kernel, response in self.rows:
@@ -161,7 +162,7 @@ def _interval(sums: Floats, squares: Floats, a: Floats, critical: float) -> tupl
     return score_interval(mean * unit, variance, squares, interior_kernel(GAUSSIAN)[1] / a, critical)
 
 
-def measure_plain(plan: Plan, model: TransitionDensity, series: Sequence[Floats]) -> Floats:
+def measure_plain(plan: Plan, model: TransitionDensity, series: Floats, numbers: Sequence[int]) -> Floats:
     """A row for each series, in the order of `Plan.columns`. It is NaN if the series needs the full estimator."""
     widths, work = _bandwidths(resolve(model.bandwidth), series), _Sums(plan, len(series[0]) - 1)
     point_sums = np.full((len(series), len(plan.y), 4), np.nan)
@@ -174,7 +175,7 @@ def measure_plain(plan: Plan, model: TransitionDensity, series: Sequence[Floats]
         if work.radius < _FARTHEST * min(narrow_a, narrow_b, 20 * c):
             totals[row], squares[row] = work.of_states(x, b, c)
             point_sums[row] = work.of_points(a)
-            if plan.sections:
+            if plan.integrates(numbers[row]):
                 errors.add(row, x[1:], work.closeness, totals[row], a)
             if narrow_a < a or narrow_b < b:
                 squares[row] = work.of_states(x, narrow_b, narrow_b)[1]

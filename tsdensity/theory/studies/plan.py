@@ -45,6 +45,7 @@ class Plan:
     sections: list[Section]
     request: Request
     seed: int
+    integrated: bool | None
 
     @property
     def z(self) -> Floats:
@@ -57,6 +58,10 @@ class Plan:
 
     def columns(self, results: Floats) -> Columns:
         return Columns(*np.split(results, np.cumsum([len(self.y)] * 3 + [len(self.states)]), axis=-1))
+
+    def integrates(self, replication: int) -> bool:
+        """By default the first 200 do, and then every fifth. An integrated error varies far less than a squared one."""
+        return replication < 200 or replication % 5 == 0 if self.integrated is None else self.integrated
 
     def generator(self, n: int, replication: int) -> np.random.Generator:
         """A stream that depends on nothing but the seed, n and the replication's number."""

@@ -17,6 +17,7 @@ from tsdensity.theory.studies.fast import is_plain, measure_plain
 from tsdensity.theory.studies.lattice import Lattices
 from tsdensity.theory.studies.plan import Columns, Plan, Results
 from tsdensity.theory.studies.threads import one_thread
+from tsdensity.theory.truth import simulated
 
 
 class Batch(NamedTuple):
@@ -26,7 +27,7 @@ class Batch(NamedTuple):
     numbers: range
 
 
-def _measure_kernel(plan: Plan, fit: TransitionFit, lattices: Lattices, seed: Any, out: Columns) -> None:
+def _measure_kernel(plan: Plan, fit: TransitionFit, lattices: Lattices | None, seed: Any, out: Columns) -> None:
     def states(table: Floats) -> Floats:
         return table[..., 0] if len(plan.lags) == 1 else table
 
@@ -36,7 +37,7 @@ def _measure_kernel(plan: Plan, fit: TransitionFit, lattices: Lattices, seed: An
         2:
     ]
     out.bandwidth[:] = np.hstack([fit.bandwidth.a, *fit.bandwidth.per_variable(len(plan.lags))])
-    if plan.sections and (lattice := lattices.resolving(fit.bandwidth.a, 3)):
+    if lattices and (lattice := lattices.resolving(fit.bandwidth.a, 3)):
         out.squared_error[:] = lattice.squared_error(fit.pdf(lattice.y, states(plan.states[:, None])))
 
 
@@ -45,15 +46,15 @@ def _given(fit: Fit, state: Floats) -> Predictive:
     return fit.append(state[::-1]).forecast()
 
 
-def _measure_any(plan: Plan, fit: Fit, lattices: Lattices, out: Columns) -> None:
+def _measure_any(plan: Plan, fit: Fit, lattices: Lattices | None, out: Columns) -> None:
     forecasts = [_given(fit, state).distribution for state in plan.states]
     for slot, forecast in enumerate(forecasts):
         out.estimate[plan.slots == slot] = forecast.pdf(plan.y[None, plan.slots == slot])[0]
-    if plan.sections and (lattice := lattices.resolving(None, 3)):
+    if lattices and (lattice := lattices.resolving(None, 3)):
         out.squared_error[:] = lattice.squared_error(np.vstack([each.pdf(lattice.y[None]) for each in forecasts]))
 
 
-def _measure(plan: Plan, x: Floats, lattices: Lattices, seed: Any) -> Floats:
+def _measure(plan: Plan, x: Floats, lattices: Lattices | None, seed: Any) -> Floats:
     fit, row = plan.model.fit(x), np.full(plan.width, np.nan)
     if isinstance(fit, TransitionFit) and fit.model.lag_list == plan.lags:
         _measure_kernel(plan, fit, lattices, seed, plan.columns(row))
@@ -75,15 +76,20 @@ def _noting(failures: dict[int, str], number: int) -> Iterator[None]:
 def replicate(plan: Plan, batch: Batch) -> Results:
     """The results of a batch. A replication that raises an error leaves NaN and its reason."""
     (n, numbers), lattices = batch, Lattices(plan.sections)
-    results, series = Results(np.full((len(numbers), plan.width), np.nan)), {}
+    results = Results(np.full((len(numbers), plan.width), np.nan))
+    series, rows = np.empty((len(numbers), n + max(plan.lags))), list[int]()
+    generators = [plan.generator(n, number) for number in numbers]
     with one_thread():
         for row, number in enumerate(numbers):
             with _noting(results.failures, number):
-                series[row] = plan.series(n, number)
-        if series and is_plain(plan, n):
-            results.rows[list(series)] = measure_plain(plan, cast(TransitionDensity, plan.model), [*series.values()])
-        for row, x in series.items():
+                series[len(rows)] = simulated(plan.process, series.shape[1], generators[row])
+                rows.append(row)
+        if rows and is_plain(plan, n):
+            model = cast(TransitionDensity, plan.model)
+            results.rows[rows] = measure_plain(plan, model, series[: len(rows)], [numbers[row] for row in rows])
+        for row, x in zip(rows, series, strict=False):
             if np.isnan(results.rows[row, 0]):
                 with _noting(results.failures, numbers[row]):
-                    results.rows[row] = _measure(plan, x, lattices, (plan.seed, n, numbers[row]))
+                    wanted = lattices if plan.integrates(numbers[row]) else None
+                    results.rows[row] = _measure(plan, x, wanted, (plan.seed, n, numbers[row]))
     return results

@@ -37,7 +37,7 @@ def monte_carlo(
     *,
     coverage: float = 0.95,
     interval: str = "corrected",
-    integrated: bool = True,
+    integrated: bool | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
 ) -> Study:
@@ -53,7 +53,8 @@ def monte_carlo(
         n_jobs: How many workers; -1 is all cores. `joblib.parallel_config` chooses the backend.
         coverage: The intervals' level, as a fraction.
         interval: As in `fit.inference`.
-        integrated: Whether to integrate the squared error over y, at each z.
+        integrated: Whether to integrate the squared error over y, at each z. None does so in the first 200 replications
+            and then in every fifth.
         checkpoint: A file in which finished replications are kept, and from which the same study resumes.
         progress: Whether to draw a bar on standard error. None draws it on a terminal.
 
@@ -93,15 +94,16 @@ def check_sizes(n: Any) -> list[int]:
     return sizes
 
 
-def _plan(truth: Truth, model: Model, points: np.ndarray, integrated: bool, request: Request, seed: int) -> Plan:
+def _plan(truth: Truth, model: Model, points: np.ndarray, integrated: bool | None, request: Request, seed: int) -> Plan:
     states, slots = np.unique(points[:, 1:], axis=0, return_inverse=True)
     unknown = ~np.isfinite(truth.law.conditional(points[:, 0], points[:, 1:]))
     if unknown.any():
         raise InputError(f"The process gives no density at {points[unknown][0].tolist()}. Choose a point in its range.")
-    sections = [truth.section(state) for state in states] if integrated else []
+    sections = [truth.section(state) for state in states] if integrated or integrated is None else []
     if not all(np.isfinite(section.density).all() and section.density.any() for section in sections):
         raise InputError("transition_pdf must be finite at every y. Correct the process, or set integrated=False.")
-    return Plan(truth.process, model, truth.lags, points[:, 0], states, slots.ravel(), sections, request, seed)
+    every = None if integrated is None else bool(integrated)
+    return Plan(truth.process, model, truth.lags, points[:, 0], states, slots.ravel(), sections, request, seed, every)
 
 
 def _batches(plan: Plan, n: int, numbers: range) -> list[Batch]:

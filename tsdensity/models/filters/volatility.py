@@ -31,7 +31,7 @@ def falls_and_rises(surprises: Floats) -> Floats:
 
 
 def memories(surprises: Floats, start: float) -> Floats:
-    """Exponentially weighted means (decays, 2, n + 1) of falls and of rises, before each surprise and after the last."""
+    """Exponentially weighted means (decays, 2, n + 1) of falls and of rises, before each surprise and at the end."""
     sizes, first = falls_and_rises(surprises), np.full((2, 1), start / 2)
     return np.array([np.hstack([first, lfilter([1 - d], [1, -d], sizes, zi=d * first)[0]]) for d in DECAYS])
 

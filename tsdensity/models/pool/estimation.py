@@ -26,8 +26,8 @@ from tsdensity.smoothing.residuals.selection import gap_for, some_rows
 
 LEAST_TRANSITIONS = 7
 _JUDGED, _AMONG_LATEST = 1000, 3000
-_RELEVANCE = 0.4
-"""A forecast's say in the weights falls by a factor of e over this share of the sample."""
+_RELEVANCE, _LEAST_RELEVANT = 0.4, 200
+"""A forecast's say in the weights falls by a factor of e over this share of the sample, or that many steps."""
 
 
 class Recipe(NamedTuple):
@@ -54,7 +54,7 @@ def _cross_validated_shares(fit: PoolFit) -> Floats:
     gap, origins = gap_for(len(origins)), origins[some_rows(len(origins), _JUDGED)]
     support = fit.support_at(len(fit.history) - 1)
     forecasts = [fit.pooled([(1, *each.mixture(origins, gap))], support) for each in forecasters]
-    importance = np.exp((origins - origins[-1]) / (_RELEVANCE * len(fit.history)))
+    importance = np.exp((origins - origins[-1]) / max(_RELEVANCE * len(fit.history), _LEAST_RELEVANT))
     return pool_weights(forecasts, fit.history.values[origins + 1, None], importance)
 
 

@@ -126,9 +126,15 @@ class Forecaster:
         return centres + slopes * (offsets - bent), slopes * scale * unit * widths
 
     def mixture(self, origins: Ints, gap: int | None = None) -> tuple[Mixture, Floats]:
-        """The kernels, with the cover last, and the probability of zero, which their weights leave over."""
+        """The kernels, with the cover last, and the probability of zero, which their weights leave over.
+
+        With a `gap` they are cross-validated, among the transitions from the first origin on.
+        """
         frame, shape, now = self.member.frame, self.member.shape, self.track.at(origins)
-        past = self._past(origins.min(), origins.max()) if gap is None else self.latest
+        if gap is None:
+            past = self._past(origins.min(), origins.max())
+        else:
+            past = self.latest.take(self.latest.origins >= origins.min())
         nodes, widths, weights = shape.mixture(past, frame.states_at(now), origins, gap)
         cover = shape.cover / (1 + self.has_atom)
         zero = (1 - shape.cover) * weights[:, -1:] + cover * self.has_atom

@@ -11,6 +11,7 @@ from tsdensity.core.bounds import Bounds, BoundsLike
 from tsdensity.core.checks import MAX_LAGS, check_count, check_numbers
 from tsdensity.core.errors import InputError
 from tsdensity.core.history import History
+from tsdensity.core.transitions import robust_scale
 from tsdensity.models.base import Model
 from tsdensity.models.filters.seasons import MOST_SEASONS
 from tsdensity.models.pool.estimation import Recipe, count_transitions, estimate_pool
@@ -21,6 +22,9 @@ Seasons: TypeAlias = Literal["auto"] | float | Sequence[float] | None
 
 _MAX_ORDER = 24
 _SHORT = 40
+_WANDERING = 0.3
+"""Where changes are this small beside the level's spread, a member that cannot extrapolate is of no use."""
+
 _LOG_WORTHY = 1.5
 """Below this ratio of the largest value to the smallest, the log scale is nearly the plain one."""
 
@@ -32,6 +36,14 @@ def _periods(seasons: Seasons) -> tuple[float, ...] | None:
     if len(periods) > MOST_SEASONS or not ((periods >= 2) & np.isfinite(periods)).all():
         raise InputError(f"seasons must be 'auto', None, or one or two periods of at least 2 steps, not {seasons!r}.")
     return tuple(periods.tolist())
+
+
+def _kinds(history: History) -> list[str]:
+    if count_transitions(history) < _SHORT:
+        return ["sheared"]
+    values = history.values[~np.isnan(history.values)]
+    wanders = robust_scale(np.diff(values)) < _WANDERING * robust_scale(values)
+    return ["filtered", "sheared"] if wanders else list(KINDS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +77,8 @@ class _PoolModel(Model):
 class AutoDensity(_PoolModel):
     """The default forecaster: a pool of filtered, sheared and plain kernel estimates, weighted by cross-validation.
 
-    A series that is never negative gets each of them on a log scale too. One under 40 transitions gets only the sheared.
+    A series that is never negative gets each of them on a log scale too. A wandering series gets no plain member,
+    and one of under 40 transitions only sheared ones.
 
     Args:
         seasons: "auto" takes up to two periods from the calendar or, if it has none, from the data. Or give them in
@@ -82,8 +95,7 @@ class AutoDensity(_PoolModel):
     def _fit(self, history: History) -> PoolFit:
         lowest, highest = np.nanmin(history.values), np.nanmax(history.values)
         scales = (False, True) if lowest >= 0 and highest > _LOG_WORTHY * lowest else (False,)
-        kinds = ["sheared"] if count_transitions(history) < _SHORT else list(KINDS)
-        return self._estimate(history, [Recipe(kind, log, _MAX_ORDER) for log in scales for kind in kinds])
+        return self._estimate(history, [Recipe(kind, log, _MAX_ORDER) for log in scales for kind in _kinds(history)])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,10 @@ from tsdensity.core.arrays import Floats
 from tsdensity.core.distribution import Distribution
 
 _EM_STEPS = 100
-_EDGES = 0.5 * np.sinh(np.linspace(-3.2, 3.2, 25))
+_EDGES = 0.5 * np.sinh(np.linspace(-3, 3, 17))
 _NEGLIGIBLE = 0.02
+_HOPELESS = 0.25
+"""A member this far behind in log score, and of no use to it, is not worth the cost of its CRPS."""
 
 
 def by_likelihood(log_densities: Floats, importance: Floats) -> Floats:
@@ -43,6 +45,11 @@ def pool_weights(forecasts: Sequence[Distribution], observed: Floats, importance
     """The mean of the weights that suit the log score and the CRPS, without the negligible ones."""
     log_densities = np.array([forecast.logpdf(observed)[:, 0] for forecast in forecasts])
     likeliest = by_likelihood(log_densities, importance)
-    weights = (likeliest + by_crps(forecasts, observed, forecasts[likeliest.argmax()], importance)) / 2
+    scores = np.average(np.maximum(log_densities - log_densities.max(axis=0), -10), axis=1, weights=importance)
+    hopeful = np.flatnonzero((likeliest > _NEGLIGIBLE) | (scores > scores.max() - _HOPELESS))
+    weights = likeliest / 2
+    weights[hopeful] += (
+        by_crps([forecasts[k] for k in hopeful], observed, forecasts[likeliest.argmax()], importance) / 2
+    )
     weights = np.maximum(weights - min(_NEGLIGIBLE, weights.max() / 2), 0)
     return weights / weights.sum()

@@ -26,10 +26,10 @@ def widening(residuals: Floats) -> Floats:
     return np.sqrt(1 + residuals**2 / 2)
 
 
-def lifted(states: Floats) -> tuple[Floats, Floats]:
-    """Tables A and B of which A Bᵀ holds minus half the squared distance between rows."""
-    half, ones = -(states**2).sum(axis=1) / 2, np.ones(len(states))
-    return np.column_stack([states, half, ones]), np.column_stack([states, ones, half])
+def lifted(here: Floats, there: Floats) -> tuple[Floats, Floats]:
+    """Two tables whose product holds minus half the squared distance between the rows of `here` and of `there`."""
+    near, far = (-np.vecdot(states, states) / 2 for states in (here, there))
+    return np.column_stack([here, near, np.ones(len(near))]), np.vstack([there.T, np.ones(len(far)), far])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +66,11 @@ class Shape:
     cover: float
 
     def _weights(self, past: Residuals, states: Floats, origins: Ints) -> Floats:
-        exponent = lifted(states * self.sharpness)[0] @ lifted(past.states * self.sharpness)[1].T
+        exponent = np.matmul(*lifted(states * self.sharpness, past.states * self.sharpness))
         if self.forgetting:
             exponent -= np.abs(self.forgetting * origins[:, None] - self.forgetting * past.origins)
-        return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent) + self.fallback
+        weights = np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
+        return np.add(weights, self.fallback, out=weights)
 
     def _bins(self, past: Residuals) -> tuple[Floats, sparse.csr_array]:
         """Nodes that are evenly spaced in kernel widths, and each residual's shares in them and, last, in the atom."""
@@ -98,7 +99,7 @@ class Shape:
         past = past.take(slice(first, stops.max() if gap is None else None))
         nodes, shares = self._bins(past)
         masses = np.empty((len(origins), len(nodes) + 1))
-        for rows in chunks(len(origins), len(past), 4 * CACHE_CELLS):
+        for rows in chunks(len(origins), len(past), 2 * CACHE_CELLS):
             weights = self._weights(past, states[rows], origins[rows])
             for row, start, stop in zip(weights, starts[rows] - first, stops[rows] - first, strict=True):
                 if gap is None:

@@ -26,14 +26,15 @@ def _array_name(number: int) -> str:
     return f"arrays/{number}.npy"
 
 
-def _check_path(path: Any) -> None:
+def _as_path(path: Any) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path must be a file's name, such as 'fit.tsd', not of the type {type(path).__name__}.")
+    return Path(os.path.expanduser(path))
 
 
 def save(fit: Saveable, path: str | os.PathLike[str]) -> None:
     """Write a fit, whole or not at all."""
-    _check_path(path)
+    path = _as_path(path)
     arrays: list[np.ndarray] = []
     tree = encode(fit, arrays)
     document = {"version": VERSION, "release": version("tsdensity"), "arrays": len(arrays), "fit": tree}
@@ -53,7 +54,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises:
         InputError: The file is missing, is not a saved fit, is cut short or damaged, or is of a newer format.
     """
-    _check_path(path)
+    path = _as_path(path)
     content = _read(path)
     try:
         return _unpack(content)
@@ -65,9 +66,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise InputError(f"{path} is cut short or damaged. Copy it again, or fit and save again.") from error
 
 
-def _read(path: str | os.PathLike[str]) -> bytes:
+def _read(path: Path) -> bytes:
     try:
-        with Path(path).open("rb") as file:
+        with path.open("rb") as file:
             start = file.read(_FIRST_NAME.stop)
             if _ZIP_MARK.startswith(start[: len(_ZIP_MARK)]) and _DOCUMENT.encode().startswith(start[_FIRST_NAME]):
                 return start + file.read()

@@ -70,7 +70,7 @@ LABELS = {
     "index.dates": Kind(
         pd.DatetimeIndex,
         ["times", "zone", "name"],
-        lambda index: (index.values, _zone_name(index.tz), index.name),
+        lambda index: ((index.tz_convert(None) if index.tz else index).to_numpy(), _zone_name(index.tz), index.name),
         _dates,
     ),
     "index.periods": Kind(
@@ -82,7 +82,7 @@ LABELS = {
     "index.durations": Kind(
         pd.TimedeltaIndex,
         ["durations", "name"],
-        lambda index: (index.values, index.name),
+        lambda index: (index.to_numpy(), index.name),
         lambda durations, name: pd.TimedeltaIndex(durations, name=name),
     ),
     "index.intervals": Kind(

@@ -68,15 +68,17 @@ class Filter:
         return Track(values, surprises, location, scale, exog, memory)
 
 
-def estimate_filter(gauge: Gauge, sample: Sample, periods: tuple[float, ...], varying: bool) -> Filter:
+def estimate_filter(gauge: Gauge, sample: Sample, periods: tuple[float, ...], step: float, varying: bool) -> Filter:
     """Least squares; then, for a `varying` scale, quasi-likelihood and reweighted least squares in turn.
 
     Only that second location may use slow means. The first stays quick to follow a jump, which suits a pool of both.
+    `step` is the data's rounding step.
     """
     candidates = sample.candidates(periods)
     targets = sample.origins + 1
     skipped = min(int(np.searchsorted(targets, candidates.warm_up)), len(targets) // 2)
     scored = ~sample.in_atom[targets[skipped:]]
+    rounding = step / gauge.back(sample.values[targets[skipped:]])[1]
 
     def regress(weights: Floats, memory: bool) -> Location:
         return Search(candidates, np.pad(weights * scored, (skipped, 0)), memory).average()
@@ -84,7 +86,9 @@ def estimate_filter(gauge: Gauge, sample: Sample, periods: tuple[float, ...], va
     location, volatility, guess = regress(np.ones(len(scored)), memory=False), None, None
     for finished in range(varying * (_ROUNDS + 1)):
         surprises = sample.values[targets] - location.predict(sample.joined, sample.exog)[sample.origins]
-        volatility, weights, guess = estimate_volatility(surprises[skipped:], targets[skipped:], scored, periods, guess)
+        volatility, weights, guess = estimate_volatility(
+            surprises[skipped:], targets[skipped:], scored, rounding, periods, guess
+        )
         if finished < _ROUNDS:
             location = regress(weights, memory=True)
     return Filter(gauge, location, volatility, min(candidates.warm_up, int(targets[skipped])))

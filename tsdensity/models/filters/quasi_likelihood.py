@@ -71,9 +71,17 @@ def _loss(point: Floats, regressors: Floats, squares: Floats) -> tuple[float, Fl
 
 
 def estimate_volatility(
-    surprises: Floats, positions: Ints, scored: Bools, periods: tuple[float, ...], guess: Floats | None = None
+    surprises: Floats,
+    positions: Ints,
+    scored: Bools,
+    rounding: Floats,
+    periods: tuple[float, ...],
+    guess: Floats | None = None,
 ) -> Estimate:
-    """Fit the filter to the surprises at the given positions. All drive it; those `scored` make the likelihood."""
+    """Fit the filter to the surprises at the given positions. All drive it; those `scored` make the likelihood.
+
+    Each is blurred by its `rounding` step, or exact repeats would draw the scale to zero.
+    """
     cycles = _seasonal_cycles(surprises[scored], positions[scored], periods)
     factor = seasonal_factor(cycles, positions)
     adjusted = surprises / factor
@@ -82,7 +90,7 @@ def estimate_volatility(
     typical = max(float(np.abs(shocks).mean()), TINY)
     start = 0.8 * float(np.abs(shocks[:30]).mean()) + 0.2 * typical
     regressors = np.vstack([np.ones(len(shocks)), memories(shocks, start)[..., :-1].reshape(-1, len(shocks)) / typical])
-    squares = (adjusted / typical) ** 2
+    squares = (surprises**2 + rounding**2 / 12) / (factor * typical) ** 2
     point = minimize(
         _loss,
         np.array([*_PRIOR, 0.15, 0]) if guess is None else guess,
@@ -95,5 +103,7 @@ def estimate_volatility(
     scale, weights = point[:-2] @ regressors, point[1:-2].reshape(-1, 2)
     falls, rises = weights.sum(axis=0)
     persistence = np.mean(np.where(shocks < 0, -falls, rises) * shocks / (typical * scale))
-    volatility = Volatility(point[0] * typical, weights, cycles, start, typical, cap, 1 / max(float(persistence), 1))
+    volatility = Volatility(
+        float(point[0] * typical), weights, cycles, start, typical, cap, 1 / max(float(persistence), 1)
+    )
     return Estimate(volatility, 1 / (factor**2 * (scale**2 * np.exp(2 * point[-1]) / point[-2] + squares)), point)

@@ -79,7 +79,9 @@ def estimate_pool(
 
     needs = [(recipe.log, recipe.max_order, KINDS[recipe.kind].varying) for recipe in recipes]
     distinct = list(dict.fromkeys(needs))
-    filters = [estimate_filter(gauge(log), sample(log, order), seasons, varying) for log, order, varying in distinct]
+    filters = [
+        estimate_filter(gauge(log), sample(log, order), seasons, step, varying) for log, order, varying in distinct
+    ]
     tracks = [filter.run(values, exog) for filter in filters]
     members = [
         estimate_member(recipe.kind, place, filters[place], tracks[place], in_atom, seasons, step)

@@ -116,7 +116,7 @@ class PoolFit(Fit):
         return simulate_steps(members, shares, self.history.values, limits, self.exog_scaling(exog), paths, rng)
 
     def _from_draws(self, draws: Floats, bounds: Bounds) -> Distribution:
-        support, others = self.support_at(len(self.history) - 1).summed(bounds), draws[draws != 0]
+        support, others = Support(bounds, self.support_at(len(self.history) - 1).leak), draws[draws != 0]
         if not self.has_atom or len(others) < 10:
             return support.confine(smooth_draws(draws), None)
         return support.confine(smooth_draws(others), np.array([[1 - len(others) / len(draws)]]))

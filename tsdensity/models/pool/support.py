@@ -1,6 +1,6 @@
 """Where a forecast may put its mass: bounds, a sign that the series has never had, and exact zeros."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from tsdensity.core.distribution import Continuous, Distribution
 from tsdensity.core.mixture import Mixture
 from tsdensity.core.pooled import Pooled
 from tsdensity.core.zero_inflated import ZeroInflated
+from tsdensity.models.filters.sample import complete_origins
 
 _FREQUENT = 0.05
 
@@ -18,8 +19,9 @@ def has_frequent_zeros(values: Floats) -> bool:
     """Whether zeros are common, and either the floor of the series or more common than rounding explains."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     zeros, others = counts[distinct == 0].sum(), counts[distinct != 0]
-    later = values[len(values) // 2 :]
-    if zeros < max(_FREQUENT * counts.sum(), 2) or np.count_nonzero(np.nan_to_num(later[1:] + 0 * later[:-1])) < 2:
+    # The filters need some transitions to other values, and may spend the first half on warming up.
+    later = values[complete_origins(values) + 1]
+    if zeros < max(_FREQUENT * counts.sum(), 2) or np.count_nonzero(later[len(later) // 2 :]) < 2:
         return False
     return bool(distinct[0] == 0 or zeros > 2 * others.max())
 
@@ -42,9 +44,6 @@ class Support:
     @property
     def limits(self) -> Bounds:
         return self.bounds if self.leak is None else Bounds(max(self.bounds.lower, 0), self.bounds.upper)
-
-    def summed(self, bounds: Bounds) -> "Support":
-        return replace(self, bounds=bounds)
 
     def confine(self, mixture: Mixture, zero: Floats | None, loose: slice = slice(None)) -> Distribution:
         """A proper distribution from kernels and the probability of zero. The leak comes from the `loose` kernels."""

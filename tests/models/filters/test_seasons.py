@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import tsdensity as tsd
+from tests.support import autoregression, garch
+from tsdensity.models.filters.sample import Sample
+from tsdensity.models.filters.seasons import find_seasons
+
+
+def seasons(x, of_calendar=()):
+    return find_seasons(Sample(x, np.empty((len(x), 0)), np.zeros(len(x), bool), 24), of_calendar)
+
+
+def pattern(period, n, seed):
+    return np.resize(np.random.default_rng(seed).standard_normal(period), n)
+
+
+@pytest.mark.parametrize("period", [4, 7, 12, 17, 60])
+def test_a_period_is_found_without_dates(period):
+    assert seasons(2 * pattern(period, 900, period) + autoregression(900, 0.7, 1)) == (period,)
+
+
+def test_a_day_and_a_week_are_found():
+    day = 4 * np.sin(np.arange(3000) * np.pi / 12) + pattern(24, 3000, 0)
+    weekend = np.resize(np.repeat([0, -4], [120, 48]), 3000)
+    assert seasons(day + weekend + 0.5 * autoregression(3000, 0.5, 2)) == (24, 168)
+
+
+def test_a_period_need_not_be_whole():
+    (found,) = seasons(2 * np.sin(2 * np.pi * np.arange(1500) / 29.53) + autoregression(1500, 0, 3))
+    assert found == pytest.approx(29.53, abs=0.03)
+
+
+def test_seasons_are_rarely_found_where_there_are_none():
+    series = [
+        make(seed)
+        for seed in range(15)
+        for make in (lambda seed: garch(600, seed)[0], lambda seed: autoregression(600, 0.95, seed))
+    ]
+    # At a rate of 3%, more than 3 in 30 has a chance of about 1%.
+    assert sum(bool(seasons(x)) for x in series) <= 3
+
+
+def test_the_calendar_offers_its_periods_and_the_data_decide():
+    noise, dates = autoregression(900, 0.3, 4), pd.date_range("2020-01-01", periods=900)
+    weekly = pd.Series(noise + pattern(7, 900, 5), dates)
+    assert tsd.ShearedDensity().fit(weekly).seasons == (7,)
+    assert tsd.ShearedDensity().fit(pd.Series(noise, dates)).seasons == ()
+    assert tsd.ShearedDensity(seasons=None).fit(weekly).seasons == ()
+    assert tsd.ShearedDensity(seasons=[28, 7]).fit(weekly).seasons == (7, 28)

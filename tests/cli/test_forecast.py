@@ -106,3 +106,18 @@ def test_a_failed_run_leaves_the_old_output():
 def test_a_name_like_a_formula_stays_text():
     text = lines("date,=1+1,b", "{t:%Y-%m-%d},{v},{other}")
     assert forecast("- --panel --format csv", text).stdout.splitlines()[1].startswith("'=1+1,")
+
+
+@pytest.mark.parametrize(
+    ("option", "words"),
+    [("", "the value was 8."), ("--differences", "the change was 4."), ("--returns", "the return was 69.314718%.")],
+)
+def test_the_note_says_what_the_last_value_is(option, words):
+    assert words in forecast(f"- {option}", "x\n5\n3\n6\n2\n7\n9\n4\n8\n").stderr
+
+
+def test_repeated_dates_suggest_a_panel():
+    text = "unique_id,ds,y\n" + "".join(
+        f"{name},2024-01-0{day},{day * k}\n" for k, name in enumerate("ab") for day in (1, 2, 3)
+    )
+    assert "add --panel" in forecast("-", text).stderr

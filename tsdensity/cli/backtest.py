@@ -13,6 +13,7 @@ from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList, option_group
 from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
+from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.core.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
 from tsdensity.core.errors import InputError
 from tsdensity.core.history import History
@@ -77,11 +78,13 @@ def _series_table(trial: Trial, kind: str | None, nixtla: Nixtla | None, history
 @panel_options
 @model_options
 @input_options
+@picture_options
 @output_options
 def backtest(
     source: Source,
     model: Any,
     output: Output,
+    pictures: Pictures,
     panel: Panel | None,
     settings: dict[str, Any],
     levels: tuple[float, ...],
@@ -99,7 +102,7 @@ def backtest(
     nixtla = None if panel is None else panel.nixtla(model)
     if nixtla is not None and table not in (None, "forecasts"):
         raise click.UsageError(f"--nixtla writes the forecasts. Drop it, or drop --table {table}.")
-    baselines = baselines and nixtla is None and table in (None, "comparison")
+    baselines = baselines and nixtla is None and (table in (None, "comparison") or pictures.are_wanted)
     trial = Trial(click.get_current_context().params["model"], model, settings, levels, score, baselines)
     if panel is not None:
         alone = replace(trial, settings=settings | {"n_jobs": 1, "progress": False})
@@ -117,3 +120,5 @@ def backtest(
         output.write(results.as_cells())
     else:
         output.write_text(results.as_json() if output.format == "json" else results.as_text())
+    shown = results.renamed(source.caption(history))
+    pictures.write(shown.draw, shown.as_page)

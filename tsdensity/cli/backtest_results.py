@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from tsdensity import plots
 from tsdensity.core.errors import InputError, TsdensityWarning, warn
 from tsdensity.core.history import History
 from tsdensity.core.terminal import printable
@@ -16,6 +17,8 @@ from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.verdicts import shown_tests
 from tsdensity.io.writing import as_json
 from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+from tsdensity.report.backtest import backtest_page
+from tsdensity.report.page import Page
 
 BASELINES = {"historical": HistoricalSimulation(), "gaussian_ar": GaussianAR(), "riskmetrics": RiskMetrics()}
 REPORTED = ("scores", "tests", "comparison")
@@ -52,6 +55,20 @@ class Results:
     levels: tuple[float, ...]
     score: str
 
+    @property
+    def records(self) -> dict[str, Backtest]:
+        return {self.name: self.record, **self.rivals}
+
+    def renamed(self, series: str) -> "Results":
+        return replace(self, record=replace(self.record, history=replace(self.record.history, name=series)))
+
+    def draw(self, figure: Any) -> None:
+        comparison = {"backtests": self.records, "score": self.score, "reference": self.name} if self.rivals else {}
+        plots.plot_backtest(self.record, figure, self.levels[0], **comparison)
+
+    def as_page(self) -> Page:
+        return backtest_page(self.name, self.records, self.levels, self.score)
+
     def table(self, kind: str) -> pd.DataFrame:
         if kind == "scores":
             return self.record.scores(self.levels[0]).rename_axis("score").to_frame("value")
@@ -59,7 +76,7 @@ class Results:
             return self.record.verdicts(self.levels)
         if kind == "forecasts":
             return self.record.to_frame(sorted({*self.levels, 0.05, 0.5, 0.95}))
-        return compare({self.name: self.record, **self.rivals}, self.score, self.name, self.levels[0])
+        return compare(self.records, self.score, self.name, self.levels[0])
 
     def overview(self) -> pd.DataFrame:
         """The report in one row, labelled by the number of forecasts."""

@@ -1,6 +1,7 @@
 """`tsdensity forecast`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +14,15 @@ from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList
 from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
+from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.core.checks import MAX_HORIZON, check_count, check_probability
 from tsdensity.core.history import History
 from tsdensity.core.labels import show_label
 from tsdensity.core.predictive import Predictive
 from tsdensity.panels.tables import forecast_table
+from tsdensity.plots.files import on_axes
+from tsdensity.plots.style import WIDE
+from tsdensity.report.forecast import forecast_page
 
 
 def _series_table(
@@ -44,11 +49,13 @@ def _series_table(
 @jobs_option
 @model_options
 @input_options
+@picture_options
 @output_options
 def forecast(
     source: Source,
     model: Any,
     output: Output,
+    pictures: Pictures,
     panel: Panel | None,
     jobs: int | None,
     horizon: int,
@@ -77,6 +84,8 @@ def forecast(
     fit = model.fit(history)
     if summary:
         click.echo(fit.summary(), err=True)
-    note(f"Forecast from {show_label(history.index[-1])}, when the value was {history.values[-1]:.8g}.")
-    table = fit.forecast(horizon, cumulative=cumulative).to_frame(quantiles=quantiles, shortfall=shortfall)
+    note(f"Forecast from {show_label(history.index[-1])}, when {source.describe(history.values[-1])}.")
+    result = replace(fit.forecast(horizon, cumulative=cumulative), name=source.caption(history))
+    table = result.to_frame(quantiles=quantiles, shortfall=shortfall)
     output.write(table)
+    pictures.write(on_axes(result.plot, WIDE), partial(forecast_page, fit, result, table))

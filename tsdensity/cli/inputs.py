@@ -6,8 +6,9 @@ import click
 import pandas as pd
 
 from tsdensity import datasets, transforms
-from tsdensity.cli.messages import note
+from tsdensity.cli.messages import remark
 from tsdensity.cli.options import option_group
+from tsdensity.core.errors import InputError, RepeatedDatesError
 from tsdensity.core.history import History, as_history
 from tsdensity.io.reading import Hints, history_of, read_table
 from tsdensity.io.table import Table
@@ -44,10 +45,24 @@ class Source:
 
     def history(self) -> History:
         """The one series to model. Says on standard error what was read."""
-        history, notes = history_of(self.table(), self.column, self.freq)
+        try:
+            history, notes = history_of(self.table(), self.column, self.freq)
+        except RepeatedDatesError as error:
+            remedy = "For a long table of many series, add --panel, and --id-column NAME unless unique_id names them."
+            raise InputError(f"{error} {remedy}") from None
         for line in notes:
-            note(line)
+            remark(line)
         return self.prepare(history)
+
+    def describe(self, value: float) -> str:
+        """A prepared value in words."""
+        if self.returns:
+            return f"the return was {value:.8g}%"
+        return f"the {'change' if self.differences else 'value'} was {value:.8g}"
+
+    def caption(self, history: History) -> str:
+        """The prepared series' name for a picture, which shows nothing else of how it was made."""
+        return f"{history.name}{' (log return, %)' * self.returns}{' (change)' * self.differences}"
 
 
 _hint_options = option_group(

@@ -8,10 +8,20 @@ import click
 from tsdensity.core.errors import InputError, TsdensityWarning
 from tsdensity.core.terminal import INTERRUPTED, printable
 
+REMARKS = "tsdensity.remarks"
+"""The key of the remarks so far in the command's `Context.meta`."""
+
 
 def note(text: str) -> None:
     """Say something on standard error."""
     click.echo(printable(text), err=True)
+
+
+def remark(text: str) -> None:
+    """A note on the data or the model, which a report repeats."""
+    note(text)
+    if context := click.get_current_context(silent=True):
+        context.meta.setdefault(REMARKS, []).append(text)
 
 
 class Program(click.Group):
@@ -23,7 +33,7 @@ class Program(click.Group):
         def note_once(message: Warning | str, *_: Any, **__: Any) -> None:
             if str(message) not in said:
                 said.add(str(message))
-                note(f"Note: {message}")
+                remark(f"Note: {message}")
 
         with warnings.catch_warnings():
             warnings.simplefilter("always", TsdensityWarning)

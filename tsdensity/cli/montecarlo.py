@@ -4,6 +4,7 @@ import json
 import textwrap
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,14 @@ import pandas as pd
 from tsdensity import processes
 from tsdensity.cli.options import NumberList, option_group
 from tsdensity.cli.outputs import Output, output_options
+from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.core.checks import MAX_REPLICATIONS, check_count
 from tsdensity.core.errors import InputError
 from tsdensity.core.kernels import KERNELS
 from tsdensity.io.writing import as_json
 from tsdensity.models.transition import TransitionDensity
+from tsdensity.plots.study_overview import plot_study
+from tsdensity.report.study import study_page
 from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.weights import METHODS
 from tsdensity.theory.studies.checks import REPLICATIONS, SIZES, TheoryCheck, check_theory
@@ -144,11 +148,13 @@ def _as_json(result: TheoryCheck | Study) -> str:
 @click.option("--lags", type=int, help="Study one estimator, with this many lags.")
 @click.option("--table", type=click.Choice(list(TABLES)), help="Write this one table, not the report.")
 @click.option("--latex", is_flag=True, help="Write the table as LaTeX. An --output that ends in .tex implies it.")
+@picture_options
 @output_options
 def montecarlo(
     process: Any,
     settings: dict[str, Any],
     output: Output,
+    pictures: Pictures,
     kernel: str,
     bandwidth: str | None,
     method: str | None,
@@ -165,8 +171,9 @@ def montecarlo(
     model = _model(bandwidth, method, lags, kernel)
     if table == "rates" and len(set(settings["n"])) < 2:
         raise InputError("--table rates needs at least two sample sizes. Give --n a list.")
-    if output.path and settings["checkpoint"] and output.path.resolve() == settings["checkpoint"].resolve():
-        raise InputError("--output and --checkpoint have the same name. Give each its own.")
+    for option, path in {"--output": output.path, "--plot": pictures.plot, "--report": pictures.report}.items():
+        if path and settings["checkpoint"] and path.resolve() == settings["checkpoint"].resolve():
+            raise InputError(f"{option} and --checkpoint have the same name. Give each its own.")
     result = (
         check_theory(process, kernel=kernel, **settings) if model is None else monte_carlo(process, model, **settings)
     )
@@ -177,3 +184,4 @@ def montecarlo(
         output.write(_table(result, chosen))
     else:
         output.write_text(_as_json(result) if output.format == "json" else _as_text(result))
+    pictures.write(partial(plot_study, result), partial(study_page, result))

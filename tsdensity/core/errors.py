@@ -11,6 +11,10 @@ class InputError(ValueError):
     """Data or an argument that cannot be used. The message names the cause and the remedy."""
 
 
+class RepeatedDatesError(InputError):
+    """A date has several values, as when many series share one column."""
+
+
 class TsdensityWarning(UserWarning):
     """The base of every warning that this package gives."""
 

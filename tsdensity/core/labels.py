@@ -9,7 +9,7 @@ from pandas.api.types import infer_dtype
 
 from tsdensity.core.arrays import Floats
 from tsdensity.core.dates import dates_from_digits, looks_like_date, parse_dates
-from tsdensity.core.errors import InputError
+from tsdensity.core.errors import InputError, RepeatedDatesError
 from tsdensity.core.text import as_floats, as_text, matches
 
 
@@ -103,7 +103,7 @@ def _conflict(labels: pd.Index, values: Floats, clashes: pd.Index) -> InputError
         for label in clashes[:3]
     ]
     more = f", and {len(clashes) - 3:,} more" if len(clashes) > 3 else ""
-    return InputError(
+    return RepeatedDatesError(
         f"Dates are repeated with different values: {'; '.join(shown)}{more}. Keep one value for each date, or "
         "separate the series if there are several."
     )

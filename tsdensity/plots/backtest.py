@@ -95,11 +95,13 @@ def plot_risk(record: Backtest, ax: "Axes | None" = None, level: float = 0.01) -
     ax, targets = new_axes(ax, WIDE), record.positions + record.horizon
     x, axis = place(ax, record.history.index[targets[0] : targets[-1] + 1])
     width = 1.0 if len(record) < 1000 else 0.6
-    draw_series(ax, x, _with_gaps(record, record.observed), color="#A6A6A6", linewidth=width, label="Outcome")
+    draw_series(ax, x, _with_gaps(record, record.observed), color="#B0B0B0", linewidth=width, label="Outcome")
     draw_series(ax, x, _with_gaps(record, risk), color=PALETTE[0], linewidth=width + 0.2, label="Value at risk")
-    marks = {"markersize": 5 if hits.sum() < 200 else 3, "markeredgewidth": 0, "rasterized": hits.sum() > 5000}
+    marks: dict[str, Any] = {"markersize": 7 if hits.sum() < 200 else 4, "mew": 0.4, "mec": ax.get_facecolor()}
     at, outcomes = x[targets - targets[0]][hits], record.observed.to_numpy()[hits]
-    ax.plot(at, outcomes, "v" if sign > 0 else "^", color=PALETTE[1], label="Hit", **marks)
+    ax.plot(
+        at, outcomes, "v" if sign > 0 else "^", color=PALETTE[1], label="Hit", rasterized=hits.sum() > 5000, **marks
+    )
     count = f"{hits.sum():,} hit{'s' * int(hits.sum() != 1)}, against {chance * len(record):,.1f} expected"
     summed = f", summed over {record.horizon:,} steps" * (record.schedule.cumulative and record.horizon > 1)
     label(ax, f"{percent(level)} value at risk: {count}", axis, name_of(record.history.name, "Value") + summed)

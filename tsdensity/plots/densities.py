@@ -11,8 +11,8 @@ from tsdensity.core.predictive import Predictive
 from tsdensity.plots.fan import quantity
 from tsdensity.plots.style import (
     COVERAGES,
-    DARK,
     PALETTE,
+    accent,
     ink,
     label,
     legend,
@@ -22,7 +22,7 @@ from tsdensity.plots.style import (
     shades,
     tint,
 )
-from tsdensity.plots.timeline import index_name, place, spread_rows
+from tsdensity.plots.timeline import index_name, place, share_shown, spread_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,7 +34,7 @@ _TAIL, _OVERLAP = 0.003, 2.5
 def _some(forecast: Predictive, most: int) -> tuple[Predictive, str]:
     """Evenly spaced rows, and words for the title if any are left out."""
     shown = forecast.iloc[spread_rows(len(forecast), most)]
-    return shown, f" ({len(shown)} of {len(forecast):,})" * (len(shown) < len(forecast))
+    return shown, share_shown(len(shown), len(forecast))
 
 
 def _row_kind(forecast: Predictive) -> str:
@@ -86,7 +86,7 @@ def _shade_intervals(ax: "Axes", row: Predictive, y: Floats, density: Floats, co
         name = f"{100 * coverage:g}% interval"
         ax.fill_between(inside, np.interp(inside, y, density), color=colour, linewidth=0, label=name)
     median = row.median().item()
-    ax.vlines(median, 0, np.interp(median, y, density), color=DARK, linewidth=1.4, label="Median")
+    ax.vlines(median, 0, np.interp(median, y, density), color=accent(), linewidth=1.4, label="Median")
 
 
 def plot_stacked(forecast: Predictive, ax: "Axes | None" = None) -> "Axes":
@@ -118,6 +118,9 @@ def plot_regions(forecast: Predictive, ax: "Axes | None" = None, coverage: Array
     x, axis = place(ax, shown.index)
     steps = np.diff(np.unique(x))
     width = 0.7 * (np.quantile(steps, 0.1) if steps.size else 1)
+    if not steps.size:
+        ax.set_xticks(x, [name_of(row) for row in shown.index], parse_math=False, usetex=False)
+        ax.set_xlim(x[0] - 2, x[0] + 2)
     by_position = Predictive(shown.distribution, pd.Index(x))
     for mass, colour in shades(ax, coverage).items():
         region = by_position.hdr(mass)
@@ -127,8 +130,7 @@ def plot_regions(forecast: Predictive, ax: "Axes | None" = None, coverage: Array
             bar.sticky_edges.y.clear()
     peaks = by_position.modes().sort_values("density")
     peaks = peaks[~peaks.index.duplicated(keep="last")].sort_index()
-    dots = {"markersize": 4, "markerfacecolor": ax.get_facecolor(), "markeredgecolor": ink(), "markeredgewidth": 0.8}
-    ax.plot(peaks.index, peaks["mode"], "o", label="Mode", **dots)
+    ax.plot(peaks.index, peaks["mode"], "o", markersize=4, mfc=ax.get_facecolor(), mec=ink(), mew=0.8, label="Mode")
     label(ax, f"Highest-density regions{count}", axis, quantity(shown))
     legend(ax)
     return ax

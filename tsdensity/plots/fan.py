@@ -11,8 +11,8 @@ from tsdensity.core.checks import MAX_ROWS, check_count
 from tsdensity.core.labels import show_label
 from tsdensity.core.origin import Origin
 from tsdensity.core.predictive import Predictive
-from tsdensity.plots.style import COVERAGES, DARK, WIDE, ink, label, legend, name_of, new_axes, shades
-from tsdensity.plots.timeline import draw_series, place, spread_rows
+from tsdensity.plots.style import COVERAGES, WIDE, accent, ink, label, legend, name_of, new_axes, shades
+from tsdensity.plots.timeline import draw_series, place, share_shown, spread_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ _MOST_ROWS = 2000
 def quantity(forecast: Predictive) -> str:
     """What the forecast is of, as the name of an axis."""
     name, origin = name_of(forecast.name, "Value"), forecast.origin
-    return f"{name}, summed after {show_label(origin.index[-1])}" if origin and origin.cumulative else name
+    return f"{name},\nsummed after {show_label(origin.index[-1])}" if origin and origin.cumulative else name
 
 
 def _draw_history(ax: "Axes", forecast: Predictive, origin: Origin, count: int) -> tuple[Floats, str]:
@@ -47,7 +47,7 @@ def _draw_bands(ax: "Axes", x: Floats, quantiles: Floats, colours: dict[float, s
         else:
             ax.fill_between(x, lower, upper, color=colour, linewidth=0, label=name)
     marker = "o" if len(x) == 1 else ""
-    ax.plot(x, quantiles[:, len(colours)], color=DARK, linewidth=1.4, marker=marker, markersize=4, label="Median")
+    ax.plot(x, quantiles[:, len(colours)], color=accent(), linewidth=1.4, marker=marker, markersize=4, label="Median")
 
 
 def plot_fan(
@@ -74,6 +74,6 @@ def plot_fan(
             x = x[1:]
     _draw_bands(ax, x, quantiles, colours)
     title = "Forecasts" if origin is None else f"Forecast from {name_of(origin.index[-1])}"
-    label(ax, title, axis, quantity(forecast))
+    label(ax, title + share_shown(len(shown), len(forecast)), axis, quantity(forecast))
     legend(ax)
     return ax

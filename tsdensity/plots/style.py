@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 """Okabe and Ito's colours, which colour-blind readers can tell apart, without the yellow that fades on white."""
 MARKERS = ("o", "s", "^", "D", "v", "P")
-GREY, DARK = "#666666", "#003A5C"
+GREY = "#666666"
 USUAL, WIDE = (6.4, 4.0), (8.6, 3.8)
 COVERAGES = (0.5, 0.8, 0.95)
 
@@ -35,12 +35,18 @@ def dress(ax: "Axes") -> "Axes":
 
 
 def new_figure(figure: "Figure | None", size: tuple[float, float]) -> "Figure":
-    """The given empty figure or a new one, at this size."""
+    """The given empty figure or a new one, at this size unless it was given another."""
+    from matplotlib import rcParams
+    from matplotlib.figure import Figure
+
     if figure is None:
         from matplotlib import pyplot
 
         return pyplot.figure(figsize=size, layout="constrained")
-    figure.set_size_inches(size)
+    if not isinstance(figure, Figure):
+        raise InputError(f"This picture has several Axes, so it takes an empty matplotlib Figure, not {figure!r}.")
+    if figure.get_size_inches().tolist() == list(rcParams["figure.figsize"]):
+        figure.set_size_inches(size)
     return figure
 
 
@@ -67,13 +73,20 @@ def ink() -> str:
     return rcParams["text.color"]
 
 
-def tint(ax: "Axes", strength: float) -> str:
-    """The first colour, thinned with the background's."""
+def _blend(other: Any, strength: float) -> str:
     from matplotlib.colors import to_hex, to_rgb
 
-    return to_hex(
-        tuple(strength * np.array(to_rgb(PALETTE[0])) + (1 - strength) * np.array(to_rgb(ax.get_facecolor())))
-    )
+    return to_hex(tuple(np.average([to_rgb(PALETTE[0]), to_rgb(other)], axis=0, weights=[strength, 1 - strength])))
+
+
+def tint(ax: "Axes", strength: float) -> str:
+    """The first colour, thinned with the background's."""
+    return _blend(ax.get_facecolor(), strength)
+
+
+def accent() -> str:
+    """The colour of a line on top of tints."""
+    return _blend(ink(), 0.5)
 
 
 def shades(ax: "Axes", coverage: ArrayLike) -> dict[float, str]:
@@ -111,11 +124,13 @@ def label(ax: "Axes", title: str, x: str, y: str) -> None:
 
 
 def legend(ax: "Axes", title: str | None = None, below: bool = False) -> None:
-    """A legend of plain text, beside the data or below them and not over them."""
+    """A legend of plain text, beside the data or below them."""
     from matplotlib.transforms import offset_copy
 
     where: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    if below:
+    if ax.figure.get_layout_engine() is None:
+        where = {"loc": "best"}  # nothing would make room outside
+    elif below:
         under = offset_copy(ax.transAxes, ax.figure, y=-32 if ax.get_xlabel() else -18, units="points")  # type: ignore[arg-type]
         where = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under, "ncols": 3}
     box = ax.legend(title=title, frameon=False, fontsize="small", **where)
@@ -125,9 +140,10 @@ def legend(ax: "Axes", title: str | None = None, below: bool = False) -> None:
 
 def share_legend(figure: "Figure", axes: Sequence["Axes"]) -> None:
     """One legend under the figure in place of each Axes' own. Its entries must be the package's words."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in axes:
         handles, names = ax.get_legend_handles_labels()
         entries |= dict(zip(names, handles, strict=True))
         ax.legend([]).remove()
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=6, frameon=False, fontsize="small")
+    below: dict[str, Any] = {"loc": "outside lower center", "ncols": 6, "frameon": False, "fontsize": "small"}
+    figure.legend(list(entries.values()), list(entries), **below)

@@ -24,6 +24,11 @@ def index_name(index: pd.Index) -> str:
     return name_of(tuple(name for name in index.names if name is not None))
 
 
+def share_shown(shown: int, count: int) -> str:
+    """Words for a title, if some rows are left out."""
+    return f" ({shown:,} of {count:,})" * (shown < count)
+
+
 def spread_rows(count: int, most: int) -> Ints:
     """At most `most` of `count` rows, evenly spaced from the first to the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
@@ -36,7 +41,6 @@ def _dates(ax: "Axes", dates: pd.DatetimeIndex) -> Floats:
         # pandas has drawn here, and counts the axis in its own periods.
         ax.set_autoscalex_on(True)
         return np.asarray(ax.convert_xunits(dates.tz_localize(None)), dtype=float)
-    ax.xaxis_date(dates.tz)
     locator = AutoDateLocator(dates.tz, minticks=3, maxticks=8)
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, dates.tz))

@@ -92,7 +92,8 @@ def plot_band(
     state = np.median(fit.transitions.z, axis=0) if z is None else check_numbers("z", z).ravel()
     if len(state) != len(fit.variables):
         raise InputError(f"z must be one state, with a value for each of {list(fit.variables)}. Plot others apart.")
-    y = np.linspace(*fit.given(state).interval(0.995).iloc[0], 121)
+    low, high = fit.given(state).interval(0.995).iloc[0]
+    y = np.linspace(low, high, 121)
     table = fit.inference(y, state, coverage, band=band, **options)
     ax, kind = new_axes(ax), "band" if band else "at each value"
     if table["lower"].notna().any():
@@ -129,14 +130,14 @@ def plot_criterion(
     candidates = [Bandwidth(across, np.where(is_varied, up, own)) for up in b for across in a]
     values = np.ma.masked_invalid(fit.criterion(candidates, selector).reshape(len(b), len(a)))
     # Levels crowd near the minimum, where the surface is flat and the choice is made.
-    levels = np.unique(np.quantile(values.compressed(), np.linspace(0, 1, 11) ** 1.7)) if values.count() else []
+    levels = np.unique(np.quantile(values.compressed() if values.count() else [0], np.linspace(0, 1, 11) ** 1.7))
     if len(levels) < 2:
         raise InputError("The criterion is infinite or constant near these bandwidths. Use the Gaussian kernel.")
     ax = new_axes(ax, (6.4, 4.8))
     surface = ax.contourf(a, b, values, levels, colors=colormaps["viridis_r"](np.linspace(0, 1, len(levels) - 1)))
     ax.figure.colorbar(surface, ax=ax, label="Criterion (lower is better)", format="{x:.5g}")
     row, place = np.unravel_index(values.argmin(), values.shape)
-    marks = {"color": "black", "markerfacecolor": "white", "markersize": 11, "linestyle": "none", "clip_on": False}
+    marks: dict[str, Any] = {"color": "black", "mfc": "white", "markersize": 11, "linestyle": "none", "clip_on": False}
     ax.plot(fit.bandwidth.a, own[column], marker="o", label="The fit's bandwidths", **marks)
     ax.plot(a[place], b[row], marker="+", label="Lowest on the grid", **marks)
     ax.set(xscale="log", yscale="log")

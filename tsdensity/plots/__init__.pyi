@@ -1,0 +1,34 @@
+from .backtest import (
+    plot_autocorrelations,
+    plot_backtest,
+    plot_pit,
+    plot_risk,
+    plot_score_differences,
+)
+from .densities import plot_densities, plot_regions, plot_stacked
+from .fan import plot_fan
+from .forecasts import plot_forecast, plot_panel
+from .study_overview import plot_study
+from .transitions import plot_band, plot_criterion, plot_transition_regions, plot_transitions
+from .volatility import plot_news_impact, plot_volatility
+
+__all__ = [
+    "plot_autocorrelations",
+    "plot_backtest",
+    "plot_band",
+    "plot_criterion",
+    "plot_densities",
+    "plot_fan",
+    "plot_forecast",
+    "plot_news_impact",
+    "plot_panel",
+    "plot_pit",
+    "plot_regions",
+    "plot_risk",
+    "plot_score_differences",
+    "plot_stacked",
+    "plot_study",
+    "plot_transition_regions",
+    "plot_transitions",
+    "plot_volatility",
+]

@@ -1,0 +1,73 @@
+"""The report of a backtest."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import pandas as pd
+
+from tsdensity import plots
+from tsdensity.evaluation.comparison import compare, comparison_findings
+from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.verdicts import percent, shown_tests
+from tsdensity.plots.files import on_axes
+from tsdensity.plots.style import WIDE
+from tsdensity.report.page import HALF, Html, Page, Tone, facts, paragraph, picture, points, table
+
+_SIGNIFICANCE = 0.05
+_FIRST_FINDINGS = 3
+_FIGURES = ("statistic", "pvalue", "holm_pvalue")
+
+
+def _verdict(name: str, tests: pd.DataFrame) -> tuple[str, Tone]:
+    run = tests["pvalue"].count()
+    if (tests["holm_pvalue"] < _SIGNIFICANCE).any():
+        return f"The forecasts of {name} fail tests of calibration, by more than chance.", "fault"
+    if (tests["result"] == "failed").any():
+        return f"The forecasts of {name} fail some tests of calibration, but that could be chance.", "doubt"
+    if run < len(tests):
+        return f"The forecasts of {name} fail no test, but only {run} of {len(tests)} could be run.", "doubt"
+    return f"The forecasts of {name} pass every test of calibration.", "plain"
+
+
+def _calibration(record: Backtest) -> list[Html]:
+    pit = "Right forecasts give a flat histogram. A U means too narrow, a hump too wide, and a slope biased."
+    lags = "Autocorrelated scores mean that the level was missed, and autocorrelated squares the volatility."
+    return [
+        picture(on_axes(record.plot_pit, HALF), pit, half=True),
+        picture(on_axes(record.plot_autocorrelations, HALF), lags, half=True),
+    ]
+
+
+def _risk(record: Backtest, level: float) -> Html:
+    caption = f"A hit is an outcome beyond the {percent(level)} quantile of its forecast. Hits should not cluster."
+    return picture(on_axes(partial(record.plot_risk, level=level), WIDE), caption)
+
+
+def backtest_page(name: str, backtests: Mapping[str, Backtest], levels: Sequence[float], score: str) -> Page:
+    """The verdict on the backtest called `name`, then the evidence. Any other `backtests` are its rivals."""
+    record, levels = backtests[name], list(dict.fromkeys(levels))
+    summary, tests = record.summary(levels), record.verdicts(levels)
+    (verdict, tone), is_failed = _verdict(name, tests), tests["result"] == "failed"
+    first = 1 + min(is_failed.sum(), _FIRST_FINDINGS)
+    reasons, rivalry = list(summary.notes[:first]), []
+    if len(backtests) > 1:
+        ranks = compare(backtests, score, name, levels[0])
+        verdict += f" On {score} it ranks {ranks.loc[name, 'rank']} of {len(ranks)}."
+        reasons += comparison_findings(ranks)
+        lead = partial(plots.plot_score_differences, backtests, score=score, reference=name, level=levels[0])
+        rivalry = [
+            table(shown_tests(ranks.drop(columns=["n", "note"])).rename_axis("model"), numbers=_FIGURES),
+            picture(on_axes(lead, WIDE), f"Each rival's loss less that of {name}, summed through time."),
+        ]
+    scores = summary.tables[0].set_axis(["mean"], axis=1).rename_axis("score")
+    sections = {
+        "What was tested": [facts(summary.facts)],
+        "Further findings": [points(rest)] if (rest := summary.notes[first:]) else [],
+        "Against the baselines": rivalry,
+        "Calibration": _calibration(record),
+        "Value at risk": [_risk(record, level) for level in levels],
+        "Tests": [table(summary.tables[1].rename_axis("test"), is_failed, _FIGURES)],
+        "Scores": [paragraph("Lower is better, except that coverage should be near its level."), table(scores)],
+    }
+    title = "Backtest" if record.history.name is None else f"Backtest on {record.history.name}"
+    return Page(title, verdict, reasons, sections, tone)

@@ -47,3 +47,10 @@ def test_tests_that_could_not_run_are_not_a_pass():
     assert (report.tone, "could be run" in report.verdict) == ("doubt", True)
     report = study.study_page(tsd.monte_carlo(tsd.processes.AR(0.5), None, 100, [(0, 0)], 5))
     assert (report.tone, report.verdict) == ("doubt", "Of 4 checks of the theory, 4 could not be run.")
+
+
+def test_a_studys_verdict_explains_a_failure():
+    report = study.study_page(tsd.monte_carlo(tsd.processes.AR(0.5), None, 300, [(0, 0)], 100))
+    assert (report.tone, "1 failed" in report.verdict) == ("fault", True)
+    assert report.reasons[0].startswith("Theorem 3: failed. At n = 300")
+    assert "assumes a bandwidth" in report.reasons[1]

@@ -39,12 +39,12 @@ class Pictures:
     def write(self, drawing: Drawing, page: Callable[[], Page]) -> None:
         """Make and write those that were asked for."""
         remarks = [text.removeprefix("Note: ") for text in click.get_current_context().meta.get(REMARKS, [])]
-        if self.plot is not None:
-            write_bytes(self.plot, render(drawing, self.plot.suffix[1:].lower()))
-            note(f"Wrote {self.plot}.")
         if self.report is not None:
             write_text(self.report, page().as_html(remarks))
             note(f"Wrote {self.report}.")
+        if self.plot is not None:
+            write_bytes(self.plot, render(drawing, self.plot.suffix[1:].lower()))
+            note(f"Wrote {self.plot}.")
 
 
 def _check_file(option: str, path: Path | None, suffixes: list[str]) -> None:

@@ -1,5 +1,6 @@
 """The look that all plots share. It is set on each Axes, never in matplotlib's rcParams."""
 
+import textwrap
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ USUAL, WIDE = (6.4, 4.0), (8.6, 3.8)
 COVERAGES = (0.5, 0.8, 0.95)
 
 _DASHES = ("-", "--", "-.", ":", (0, (7, 1.5)), (0, (4, 1, 1, 1, 1, 1)))
-_LONGEST_NAME = 48
+_LONGEST_NAME, _LONGEST_UPRIGHT = 48, 36
 
 
 def dress(ax: "Axes") -> "Axes":
@@ -111,7 +112,7 @@ def name_of(name: Hashable, default: str = "") -> str:
     if isinstance(name, tuple):
         return ", ".join(map(name_of, name))
     text = default if name is None else f"{name:z.6g}" if isinstance(name, float) else printable(show_label(name))
-    text = text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
+    text = text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME - 20]}…{text[-19:]}"
     # A legend leaves out whatever starts with an underscore.
     return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text
 
@@ -120,7 +121,9 @@ def label(ax: "Axes", title: str, x: str, y: str) -> None:
     """Set the title and the axes' labels as plain text: dollar signs in them start no formula."""
     ax.set_title(title, parse_math=False, usetex=False)
     ax.set_xlabel(x, parse_math=False, usetex=False)
-    ax.set_ylabel(y, parse_math=False, usetex=False)
+    ax.set_ylabel(
+        "\n".join(textwrap.fill(line, _LONGEST_UPRIGHT) for line in y.split("\n")), parse_math=False, usetex=False
+    )
 
 
 def legend(ax: "Axes", title: str | None = None, below: bool = False) -> None:

@@ -16,6 +16,7 @@ _CAPTIONS = {
     "qq": "Normal errors lie on a straight line. Bias shifts it off the diagonal.",
     "coverage": "The share of replications whose interval held the true density.",
 }
+_BIASED = "Theorem 3 assumes a bandwidth too narrow to leave a bias. One that minimises the error is not that narrow."
 _WORDS = {"passed": "passed", "failed": "failed", "inconclusive": "could not tell", "undefined": "could not be run"}
 
 
@@ -31,6 +32,14 @@ def _verdict(claims: pd.Series, controls: pd.Series) -> tuple[str, Tone]:
     return verdict, "plain" if (claims == "passed").all() and not missed else "doubt"
 
 
+def _reasons(amiss: pd.DataFrame) -> list[str]:
+    """Each failure in full, and the other checks that did not end as they should by name."""
+    is_failed = amiss["result"] == "failed"
+    reasons = in_words(amiss[is_failed]) + [_BIASED] * ("Theorem 3" in amiss.index[is_failed])
+    others = amiss[~is_failed].groupby("result")
+    return reasons + [f"{_WORDS[result].capitalize()}: {'; '.join(rows.index)}." for result, rows in others]
+
+
 def study_page(result: Study | TheoryCheck) -> Page:
     """How many checks passed and which did not, then the pictures and the tables."""
     summary = result.summary()
@@ -42,10 +51,7 @@ def study_page(result: Study | TheoryCheck) -> Page:
     results, is_control = verdicts["result"], verdicts["control"]
     verdict, tone = _verdict(results[~is_control], results[is_control])
     is_amiss = results != is_control.map({True: "failed", False: "passed"})
-    reasons = [
-        f"{_WORDS[outcome].capitalize()}: {'; '.join(rows.index)}."
-        for outcome, rows in verdicts[is_amiss].groupby("result")
-    ]
+    reasons = _reasons(verdicts[is_amiss])
     shown = shown_tests(verdicts[["result", "statistic", "margin", "pvalue"]]).round(3).rename_axis("check")
     pictures = [picture(on_axes(plot, HALF), _CAPTIONS[kind], half=True) for kind, plot in study_plots(result)]
     key = "A point (y, z) is a next value and a state. Bars reach two Monte Carlo standard errors (mcse)."

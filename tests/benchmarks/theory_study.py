@@ -1,11 +1,9 @@
-"""The tables and the pictures of docs/monte-carlo.md and docs/inference.md.
+"""The tables of docs/monte-carlo.md and docs/inference.md.
 
-Name some parts as arguments to run only those. The pictures replace the files in docs/images.
+Name some parts as arguments to run only those.
 """
 
-import io
 import sys
-from pathlib import Path
 
 import numpy as np
 
@@ -22,21 +20,12 @@ from tsdensity.processes import (
     ThresholdAR,
 )
 
-IMAGES = Path(__file__).parents[2] / "docs" / "images"
 UNIT_AR = AR(0.5, 0.75**0.5)
 MODE = [(0, 0)]
 
 
 def shown(value, mcse, form=".2f"):
     return f"{value:{form}} ± {mcse:{form}}"
-
-
-def save(ax, name):
-    from PIL import Image
-
-    picture = io.BytesIO()
-    ax.figure.savefig(picture, dpi=100)
-    Image.open(picture).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE).save(IMAGES / name, optimize=True)
 
 
 def ratios():
@@ -63,15 +52,6 @@ def ratios():
     print_table(
         ["Process", "n", "Bias", "Variance × 10⁴", "Bias / Lemma 1", "Variance / Lemma 2", "Variance / leading"], rows
     )
-
-
-def pictures():
-    settings = {"n": [500, 1_500, 5_000, 15_000], "points": [(0, 0), (1.5, 0), (0.5, 1)], "replications": 2_000}
-    study = tsd.monte_carlo(UNIT_AR, integrated=False, **settings)
-    save(study.plot_bias(), "study-bias.png")
-    save(study.plot_variance(), "study-variance.png")
-    save(study.plot_qq(), "study-qq.png")
-    save(study.plot_coverage(), "study-coverage.png")
 
 
 def printed_rule():
@@ -169,7 +149,7 @@ def other_intervals(replications=1_000):
     print_table(["Interval", "Coverage, %"], rows)
 
 
-PARTS = {part.__name__: part for part in (ratios, pictures, printed_rule, long_memory, coverage, other_intervals)}
+PARTS = {part.__name__: part for part in (ratios, printed_rule, long_memory, coverage, other_intervals)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

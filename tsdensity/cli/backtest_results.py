@@ -10,12 +10,12 @@ import pandas as pd
 from tsdensity import plots
 from tsdensity.core.errors import InputError, TsdensityWarning, warn
 from tsdensity.core.history import History
+from tsdensity.core.tables import as_json
 from tsdensity.core.terminal import printable
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.comparison import compare, comparison_findings
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.verdicts import shown_tests
-from tsdensity.io.writing import as_json
 from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from tsdensity.report.backtest import backtest_page
 from tsdensity.report.page import Page

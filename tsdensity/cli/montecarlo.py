@@ -18,7 +18,7 @@ from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.core.checks import MAX_REPLICATIONS, check_count
 from tsdensity.core.errors import InputError
 from tsdensity.core.kernels import KERNELS
-from tsdensity.io.writing import as_json
+from tsdensity.core.tables import as_json
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.plots.study_overview import plot_study
 from tsdensity.report.study import study_page

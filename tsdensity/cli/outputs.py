@@ -14,7 +14,8 @@ from tsdensity import datasets
 from tsdensity.cli.messages import note
 from tsdensity.cli.options import option_group
 from tsdensity.core.errors import InputError
-from tsdensity.io.writing import FORMATS, write_text
+from tsdensity.core.files import write_text
+from tsdensity.core.tables import FORMATS
 
 _UNWRITTEN_KINDS = (".xlsx", ".xls", ".ods", ".parquet")
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tsdensity.core.errors import InputError
-from tsdensity.io.writing import write_bytes
+from tsdensity.core.files import write_bytes
 from tsdensity.models.saveable import Saveable
 from tsdensity.storage.records import VERSION
 from tsdensity.storage.tree import decode, encode

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from tsdensity.core.errors import InputError
+from tsdensity.core.files import whole_file
 from tsdensity.theory.studies.plan import Plan, Results
 from tsdensity.theory.studies.replication import Batch, replicate
 
@@ -85,8 +86,6 @@ class Checkpoint:
 
     def write(self, finished: dict[int, Results]) -> None:
         """Replace the file, whole or not at all. What it held for other n, or for more replications, is kept."""
-        from tsdensity.io.writing import whole_file
-
         if self.path is None:
             return
         start = time.monotonic()

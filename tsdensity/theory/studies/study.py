@@ -13,7 +13,9 @@ import pandas as pd
 from tsdensity.core.arrays import Floats
 from tsdensity.core.checks import check_count, look_up
 from tsdensity.core.errors import InputError
+from tsdensity.core.files import write_text
 from tsdensity.core.summary import Summary
+from tsdensity.core.tables import as_csv
 from tsdensity.models.base import Fit
 from tsdensity.smoothing.bandwidth import Bandwidth
 from tsdensity.smoothing.inference.uncertainty import Request
@@ -177,8 +179,6 @@ class Study:
 
     def to_csv(self, path: Target = None, table: str = "table") -> str:
         """A table as CSV, also written to `path` if one is given. `table` is the name of its attribute or method."""
-        from tsdensity.io.writing import as_csv
-
         frame = look_up("table", table, TABLES)(self)
         return _written(as_csv(frame.set_index(frame.columns[0])), path)
 
@@ -217,8 +217,6 @@ class Study:
 
 
 def _written(text: str, path: Target) -> str:
-    from tsdensity.io.writing import write_text
-
     if path is not None:
         write_text(path, text)
     return text

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import tsdensity as tsd
-from tsdensity.io.writing import as_csv, as_json, as_table, whole_file, write_text
+from tsdensity.core.files import whole_file, write_text
+from tsdensity.core.tables import as_csv, as_json, as_table
 
 FRAME = pd.DataFrame({"x": [0.1 + 0.2, np.nan, -np.inf]}, pd.date_range("2024-01-01", periods=3))
 

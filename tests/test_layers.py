@@ -1,0 +1,32 @@
+"""Imports point only down the layers."""
+
+import ast
+from pathlib import Path
+
+PACKAGE = Path(__file__).parent.parent / "tsdensity"
+LAYERS = {"core": 0, "smoothing": 1, "models": 2, "evaluation": 3, "theory": 3}
+EDGE = 4
+CALLED_FROM_METHODS = {"plots", "storage"}
+
+
+def imports(node, deferred=False):
+    """The parts of the package that are imported at run time, and whether inside a function."""
+    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+        return
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        paths = (f"{prefix}{alias.name}.".split(".") for alias in node.names)
+        yield from ((path[1], deferred) for path in paths if path[0] == "tsdensity")
+    for child in ast.iter_child_nodes(node):
+        yield from imports(child, deferred or isinstance(node, ast.FunctionDef))
+
+
+def test_no_import_points_up():
+    upward = [
+        f"{file.relative_to(PACKAGE)} imports {part}"
+        for folder, layer in LAYERS.items()
+        for file in (PACKAGE / folder).rglob("*.py")
+        for part, deferred in imports(ast.parse(file.read_text("utf-8")))
+        if LAYERS.get(part, EDGE) > layer and not (deferred and part in CALLED_FROM_METHODS)
+    ]
+    assert upward == []

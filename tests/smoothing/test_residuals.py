@@ -55,7 +55,7 @@ def test_the_likelihood_is_the_naive_one_and_has_its_gradient():
         stats.norm.pdf(value, past.values, widths(past)) @ naive_weights(past, state, t, np.abs(past.origins - t) > 2)
         for t, (value, state) in enumerate(zip(past.values, past.states, strict=True))
     ]
-    penalty = np.log1p([1.2 / 0.4, 4 / 0.02, 0.25 / 0.02]).sum()
+    penalty = np.log1p([1.2 / 0.4, 4 / 0.03, 0.25 / 0.03]).sum()
     assert Likelihood(past, 0, False)(point)[0] == pytest.approx((penalty - np.log(densities).sum()) / 300, abs=1e-3)
     loss = Likelihood(residuals(zeros=0.2), 0.01, True)
     assert_allclose(loss(point)[1], approx_fprime(point, lambda p: loss(p)[0]), atol=1e-6)

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from tsdensity.core.arrays import Floats, Ints
 
 
-def harmonics(positions: Ints, period: float, count: int) -> Floats:
+def harmonics(positions: Ints | Floats, period: float, count: int) -> Floats:
     """Cosine and sine of the first `count` multiples of the season's phase, less those that vanish or alias."""
     angles = np.multiply.outer(positions % period, 2 * np.pi / period * np.arange(1, count + 1))
     waves = np.stack([np.cos(angles), np.sin(angles)], axis=-1).reshape(len(positions), -1)

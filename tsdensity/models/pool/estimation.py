@@ -22,9 +22,10 @@ from tsdensity.models.pool.member import estimate_member
 from tsdensity.models.pool.states import KINDS, Standardiser
 from tsdensity.models.pool.support import has_frequent_zeros
 from tsdensity.models.pool.weights import pool_weights
-from tsdensity.smoothing.residuals.selection import gap_for, some_rows
+from tsdensity.smoothing.residuals.selection import NEIGHBOURS, gap_for, some_rows
 
 LEAST_TRANSITIONS = 7
+_SCORED = 500
 _JUDGED, _AMONG_LATEST = 1000, 3000
 _RELEVANCE, _LEAST_RELEVANT = 0.4, 200
 """A forecast's say in the weights falls by a factor of e over this share of the sample, or that many steps."""
@@ -83,9 +84,12 @@ def estimate_pool(
         estimate_filter(gauge(log), sample(log, order), seasons, step, varying) for log, order, varying in distinct
     ]
     tracks = [filter.run(values, exog) for filter in filters]
+    # How a filtered member's tails depend on the state is a weak signal, so those members share more rows.
+    varying = [KINDS[recipe.kind].varying for recipe in recipes]
+    scored = [max(NEIGHBOURS // sum(varying), _SCORED) if flag else _SCORED for flag in varying]
     members = [
-        estimate_member(recipe.kind, place, filters[place], tracks[place], in_atom, seasons, step)
-        for recipe, place in zip(recipes, map(distinct.index, needs), strict=True)
+        estimate_member(recipe.kind, place, filters[place], tracks[place], in_atom, seasons, step, rows)
+        for recipe, place, rows in zip(recipes, map(distinct.index, needs), scored, strict=True)
     ]
     fit = PoolFit(history, title, bounds, seasons, has_atom, exog_scaling, tuple(filters), tuple(members), np.ones(1))
     if shares is None and len(members) > 1:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from tsdensity.core.partitioned import Deferred, Stacked
 from tsdensity.core.summary import Summary
 from tsdensity.models.base import Fit
 from tsdensity.models.filters.filter import Filter
+from tsdensity.models.pool.diagnostics import news_impact, volatility_path
 from tsdensity.models.pool.member import Forecaster, Member
 from tsdensity.models.pool.report import member_name, summarise
 from tsdensity.models.pool.simulation import simulate_steps
@@ -25,6 +27,9 @@ from tsdensity.models.pool.states import Standardiser
 from tsdensity.models.pool.support import Support
 from tsdensity.models.propagation import smooth_draws
 from tsdensity.smoothing.residuals.shape import COVER_SCALES
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _KERNELS_A_ROW = 4000
 """Room for a row's kernels and for the temporaries of evaluating them."""
@@ -80,7 +85,8 @@ class PoolFit(Fit):
         return int(np.append(self.history.values < 0, True).argmax())
 
     def support_at(self, origin: int) -> Support:
-        leak = min(0.004, 0.1 / self.members[0].frame.fitted_until)
+        # A series that keeps landing on zero and never passes it has shown that zero is its floor.
+        leak = 0 if self.has_atom else min(0.004, 0.1 / self.members[0].frame.fitted_until)
         return Support(self.bounds, leak if origin < self._first_negative else None)
 
     def pooled(self, parts: list[tuple[float, Mixture, Floats]], support: Support) -> Distribution:
@@ -121,26 +127,12 @@ class PoolFit(Fit):
             return support.confine(smooth_draws(draws), None)
         return support.confine(smooth_draws(others), np.array([[1 - len(others) / len(draws)]]))
 
-    @cached_property
-    def _volatile(self) -> tuple[Forecaster, float]:
-        """The heaviest member with a scale filter, or else with a location; and its residuals' standard deviation."""
-        rank = [
-            (self.filters[member.filter].volatility is not None, member.frame.kind != "plain", share)
-            for member, share in zip(self.members, self.shares, strict=True)
-        ]
-        (each,) = self.forecasters([rank.index(max(rank))]).values()
-        origins = each.origins[each.origins + 1 < each.member.frame.fitted_until]
-        return each, float(np.std(each.track.surprises[origins + 1] / each.track.scale[origins]))
-
     def volatility(self) -> pd.Series:
         """The filter's standard deviation of each value given those before it, in the series' units.
 
         It is NaN while the filter warms up. For the steps to come, use `forecast(horizon).std()`.
         """
-        each, deviation = self._volatile
-        path = np.append(np.nan, (deviation * each.track.scale * each.filter.gauge.back(each.track.location)[1])[:-1])
-        path[: each.filter.first] = np.nan
-        return pd.Series(path, self.history.index, name="volatility")
+        return pd.Series(volatility_path(self._volatile), self.history.index, name="volatility")
 
     def news_impact(self, surprises: ArrayLike | None = None) -> pd.Series:
         """The next standard deviation after each surprise, when volatility has been average (Engle and Ng, 1993).
@@ -148,15 +140,30 @@ class PoolFit(Fit):
         Surprises are in the series' units, by default up to five standard deviations either way. On a log scale both
         are taken at the present level.
         """
-        each, deviation = self._volatile
-        slope, volatility = each.filter.gauge.back(each.track.location[-1:])[1].item(), each.filter.volatility
-        usual = slope * deviation * (volatility.floor + volatility.at_rest().sum() if volatility else 1)
-        sizes = usual * np.linspace(-5, 5, 101) if surprises is None else check_numbers("surprises", surprises).ravel()
-        after = np.ones(len(sizes))
-        if volatility:
-            shocks = np.clip(sizes / slope, -volatility.cap, volatility.cap)
-            after = volatility.floor + volatility.step(volatility.at_rest(), shocks).sum(axis=0)
-        return pd.Series(slope * deviation * after, pd.Index(sizes, name="surprise"), name="volatility")
+        sizes, after = news_impact(self._volatile, None if surprises is None else check_numbers("surprises", surprises))
+        return pd.Series(after, pd.Index(sizes, name="surprise"), name="volatility")
+
+    @cached_property
+    def _volatile(self) -> Forecaster:
+        """The heaviest member with a scale filter, or else with a location."""
+        rank = [
+            (self.filters[member.filter].volatility is not None, member.frame.kind != "plain", share)
+            for member, share in zip(self.members, self.shares, strict=True)
+        ]
+        (forecaster,) = self.forecasters([rank.index(max(rank))]).values()
+        return forecaster
+
+    def plot_volatility(self, ax: "Axes | None" = None) -> "Axes":
+        """`volatility` through time."""
+        from tsdensity import plots
+
+        return plots.plot_volatility(self, ax)
+
+    def plot_news_impact(self, ax: "Axes | None" = None, surprises: ArrayLike | None = None) -> "Axes":
+        """`news_impact`, beside its mirror image."""
+        from tsdensity import plots
+
+        return plots.plot_news_impact(self, ax, surprises)
 
     def summary(self) -> Summary:
         """What was chosen and with what weight, in words."""

@@ -71,9 +71,16 @@ class Member:
 
 
 def estimate_member(
-    kind: str, place: int, filter: Filter, track: Track, in_atom: Bools, periods: tuple[float, ...], step: float
+    kind: str,
+    place: int,
+    filter: Filter,
+    track: Track,
+    in_atom: Bools,
+    periods: tuple[float, ...],
+    step: float,
+    rows: int,
 ) -> Member:
-    """`step` is the data's rounding step, below half of which no bandwidth is searched for."""
+    """`step` is the data's rounding step, below half of which no bandwidth is searched for. `rows` are scored."""
     origins = usable_origins(track)[-MEMORY:]
     now, smooth = track.at(origins), ~in_atom[origins + 1]
     optimism = 1 / max(1 - filter.location.size / smooth.sum(), 0.5) if KINDS[kind].centred else 1.0
@@ -82,12 +89,12 @@ def estimate_member(
     errors = frame.errors(track, origins)[smooth]
     # The latest quarter says best how large a step is beside the scale of the forecasts to come.
     units = (filter.gauge.back(track.values[origins + 1])[1] * now.scale)[smooth][-len(errors) // 4 :]
-    floor = step / 2 / float(np.median(units))
+    floor = step / 2 / float(np.quantile(units, 0.2))
     spread = max(robust_scale(errors), floor, TINY / float(np.median(now.scale)))
     largest = float(np.max(errors * now.scale[smooth], initial=0))
     frame = replace(frame, centre=float(np.median(errors)), spread=spread, largest=largest)
     residuals = frame.residuals(track, in_atom, origins)
-    shape = select_shape(residuals, floor / spread, bool(in_atom.any()))
+    shape = select_shape(residuals, floor / spread, bool(in_atom.any()), rows)
     variance = np.clip(residuals.values[smooth], -3, 3).var()
     added = shape.bandwidth**2 * (1 + variance / 2) / (variance + shape.bandwidth**2)
     # A plain member's residuals still hold the signal, which shrinking would flatten.

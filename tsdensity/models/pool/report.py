@@ -32,7 +32,7 @@ def _state(fit: "PoolFit", member: Member) -> str:
 
 def _sentences(fit: "PoolFit", member: Member, share: float) -> str:
     filter, state = fit.filters[member.filter], _state(fit, member)
-    words = [f"{member_name(member, filter).capitalize()}, weight {share:.0%}."]
+    words = [f"{member_name(member, filter).capitalize()}, weight {share:.1%}."]
     if KINDS[member.frame.kind].centred:
         words.append(f"Location: {filter.location.description}.")
         words.append(f"Scale: {filter.volatility.describe() if filter.volatility else 'constant'}.")
@@ -45,7 +45,7 @@ def _sentences(fit: "PoolFit", member: Member, share: float) -> str:
 def _support(fit: "PoolFit") -> str:
     support = fit.support_at(len(fit.history) - 1)
     parts = [] if fit.bounds == Bounds() else [f"from {fit.bounds.lower:g} to {fit.bounds.upper:g}"]
-    parts += ["almost no mass below zero, as the series has none"] * (support.limits != support.bounds)
+    parts += ["next to no mass below zero, as the series has none"] * (support.limits != support.bounds)
     return "; ".join([*parts, *["a point mass at zero"] * fit.has_atom]) or "unbounded"
 
 

@@ -51,8 +51,8 @@ class Support:
         return rest if zero is None else ZeroInflated(rest, zero)
 
     def _continuous(self, mixture: Mixture, loose: slice) -> Continuous:
-        if self.leak is None or self.limits == self.bounds:
-            return self.bounds.confine(mixture)
+        if not self.leak or self.limits == self.bounds:
+            return self.limits.confine(mixture)
         weights, available = mixture.weights.copy(), mixture.weights[:, loose].sum(axis=1, keepdims=True)
         leak = np.minimum(self.leak, available / 2)
         weights[:, loose] *= 1 - leak / available

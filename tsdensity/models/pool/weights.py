@@ -34,10 +34,10 @@ def by_crps(forecasts: Sequence[Distribution], observed: Floats, guide: Distribu
     # Halfway between plain and standardised CRPS, so that a few wild days neither rule nor vanish.
     root = np.sqrt(widths / np.sqrt(spread) * importance[:, None])
     errors = np.column_stack([((forecast.cdf(middles) - passed) * root).ravel() for forecast in forecasts])
-    errors = np.linalg.qr(errors / (np.linalg.norm(errors, axis=0).min() + 1e-300), mode="r")
+    errors /= np.linalg.norm(errors, axis=0).min() + 1e-300
     # The ridge splits the weight between members that cannot be told apart.
     system = np.vstack([errors, 0.02 * np.eye(len(forecasts)), np.ones(len(forecasts))])
-    weights = nnls(system, np.eye(len(system))[-1])[0]
+    weights = nnls(system, np.append(np.zeros(len(system) - 1), 1))[0]
     return weights / weights.sum()
 
 
@@ -46,10 +46,10 @@ def pool_weights(forecasts: Sequence[Distribution], observed: Floats, importance
     log_densities = np.array([forecast.logpdf(observed)[:, 0] for forecast in forecasts])
     likeliest = by_likelihood(log_densities, importance)
     scores = np.average(np.maximum(log_densities - log_densities.max(axis=0), -10), axis=1, weights=importance)
-    hopeful = np.flatnonzero((likeliest > _NEGLIGIBLE) | (scores > scores.max() - _HOPELESS))
+    hopeful = np.flatnonzero((likeliest > _NEGLIGIBLE) | (scores > scores.max() - _HOPELESS)).tolist()
     weights = likeliest / 2
     weights[hopeful] += (
-        by_crps([forecasts[k] for k in hopeful], observed, forecasts[likeliest.argmax()], importance) / 2
+        by_crps([forecasts[k] for k in hopeful], observed, forecasts[int(likeliest.argmax())], importance) / 2
     )
     weights = np.maximum(weights - min(_NEGLIGIBLE, weights.max() / 2), 0)
     return weights / weights.sum()

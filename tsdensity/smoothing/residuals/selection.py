@@ -7,10 +7,8 @@ from tsdensity.core.arrays import CACHE_CELLS, Floats, Ints, chunks
 from tsdensity.core.kernels import GAUSSIAN
 from tsdensity.smoothing.residuals.shape import COVER_SCALES, COVER_WEIGHTS, Residuals, Shape, lifted, widening
 
-_SCORED, _NEIGHBOURS = 500, 1500
-_IDLE_STATE, _IDLE_TIME = 0.02, 0.4
-"""A squared sharpness this large costs log 2 in the penalty, which switches idle variables off."""
-
+NEIGHBOURS = 1500
+_IDLE_TIME = 0.4
 _LEAST_BANDWIDTH = 0.05
 _CELL = 0.02
 
@@ -31,9 +29,9 @@ class Likelihood:
     Neighbours are sorted into narrow cells of the residual, so that its kernel is computed once a cell.
     """
 
-    def __init__(self, residuals: Residuals, cover: float, has_atom: bool) -> None:
-        pool = residuals.take(slice(-_NEIGHBOURS, None))
-        scored = pool.take(some_rows(len(pool), _SCORED))
+    def __init__(self, residuals: Residuals, cover: float, has_atom: bool, rows: int = NEIGHBOURS) -> None:
+        pool = residuals.take(slice(-NEIGHBOURS, None))
+        scored = pool.take(some_rows(len(pool), rows))
         cells = np.where(pool.in_atom, np.inf, np.rint(np.arcsinh(pool.values / np.sqrt(2)) / _CELL))
         _, self._sizes = np.unique(cells, return_counts=True)
         pool, self._starts = pool.take(np.argsort(cells, kind="stable")), self._sizes.cumsum() - self._sizes
@@ -48,6 +46,9 @@ class Likelihood:
         # (z − Z)² for each variable is a sum of three products of a column of one table and a column of the other.
         self._here = np.hstack([scored.states**2, scored.states, np.ones_like(scored.states)])
         self._there = np.hstack([np.ones_like(pool.states), -2 * pool.states, pool.states**2])
+        # A squared sharpness this large costs log 2 in the penalty, which switches idle variables off, and sooner in a
+        # short sample.
+        self._idle = np.array([_IDLE_TIME, *[np.clip(len(residuals) / 10_000, 0.02, 0.3)] * pool.states.shape[1]])
         self._states = scored.states, pool.states
         tail = GAUSSIAN.pdf(scored.values[:, None] / COVER_SCALES) @ (COVER_WEIGHTS / COVER_SCALES) + 1e-300
         self._covered = cover * np.where(self._smooth, tail, 1) / (1 + has_atom)
@@ -78,16 +79,15 @@ class Likelihood:
             exponents = here[rows] @ there
             exponents -= rates[0] * self._ages[rows]
             parts.append(self._rows(rows, exponents, bandwidth, fallback))
-        idle = np.array([_IDLE_TIME, *[_IDLE_STATE] * (len(rates) - 1)])
         gradient = -np.sum([gradient for _, gradient in parts], axis=0)
-        gradient[2:] = (gradient[2:] + 1 / (idle + rates)) * 2 * point[2:]
-        return (np.log1p(rates / idle).sum() - sum(value for value, _ in parts)) / scored, gradient / scored
+        gradient[2:] = (gradient[2:] + 1 / (self._idle + rates)) * 2 * point[2:]
+        return (np.log1p(rates / self._idle).sum() - sum(value for value, _ in parts)) / scored, gradient / scored
 
 
-def select_shape(residuals: Residuals, least_bandwidth: float, has_atom: bool) -> Shape:
-    """The shape whose left-out densities are highest at the residuals."""
+def select_shape(residuals: Residuals, least_bandwidth: float, has_atom: bool, rows: int = NEIGHBOURS) -> Shape:
+    """The shape whose left-out densities are highest at so many `rows` of the latest residuals."""
     cover = 2 / (len(residuals) + 2)
-    likelihood = Likelihood(residuals, cover, has_atom)
+    likelihood = Likelihood(residuals, cover, has_atom, rows)
     least, variables = np.log(max(least_bandwidth, _LEAST_BANDWIDTH)), residuals.states.shape[1]
     point = minimize(
         likelihood,

@@ -1,0 +1,29 @@
+site_name: tsdensity
+site_description: Predictive densities, distributions and quantiles for time series
+theme:
+  name: material
+  font: false
+  features: [navigation.sections, content.code.copy]
+markdown_extensions: [tables, pymdownx.superfences, {toc: {permalink: true}}]
+validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options: {heading_level: 3, show_root_heading: true, show_root_full_path: false, show_source: false}
+nav:
+  - index.md
+  - Worked tasks: [tasks/forecast.md, tasks/volatility.md, tasks/check.md]
+  - Guide:
+      - choosing.md
+      - forecasts.md
+      - backtests.md
+      - plots.md
+      - many-series.md
+      - saving.md
+      - sktime.md
+      - moving.md
+  - Data: [input-files.md, time.md, datasets.md, command-line.md]
+  - Methods: [auto.md, kernel.md, inference.md, theory.md, monte-carlo.md]
+  - Reference: [api.md, benchmarks.md, architecture.md, changelog.md]

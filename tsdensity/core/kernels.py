@@ -76,7 +76,8 @@ class _Gaussian(Kernel):
         return exponent
 
     def pdf(self, u: Floats) -> Floats:
-        return np.exp(self.logpdf(u))
+        exponent = np.asarray(self.logpdf(u))
+        return np.exp(exponent, out=exponent)
 
     def cdf(self, u: Floats) -> Floats:
         return special.ndtr(u)

@@ -48,9 +48,12 @@ class Mixture(Continuous):
         result = np.zeros((len(self), y.shape[1]))
         if self._shared and len(y) == 1:
             scales = np.broadcast_to(self.scales, (1, count)).T
-            for part in chunks(count, y.shape[1], 4 * CACHE_CELLS):
-                terms = term((y - self.centres.T[part]) / scales[part])
-                result += self.weights[:, part] @ (terms * scales[part] ** power if power else terms)
+            for part in chunks(count, y.shape[1], CACHE_CELLS):
+                u = y - self.centres.T[part]
+                terms = term(np.multiply(u, 1 / scales[part], out=u))
+                if power:
+                    terms *= scales[part] ** power
+                result += self.weights[:, part] @ terms
             return result
         for rows in chunks(len(self), count * y.shape[1], CACHE_CELLS):
             centres, scales = rows_of(self.centres, rows), rows_of(self.scales, rows)

@@ -28,23 +28,20 @@ def _cells(current: Continuous) -> tuple[Floats, Floats]:
     return edges[1:][kept] - np.clip(depth, 0, widths[kept]), masses[kept] / masses[kept].sum()
 
 
-def _binned(mixture: Mixture, weights: Floats, step: float, origin: float) -> tuple[Floats, Floats]:
-    """The rows of a mixture with shared centres, pooled with the given weights onto a lattice."""
-    positions = (mixture.centres[0] - origin) / step
-    if len(mixture.shift) == 1:
-        return linear_bins(positions + mixture.shift.item() / step, weights @ mixture.weights)
-    return linear_bins((positions + mixture.shift / step).ravel(), (weights[:, None] * mixture.weights).ravel())
-
-
 def chapman_kolmogorov(current: Continuous, transition: Callable[[Floats], Mixture], width: int) -> Mixture:
     """∫ f(y|z) current(z) dz by quadrature, for a state of one variable and a mixture of `width` kernels."""
     states, masses = _cells(current)
-    origin, pieces = float(states @ masses), []
+    origin, pieces, unmoved = float(states @ masses), [], np.zeros(width)
     for part in chunks(len(states), width):
         mixture = transition(states[part, None])
         # Far horizons of a wandering series get a coarser lattice, so that its size stays bounded.
         step = max(mixture.scales.item() / _NODES_PER_SCALE, np.sqrt(current.var().item()) / 400)
-        pieces.append(_binned(mixture, masses[part], step, origin))
+        if mixture.shift.any():
+            positions = (mixture.centres - origin + mixture.shift) / step
+            pieces.append(linear_bins(positions.ravel(), (masses[part, None] * mixture.weights).ravel()))
+        else:
+            unmoved += masses[part] @ mixture.weights
+    pieces.append(linear_bins((mixture.centres[0] - origin) / step, unmoved))
     nodes, weights = linear_bins(*map(np.concatenate, zip(*pieces, strict=True)))
     kept = weights > 0
     # Linear binning adds step²/6 to the variance.

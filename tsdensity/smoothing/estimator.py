@@ -74,6 +74,13 @@ class Estimator:
 
     def estimate(self, states: Floats) -> Estimate:
         """The estimator exactly as it is defined, improper or not."""
+        weights, mass = np.empty((len(states), len(self.transitions))), np.empty((len(states), 1))
+        empty = np.empty(len(states), dtype=bool)
+        for rows in chunks(*weights.shape, CACHE_CELLS):
+            weights[rows], mass[rows], empty[rows] = self._raw_weights(states[rows])
+        return Estimate(self._mixture(states, weights), mass, empty)
+
+    def _raw_weights(self, states: Floats) -> tuple[Floats, Floats, Bools]:
         b, c, _ = self._per_variable
         closeness, log_total = normalise(self._logs(self.kernel, states, b))
         mass, empty = np.ones_like(log_total), np.isneginf(log_total[:, 0])
@@ -84,7 +91,7 @@ class Estimator:
                 mass[~empty] = np.exp(log_total[~empty] - log_denominator[~empty]) * np.prod(c / b)
         weights = self.method.weigh(Neighbourhood(states, self.transitions.z, closeness))
         mass[empty if weights.unsolved is None else empty | weights.unsolved] = np.nan
-        return Estimate(self._mixture(states, weights.values), mass, empty)
+        return weights.values, mass, empty
 
     def _is_sparse(self, peak: Floats) -> Bools:
         """Whether the closest transition, given its log closeness, lies beyond the kernel's reach."""

@@ -23,7 +23,7 @@ def _as_text(cell: Any) -> str:
 
 
 def _grid(workbook: CalamineWorkbook, name: str) -> Grid:
-    rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
     return grid_of(
         ([[_as_text(cell) for cell in row] for row in rows[block]], np.arange(block.start, block.stop) + 1)
         for block in chunks(len(rows), 1, 5000)

@@ -11,6 +11,9 @@ from tsdensity.core.distribution import Distribution
 
 _EM_STEPS = 100
 _EDGES = 0.5 * np.sinh(np.linspace(-3, 3, 17))
+_RIDGE_ROWS = 50
+"""With about this many forecasts, the data and equal weights have the same say."""
+
 _NEGLIGIBLE = 0.02
 _HOPELESS = 0.25
 """A member this far behind in log score, and of no use to it, is not worth the cost of its CRPS."""
@@ -35,8 +38,8 @@ def by_crps(forecasts: Sequence[Distribution], observed: Floats, guide: Distribu
     root = np.sqrt(widths / np.sqrt(spread) * importance[:, None])
     errors = np.column_stack([((forecast.cdf(middles) - passed) * root).ravel() for forecast in forecasts])
     errors /= np.linalg.norm(errors, axis=0).min() + 1e-300
-    # The ridge splits the weight between members that cannot be told apart.
-    system = np.vstack([errors, 0.02 * np.eye(len(forecasts)), np.ones(len(forecasts))])
+    # The ridge splits the weight between members that the sample cannot tell apart.
+    system = np.vstack([errors, _RIDGE_ROWS / len(observed) * np.eye(len(forecasts)), np.ones(len(forecasts))])
     weights = nnls(system, np.append(np.zeros(len(system) - 1), 1))[0]
     return weights / weights.sum()
 

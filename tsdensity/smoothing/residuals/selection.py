@@ -84,19 +84,27 @@ class Likelihood:
         return (np.log1p(rates / self._idle).sum() - sum(value for value, _ in parts)) / scored, gradient / scored
 
 
+def _minimise(loss: Likelihood, start: Floats, lowest: Floats, highest: Floats) -> Floats:
+    """The limits are kept by a smooth map. At a hard bound, rounding errors would decide where the search goes on."""
+    middle, half = (highest + lowest) / 2, (highest - lowest) / 2
+
+    def free(position: Floats) -> tuple[float, Floats]:
+        value, gradient = loss(middle + half * np.sin(position / half))
+        return value, gradient * np.cos(position / half)
+
+    first = half * np.arcsin(np.clip((start - middle) / half, -0.8, 0.8))
+    found = minimize(free, first, method="L-BFGS-B", jac=True, options={"maxiter": 25, "ftol": 1e-4})
+    return middle + half * np.sin(found.x / half)
+
+
 def select_shape(residuals: Residuals, least_bandwidth: float, has_atom: bool, rows: int = NEIGHBOURS) -> Shape:
     """The shape whose left-out densities are highest at so many `rows` of the latest residuals."""
     cover = 2 / (len(residuals) + 2)
     likelihood = Likelihood(residuals, cover, has_atom, rows)
     least, variables = np.log(max(least_bandwidth, _LEAST_BANDWIDTH)), residuals.states.shape[1]
-    point = minimize(
-        likelihood,
-        np.array([max(np.log(0.3), least), 0, 1.5, *[0.8] * variables]),
-        method="L-BFGS-B",
-        jac=True,
-        bounds=[(least, max(least, 0)), (-4, 6), (0, 4), *[(0, 30)] * variables],
-        options={"maxiter": 25, "ftol": 1e-4},
-    ).x
+    lowest, highest = np.array([(least, max(least, 0) + 0.01), (-4, 6), (-4, 4), *[(-30, 30)] * variables]).T
+    point = _minimise(likelihood, np.array([np.log(0.3), 0, 1.5, *[0.8] * variables]), lowest, highest)
+    point[2:] = np.abs(point[2:])
     # Below these a variable moves the weights by a fraction of a percent, and costs time.
     sharpness, forgetting = np.where(point[3:] > 0.02, point[3:], 0), point[2] ** 2 * (point[2] > 0.05)
     fallback = np.exp(point[1]) / likelihood.count

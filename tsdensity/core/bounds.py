@@ -59,6 +59,12 @@ class Bounds(NamedTuple):
         return Folded(Mixture(mixture.kernel, mixture.weights, centres, np.minimum(mixture.scales, self.width)), self)
 
 
+def plain_bounds(bounds: BoundsLike) -> BoundsLike:
+    """A user's `bounds`, checked, in a form that a model can hash and save."""
+    lower, upper = (bound if np.isfinite(bound) else None for bound in Bounds.parse(bounds))
+    return None if lower is upper is None else (lower, upper)
+
+
 @dataclass(frozen=True, eq=False)
 class Folded(Continuous):
     """The distribution of `bounds.fold(X)`, for X drawn from a mixture with no shift."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds, BoundsLike
+from tsdensity.core.bounds import Bounds, BoundsLike, plain_bounds
 from tsdensity.core.checks import MAX_LAGS, MAX_ROWS, check_count
 from tsdensity.core.errors import InputError
 from tsdensity.core.history import History
@@ -63,8 +63,7 @@ class TransitionDensity(Model):
         get_kernel(self.kernel)
         get_method(self.method)
         chosen = selectors.resolve(self.bandwidth)
-        if Bounds.parse(self.bounds) != Bounds():
-            object.__setattr__(self, "bounds", tuple(self.bounds or ()))
+        object.__setattr__(self, "bounds", plain_bounds(self.bounds))
         if isinstance(self.shear, str | bool) and self.shear != "auto":
             raise InputError(f"shear must be 'auto', a slope for each state variable, or None, not {self.shear!r}.")
         if self.shear is not None and not isinstance(self.shear, str):

@@ -81,7 +81,7 @@ def test_a_series_that_was_never_negative_stays_so_and_keeps_sane_moments(name):
 
 
 def test_bounds_leave_nothing_outside():
-    fit = tsd.AutoDensity(bounds=(0, 1)).fit(stats.norm.cdf(1.5 * autoregression(200, 0.7, seed=4)))
+    fit = tsd.AutoDensity(bounds=np.array([0, 1])).fit(stats.norm.cdf(1.5 * autoregression(200, 0.7, seed=4)))
     forecast = fit.forecast(3)
     assert (forecast.cdf(-1e-12) == 0).all()
     assert (forecast.sf(1) == 0).all()
@@ -103,6 +103,45 @@ def test_frequent_zeros_get_their_probability():
     assert_allclose([dry[wet[999:-1]].mean(), dry[~wet[999:-1]].mean()], [0.3, 0.8], atol=0.07)
     assert stats.kstest(run.pit(), "uniform").pvalue > 0.001
     assert tsd.forecast(rain[:1000], 15).point_mass(0).iloc[-1] == pytest.approx(0.6, abs=0.07)
+
+
+def test_seasonal_zeros_get_neither_a_wild_mean_nor_a_lost_point_mass():
+    sun = np.maximum(100 * np.sin(2 * np.pi * (np.arange(720) - 6) / 24), 0)
+    output = sun * np.random.default_rng(0).uniform(0.5, 1, 30).repeat(24) * (1 + 0.05 * noise(720))
+    night = tsd.forecast(pd.Series(output, pd.date_range("2020-01-06", periods=720, freq="h")), 3)
+    assert (night.mean() < 1).all()
+    assert (night.point_mass(0) > 0.95).all()
+
+
+@pytest.mark.parametrize("demands", [{2: 4, 7: 2, 11: 6, 15: 3, 30: 5}, {0: 5}, {20: 5}])
+def test_rare_demand_keeps_its_point_mass(demands):
+    forecast = tsd.forecast(pd.Series(demands, dtype=float).reindex(range(36), fill_value=0), 2)
+    assert forecast.point_mass(0).between(0.75, 0.99).all()
+
+
+def test_a_price_that_turns_negative_keeps_sane_moments():
+    fit = AUTO.fit(tsd.datasets.load("wti").iloc[-1500:]).append([*np.linspace(46, 18, 40), -37])
+    for later in (fit, fit.append(9)):
+        assert (later.forecast(5).mean().abs() < 200).all()
+
+
+@pytest.mark.parametrize(("n", "seed"), [(10, 0), (18, 7), (25, 1)])
+def test_a_spike_at_the_end_of_a_short_series_does_not_explode(n, seed):
+    x = np.append(100 + 10 * noise(n - 1, seed), 1000)
+    assert tsd.forecast(x, 6).median().between(0, 2000).all()
+
+
+@pytest.mark.parametrize("n", [30, 36])
+def test_a_december_peak_is_found_in_a_few_years(n):
+    x = pd.Series(50 + 50 * (np.arange(n) % 12 == 11) + noise(n), pd.date_range("2020-01", periods=n, freq="MS"))
+    median = tsd.forecast(x, 12).median()
+    assert_allclose(median, np.where(median.index.month == 12, 100, 50), rtol=0.15)
+
+
+def test_a_missing_exogenous_value_widens_the_forecast():
+    z = noise(300, 1)
+    x, z[-1] = np.append(0, 2 * z[:-1]) + 0.3 * noise(300), np.nan
+    assert AUTO.fit(x, exog=z).forecast().std().item() == pytest.approx(np.hypot(2, 0.3), rel=0.15)
 
 
 AWKWARD = {

@@ -1,6 +1,6 @@
 """Choosing a location: an average of regressions, weighted by their Schwarz criteria."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -33,23 +33,30 @@ class _Orders:
         present = np.pad(present[1:], (len(self.columns) - len(weights) + 1, 0), constant_values=present[0])
         return solve_triangular(self.factor.T, self.effects * present), float(present.sum())
 
+    def up_to(self, most: int | None) -> "_Orders":
+        if most is None:
+            return self
+        return replace(self, criteria=np.where(np.arange(len(self.criteria)) <= most, self.criteria, np.inf))
+
     def describe(self) -> str:
         parts = [f"{self.base} of order {self.criteria.argmin()}", *(block.name for block in self.blocks)]
         return ", ".join(filter(None, dict.fromkeys(parts)))
 
 
 class Search:
-    """Weighted least squares on the candidates: a greedy search over blocks, with all orders at each stop."""
+    """Weighted least squares on the candidates: a greedy search over blocks, with all orders at each stop.
 
-    def __init__(self, candidates: Candidates, weights: Floats, memory: bool) -> None:
-        self._candidates, self._count = candidates, int(np.count_nonzero(weights))
+    `count` is the number of rows that have a full say.
+    """
+
+    def __init__(self, candidates: Candidates, weights: Floats, count: int, memory: bool) -> None:
+        self._candidates, self._count = candidates, count
         self._products = candidates.table.T @ (candidates.table * (weights / weights.sum())[:, None])
         self._visited: dict[tuple[str, tuple[Block, ...]], _Orders] = {}
         for base in (_LEVELS, _CHANGES, _DRIFT):
             memories = candidates.level_memories if base == _LEVELS else candidates.change_memories
             self._descend(base, [*candidates.choices, *([memories] if memory else [])])
-        self._best = min(self._visited.values(), key=lambda orders: orders.criteria.min())
-        self.criterion = float(self._best.criteria.min())
+        self.criterion = min(float(orders.criteria.min()) for orders in self._visited.values())
 
     def _descend(self, base: str, choices: list[list[Block]]) -> None:
         def criterion(place: int, block: Block) -> float:
@@ -86,13 +93,23 @@ class Search:
         return _Orders(base, blocks, columns, factor, effects, criteria[len(fixed) :])
 
     def average(self) -> Location:
+        """An outlier in a short series can make the average explosive. Shorter autoregressions then take over."""
+        for most in (None, 2, 1, 0):
+            location = self._average_up_to(most)
+            if not location.explodes():
+                break
+        return location
+
+    def _average_up_to(self, most: int | None) -> Location:
+        allowed = [orders.up_to(most) for orders in self._visited.values()]
+        best = min(allowed, key=lambda orders: orders.criteria.min())
         coefficients, total, size = np.zeros(len(self._products) - 1), 0.0, 0.0
-        for orders in self._visited.values():
-            weights = np.exp((self.criterion - orders.criteria) / (2 * _TEMPERATURE))
+        for orders in allowed:
+            weights = np.exp((best.criteria.min() - orders.criteria) / (2 * _TEMPERATURE))
             weights = np.maximum(weights - 1e-4, 0)
             if weights.any():
                 summed, count = orders.coefficients(weights)
                 coefficients[orders.columns] += summed
                 coefficients[self._candidates.values[0]] += 0 if orders.base == _LEVELS else weights.sum()
                 total, size = total + weights.sum(), size + count
-        return self._candidates.location(coefficients / total, size / total, self._best.describe())
+        return self._candidates.location(coefficients / total, size / total, best.describe())

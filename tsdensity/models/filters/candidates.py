@@ -8,6 +8,7 @@ from tsdensity.core.arrays import Floats, Ints
 from tsdensity.models.filters.location import Location, Term
 from tsdensity.models.filters.signals import Cycle, Signal, delayed, harmonics
 
+LEAST_CYCLES = 1.9
 _LEVEL_DECAYS = (0.75, 0.9, 0.97)
 _CHANGE_DECAYS = (0.5, 0.75, 0.9, 0.97)
 _SEASONAL_DECAYS = (0.0, 0.5, 0.75, 0.9)
@@ -66,7 +67,7 @@ class Candidates:
     def _moving_patterns(self, period: float) -> list[Block]:
         whole, cycles = round(period), len(self._origins) / period
         # A period that is not whole drifts against its lag.
-        if cycles < 3 or abs(whole - period) * min(cycles, 20) > 0.1 * period:
+        if cycles < LEAST_CYCLES or abs(whole - period) * min(cycles, 20) > 0.1 * period:
             return []
         self.warm_up = max(self.warm_up, whole + _SEASONAL_LAGS)
         blocks = []

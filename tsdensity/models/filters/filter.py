@@ -14,6 +14,8 @@ from tsdensity.models.filters.sample import Sample
 from tsdensity.models.filters.volatility import Volatility
 
 _ROUNDS = 2
+_SAY_OF_ZEROS = 0.02
+"""The location is for the values off a point mass. This much keeps it in range where there are none, as at night."""
 
 
 class Moment(NamedTuple):
@@ -76,12 +78,15 @@ def estimate_filter(gauge: Gauge, sample: Sample, periods: tuple[float, ...], st
     """
     candidates = sample.candidates(periods)
     targets = sample.origins + 1
-    skipped = min(int(np.searchsorted(targets, candidates.warm_up)), len(targets) // 2)
+    skipped = min(int(np.searchsorted(targets, candidates.warm_up)), max(len(targets) // 2, len(targets) - 10))
     scored = ~sample.in_atom[targets[skipped:]]
+    if scored.sum() < 2:
+        scored[:] = True
     rounding = step / gauge.back(sample.values[targets[skipped:]])[1]
 
     def regress(weights: Floats, memory: bool) -> Location:
-        return Search(candidates, np.pad(weights * scored, (skipped, 0)), memory).average()
+        weights = np.pad(weights * np.where(scored, 1, _SAY_OF_ZEROS), (skipped, 0))
+        return Search(candidates, weights, int(scored.sum()), memory).average()
 
     location, volatility, guess = regress(np.ones(len(scored)), memory=False), None, None
     for finished in range(varying * (_ROUNDS + 1)):

@@ -12,9 +12,10 @@ _LARGEST_EXPONENT = 200
 
 @dataclass(frozen=True)
 class Gauge:
-    """w = (g(x) − centre) / unit, where g is the identity if `knee` is 0 and else asinh(x / knee).
+    """w = (g(x) − centre) / unit, where g is the identity if `knee` is 0 and else asinh(max(x, 0) / knee).
 
-    That is the logarithm well above the knee, and unlike the logarithm it survives a zero or a negative value.
+    That is the logarithm well above the knee, and unlike the logarithm it survives a zero. Below zero it is
+    undone linearly.
     """
 
     knee: float = 0.0
@@ -24,17 +25,19 @@ class Gauge:
     @classmethod
     def of(cls, values: Floats, log: bool) -> "Gauge":
         observed = values[~np.isnan(values)]
-        knee = float(np.quantile(np.abs(observed[observed != 0]), 0.05)) / 2 if log else 0.0
+        low, middle = np.quantile(np.abs(observed[observed != 0]), [0.05, 0.5])
+        # The second term keeps rounding residue among the zeros from setting the knee.
+        knee = float(max(low / 2, middle / 1000)) if log else 0.0
         mapped = cls(knee).forward(observed)
         return cls(knee, float(np.median(mapped)), robust_scale(mapped))
 
     def forward(self, x: Floats) -> Floats:
-        return ((np.arcsinh(x / self.knee) if self.knee else x) - self.centre) / self.unit
+        return ((np.arcsinh(np.maximum(x, 0) / self.knee) if self.knee else x) - self.centre) / self.unit
 
     def back(self, w: Floats) -> tuple[Floats, Floats]:
         """x and dx/dw."""
         mapped = self.centre + self.unit * w
         if not self.knee:
             return mapped, np.broadcast_to(self.unit, mapped.shape)
-        mapped = np.clip(mapped, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
-        return self.knee * np.sinh(mapped), self.knee * self.unit * np.cosh(mapped)
+        bent = np.clip(mapped, 0, _LARGEST_EXPONENT)
+        return self.knee * (np.sinh(bent) + np.minimum(mapped, 0)), self.knee * self.unit * np.cosh(bent)

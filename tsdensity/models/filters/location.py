@@ -5,9 +5,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from tsdensity.core.arrays import Floats
 from tsdensity.models.filters.signals import Cycle, Signal, delayed
+
+_SPAN = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +44,17 @@ class Location:
     description: str
 
     def predict(self, values: Floats, exog: Floats) -> Floats:
-        """Row t predicts the value at t + 1. Nothing may be missing."""
-        predicted = self.constant + exog @ self.slopes
+        """Row t predicts the value at t + 1. No value may be missing; a missing column counts as typical."""
+        predicted = self.constant + np.nan_to_num(exog) @ self.slopes
         for term in self.terms:
             predicted += term.of(values)
         for cycle in self.cycles:
             predicted += cycle.at(np.arange(1, len(values) + 1))
         return predicted
+
+    def doubt(self, exog: Floats) -> Floats:
+        """The standard deviation that the missing columns of each row add to the prediction's error."""
+        return np.sqrt(np.isnan(exog) @ self.slopes**2)
 
     @cached_property
     def response(self) -> Floats:
@@ -57,6 +64,12 @@ class Location:
         response = sum((term.of(impulse, settled=True) for term in self.terms), np.zeros(len(impulse)))
         remaining = np.abs(response[::-1]).cumsum()[::-1]
         return response[: max(int((remaining > 1e-6).sum()), 1)]
+
+    def explodes(self) -> bool:
+        """Whether a shock's effect grows faster than a low power of time."""
+        impulse = np.append(1.0, np.zeros(2 * _SPAN - 1))
+        effects = np.abs(lfilter([1], np.append(1, -self.response[: 2 * _SPAN]), impulse))
+        return not effects[_SPAN:].max() <= 6 * effects[:_SPAN].max() < np.inf
 
     def bridge(self, values: Floats, exog: Floats) -> Floats:
         """The values with each missing one replaced by what was expected of it, so that the filter can carry on."""

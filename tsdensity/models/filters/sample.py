@@ -41,4 +41,4 @@ class Sample:
         return pd.Series(self.values).interpolate().to_numpy()
 
     def candidates(self, periods: tuple[float, ...]) -> Candidates:
-        return Candidates(self.joined, self.exog, self.origins, periods, self.order)
+        return Candidates(self.joined, np.nan_to_num(self.exog), self.origins, periods, self.order)

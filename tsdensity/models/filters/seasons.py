@@ -6,6 +6,7 @@ from scipy.ndimage import uniform_filter1d
 
 from tsdensity.core.arrays import Floats
 from tsdensity.models.filters.averaging import Search
+from tsdensity.models.filters.candidates import LEAST_CYCLES
 from tsdensity.models.filters.quasi_likelihood import TINY
 from tsdensity.models.filters.sample import Sample
 
@@ -13,7 +14,6 @@ MOST_SEASONS = 2
 _USUAL_PERIODS = (4, 7, 12, 24, 48, 52.18, 96, 168, 288, 336, 365.25)
 """What calendars give rise to. Without dates these need less evidence than a period found by search."""
 
-_LEAST_CYCLES = 1.9
 _OVERSAMPLING = 16
 
 
@@ -43,7 +43,7 @@ def _shortlist(residuals: Floats) -> set[float]:
     periods: set[float] = {*highest[:4], *peaks[:1], *divisors[:6]}
     for period in _USUAL_PERIODS:
         repeats = period % 1 == 0 and period < len(scores) and scores[int(period)] > 2.5
-        if count >= _LEAST_CYCLES * period and (repeats or np.interp(1 / period, frequencies, power) > 4):
+        if count >= LEAST_CYCLES * period and (repeats or np.interp(1 / period, frequencies, power) > 4):
             periods.add(period)
     line = int(np.where((frequencies > 4 / count) & (frequencies < 1 / 3), power, 0).argmax())
     if line and power[line] > np.log(count) + 3 and all(abs(1 / p - frequencies[line]) > 0.3 / count for p in periods):
@@ -56,15 +56,16 @@ def find_seasons(sample: Sample, of_calendar: tuple[float, ...]) -> tuple[float,
     residuals, weights = _rough_residuals(sample)
     weights[: sample.order] = 0
     if of_calendar:
-        hurdles = {period: 0.0 for period in of_calendar if len(residuals) >= _LEAST_CYCLES * period}
+        hurdles = {period: 0.0 for period in of_calendar if len(residuals) >= LEAST_CYCLES * period}
     else:
         searched = 3 * float(np.log(len(residuals)))
         hurdles = {period: 4.0 if period in _USUAL_PERIODS else searched for period in sorted(_shortlist(residuals))}
     if not hurdles:
         return ()
+    count = int(np.count_nonzero(weights))
 
     def criterion(periods: tuple[float, ...]) -> float:
-        return Search(sample.candidates(periods), weights, memory=True).criterion + sum(
+        return Search(sample.candidates(periods), weights, count, memory=True).criterion + sum(
             map(hurdles.__getitem__, periods)
         )
 

@@ -14,9 +14,10 @@ from tsdensity.core.bounds import Bounds
 from tsdensity.core.checks import check_numbers
 from tsdensity.core.distribution import Distribution
 from tsdensity.core.kernels import GAUSSIAN
-from tsdensity.core.mixture import Mixture
+from tsdensity.core.mixture import Mixture, normal
 from tsdensity.core.partitioned import Deferred, Stacked
 from tsdensity.core.summary import Summary
+from tsdensity.core.transitions import robust_scale
 from tsdensity.models.base import Fit
 from tsdensity.models.filters.filter import Filter
 from tsdensity.models.pool.diagnostics import news_impact, volatility_path
@@ -123,9 +124,13 @@ class PoolFit(Fit):
 
     def _from_draws(self, draws: Floats, bounds: Bounds) -> Distribution:
         support, others = Support(bounds, self.support_at(len(self.history) - 1).leak), draws[draws != 0]
-        if not self.has_atom or len(others) < 10:
+        if not self.has_atom:
             return support.confine(smooth_draws(draws), None)
-        return support.confine(smooth_draws(others), np.array([[1 - len(others) / len(draws)]]))
+        zero = np.array([[1 - max(len(others), 0.5) / len(draws)]])
+        if len(others) < 10:  # too few to show a shape
+            past = self.history.values
+            return support.confine(normal(np.zeros(1), np.array([robust_scale(past[~np.isnan(past)])])), zero)
+        return support.confine(smooth_draws(others), zero)
 
     def volatility(self) -> pd.Series:
         """The filter's standard deviation of each value given those before it, in the series' units.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,8 @@ class Frame:
     largest: float
 
     def states_at(self, now: Moment) -> Floats:
-        return _STATE_KNEE * np.arcsinh(self.states(raw_states(KINDS[self.kind], now, self.periods)) / _STATE_KNEE)
+        states = np.nan_to_num(self.states(raw_states(KINDS[self.kind], now, self.periods)))
+        return _STATE_KNEE * np.arcsinh(states / _STATE_KNEE)
 
     def anchor(self, now: Moment) -> Floats:
         return now.location * KINDS[self.kind].centred
@@ -83,6 +85,9 @@ def estimate_member(
     """`step` is the data's rounding step, below half of which no bandwidth is searched for. `rows` are scored."""
     origins = usable_origins(track)[-MEMORY:]
     now, smooth = track.at(origins), ~in_atom[origins + 1]
+    # With hardly a value off the point mass, only the series' own spread says how large one is.
+    least = TINY if smooth.sum() > 1 else 1
+    smooth |= not smooth.any()
     optimism = 1 / max(1 - filter.location.size / smooth.sum(), 0.5) if KINDS[kind].centred else 1.0
     states = Standardiser.of(raw_states(KINDS[kind], now, periods), least=TINY)
     frame = Frame(kind, periods, states, 0, 1, optimism, len(track.values), np.inf)
@@ -90,7 +95,7 @@ def estimate_member(
     # The latest quarter says best how large a step is beside the scale of the forecasts to come.
     units = (filter.gauge.back(track.values[origins + 1])[1] * now.scale)[smooth][-len(errors) // 4 :]
     floor = step / 2 / float(np.quantile(units, 0.2))
-    spread = max(robust_scale(errors), floor, TINY / float(np.median(now.scale)))
+    spread = max(robust_scale(errors), floor, least / float(np.median(now.scale)))
     largest = float(np.max(errors * now.scale[smooth], initial=0))
     frame = replace(frame, centre=float(np.median(errors)), spread=spread, largest=largest)
     residuals = frame.residuals(track, in_atom, origins)
@@ -124,13 +129,14 @@ class Forecaster:
     def latest(self) -> Residuals:
         return self._past(len(self.in_atom), len(self.in_atom))
 
-    def _components(self, anchor: Floats, scale: Floats, residuals: Floats, widths: Floats) -> tuple[Floats, Floats]:
-        """Kernels on the residual's scale as Gaussians on the series' own."""
+    def _components(self, now: Moment, rows: Any, residuals: Floats, widths: Floats) -> tuple[Floats, Floats]:
+        """Kernels on the residual's scale as Gaussians on the series' own. `rows` indexes the moment's arrays."""
         frame, unit = self.member.frame, self.member.frame.spread * self.member.shrinkage
+        anchor, scale, doubt = frame.anchor(now)[rows], now.scale[rows], self.filter.location.doubt(now.exog)[rows]
         offsets = scale * (frame.centre + unit * residuals)
         bent = np.minimum(offsets, frame.largest)
         centres, slopes = self.filter.gauge.back(anchor + bent)
-        return centres + slopes * (offsets - bent), slopes * scale * unit * widths
+        return centres + slopes * (offsets - bent), slopes * np.hypot(scale * unit * widths, doubt)
 
     def mixture(self, origins: Ints, gap: int | None = None) -> tuple[Mixture, Floats]:
         """The kernels, with the cover last, and the probability of zero, which their weights leave over.
@@ -147,7 +153,7 @@ class Forecaster:
         zero = (1 - shape.cover) * weights[:, -1:] + cover * self.has_atom
         weights = np.hstack([(1 - shape.cover) * weights[:, :-1], np.tile(cover * COVER_WEIGHTS, (len(origins), 1))])
         nodes, widths = np.pad(nodes, (0, len(COVER_SCALES))), np.concatenate([widths, COVER_SCALES])
-        kernels = self._components(frame.anchor(now)[:, None], now.scale[:, None], nodes, widths)
+        kernels = self._components(now, np.s_[:, None], nodes, widths)
         return Mixture(GAUSSIAN, weights, *kernels), zero
 
     def draw(self, now: Moment, paths: Ints, rng: np.random.Generator) -> tuple[Floats, Floats, Bools]:
@@ -160,4 +166,4 @@ class Forecaster:
         cover = rng.choice(COVER_SCALES, len(paths), p=COVER_WEIGHTS)
         widths = np.where(covered, cover, shape.bandwidth * widening(residuals))
         zero = np.where(covered, self.has_atom & (luck < 0.5), past.in_atom[picks])
-        return *self._components(frame.anchor(now)[paths], now.scale[paths], residuals, widths), zero
+        return *self._components(now, paths, residuals, widths), zero

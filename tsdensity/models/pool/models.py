@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypeAlias, cast
 import numpy as np
 
 from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds, BoundsLike
+from tsdensity.core.bounds import Bounds, BoundsLike, plain_bounds
 from tsdensity.core.checks import MAX_LAGS, check_count, check_numbers
 from tsdensity.core.errors import InputError
 from tsdensity.core.history import History
@@ -54,8 +54,7 @@ class _PoolModel(Model):
     def __post_init__(self) -> None:
         if (periods := _periods(self.seasons)) is not None:
             object.__setattr__(self, "seasons", periods)
-        if Bounds.parse(self.bounds) != Bounds():
-            object.__setattr__(self, "bounds", tuple(self.bounds or ()))
+        object.__setattr__(self, "bounds", plain_bounds(self.bounds))
 
     def fit(self, x: Any, exog: Any = None, freq: Any = None) -> PoolFit:
         """Estimate the model. The arguments are those of `Model.fit`."""

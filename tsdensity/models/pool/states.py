@@ -47,7 +47,7 @@ def raw_states(kind: Kind, now: Moment, periods: tuple[float, ...]) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Standardiser:
-    """Robust centres and scales of a table's columns. What is missing counts as typical."""
+    """Robust centres and scales of a table's columns."""
 
     centres: Floats
     scales: Floats
@@ -61,4 +61,4 @@ class Standardiser:
         return cls(np.array([np.median(column) for column in columns]), np.where(scales > least, scales, np.inf))
 
     def __call__(self, table: Floats) -> Floats:
-        return np.nan_to_num((table - self.centres) / self.scales)
+        return (table - self.centres) / self.scales

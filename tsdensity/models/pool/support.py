@@ -10,7 +10,6 @@ from tsdensity.core.distribution import Continuous, Distribution
 from tsdensity.core.mixture import Mixture
 from tsdensity.core.pooled import Pooled
 from tsdensity.core.zero_inflated import ZeroInflated
-from tsdensity.models.filters.sample import complete_origins
 
 _FREQUENT = 0.05
 
@@ -19,11 +18,9 @@ def has_frequent_zeros(values: Floats) -> bool:
     """Whether zeros are common, and either the floor of the series or more common than rounding explains."""
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     zeros, others = counts[distinct == 0].sum(), counts[distinct != 0]
-    # The filters need some transitions to other values, and may spend the first half on warming up.
-    later = values[complete_origins(values) + 1]
-    if zeros < max(_FREQUENT * counts.sum(), 2) or np.count_nonzero(later[len(later) // 2 :]) < 2:
+    if zeros < max(_FREQUENT * counts.sum(), 2):
         return False
-    return bool(distinct[0] == 0 or zeros > 2 * others.max())
+    return bool(distinct[0] == 0 or zeros > 2 * others.max(initial=0))
 
 
 def _normalised(mixture: Mixture, weights: Floats, columns: slice = slice(None)) -> Mixture:

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.special import gammainc
 
 from tsdensity.core.arrays import CACHE_CELLS, Bools, Floats, Ints, chunks
-from tsdensity.smoothing.sampling import draw_by_rejection, draw_by_weight
+from tsdensity.smoothing.sampling import draw_by_rejection
 
 MEMORY = 10_000
 """A forecast draws on at most this many of the latest transitions."""
@@ -17,7 +17,9 @@ COVER_WEIGHTS = -np.diff(gammainc(1.5, 1.5 * 2.5 / COVER_SCALES[1:] ** 2), prepe
 """Student's t with 3 degrees of freedom as a mixture of Gaussians, which keeps every moment finite."""
 
 _NODES_PER_BANDWIDTH = 2
-_PATIENCE = 1024
+_COST_OF_A_TRY = 8
+"""One proposal costs about as much as weighing this many transitions."""
+
 _ROOT_TWO = np.sqrt(2)
 
 
@@ -123,10 +125,9 @@ class Shape:
             squares = sum(((z[paths, None] - old[picks]) ** 2 for z, old in zip(here, there, strict=True)), 0.0)
             return picks, (recency[picks] * np.exp(-squares / 2) + self.fallback) / (recency[picks] + self.fallback)
 
-        picks = draw_by_rejection(propose, len(states), min(_PATIENCE, len(past)), rng)
-        uniforms, lonely = rng.random(len(states)), picks < 0
-        if lonely.any():
-            picks[lonely] = draw_by_weight(
-                lambda some: self._weights(past, some, np.array([origin])), states[lonely], len(past), uniforms[lonely]
-            )
+        picks = draw_by_rejection(propose, len(states), len(past) // _COST_OF_A_TRY, rng)
+        uniforms, lonely = rng.random((len(states), 1)), np.flatnonzero(picks < 0)
+        for rows in (lonely[part] for part in chunks(len(lonely), len(past), 2 * CACHE_CELLS)):
+            below = self._weights(past, states[rows], np.array([origin])).cumsum(axis=1)
+            picks[rows] = (below > uniforms[rows] * below[:, -1:]).argmax(axis=1)
         return picks

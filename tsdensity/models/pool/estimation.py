@@ -22,10 +22,10 @@ from tsdensity.models.pool.member import estimate_member
 from tsdensity.models.pool.states import KINDS, Standardiser
 from tsdensity.models.pool.support import has_frequent_zeros
 from tsdensity.models.pool.weights import pool_weights
-from tsdensity.smoothing.residuals.selection import NEIGHBOURS, gap_for, some_rows
+from tsdensity.smoothing.residuals.selection import gap_for, some_rows
 
 LEAST_TRANSITIONS = 7
-_SCORED = 500
+_SCORED, _SCORED_FOR_TAILS = 500, 2400
 _JUDGED, _AMONG_LATEST = 1000, 3000
 _RELEVANCE, _LEAST_RELEVANT = 0.4, 200
 """A forecast's say in the weights falls by a factor of e over this share of the sample, or that many steps."""
@@ -84,9 +84,9 @@ def estimate_pool(
         estimate_filter(gauge(log), sample(log, order), seasons, step, varying) for log, order, varying in distinct
     ]
     tracks = [filter.run(values, exog) for filter in filters]
-    # How a filtered member's tails depend on the state is a weak signal, so those members share more rows.
+    # How a filtered member's tails depend on the state is a weak signal, so it gets more rows where time allows.
     varying = [KINDS[recipe.kind].varying for recipe in recipes]
-    scored = [max(NEIGHBOURS // sum(varying), _SCORED) if flag else _SCORED for flag in varying]
+    scored = [max(_SCORED_FOR_TAILS // sum(varying) ** 2, _SCORED) if flag else _SCORED for flag in varying]
     members = [
         estimate_member(recipe.kind, place, filters[place], tracks[place], in_atom, seasons, step, rows)
         for recipe, place, rows in zip(recipes, map(distinct.index, needs), scored, strict=True)

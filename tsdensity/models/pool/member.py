@@ -19,7 +19,7 @@ from tsdensity.smoothing.residuals.shape import COVER_SCALES, COVER_WEIGHTS, MEM
 _STATE_KNEE = 3
 """Standardised states are compressed beyond about this, so that an extreme one keeps some neighbours."""
 
-_VARIANCE_RESTORED = 0.7
+_VARIANCE_RESTORED = 0.4
 """The share of the variance added by the kernels that is taken back. The rest stands for estimation error."""
 
 

@@ -7,7 +7,7 @@ from tsdensity.core.arrays import CACHE_CELLS, Floats, Ints, chunks
 from tsdensity.core.kernels import GAUSSIAN
 from tsdensity.smoothing.residuals.shape import COVER_SCALES, COVER_WEIGHTS, Residuals, Shape, lifted, widening
 
-NEIGHBOURS = 1500
+_NEIGHBOURS = 1500
 _IDLE_TIME = 0.4
 _LEAST_BANDWIDTH = 0.05
 _CELL = 0.02
@@ -29,8 +29,8 @@ class Likelihood:
     Neighbours are sorted into narrow cells of the residual, so that its kernel is computed once a cell.
     """
 
-    def __init__(self, residuals: Residuals, cover: float, has_atom: bool, rows: int = NEIGHBOURS) -> None:
-        pool = residuals.take(slice(-NEIGHBOURS, None))
+    def __init__(self, residuals: Residuals, cover: float, has_atom: bool, rows: int = _NEIGHBOURS) -> None:
+        pool = residuals.take(slice(-max(_NEIGHBOURS, rows), None))
         scored = pool.take(some_rows(len(pool), rows))
         cells = np.where(pool.in_atom, np.inf, np.rint(np.arcsinh(pool.values / np.sqrt(2)) / _CELL))
         _, self._sizes = np.unique(cells, return_counts=True)
@@ -97,7 +97,7 @@ def _minimise(loss: Likelihood, start: Floats, lowest: Floats, highest: Floats) 
     return middle + half * np.sin(found.x / half)
 
 
-def select_shape(residuals: Residuals, least_bandwidth: float, has_atom: bool, rows: int = NEIGHBOURS) -> Shape:
+def select_shape(residuals: Residuals, least_bandwidth: float, has_atom: bool, rows: int = _NEIGHBOURS) -> Shape:
     """The shape whose left-out densities are highest at so many `rows` of the latest residuals."""
     cover = 2 / (len(residuals) + 2)
     likelihood = Likelihood(residuals, cover, has_atom, rows)

@@ -99,6 +99,5 @@ LABELS = {
     "time": _as_iso_text(dt.time),
     "datetime": _as_iso_text(dt.datetime),
     "bytes": Kind(bytes, ["hex"], lambda label: [label.hex()], bytes.fromhex),
-    "list": Kind(list, ["items"], lambda items: [tuple(items)], list),
     "float": Kind(float, ["text"], lambda number: [repr(number)], float),
 }

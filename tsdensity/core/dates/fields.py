@@ -11,7 +11,7 @@ def days_from(year: Floats, month: Floats, day: Floats) -> Floats:
     """Days since 1970, and NaN where there is no such date."""
     is_valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
     months = np.where(is_valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
-    first, following = (start.astype("M8[D]").view(np.int64) for start in (months, months + 1))
+    first, following = (start.astype("M8[D]").view(np.int64) for start in (months, months + np.timedelta64(1, "M")))
     return np.where(is_valid & (first + day <= following), first + day - 1, np.nan)
 
 

@@ -4,9 +4,9 @@ import ast
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent / "tsdensity"
-LAYERS = {"core": 0, "smoothing": 1, "models": 2, "evaluation": 3, "theory": 3}
-EDGE = 4
-CALLED_FROM_METHODS = {"plots", "storage"}
+LAYERS = {"_util": 0, "distributions": 1, "series": 2, "kde": 3, "models": 4, "evaluation": 5, "theory": 5}
+EDGE = 6
+CALLED_FROM_METHODS = {"plots", "io"}
 
 
 def imports(node, deferred=False):

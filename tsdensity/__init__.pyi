@@ -1,8 +1,8 @@
 # The public names. Type checkers and the manual read this file, and so does `__init__.py` when it runs.
 
 from . import datasets, plots, processes, theory
-from .core.errors import InputError, SparseStateWarning, TsdensityWarning, UndefinedEstimateWarning
-from .core.predictive import Predictive
+from ._util.errors import InputError, SparseStateWarning, TsdensityWarning, UndefinedEstimateWarning
+from .distributions.predictive import Predictive
 from .evaluation.backtesting import backtest
 from .evaluation.calibration import pit_test
 from .evaluation.comparison import compare, diebold_mariano
@@ -10,18 +10,18 @@ from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
 from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
 from .io import read_series
+from .io.saved import load
+from .kde.bandwidth import Bandwidth
+from .kde.selectors.cross_validation import CrossValidation
+from .kde.selectors.pilot import PilotPlugIn
+from .kde.selectors.plugin import PlugIn
+from .kde.selectors.power_law import PowerLaw
 from .models.base import Fit, Model
 from .models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from .models.pool.models import AutoDensity, FilteredDensity, PlainDensity, Pool, ShearedDensity
 from .models.shortcuts import forecast
 from .models.transition import TransitionDensity
 from .panels import FailedSeriesWarning, PanelBacktest, PanelForecast, backtest_panel, forecast_panel
-from .smoothing.bandwidth import Bandwidth
-from .smoothing.selectors.cross_validation import CrossValidation
-from .smoothing.selectors.pilot import PilotPlugIn
-from .smoothing.selectors.plugin import PlugIn
-from .smoothing.selectors.power_law import PowerLaw
-from .storage import load
 from .theory.studies.running import monte_carlo
 from .theory.studies.study import Study
 from .transforms import differences, returns

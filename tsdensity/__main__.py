@@ -4,7 +4,7 @@ import os
 import signal
 from types import FrameType
 
-from tsdensity.core.terminal import INTERRUPTED
+from tsdensity._util.terminal import INTERRUPTED
 
 
 def _interrupt(_: int, frame: FrameType | None) -> None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from tsdensity.core.checks import look_up
-from tsdensity.core.history import as_history
+from tsdensity._util.checks import look_up
+from tsdensity.series.history import as_history
 
 __all__ = ["catalogue", "load"]
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History, as_history
-from tsdensity.core.labels import show_label
+from tsdensity._util.arrays import Floats
+from tsdensity._util.errors import InputError
+from tsdensity.series.history import History, as_history
+from tsdensity.series.labels import show_label
 
 
 def _changes(history: History, changes: Floats, x: Any) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 import tsdensity as tsd
 from tests.benchmarks.measure import print_table
 from tests.support import autoregression
-from tsdensity.smoothing.selectors.cross_validation import selector
+from tsdensity.kde.selectors.cross_validation import selector
 
 PATHS = {"Binning": (1, 2000), "Subsamples": (2, 3000)}
 

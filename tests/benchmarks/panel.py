@@ -15,7 +15,7 @@ import tsdensity as tsd
 from tests.benchmarks.measure import print_table
 from tests.local_cluster import two_workers
 from tests.support import autoregression
-from tsdensity.core.parallel import parallel_map
+from tsdensity._util.parallel import parallel_map
 
 VALUES, HORIZON = 250, 1
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import tsdensity as tsd
-from tsdensity.core.mixture import normal
-from tsdensity.core.zero_inflated import ZeroInflated
+from tsdensity.distributions.mixture import normal
+from tsdensity.distributions.zero_inflated import ZeroInflated
 
 RUGARCH = json.loads((Path(__file__).parents[1] / "data" / "rugarch.json").read_text())
 RETURNS, SIGMA = np.array(RUGARCH["returns"]), np.array(RUGARCH["sigma"])

@@ -6,9 +6,9 @@ from scipy.stats import norm
 
 import tsdensity as tsd
 from tests.plots.drawn import AWKWARD, artist, band, entries, line
-from tsdensity.core.kernels import GAUSSIAN
-from tsdensity.core.mixture import Mixture
-from tsdensity.core.zero_inflated import ZeroInflated
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.zero_inflated import ZeroInflated
 
 
 def normals(means, scales=1.0, index=None):

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from skpro.distributions.base import BaseDistribution
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.errors import InputError
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.arrays import Floats
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.baselines import HistoricalSimulation
 
 

@@ -5,15 +5,15 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from tsdensity._util.errors import InputError
 from tsdensity.adapters.timeline import forecast_at, history_with_leads
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.predictive import Predictive
+from tsdensity.distributions.predictive import Predictive
+from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.models.base import Fit, Model, check_within
 from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from tsdensity.models.shortcuts import default_model
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity.series.history import History
 
 try:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon

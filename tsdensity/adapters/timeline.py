@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.calendars import Events
-from tsdensity.core.checks import MAX_HORIZON
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History, as_history
-from tsdensity.core.labels import show_label
-from tsdensity.core.predictive import Predictive
-from tsdensity.core.values import align_exog
+from tsdensity._util.checks import MAX_HORIZON
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Fit
+from tsdensity.series.calendars import Events
+from tsdensity.series.history import History, as_history
+from tsdensity.series.labels import show_label
+from tsdensity.series.values import align_exog
 
 
 def history_with_leads(y: pd.Series, exog: pd.DataFrame | None, freq: Any) -> History:

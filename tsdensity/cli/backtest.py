@@ -7,6 +7,8 @@ from typing import Any
 import click
 import pandas as pd
 
+from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
+from tsdensity._util.errors import InputError
 from tsdensity.cli.backtest_results import REPORTED, Trial
 from tsdensity.cli.inputs import Source, input_options
 from tsdensity.cli.models import model_options
@@ -14,12 +16,10 @@ from tsdensity.cli.options import NumberList, option_group
 from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.cli.pictures import Pictures, picture_options
-from tsdensity.core.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
 from tsdensity.evaluation.losses import RANKED
 from tsdensity.panels.splitting import TIME
 from tsdensity.panels.tables import Nixtla
+from tsdensity.series.history import History
 
 
 def _settings(

@@ -8,17 +8,17 @@ from typing import Any
 import pandas as pd
 
 from tsdensity import plots
-from tsdensity.core.errors import InputError, TsdensityWarning, warn
-from tsdensity.core.history import History
-from tsdensity.core.tables import as_json
-from tsdensity.core.terminal import printable
+from tsdensity._util.errors import InputError, TsdensityWarning, warn
+from tsdensity._util.terminal import printable
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.comparison import compare, comparison_findings
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.verdicts import shown_tests
+from tsdensity.io.table_formats import as_json
 from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from tsdensity.report.backtest import backtest_page
 from tsdensity.report.page import Page
+from tsdensity.series.history import History
 
 BASELINES = {"historical": HistoricalSimulation(), "gaussian_ar": GaussianAR(), "riskmetrics": RiskMetrics()}
 REPORTED = ("scores", "tests", "comparison")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 import pandas as pd
 
+from tsdensity._util.checks import MAX_HORIZON, check_count, check_probability
 from tsdensity.cli.inputs import Source, input_options
 from tsdensity.cli.messages import note
 from tsdensity.cli.models import model_options
@@ -15,14 +16,13 @@ from tsdensity.cli.options import NumberList
 from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.cli.pictures import Pictures, picture_options
-from tsdensity.core.checks import MAX_HORIZON, check_count, check_probability
-from tsdensity.core.history import History
-from tsdensity.core.labels import show_label
-from tsdensity.core.predictive import Predictive
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.panels.tables import forecast_table
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
 from tsdensity.report.forecast import forecast_page
+from tsdensity.series.history import History
+from tsdensity.series.labels import show_label
 
 
 def _series_table(

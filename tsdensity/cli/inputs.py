@@ -6,12 +6,12 @@ import click
 import pandas as pd
 
 from tsdensity import datasets, transforms
+from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity.cli.messages import remark
 from tsdensity.cli.options import option_group
-from tsdensity.core.errors import InputError, RepeatedDatesError
-from tsdensity.core.history import History, as_history
 from tsdensity.io.reading import Hints, history_of, read_table
 from tsdensity.io.table import Table
+from tsdensity.series.history import History, as_history
 
 
 @dataclass(frozen=True)

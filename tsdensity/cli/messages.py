@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from tsdensity.core.errors import InputError, TsdensityWarning
-from tsdensity.core.terminal import INTERRUPTED, printable
+from tsdensity._util.errors import InputError, TsdensityWarning
+from tsdensity._util.terminal import INTERRUPTED, printable
 
 REMARKS = "tsdensity.remarks"
 """The key of the remarks so far in the command's `Context.meta`."""

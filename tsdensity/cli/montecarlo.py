@@ -12,18 +12,18 @@ import click
 import pandas as pd
 
 from tsdensity import processes
+from tsdensity._util.checks import MAX_REPLICATIONS, check_count
+from tsdensity._util.errors import InputError
 from tsdensity.cli.options import NumberList, option_group
 from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.pictures import Pictures, picture_options
-from tsdensity.core.checks import MAX_REPLICATIONS, check_count
-from tsdensity.core.errors import InputError
-from tsdensity.core.kernels import KERNELS
-from tsdensity.core.tables import as_json
+from tsdensity.distributions.kernels import KERNELS
+from tsdensity.io.table_formats import as_json
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.weights import METHODS
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.plots.study_overview import plot_study
 from tsdensity.report.study import study_page
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.weights import METHODS
 from tsdensity.theory.studies.checks import REPLICATIONS, SIZES, TheoryCheck, check_theory
 from tsdensity.theory.studies.latex import as_latex
 from tsdensity.theory.studies.running import monte_carlo

@@ -11,11 +11,11 @@ import click
 import pandas as pd
 
 from tsdensity import datasets
+from tsdensity._util.errors import InputError
+from tsdensity._util.files import write_text
 from tsdensity.cli.messages import note
 from tsdensity.cli.options import option_group
-from tsdensity.core.errors import InputError
-from tsdensity.core.files import write_text
-from tsdensity.core.tables import FORMATS
+from tsdensity.io.table_formats import FORMATS
 
 _UNWRITTEN_KINDS = (".xlsx", ".xls", ".ods", ".parquet")
 

@@ -8,17 +8,17 @@ from typing import Any
 import click
 import pandas as pd
 
+from tsdensity._util.checks import check_probability
+from tsdensity._util.errors import InputError
 from tsdensity.cli.inputs import Source
 from tsdensity.cli.messages import note
 from tsdensity.cli.options import NumberList, option_group
-from tsdensity.core.checks import check_probability
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.labels import as_labels, is_undated
 from tsdensity.io.table import Table
 from tsdensity.panels.each import for_each
 from tsdensity.panels.splitting import ID, TIME, VALUE, has_repeated_dates, rows_by_name, split_long
 from tsdensity.panels.tables import Nixtla, long_table
+from tsdensity.series.history import History
+from tsdensity.series.labels import as_labels, is_undated
 
 Readings = dict[Hashable, pd.Series | InputError]
 """Each series, or why it could not be read."""

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
+from tsdensity._util.errors import InputError
+from tsdensity._util.files import write_bytes, write_text
 from tsdensity.cli.messages import REMARKS, note
 from tsdensity.cli.options import option_group
 from tsdensity.cli.outputs import OutputFile
-from tsdensity.core.errors import InputError
-from tsdensity.core.files import write_bytes, write_text
 from tsdensity.plots.files import FORMATS, Drawing, render
 from tsdensity.report.page import Page
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.distribution import Continuous, Distribution, rows_of
-from tsdensity.core.partitioned import Stacked
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.distribution import Continuous, Distribution, rows_of
+from tsdensity.distributions.partitioned import Stacked
 
 ShortForms = list[tuple[Ints, Continuous]]
 

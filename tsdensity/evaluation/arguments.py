@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_numbers, check_probability
-from tsdensity.core.errors import InputError
-from tsdensity.core.values import as_values, one_column
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_numbers, check_probability
+from tsdensity._util.errors import InputError
+from tsdensity.series.values import as_values, one_column
 
 
 def check_model(model: Any, name: str) -> None:

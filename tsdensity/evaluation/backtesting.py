@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import as_history
-from tsdensity.core.parallel import check_jobs
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.errors import InputError
+from tsdensity._util.parallel import check_jobs
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.arguments import check_model
 from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.rolling import Roller
 from tsdensity.evaluation.schedule import Schedule, count_before
+from tsdensity.series.history import as_history
 
 
 def backtest(

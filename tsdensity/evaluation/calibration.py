@@ -5,9 +5,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.errors import InputError
-from tsdensity.core.kernels import GAUSSIAN
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.evaluation.arguments import aligned, check_level
 from tsdensity.evaluation.measures import normal_scores
 from tsdensity.evaluation.outcomes import Outcome, chi_squared, disjoint_sets, run_tests, undefined

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr
 
-from tsdensity.core.arrays import Bools, Floats
-from tsdensity.core.checks import MAX_HORIZON, check_count, look_up
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.checks import MAX_HORIZON, check_count, look_up
+from tsdensity._util.errors import InputError
 from tsdensity.evaluation.arguments import aligned
 from tsdensity.evaluation.losses import RANKED
 from tsdensity.evaluation.outcomes import Outcome, undefined

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsdensity.core.arrays import Bools, Floats
+from tsdensity._util.arrays import Bools, Floats
 from tsdensity.evaluation.outcomes import Outcome, chi_squared, undefined
 
 LAGS = 4

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 from tsdensity.evaluation import scores
 from tsdensity.evaluation.measures import Measures
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from scipy.special import ndtri
 
-from tsdensity.core.arrays import Floats, Seed, chunks
-from tsdensity.core.distribution import Distribution, rows_of
-from tsdensity.core.held_warnings import summed_warnings
-from tsdensity.core.parallel import parallel_map
+from tsdensity._util.arrays import Floats, Seed, chunks
+from tsdensity._util.held_warnings import summed_warnings
+from tsdensity._util.parallel import parallel_map
+from tsdensity.distributions.distribution import Distribution, rows_of
 
 _LOT = 500
 _CHEAP = ("cdf", "sf", "logpdf", "point_mass")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from tsdensity.core.arrays import Ints
-from tsdensity.core.checks import MAX_HORIZON, check_count
+from tsdensity._util.arrays import Ints
+from tsdensity._util.checks import MAX_HORIZON, check_count
 
 
 class Outcome(NamedTuple):

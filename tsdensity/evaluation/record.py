@@ -7,13 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Ints, Seed
-from tsdensity.core.checks import check_probability, look_up
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.labels import show_label
-from tsdensity.core.predictive import Predictive
-from tsdensity.core.summary import Summary
+from tsdensity._util.arrays import Ints, Seed
+from tsdensity._util.checks import check_probability, look_up
+from tsdensity._util.errors import InputError
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.arguments import check_level, lower_tail
 from tsdensity.evaluation.calibration import calibration_tests
 from tsdensity.evaluation.losses import LOSSES, interval_levels
@@ -23,6 +21,8 @@ from tsdensity.evaluation.risk import BASEL_DAYS, TrafficLight, coverage_tests, 
 from tsdensity.evaluation.schedule import Schedule
 from tsdensity.evaluation.scores import QUADRATURE_LEVELS
 from tsdensity.evaluation.verdicts import findings_of, percent, shown_tests, verdict_table
+from tsdensity.series.history import History
+from tsdensity.series.labels import show_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

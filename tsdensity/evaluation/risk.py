@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import bdtr, ndtr, rel_entr
 
-from tsdensity.core.arrays import Bools, Floats, Ints
-from tsdensity.core.checks import MAX_ROWS, check_count
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity._util.checks import MAX_ROWS, check_count
+from tsdensity._util.errors import InputError
 from tsdensity.evaluation.arguments import aligned, check_level, lower_tail
 from tsdensity.evaluation.dynamic_quantile import dynamic_quantile
 from tsdensity.evaluation.outcomes import Outcome, chi_squared, disjoint_sets, run_tests, undefined

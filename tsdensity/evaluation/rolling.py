@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Ints
-from tsdensity.core.distribution import Distribution
-from tsdensity.core.errors import InputError
-from tsdensity.core.held_warnings import held_warnings, summed_warnings
-from tsdensity.core.history import History
-from tsdensity.core.labels import show_label
-from tsdensity.core.parallel import parallel_map
-from tsdensity.core.partitioned import Deferred, stack
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.arrays import Ints
+from tsdensity._util.errors import InputError
+from tsdensity._util.held_warnings import held_warnings, summed_warnings
+from tsdensity._util.parallel import parallel_map
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.partitioned import Deferred, stack
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.abridged import ShortForms, abridge, short_forms
 from tsdensity.evaluation.schedule import Block, Schedule
 from tsdensity.models.base import Fit, Model
+from tsdensity.series.history import History
+from tsdensity.series.labels import show_label
 
 _SIMULATED_ORIGINS = 25
 """Forecasts of several steps are slow, so they go to the workers in lots of this size."""

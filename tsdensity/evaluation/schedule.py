@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.checks import MAX_HORIZON, MAX_ROWS, check_count
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count
+from tsdensity._util.errors import InputError
+from tsdensity.series.history import History
 
 _USUAL_START = 500
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Floats
+from tsdensity._util.errors import InputError
 from tsdensity.evaluation.arguments import aligned, check_level, lower_tail
 
 _NODES, _WEIGHTS = leggauss(24)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.labels import show_label
+from tsdensity._util.arrays import Floats
 from tsdensity.evaluation.arguments import lower_tail
+from tsdensity.series.labels import show_label
 
 if TYPE_CHECKING:
     from tsdensity.evaluation.record import Backtest

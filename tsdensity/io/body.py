@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from tsdensity.core.arrays import Bools, Ints
-from tsdensity.core.errors import InputError
-from tsdensity.core.text import as_text, matches
+from tsdensity._util.arrays import Bools, Ints
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import as_text, matches
 from tsdensity.io.grid import Grid
 from tsdensity.io.numbers import is_missing, is_number, not_a_number
 

@@ -9,8 +9,8 @@ from itertools import chain, islice
 import ftfy
 import numpy as np
 
-from tsdensity.core.arrays import Ints
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Ints
+from tsdensity._util.errors import InputError
 from tsdensity.io.grid import Grid, check_rows, grid_of
 
 # In order of preference: a comma or a space may be part of a number or a date, a tab or a semicolon is not.

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdensity.core.arrays import Bools, Ints
-from tsdensity.core.checks import MAX_ROWS, check_cells, check_count
-from tsdensity.core.errors import InputError
-from tsdensity.core.text import Text, as_bools, as_text
+from tsdensity._util.arrays import Bools, Ints
+from tsdensity._util.checks import MAX_ROWS, check_cells, check_count
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import Text, as_bools, as_text
 
 MAX_COLUMNS = 100_000
 

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tsdensity.core.arrays import Bools, Floats
-from tsdensity.core.errors import InputError
-from tsdensity.core.text import Text, as_bools, as_floats, matches, substitute
+from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import Text, as_bools, as_floats, matches, substitute
 
 _MISSING = r"|\.{1,3}|…|[-–—]{1,3}|[:?]|#?n[./]?a\.?|#n/a n/a|<na>|-?nan|nat|null|none|missing|n[./]?[dc]\.?|#nv|\\n"
 _MISSING_CODES = (-99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999)

@@ -5,11 +5,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tsdensity.core.checks import check_cells
-from tsdensity.core.errors import InputError
-from tsdensity.core.labels import as_labels, is_undated
-from tsdensity.core.text import Text, as_text
+from tsdensity._util.checks import check_cells
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import Text, as_text
 from tsdensity.io.grid import Grid, check_rows
+from tsdensity.series.labels import as_labels, is_undated
 
 
 def _as_text(name: str, column: pd.Series) -> Text:

@@ -9,10 +9,9 @@ from typing import IO, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History, as_history
-from tsdensity.core.terminal import printable
-from tsdensity.core.text import joined
+from tsdensity._util.errors import InputError
+from tsdensity._util.terminal import printable
+from tsdensity._util.text import joined
 from tsdensity.io.body import BodyFinder, rows_with_numbers
 from tsdensity.io.grid import Grid, is_filled
 from tsdensity.io.header import column_names, heading_rows
@@ -20,6 +19,7 @@ from tsdensity.io.numbers import is_missing, is_number
 from tsdensity.io.table import Table
 from tsdensity.io.time_columns import TimeColumns
 from tsdensity.io.times import find_times
+from tsdensity.series.history import History, as_history
 
 File: TypeAlias = str | os.PathLike[str] | IO[Any]
 

@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.errors import InputError
-from tsdensity.core.text import Text, matches
+from tsdensity._util.arrays import Floats
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import Text, matches
 from tsdensity.io.grid import Grid
 from tsdensity.io.numbers import decimal_evidence, is_missing, is_number, missing_codes, parse_numbers
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Bools, Floats
-from tsdensity.core.dates import dates_from_digits, looks_like_date, parse_dates
-from tsdensity.core.dates.digits import dates_from_epochs, dates_from_serials
-from tsdensity.core.labels import as_labels
-from tsdensity.core.text import Text, as_floats, joined, matches, substitute
+from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.text import Text, as_floats, joined, matches, substitute
 from tsdensity.io.grid import Grid
+from tsdensity.series.dates import dates_from_digits, looks_like_date, parse_dates
+from tsdensity.series.dates.digits import dates_from_epochs, dates_from_serials
+from tsdensity.series.labels import as_labels
 
 PLAIN_NUMBER = r"-?\d+([.,]\d+)?(e\+?\d+)?"
 _PERIOD_LETTERS = {"month": "", "week": "W", "quarter": "Q", "period": ""}

@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from tsdensity.core.arrays import Bools
-from tsdensity.core.calendars.spacing import commonest
-from tsdensity.core.dates import looks_like_date
-from tsdensity.core.dates.fields import is_sorted
-from tsdensity.core.dates.parsing import TIME_OF_DAY
-from tsdensity.core.errors import InputError
-from tsdensity.core.text import Text, as_text, matches
+from tsdensity._util.arrays import Bools
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import Text, as_text, matches
 from tsdensity.io.grid import Grid, is_filled
 from tsdensity.io.numbers import is_missing, is_number
 from tsdensity.io.time_columns import PLAIN_NUMBER, TimeColumns, dates_from_numbers, plain_numbers
+from tsdensity.series.calendars.spacing import commonest
+from tsdensity.series.dates import looks_like_date
+from tsdensity.series.dates.fields import is_sorted
+from tsdensity.series.dates.parsing import TIME_OF_DAY
 
 _TIME_NAME = re.compile(
     r"(?i)(.*[ _.])?(date|datetime|timestamp|datum|fecha)s?([ _(].*)?|(open|start|unix|epoch)[ _]?time.*"

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook
 
-from tsdensity.core.arrays import chunks
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import chunks
+from tsdensity._util.errors import InputError
 from tsdensity.io.grid import Grid, grid_of
 
 

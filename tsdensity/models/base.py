@@ -9,18 +9,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats, Ints, Seed
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count, check_numbers
-from tsdensity.core.distribution import Distribution
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History, as_history
-from tsdensity.core.origin import Origin
-from tsdensity.core.partitioned import stack
-from tsdensity.core.predictive import Predictive
-from tsdensity.core.summary import Summary
+from tsdensity._util.arrays import Floats, Ints, Seed
+from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count, check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.partitioned import stack
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.propagation import smooth_draws
 from tsdensity.models.saveable import Saveable
+from tsdensity.series.history import History, as_history
 
 _FORECAST_SEED = 20010501
 
@@ -111,7 +110,7 @@ class Fit(Saveable, ABC):
         parts = [self._one_step(np.array([len(self.history) - 1]))]
         if horizon > 1:
             parts += self._later_steps(range(2, horizon + 1), cumulative, future)
-        origin = Origin.of(self.history, horizon, cumulative)
+        origin = self.history.origin(horizon, cumulative)
         return Predictive(stack(parts), self.history.future(horizon), self.history.name, origin)
 
     def forecast_from(self, origins: Ints, horizon: int = 1, cumulative: bool = False) -> Distribution:

@@ -10,25 +10,25 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import BLOCK_CELLS, Floats, Ints, chunks
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.checks import check_numbers, check_probability
-from tsdensity.core.distribution import Continuous, Distribution
-from tsdensity.core.errors import InputError, SparseStateWarning, UndefinedEstimateWarning, warn
-from tsdensity.core.kernels import get_kernel
-from tsdensity.core.partitioned import Deferred
-from tsdensity.core.predictive import Predictive
-from tsdensity.core.summary import Summary
-from tsdensity.core.transitions import Transitions
+from tsdensity._util.arrays import BLOCK_CELLS, Floats, Ints, chunks
+from tsdensity._util.checks import check_numbers, check_probability
+from tsdensity._util.errors import InputError, SparseStateWarning, UndefinedEstimateWarning, warn
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.kernels import get_kernel
+from tsdensity.distributions.partitioned import Deferred
+from tsdensity.distributions.predictive import Predictive
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.estimator import Estimator
+from tsdensity.kde.selectors import resolve
+from tsdensity.kde.selectors.base import Problem, Selection
+from tsdensity.kde.selectors.cross_validation import CrossValidation
+from tsdensity.kde.transitions import Transitions
+from tsdensity.kde.weights import get_method
 from tsdensity.models.inference import Inference
 from tsdensity.models.pictured import Pictured
 from tsdensity.models.saveable import Saveable
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.estimator import Estimator
-from tsdensity.smoothing.selectors import resolve
-from tsdensity.smoothing.selectors.base import Problem, Selection
-from tsdensity.smoothing.selectors.cross_validation import CrossValidation
-from tsdensity.smoothing.weights import get_method
 
 if TYPE_CHECKING:
     from tsdensity.models.transition import TransitionDensity

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats, Seed
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.checks import check_numbers
-from tsdensity.core.errors import InputError
-from tsdensity.smoothing.estimator import Estimator
-from tsdensity.smoothing.inference import intervals
-from tsdensity.smoothing.inference.uncertainty import Request
+from tsdensity._util.arrays import Floats, Seed
+from tsdensity._util.checks import check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.kde.estimator import Estimator
+from tsdensity.kde.inference import intervals
+from tsdensity.kde.inference.uncertainty import Request
 
 
 class Inference(ABC):

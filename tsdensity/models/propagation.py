@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, softmax
 
-from tsdensity.core.arrays import Floats, chunks
-from tsdensity.core.distribution import Continuous
-from tsdensity.core.kernels import GAUSSIAN
-from tsdensity.core.lattice import linear_bins
-from tsdensity.core.mixture import Mixture
+from tsdensity._util.arrays import Floats, chunks
+from tsdensity.distributions.distribution import Continuous
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.distributions.lattice import linear_bins
+from tsdensity.distributions.mixture import Mixture
 
 _CELL_LEVELS = ndtr(np.linspace(-5.5, 5.5, 45))
 _EVEN_CELLS = 96

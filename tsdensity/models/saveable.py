@@ -8,6 +8,6 @@ class Saveable:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the parameters and the data to a file, whole or not at all. An existing file is replaced."""
-        from tsdensity.storage import save
+        from tsdensity.io.saved import save
 
         save(self, path)

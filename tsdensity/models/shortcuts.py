@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tsdensity.core.bounds import BoundsLike
-from tsdensity.core.checks import MAX_HORIZON, check_count
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.checks import MAX_HORIZON, check_count
+from tsdensity.distributions.bounds import BoundsLike
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Model
 from tsdensity.models.pool.models import AutoDensity
 

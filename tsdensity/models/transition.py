@@ -7,22 +7,22 @@ from typing import Any, Literal, cast
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds, BoundsLike, plain_bounds
-from tsdensity.core.checks import MAX_LAGS, MAX_ROWS, check_count
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.kernels import get_kernel
-from tsdensity.core.transitions import Transitions
-from tsdensity.core.values import as_values, one_column
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import MAX_LAGS, MAX_ROWS, check_count
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.bounds import Bounds, BoundsLike, plain_bounds
+from tsdensity.distributions.kernels import get_kernel
+from tsdensity.kde import selectors
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.reference import GaussianReference
+from tsdensity.kde.selectors.base import Problem, Selection, Selector
+from tsdensity.kde.transitions import Transitions
+from tsdensity.kde.weights import get_method
 from tsdensity.models.base import Model, check_within
 from tsdensity.models.conditional import PairsFit
 from tsdensity.models.transition_fit import TransitionFit, states_of, variable_names
-from tsdensity.smoothing import selectors
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.reference import GaussianReference
-from tsdensity.smoothing.selectors.base import Problem, Selection, Selector
-from tsdensity.smoothing.weights import get_method
+from tsdensity.series.history import History
+from tsdensity.series.values import as_values, one_column
 
 
 @dataclass(frozen=True)

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.checks import check_cells
-from tsdensity.core.distribution import Distribution
-from tsdensity.core.history import History
-from tsdensity.core.partitioned import Deferred
-from tsdensity.core.summary import Summary
-from tsdensity.core.transitions import Transitions, lagged
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import check_cells
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.partitioned import Deferred
+from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
 from tsdensity.models.propagation import chapman_kolmogorov
+from tsdensity.series.history import History
 
 
 def states_of(history: History, lags: tuple[int, ...]) -> Floats:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from tsdensity.core.errors import InputError, TsdensityWarning, warn
-from tsdensity.core.held_warnings import Held, held_warnings
-from tsdensity.core.parallel import parallel_map
+from tsdensity._util.errors import InputError, TsdensityWarning, warn
+from tsdensity._util.held_warnings import Held, held_warnings
+from tsdensity._util.parallel import parallel_map
 
 Result = TypeVar("Result")
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.predictive import Predictive
-from tsdensity.core.summary import Summary
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.record import LEVELS, Backtest
 from tsdensity.panels.each import for_each, warn_of
 from tsdensity.panels.splitting import ID, TIME

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
-from tsdensity.core.checks import MAX_HORIZON, check_count
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.checks import MAX_HORIZON, check_count
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.arguments import check_model
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.models.shortcuts import default_model

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from tsdensity.core.errors import InputError
-from tsdensity.core.labels import is_undated
+from tsdensity._util.errors import InputError
+from tsdensity.series.labels import is_undated
 
 ID, TIME, VALUE = "unique_id", "ds", "y"
 """Nixtla's names for the columns of a long frame."""

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.checks import check_probability
-from tsdensity.core.errors import InputError
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.checks import check_probability
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.losses import interval_levels
 from tsdensity.evaluation.record import Backtest
 from tsdensity.panels.splitting import ID, TIME, VALUE

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_count
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_count
 from tsdensity.evaluation.arguments import lower_tail
 from tsdensity.evaluation.comparison import loss_differences
 from tsdensity.evaluation.record import Backtest

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.arrays import Floats
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.plots.fan import quantity
 from tsdensity.plots.style import (
     COVERAGES,

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import MAX_ROWS, check_count
-from tsdensity.core.labels import show_label
-from tsdensity.core.origin import Origin
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import MAX_ROWS, check_count
+from tsdensity.distributions.origin import Origin
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.plots.style import COVERAGES, WIDE, accent, ink, label, legend, name_of, new_axes, shades
 from tsdensity.plots.timeline import draw_series, place, share_shown, spread_rows
+from tsdensity.series.labels import show_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from tsdensity.core.errors import TsdensityWarning, warn
+from tsdensity._util.errors import TsdensityWarning, warn
 from tsdensity.plots.style import dress
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tsdensity.core.checks import look_up
-from tsdensity.core.errors import InputError
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.checks import look_up
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.plots.densities import MOST_OVERLAID, plot_densities, plot_regions, plot_stacked
 from tsdensity.plots.fan import plot_fan
 from tsdensity.plots.style import label, name_of, new_grid, share_legend

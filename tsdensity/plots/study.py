@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from tsdensity.core.errors import InputError
+from tsdensity._util.errors import InputError
 from tsdensity.plots.style import GREY, label, legend, new_axes, series_style
 from tsdensity.theory.studies.study import Study
 

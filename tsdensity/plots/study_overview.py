@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tsdensity.core.errors import InputError
+from tsdensity._util.errors import InputError
 from tsdensity.plots.style import USUAL, new_grid
 from tsdensity.theory.studies.checks import TheoryCheck
 from tsdensity.theory.studies.study import Study

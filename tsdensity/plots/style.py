@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdensity.core.checks import check_probability
-from tsdensity.core.errors import InputError
-from tsdensity.core.labels import show_label
-from tsdensity.core.terminal import printable
+from tsdensity._util.checks import check_probability
+from tsdensity._util.errors import InputError
+from tsdensity._util.terminal import printable
+from tsdensity.series.labels import show_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Bools, Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.plots.style import name_of
 
 if TYPE_CHECKING:

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_count, check_numbers
-from tsdensity.core.errors import InputError
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_count, check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.predictive import Predictive
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
 from tsdensity.plots import densities
 from tsdensity.plots.style import COVERAGES, PALETTE, label, legend, name_of, new_axes, tint
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.selectors.cross_validation import CrossValidation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.errors import InputError
+from tsdensity._util.errors import InputError
 from tsdensity.plots.style import GREY, PALETTE, WIDE, label, legend, name_of, new_axes
 from tsdensity.plots.timeline import draw_series, place
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from tsdensity import plots
-from tsdensity.core.labels import show_label
-from tsdensity.core.predictive import Predictive
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
 from tsdensity.report.page import HALF, Html, Page, facts, paragraph, picture, points, summary_tables, table
+from tsdensity.series.labels import show_label
 
 
 def _outlook(row: Predictive) -> str:

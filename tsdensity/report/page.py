@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.tables import shown_columns
-from tsdensity.core.terminal import printable
+from tsdensity._util.terminal import printable
+from tsdensity.io.table_formats import shown_columns
 from tsdensity.plots.files import Drawing, render
 from tsdensity.plots.timeline import spread_rows
 

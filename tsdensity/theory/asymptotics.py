@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdensity.core.checks import check_numbers, look_up
-from tsdensity.core.errors import InputError
-from tsdensity.core.kernels import get_kernel
+from tsdensity._util.checks import check_numbers, look_up
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.kernels import get_kernel
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.selectors.plugin import CASES
+from tsdensity.kde.weights import get_method
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.selectors.plugin import CASES
-from tsdensity.smoothing.weights import get_method
 from tsdensity.theory.expansion import Expansion
 from tsdensity.theory.processes.base import Process, normal_pdf
 from tsdensity.theory.terms import arguments, defined, v1

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.kernels import GAUSSIAN, Kernel
-from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity._util.arrays import Floats
+from tsdensity.distributions.kernels import GAUSSIAN, Kernel
+from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.theory.truth import Section, Truth
 
 _NODES, _WEIGHTS = leggauss(64)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_numbers
-from tsdensity.core.errors import InputError, UndefinedEstimateWarning, warn
-from tsdensity.core.kernels import get_kernel
-from tsdensity.smoothing.bandwidth import Bandwidth
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_numbers
+from tsdensity._util.errors import InputError, UndefinedEstimateWarning, warn
+from tsdensity.distributions.kernels import get_kernel
+from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.theory.expansion import Expansion, overlap
 from tsdensity.theory.processes.base import Process
 from tsdensity.theory.truth import Truth

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats, Seed
-from tsdensity.core.checks import check_numbers
-from tsdensity.core.errors import InputError
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Floats, Seed
+from tsdensity._util.checks import check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity.kde.transitions import robust_scale
 from tsdensity.theory.processes.base import Law, Process, law_of
 
 _PILOT = 20_000

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tsdensity.core.mixture import normal
+from tsdensity.distributions.mixture import normal
 from tsdensity.models.pool.weights import by_crps, by_likelihood
 
 COUNT, MEANS, SHARES = 4000, np.array([-1.0, 1.0, 3.0]), [0.7, 0.3, 0]

@@ -8,14 +8,14 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.checks import MAX_LAGS, check_count
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.summary import Summary
-from tsdensity.core.transitions import Transitions, lagged
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import MAX_LAGS, check_count
+from tsdensity._util.errors import InputError
+from tsdensity._util.summary import Summary
+from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Model
 from tsdensity.models.baselines.common import GaussianFit, observed_values
+from tsdensity.series.history import History
 
 _MOST_LAGS, _ROWS_A_LAG = 12, 10
 _SCALE_FLOOR = 1e-8

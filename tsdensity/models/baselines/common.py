@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.distribution import Distribution
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.mixture import normal
-from tsdensity.core.summary import Summary
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.errors import InputError
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.mixture import normal
 from tsdensity.models.base import Fit, Model
+from tsdensity.series.history import History
 
 
 def observed_values(model: Model, history: History) -> Floats:

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.checks import MAX_ROWS, check_count
-from tsdensity.core.distribution import Distribution
-from tsdensity.core.history import History
-from tsdensity.core.kernels import GAUSSIAN
-from tsdensity.core.mixture import Mixture
-from tsdensity.core.partitioned import Deferred
-from tsdensity.core.summary import Summary
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import MAX_ROWS, check_count
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.partitioned import Deferred
+from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.base import Model
 from tsdensity.models.baselines.common import BaselineFit, observed_values
+from tsdensity.series.history import History
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.checks import check_numbers, check_probability
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.summary import Summary
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import check_numbers, check_probability
+from tsdensity._util.errors import InputError
+from tsdensity._util.summary import Summary
 from tsdensity.models.base import Model
 from tsdensity.models.baselines.common import GaussianFit, observed_values
+from tsdensity.series.history import History
 
 _VARIANCE_FLOOR = 1e-12
 """As a share of the sample variance: a long run of unchanged values must still leave a density."""

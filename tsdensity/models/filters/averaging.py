@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 from tsdensity.models.filters.candidates import Block, Candidates
 from tsdensity.models.filters.location import Location
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.filters.location import Location, Term
 from tsdensity.models.filters.signals import Cycle, Signal, delayed, harmonics
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.filters.averaging import Search
 from tsdensity.models.filters.gauge import Gauge
 from tsdensity.models.filters.location import Location

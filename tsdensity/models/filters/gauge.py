@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Floats
+from tsdensity.kde.transitions import robust_scale
 
 _LARGEST_EXPONENT = 200
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 from tsdensity.models.filters.signals import Cycle, Signal, delayed
 
 _SPAN = 150

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_cells
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_cells
 from tsdensity.models.filters.filter import Filter, Moment, Track
 from tsdensity.models.filters.volatility import seasonal_factor
 

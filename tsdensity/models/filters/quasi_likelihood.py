@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize
 from scipy.special import digamma, gammaln
 
-from tsdensity.core.arrays import Bools, Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.models.filters.signals import Cycle, harmonics
 from tsdensity.models.filters.volatility import CAP_RATIO, Volatility, capped, memories, seasonal_factor
 

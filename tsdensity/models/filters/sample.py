@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Bools, Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.models.filters.candidates import Candidates
 
 LATEST = 20_000

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 from tsdensity.models.filters.averaging import Search
 from tsdensity.models.filters.candidates import LEAST_CYCLES
 from tsdensity.models.filters.quasi_likelihood import TINY

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from tsdensity.core.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints
 
 
 def harmonics(positions: Ints | Floats, period: float, count: int) -> Floats:

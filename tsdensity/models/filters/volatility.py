@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import lfilter
 
-from tsdensity.core.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.filters.signals import Cycle
 
 DECAYS = np.array([0.6, 0.87, 0.96, 0.99])

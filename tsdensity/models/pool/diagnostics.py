@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 from tsdensity.models.pool.member import Forecaster
 
 _WILD = 15

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.transitions import rounding_step
+from tsdensity._util.arrays import Floats
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.kde.residuals.selection import gap_for, some_rows
+from tsdensity.kde.transitions import rounding_step
 from tsdensity.models.base import check_within
 from tsdensity.models.filters.filter import estimate_filter
 from tsdensity.models.filters.gauge import Gauge
@@ -22,7 +22,7 @@ from tsdensity.models.pool.member import estimate_member
 from tsdensity.models.pool.states import KINDS, Standardiser
 from tsdensity.models.pool.support import has_frequent_zeros
 from tsdensity.models.pool.weights import pool_weights
-from tsdensity.smoothing.residuals.selection import gap_for, some_rows
+from tsdensity.series.history import History
 
 LEAST_TRANSITIONS = 7
 _SCORED, _SCORED_FOR_TAILS = 500, 2400

@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.checks import check_numbers
-from tsdensity.core.distribution import Distribution
-from tsdensity.core.kernels import GAUSSIAN
-from tsdensity.core.mixture import Mixture, normal
-from tsdensity.core.partitioned import Deferred, Stacked
-from tsdensity.core.summary import Summary
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import check_numbers
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.distributions.mixture import Mixture, normal
+from tsdensity.distributions.partitioned import Deferred, Stacked
+from tsdensity.kde.residuals.shape import COVER_SCALES
+from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.base import Fit
 from tsdensity.models.filters.filter import Filter
 from tsdensity.models.pool.diagnostics import news_impact, volatility_path
@@ -27,7 +28,6 @@ from tsdensity.models.pool.simulation import simulate_steps
 from tsdensity.models.pool.states import Standardiser
 from tsdensity.models.pool.support import Support
 from tsdensity.models.propagation import smooth_draws
-from tsdensity.smoothing.residuals.shape import COVER_SCALES
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

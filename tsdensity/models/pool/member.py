@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tsdensity.core.arrays import Bools, Floats, Ints
-from tsdensity.core.kernels import GAUSSIAN
-from tsdensity.core.mixture import Mixture
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.distributions.mixture import Mixture
+from tsdensity.kde.residuals.selection import select_shape
+from tsdensity.kde.residuals.shape import COVER_SCALES, COVER_WEIGHTS, MEMORY, Residuals, Shape, widening
+from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.filters.filter import Filter, Moment, Track
 from tsdensity.models.filters.quasi_likelihood import TINY
 from tsdensity.models.pool.states import KINDS, Standardiser, raw_states
-from tsdensity.smoothing.residuals.selection import select_shape
-from tsdensity.smoothing.residuals.shape import COVER_SCALES, COVER_WEIGHTS, MEMORY, Residuals, Shape, widening
 
 _STATE_KNEE = 3
 """Standardised states are compressed beyond about this, so that an extreme one keeps some neighbours."""

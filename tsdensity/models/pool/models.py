@@ -6,17 +6,17 @@ from typing import Any, ClassVar, Literal, TypeAlias, cast
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds, BoundsLike, plain_bounds
-from tsdensity.core.checks import MAX_LAGS, check_count, check_numbers
-from tsdensity.core.errors import InputError
-from tsdensity.core.history import History
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import MAX_LAGS, check_count, check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.bounds import Bounds, BoundsLike, plain_bounds
+from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.base import Model
 from tsdensity.models.filters.seasons import MOST_SEASONS
 from tsdensity.models.pool.estimation import Recipe, count_transitions, estimate_pool
 from tsdensity.models.pool.fit import PoolFit
 from tsdensity.models.pool.states import KINDS
+from tsdensity.series.history import History
 
 Seasons: TypeAlias = Literal["auto"] | float | Sequence[float] | None
 

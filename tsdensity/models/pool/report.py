@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.summary import Summary
+from tsdensity._util.summary import Summary
+from tsdensity.distributions.bounds import Bounds
 from tsdensity.models.filters.filter import Filter
 from tsdensity.models.filters.signals import harmonics
 from tsdensity.models.pool.member import Member

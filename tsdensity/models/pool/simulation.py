@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds
+from tsdensity._util.arrays import Floats
+from tsdensity.distributions.bounds import Bounds
 from tsdensity.models.filters.paths import Paths
 from tsdensity.models.pool.member import Forecaster
 

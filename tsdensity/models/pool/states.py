@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Floats
+from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.filters.filter import Moment
 from tsdensity.models.filters.signals import harmonics
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.distribution import Continuous, Distribution
-from tsdensity.core.mixture import Mixture
-from tsdensity.core.pooled import Pooled
-from tsdensity.core.zero_inflated import ZeroInflated
+from tsdensity._util.arrays import Floats
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.pooled import Pooled
+from tsdensity.distributions.zero_inflated import ZeroInflated
 
 _FREQUENT = 0.05
 

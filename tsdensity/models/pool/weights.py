@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import softmax
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.distribution import Distribution
+from tsdensity._util.arrays import Floats
+from tsdensity.distributions.distribution import Distribution
 
 _EM_STEPS = 100
 _EDGES = 0.5 * np.sinh(np.linspace(-3, 3, 17))

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdensity.core.arrays import Floats, Seed, chunks
-from tsdensity.core.checks import MAX_ROWS, check_count, check_numbers
-from tsdensity.core.errors import InputError
-from tsdensity.core.kernels import GAUSSIAN
+from tsdensity._util.arrays import Floats, Seed, chunks
+from tsdensity._util.checks import MAX_ROWS, check_count, check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity.distributions.kernels import GAUSSIAN
 
 
 class Process(Protocol):

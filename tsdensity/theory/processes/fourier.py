@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from scipy import special
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 from tsdensity.theory.processes.base import pointwise
 
 _FLOOR = 1e-6

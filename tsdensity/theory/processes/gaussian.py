@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 from tsdensity.theory.processes.base import FINITE, POSITIVE, Law, Range, Stationary, normal_pdf
 
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import MAX_LAGS, check_numbers
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import MAX_LAGS, check_numbers
+from tsdensity._util.errors import InputError
 from tsdensity.theory.processes.base import FINITE, POSITIVE, Law, Range, Stationary, burn_in, resolution_gap
 from tsdensity.theory.processes.fourier import StudentFilter
 from tsdensity.theory.processes.gaussian import gaussian_law

@@ -8,8 +8,8 @@ import numpy as np
 import scipy
 from scipy import special
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Floats
+from tsdensity._util.errors import InputError
 from tsdensity.theory.processes.base import POSITIVE, STABLE, Range, Stationary, normal_pdf
 from tsdensity.theory.processes.linear import AR
 

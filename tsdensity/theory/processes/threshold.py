@@ -7,9 +7,9 @@ from itertools import accumulate
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_numbers
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_numbers
+from tsdensity._util.errors import InputError
 from tsdensity.theory.processes.base import FINITE, POSITIVE, Range, Stationary, normal_pdf, pointwise, resolution_gap
 
 _MAX_PANELS = 400

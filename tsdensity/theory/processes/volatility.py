@@ -9,8 +9,8 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from scipy.special import softmax
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Floats
+from tsdensity._util.errors import InputError
 from tsdensity.theory.processes.base import (
     FINITE,
     POSITIVE,

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from tsdensity.core.errors import InputError
-from tsdensity.core.files import whole_file
+from tsdensity._util.errors import InputError
+from tsdensity._util.files import whole_file
 from tsdensity.theory.studies.plan import Plan, Results
 from tsdensity.theory.studies.replication import Batch, replicate
 

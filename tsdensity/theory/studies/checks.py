@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats, Seed
-from tsdensity.core.errors import InputError
-from tsdensity.core.summary import Summary
-from tsdensity.core.transitions import robust_scale
+from tsdensity._util.arrays import Floats, Seed
+from tsdensity._util.errors import InputError
+from tsdensity._util.summary import Summary
+from tsdensity.kde.inference.uncertainty import as_seed
+from tsdensity.kde.selectors.power_law import PowerLaw
+from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.smoothing.inference.uncertainty import as_seed
-from tsdensity.smoothing.selectors.power_law import PowerLaw
 from tsdensity.theory import terms
 from tsdensity.theory.asymptotics import is_gaussian
 from tsdensity.theory.processes import AR, Process

@@ -8,20 +8,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tsdensity.core.arrays import BLOCK_CELLS, Floats
-from tsdensity.core.kernels import GAUSSIAN
-from tsdensity.core.transitions import Transitions
+from tsdensity._util.arrays import BLOCK_CELLS, Floats
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE
+from tsdensity.kde.inference.responses import interior_kernel
+from tsdensity.kde.inference.uncertainty import score_interval
+from tsdensity.kde.inference.widths import thinning, widest
+from tsdensity.kde.reference import GaussianReference
+from tsdensity.kde.selectors import resolve
+from tsdensity.kde.selectors.base import Problem, Selector
+from tsdensity.kde.selectors.plugin import PlugIn, equal_rule
+from tsdensity.kde.transitions import Transitions
+from tsdensity.kde.weights import get_method
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.inference.quadratic import MIN_EFFECTIVE
-from tsdensity.smoothing.inference.responses import interior_kernel
-from tsdensity.smoothing.inference.uncertainty import score_interval
-from tsdensity.smoothing.inference.widths import thinning, widest
-from tsdensity.smoothing.reference import GaussianReference
-from tsdensity.smoothing.selectors import resolve
-from tsdensity.smoothing.selectors.base import Problem, Selector
-from tsdensity.smoothing.selectors.plugin import PlugIn, equal_rule
-from tsdensity.smoothing.weights import get_method
 from tsdensity.theory.studies.lattice import BinnedErrors, Lattices
 from tsdensity.theory.studies.plan import Plan
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity.core.arrays import CACHE_CELLS, Floats
+from tsdensity._util.arrays import CACHE_CELLS, Floats
 from tsdensity.theory.truth import Section
 
 _MAX_NODES = 2**16

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats, Ints
-from tsdensity.core.checks import check_numbers
-from tsdensity.core.errors import InputError
-from tsdensity.core.transitions import lagged, robust_scale
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity.kde.inference.uncertainty import Request
+from tsdensity.kde.transitions import lagged, robust_scale
 from tsdensity.models.base import Model
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.smoothing.inference.uncertainty import Request
 from tsdensity.theory.processes.base import Process
 from tsdensity.theory.truth import Section, Truth, simulated
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats
+from tsdensity._util.arrays import Floats
 
 QUANTITIES = ("bias", "variance", "mse", "mise")
 

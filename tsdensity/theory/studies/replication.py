@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.predictive import Predictive
+from tsdensity._util.arrays import Floats
+from tsdensity.distributions.predictive import Predictive
+from tsdensity.kde.inference.intervals import density_intervals
 from tsdensity.models.base import Fit
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.models.transition_fit import TransitionFit
-from tsdensity.smoothing.inference.intervals import density_intervals
 from tsdensity.theory.studies.fast import is_plain, measure_plain
 from tsdensity.theory.studies.lattice import Lattices
 from tsdensity.theory.studies.plan import Columns, Plan, Results

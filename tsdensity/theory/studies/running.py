@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tsdensity.core.arrays import Seed, chunks
-from tsdensity.core.checks import MAX_REPLICATIONS, MAX_ROWS, check_cells, check_count
-from tsdensity.core.errors import InputError, TsdensityWarning, UndefinedEstimateWarning, warn
-from tsdensity.core.held_warnings import summed_warnings
-from tsdensity.core.parallel import check_jobs, parallel_map
+from tsdensity._util.arrays import Seed, chunks
+from tsdensity._util.checks import MAX_REPLICATIONS, MAX_ROWS, check_cells, check_count
+from tsdensity._util.errors import InputError, TsdensityWarning, UndefinedEstimateWarning, warn
+from tsdensity._util.held_warnings import summed_warnings
+from tsdensity._util.parallel import check_jobs, parallel_map
+from tsdensity.kde.inference.uncertainty import Request, as_seed
 from tsdensity.models.base import Model
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.smoothing.inference.uncertainty import Request, as_seed
 from tsdensity.theory.processes.base import Process
 from tsdensity.theory.studies.checkpoint import Checkpoint
 from tsdensity.theory.studies.fast import is_plain

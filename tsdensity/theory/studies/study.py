@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_count, look_up
-from tsdensity.core.errors import InputError
-from tsdensity.core.files import write_text
-from tsdensity.core.summary import Summary
-from tsdensity.core.tables import as_csv
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_count, look_up
+from tsdensity._util.errors import InputError
+from tsdensity._util.files import write_text
+from tsdensity._util.summary import Summary
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.inference.uncertainty import Request
 from tsdensity.models.base import Fit
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.inference.uncertainty import Request
 from tsdensity.theory.studies import verdicts
 from tsdensity.theory.studies.checkpoint import describe
 from tsdensity.theory.studies.latex import as_latex
@@ -180,6 +179,8 @@ class Study:
     def to_csv(self, path: Target = None, table: str = "table") -> str:
         """A table as CSV, also written to `path` if one is given. `table` is the name of its attribute or method."""
         frame = look_up("table", table, TABLES)(self)
+        from tsdensity.io.table_formats import as_csv
+
         return _written(as_csv(frame.set_index(frame.columns[0])), path)
 
     def to_latex(self, path: Target = None, table: str = "table", columns: Sequence[str] | None = None) -> str:

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.bounds import Bounds
-from tsdensity.core.kernels import get_kernel
+from tsdensity._util.arrays import Floats
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.kernels import get_kernel
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.weights import get_method
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.smoothing.bandwidth import Bandwidth
-from tsdensity.smoothing.weights import get_method
 from tsdensity.theory.expansion import Expansion
 from tsdensity.theory.studies.plan import Columns, Plan
 from tsdensity.theory.truth import Truth

@@ -13,9 +13,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from tsdensity.core.arrays import Floats
-from tsdensity.core.checks import check_numbers, check_probability
-from tsdensity.core.errors import InputError
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_numbers, check_probability
+from tsdensity._util.errors import InputError
 from tsdensity.theory.studies.rates import fit_line
 from tsdensity.theory.studies.tables import normal_distance
 

@@ -1,0 +1,82 @@
+"""Write the sample files of the present format, which every later release must open.
+
+    python -m tests.io.saved.samples [--replace]
+
+`--replace` is only for a format that no release has written yet.
+"""
+
+import json
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+import tsdensity as tsd
+from tests.io.saved.cases import INDEXES, NAMES, series
+from tests.support import garch
+from tsdensity.io.saved.records import VERSION
+from tsdensity.io.saved.tree import KINDS
+from tsdensity.models.conditional import PairsFit
+
+FOLDER = Path(__file__).parents[2] / "data" / "saved"
+LEVELS = [0.1, 0.5, 0.9]
+
+
+def present_format():
+    return {name: sorted(kind.fields) for name, kind in KINDS.items()}
+
+
+def fits():
+    x, exog = series(), series(name="wind", seed=1)
+    returns = pd.Series(garch(400)[0], pd.bdate_range("2020-01-01", periods=400))
+    yield "kernel", tsd.TransitionDensity(bandwidth=tsd.PlugIn(), bounds=(0, None)).fit(x)
+    yield "kernel with exog", tsd.TransitionDensity([1, 3], bandwidth=tsd.CrossValidation("ml")).fit(x, exog)
+    yield "kernel pilot", tsd.TransitionDensity(bandwidth=tsd.PilotPlugIn(), bounds=[None, None]).fit(x)
+    yield "pairs", tsd.TransitionDensity(method="wnw", bandwidth=tsd.PowerLaw()).fit_pairs(x, exog)
+    yield "auto seasonal", tsd.AutoDensity().fit(tsd.datasets.load("elnino")[-120:])
+    yield "auto returns", tsd.AutoDensity().fit(returns)
+    yield "auto zeros", tsd.AutoDensity(bounds=(0, None)).fit(tsd.datasets.load("seattle_rain")[-150:])
+    yield "auto with exog", tsd.AutoDensity().fit(x, exog)
+    yield "historical", tsd.HistoricalSimulation().fit(x)
+    yield "gaussian ar", tsd.GaussianAR().fit(x)
+    riskmetrics = tsd.RiskMetrics().fit(x)
+    yield "riskmetrics", riskmetrics
+    yield "names", replace(riskmetrics, history=replace(riskmetrics.history, name=NAMES))
+    for name, (index, freq) in INDEXES.items():
+        yield f"index {name}", tsd.RiskMetrics().fit(series(index[-20:]), freq=freq)
+
+
+def behaviour(fit):
+    """What a fit must go on doing: `labels` and `exact` to the digit, `simulated` to within the noise of its paths."""
+    if isinstance(fit, PairsFit):
+        return {"labels": list(fit.variables), "exact": fit.given([10]).quantile(LEVELS).to_numpy().tolist()}
+    history = fit.history
+    exog = history.exog[-1:] if history.exog_names else None
+    forecast, later = fit.forecast(2, exog=exog), fit.append(history.values[-2:-1], exog).forecast()
+    first, second = forecast.quantile(LEVELS).to_numpy().tolist()
+    return {
+        "labels": [str(label) for label in (len(history), history.index[0], *history.future(6)[::5], *later.index)],
+        "exact": [first, *later.quantile(LEVELS).to_numpy().tolist()],
+        "simulated": second,
+    }
+
+
+def main():
+    folder = FOLDER / f"v{VERSION}"
+    if folder.exists() and sys.argv[1:] != ["--replace"]:
+        sys.exit(f"{folder} exists. Raise VERSION, or pass --replace if no release has written this format.")
+    samples = {f"{name.replace(' ', '_')}.tsd": fit for name, fit in fits()}
+    expected = {name: behaviour(fit) for name, fit in samples.items()}
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name, fit in samples.items():
+        fit.save(folder / name)
+    for name, table in (("format.json", present_format()), ("expected.json", expected)):
+        lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in table.items())
+        (folder / name).write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""The format changes only on purpose, and the files of every format so far still open."""
+
+import dataclasses
+import json
+import re
+import zipfile
+
+import pytest
+from numpy.testing import assert_allclose
+
+import tsdensity as tsd
+from tests.io.saved.cases import NAMES, assert_same
+from tests.io.saved.samples import FOLDER, behaviour, present_format
+from tsdensity.io.saved.records import RECORDS, VERSION
+from tsdensity.kde.selectors.base import Selector
+from tsdensity.models.saveable import Saveable
+from tsdensity.series.calendars import Calendar
+
+FOLDERS = [FOLDER / f"v{version}" for version in range(1, VERSION + 1)]
+SAMPLES = {
+    f"{path.parent.name}/{name}": expected
+    for path in FOLDER.glob("*/expected.json")
+    for name, expected in json.loads(path.read_text()).items()
+}
+HOW = "This changes the file format: see 'Changing the format' in docs/saving.md."
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_a_stored_class_has_the_fields_that_the_format_gives_it(name):
+    cls = RECORDS[name].type
+    fields = cls._fields if issubclass(cls, tuple) else [field.name for field in dataclasses.fields(cls)]
+    assert sorted(fields) == sorted(RECORDS[name].fields), HOW
+
+
+def test_the_format_is_the_one_recorded_for_its_version():
+    assert present_format() == json.loads((FOLDERS[-1] / "format.json").read_text()), HOW
+
+
+def descendants(cls):
+    return {found for child in cls.__subclasses__() for found in (child, *descendants(child))}
+
+
+def test_every_fit_calendar_and_selector_has_a_name():
+    classes = descendants(Saveable) | descendants(Calendar) | descendants(Selector)
+    concrete = {cls for cls in classes if cls.__module__.startswith("tsdensity.") and not cls.__abstractmethods__}
+    assert concrete <= {kind.type for kind in RECORDS.values()}
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_the_samples_use_every_name_of_their_format(folder):
+    used = set()
+    for name in json.loads((folder / "expected.json").read_text()):
+        with zipfile.ZipFile(folder / name) as archive:
+            used |= set(re.findall(r'"type": "([^"]+)"', archive.read("tsdensity.json").decode()))
+    assert used == {"array", *json.loads((folder / "format.json").read_text())}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_sample_forecasts_as_it_did_when_it_was_saved(name):
+    found, expected = behaviour(tsd.load(FOLDER / name)), SAMPLES[name]
+    assert found["labels"] == expected["labels"]
+    assert_allclose(found["exact"], expected["exact"], rtol=1e-8, atol=1e-9)
+    if "simulated" in expected:
+        # numpy may change its random streams. These quantiles of 10,000 paths err by about 1% of their range.
+        low, _, high = expected["simulated"]
+        assert_allclose(found["simulated"], expected["simulated"], rtol=0, atol=0.05 * (high - low))
+
+
+def test_the_names_of_version_1():
+    assert_same(tsd.load(FOLDER / "v1" / "names.tsd").history.name, NAMES)

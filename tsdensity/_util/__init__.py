@@ -1,0 +1,1 @@
+"""Argument checks, errors, warnings and the parallel map."""

@@ -1,1 +1,0 @@
-"""Kernels, distributions, histories and errors: what every other layer builds on."""

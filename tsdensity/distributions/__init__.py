@@ -1,0 +1,1 @@
+"""Kernels, mixtures, their wrappers, and `Predictive`."""

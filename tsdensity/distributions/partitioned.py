@@ -1,0 +1,112 @@
+"""Vectors of distributions that are evaluated part by part."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints, chunks
+from tsdensity.distributions.distribution import Distribution, rows_of
+
+
+class _Partitioned(Distribution):
+    def _gather(self, width: int, evaluate: Callable[[Distribution, Ints], Floats]) -> Floats:
+        result = np.empty((len(self), width))
+        for rows, block in self.blocks():
+            result[rows] = evaluate(block, rows)
+        return result
+
+    def _at(self, method: str, points: Floats) -> Floats:
+        return self._gather(points.shape[1], lambda block, rows: getattr(block, method)(rows_of(points, rows)))
+
+    def pdf(self, y: Floats) -> Floats:
+        return self._at("pdf", y)
+
+    def logpdf(self, y: Floats) -> Floats:
+        return self._at("logpdf", y)
+
+    def cdf(self, y: Floats) -> Floats:
+        return self._at("cdf", y)
+
+    def sf(self, y: Floats) -> Floats:
+        return self._at("sf", y)
+
+    def point_mass(self, y: Floats) -> Floats:
+        return self._at("point_mass", y)
+
+    def shortfall(self, y: Floats) -> Floats:
+        return self._at("shortfall", y)
+
+    def crps(self, y: Floats) -> Floats:
+        return self._at("crps", y)
+
+    def quantile(self, p: Floats) -> Floats:
+        return self._at("quantile", p)
+
+    def expected_shortfall(self, p: Floats) -> Floats:
+        return self._at("expected_shortfall", p)
+
+    def mean(self) -> Floats:
+        return self._gather(1, lambda block, _: block.mean())
+
+    def var(self) -> Floats:
+        return self._gather(1, lambda block, _: block.var())
+
+    def spread(self) -> Floats:
+        return self._gather(1, lambda block, _: block.spread())
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        return self._gather(size, lambda block, _: block.sample(size, rng))
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred(_Partitioned):
+    """Rows that are built on demand, so that no table of forecasts by observations is ever kept.
+
+    `build` turns some of `keys` into their distributions, and must survive pickling. A built row holds about `width`
+    numbers.
+    """
+
+    build: Callable[[np.ndarray], Distribution]
+    keys: np.ndarray
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def take(self, rows: Ints) -> "Deferred":
+        return Deferred(self.build, self.keys[rows], self.width)
+
+    def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
+        for part in chunks(len(self), self.width):
+            yield np.arange(part.start, part.stop), self.build(self.keys[part])
+
+
+@dataclass(frozen=True, eq=False)
+class Stacked(_Partitioned):
+    """Parts of any kind, each with the row numbers that it fills."""
+
+    parts: tuple[tuple[Ints, Distribution], ...]
+
+    def __len__(self) -> int:
+        return sum(len(rows) for rows, _ in self.parts)
+
+    def take(self, rows: Ints) -> "Stacked":
+        owner, place = np.empty((2, len(self)), dtype=int)
+        for number, (filled, _) in enumerate(self.parts):
+            owner[filled], place[filled] = number, np.arange(len(filled))
+        wanted = {number: np.flatnonzero(owner[rows] == number) for number in np.unique(owner[rows])}
+        return Stacked(tuple((new, self.parts[number][1].take(place[rows[new]])) for number, new in wanted.items()))
+
+    def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
+        for filled, part in self.parts:
+            for rows, block in part.blocks():
+                yield filled[rows], block
+
+
+def stack(parts: Sequence[Distribution]) -> Distribution:
+    """The rows of all parts, in order."""
+    if len(parts) == 1:
+        return parts[0]
+    ends = np.cumsum([len(part) for part in parts])
+    return Stacked(tuple((np.arange(end - len(part), end), part) for end, part in zip(ends, parts, strict=True)))

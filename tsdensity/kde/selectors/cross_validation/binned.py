@@ -1,0 +1,80 @@
+"""The criteria for Gaussian Nadaraya-Watson on one variable, from a table of counts whose size does not grow with n."""
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.kde.selectors.cross_validation.sample import Sample
+
+_MAX_NODES = 512
+_GAP_ROWS = 2_000
+_FARTHEST = 100_000
+
+
+def _round(values: Floats, step: float) -> tuple[Floats, Ints]:
+    """The fullest nodes of a lattice, and the node nearest to each value; −1 if that is not among them."""
+    cells = np.rint(np.clip(values / step, -_FARTHEST, _FARTHEST)).astype(np.int32)
+    lowest = cells.min()
+    counts = np.bincount(cells - lowest) * (np.abs(np.arange(lowest, cells.max() + 1)) < _FARTHEST)
+    filled = np.flatnonzero(counts)
+    kept = np.sort(filled[np.argsort(-counts[filled], kind="stable")[:_MAX_NODES]])
+    slots = np.full(len(counts), -1)
+    slots[kept] = np.arange(len(kept))
+    return step * (kept + lowest), slots[cells - lowest]
+
+
+def _gaussian(nodes: Floats, scale: float) -> Floats:
+    # The limit avoids subnormal numbers, which are slow.
+    return np.exp(np.maximum(GAUSSIAN.logpdf((nodes - nodes[:, None]) / scale), -200))
+
+
+class Binned:
+    """The mean loss with every value rounded to a lattice, whose `steps` are a fraction of the bandwidths.
+
+    Leaving one out is exact on the rounded data. The further effect of the gap is averaged over some of the rows.
+    """
+
+    def __init__(self, sample: Sample, steps: Floats, loss: str, gap: int) -> None:
+        pairs, self.loss = sample.pairs, loss
+        (self.y, row), (self.z, column) = _round(pairs.y, steps[0]), _round(pairs.z[:, 0], steps[1])
+        kept = (row >= 0) & (column >= 0)
+        row, column, time, self.coverage = row[kept], column[kept], pairs.time[kept], kept.mean()
+        shape = len(self.y), len(self.z)
+        self.counts = np.bincount(row * shape[1] + column, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
+        self.importance, self.cushion = sample.importance(self.z[:, None]), sample.cushion(self.y, len(pairs))
+        self.cells = np.nonzero(self.counts * self.importance)
+        self.shares = self.counts[self.cells] / max(len(row), 1)
+        # Blocks of neighbours in time, as (offset, row); the row itself comes first.
+        rows = np.linspace(0, len(row) - 1, min(len(row), _GAP_ROWS)).astype(int)
+        blocks = rows + np.array(sorted(range(-gap, gap + 1), key=abs))[:, None]
+        inside = np.clip(blocks, 0, len(row) - 1)
+        self.blocks = row[inside], column[inside], (blocks == inside) & (np.abs(time[inside] - time[rows]) <= gap)
+
+    def __call__(self, bandwidths: Floats) -> tuple[float, None]:
+        a, b = bandwidths
+        in_y, in_z = _gaussian(self.y, a) / a, _gaussian(self.z, b)
+        near = self.counts @ in_z
+        total, joint = near.sum(axis=0), in_y @ near
+        if self.loss == "ls":
+            overlap = _gaussian(self.y, a * np.sqrt(2)) / (a * np.sqrt(2))
+            smoothed = overlap @ near
+            square = (smoothed * near).sum(axis=0)
+
+        def losses(row: Ints, column: Ints, present: np.ndarray) -> Floats:
+            """At the points in the first line of `row` and `column`, with those in all lines left out."""
+            y, z = row[0], column[0]
+            left_out = in_z[column, z] * present
+            rest = total[z] - left_out.sum(axis=0)
+            # Past this the subtraction is mostly rounding error, and the state counts as having no neighbour.
+            scale = np.divide(1, rest, out=np.zeros(len(z)), where=rest > 1e-6)
+            density = (joint[y, z] - (left_out * in_y[row, y]).sum(axis=0)) * scale
+            if self.loss == "ml":
+                return -self.importance[z] * np.log(np.maximum(density, 1e-13 * in_y[0, 0] * scale) + self.cushion[y])
+            within = np.array([(overlap[line, row] * left_out).sum(axis=0) for line in row])
+            removed = (left_out * (2 * smoothed[row, z] - within)).sum(axis=0)
+            return self.importance[z] * ((square[z] - removed) * scale**2 - 2 * density)
+
+        value = self.shares @ losses(self.cells[0][None], self.cells[1][None], np.ones(1))
+        if len(self.blocks[0]) > 1:
+            value += np.mean(losses(*self.blocks) - losses(*(table[:1] for table in self.blocks)))
+        return float(value), None

@@ -1,0 +1,73 @@
+"""Pairs of a state and the value that followed it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import check_cells
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """Values `y` (n,), the states `z` (n, d) before them, and each value's ascending position in `time`."""
+
+    y: Floats
+    z: Floats
+    time: Ints
+
+    @classmethod
+    def complete(cls, y: Floats, z: Floats, first: int = 0) -> "Transitions":
+        """The pairs in which nothing is missing. The pair in row i has the position `first` + i."""
+        everything = cls(y, z, np.arange(first, first + len(y)))
+        missing = np.isnan(y + z.sum(axis=1))
+        return everything.take(~missing) if missing.any() else everything
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray | slice) -> "Transitions":
+        return Transitions(self.y[rows], self.z[rows], self.time[rows])
+
+    def thinned(self, most: int) -> "Transitions":
+        """At most `most` pairs, chosen by `subsample`."""
+        return self if len(self) <= most else self.take(subsample(len(self), most))
+
+    def sheared(self, slopes: Floats) -> "Transitions":
+        """The same states, with what the slopes predict taken off each value."""
+        return replace(self, y=self.y - self.z @ slopes) if slopes.any() else self
+
+
+def subsample(count: int, most: int) -> Ints:
+    """At most `most` of `count` row numbers, ascending, the same on every call, and in step with no season."""
+    return np.sort(np.random.default_rng(0).choice(count, min(most, count), replace=False))
+
+
+def lagged(values: Floats, lags: tuple[int, ...]) -> Floats:
+    """Row t holds the given lags of the value at t + 1: lag 1 is `values[t]`. NaN before the start."""
+    check_cells("The table of lagged values", len(values), len(lags))
+    table = np.full((len(lags), len(values)), np.nan)
+    for row, lag in zip(table, lags, strict=True):
+        row[lag - 1 :] = values[: max(len(values) - lag + 1, 0)]
+    return table.T
+
+
+def rounding_step(values: Floats) -> float:
+    """The step to which the values were rounded, or 0 if they show none.
+
+    It is the median distance from a distinct value to its nearest neighbour, given that repeats are common.
+    """
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < 2 or counts[counts > 1].sum() < 0.2 * len(values):
+        return 0.0
+    gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)
+    return float(np.median(np.minimum(gaps[1:], gaps[:-1])))
+
+
+def robust_scale(values: Floats) -> float:
+    """A standard deviation that outliers cannot inflate and repeated values cannot shrink to zero."""
+    deviations = np.abs(values - np.median(values))
+    deviations = deviations[deviations > 0]
+    if not deviations.size:
+        return 0.0
+    return float(np.sqrt(np.mean(np.minimum(deviations, 5 * np.median(deviations)) ** 2)))

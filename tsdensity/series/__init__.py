@@ -1,0 +1,1 @@
+"""A series on its calendar, and its regressors."""

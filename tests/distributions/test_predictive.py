@@ -7,10 +7,10 @@ from scipy import stats
 
 import tsdensity as tsd
 from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.mixture import Mixture, normal
 from tsdensity.distributions.pooled import Pooled
-from tsdensity.distributions.zero_inflated import ZeroInflated
 
 MEANS, STDS = np.array([0.0, 5.0, -2.0]), np.array([1.0, 2.0, 0.5])
 NORMALS = tsd.Predictive(normal(MEANS, STDS), pd.Index(list("abc")))
@@ -92,7 +92,7 @@ def test_two_bounds_keep_all_mass_of_a_wide_kernel():
 
 
 def test_a_point_mass_at_zero():
-    mixed = labelled(ZeroInflated(normal(np.array([3.0]), np.array([1.0])), np.array([[0.4]])))
+    mixed = labelled(Inflated(normal(np.array([3.0]), np.array([1.0])), np.array([[0.4]]), np.zeros((1, 1))))
     assert mixed.point_mass([0, 1]).iloc[0].tolist() == [0.4, 0]
     assert_allclose(mixed.quantile([0.2, 0.7]).iloc[0], [0, 3])
     assert (mixed.mean().item(), mixed.var().item()) == pytest.approx((1.8, 0.6 * 10 - 1.8**2))

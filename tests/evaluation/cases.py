@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import tsdensity as tsd
+from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.mixture import normal
-from tsdensity.distributions.zero_inflated import ZeroInflated
 
 RUGARCH = json.loads((Path(__file__).parents[1] / "data" / "rugarch.json").read_text())
 RETURNS, SIGMA = np.array(RUGARCH["returns"]), np.array(RUGARCH["sigma"])
@@ -32,7 +32,7 @@ class Fixed:
     def forecast(self, horizon, cumulative=False):
         terms = np.arange(1.0, horizon + 1) if cumulative else np.ones(horizon)
         shape = normal(self.mean * terms, self.std * np.sqrt(terms))
-        shape = ZeroInflated(shape, np.full((horizon, 1), self.zero)) if self.zero else shape
+        shape = Inflated(shape, np.full((horizon, 1), self.zero), np.zeros((1, 1))) if self.zero else shape
         return tsd.Predictive(shape, pd.RangeIndex(horizon))
 
 

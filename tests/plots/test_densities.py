@@ -6,9 +6,9 @@ from scipy.stats import norm
 
 import tsdensity as tsd
 from tests.plots.drawn import AWKWARD, artist, band, entries, line
+from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.mixture import Mixture
-from tsdensity.distributions.zero_inflated import ZeroInflated
 
 
 def normals(means, scales=1.0, index=None):
@@ -33,7 +33,7 @@ def test_a_narrow_density_keeps_its_peak_beside_a_wide_one(ax):
 
 @pytest.mark.parametrize("zero", [0.4, 0.9999])
 def test_a_point_mass_is_a_stem_and_no_part_of_the_curve(ax, zero):
-    tsd.Predictive(ZeroInflated(normals([1]).distribution, np.array([[zero]])), pd.RangeIndex(1)).plot(ax)
+    tsd.Predictive(Inflated(normals([1]).distribution, np.array([[zero]]), np.zeros((1, 1))), pd.RangeIndex(1)).plot(ax)
     y, density = line(ax, "Density")
     assert_allclose(density, (1 - zero) * norm.pdf(y, 1))
     assert np.trapezoid(density, y) == pytest.approx(1 - zero, rel=0.01)

@@ -78,6 +78,12 @@ class Folded(Continuous):
     def take(self, rows: Ints) -> "Folded":
         return Folded(self.inner.take(rows), self.bounds)
 
+    def negated(self) -> "Folded":
+        return Folded(self.inner.negated(), Bounds(0.0 - self.bounds.upper, 0.0 - self.bounds.lower))
+
+    def bulk(self) -> tuple[Floats, Floats]:
+        return self.inner.bulk()
+
     @cached_property
     def _images(self) -> Mixture:
         """The components and those of their mirror images that reach inside: there, this has the folded density."""

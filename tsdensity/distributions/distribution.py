@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.outline import Outline
 from tsdensity.distributions.roots import invert
 
 
@@ -57,6 +59,18 @@ class Distribution(ABC):
     @abstractmethod
     def sample(self, size: int, rng: np.random.Generator) -> Floats: ...
 
+    @abstractmethod
+    def negated(self) -> "Distribution":
+        """The distributions of −X. Their lower tails are the upper ones of these, at full precision."""
+
+    @abstractmethod
+    def outline(self, apart: Floats | None = None) -> Outline:
+        """The point masses and knots of a single row. Values that are `apart` share a group with no other."""
+
+    def condensed(self) -> "Distribution":
+        """The same distributions to rounding error, in a form that is cheaper to evaluate often."""
+        return self
+
     def pdf(self, y: Floats) -> Floats:
         return np.exp(self.logpdf(y))
 
@@ -65,6 +79,7 @@ class Distribution(ABC):
         return np.zeros((len(self), y.shape[1]))
 
     def expected_shortfall(self, p: Floats) -> Floats:
+        """The mean of the lowest share p of outcomes."""
         quantile = self.quantile(p)
         return quantile - self.shortfall(quantile) / p
 
@@ -88,15 +103,24 @@ class Continuous(Distribution):
 
     @abstractmethod
     def support(self) -> tuple[Floats, Floats]:
-        """Finite limits with no mass outside them."""
+        """Limits with no mass outside them. They are finite, unless `quantile` is overridden."""
 
     @abstractmethod
     def knots(self) -> Floats:
         """Ascending points that span the mass, between which the density has little detail."""
 
     def condensed(self) -> "Continuous":
-        """The same distributions to rounding error, in a form that is cheaper to evaluate often."""
         return self
+
+    def bulk(self) -> tuple[Floats, Floats]:
+        """A rough centre and a rough width."""
+        return self.mean(), np.sqrt(self.var())
+
+    def negated(self) -> "Continuous":
+        return Negated(self)
+
+    def outline(self, apart: Floats | None = None) -> Outline:
+        return Outline(knots=self.condensed().knots()[0])
 
     def quantile(self, p: Floats) -> Floats:
         # Condensing keeps absolute precision only, which is too little for the farthest tails.
@@ -110,3 +134,53 @@ class Continuous(Distribution):
             below = self.condensed().cdf(middle + half * node)
             total += weight * (half * below * (1 - below)).sum(axis=1, keepdims=True)
         return total
+
+
+@dataclass(frozen=True, eq=False)
+class Negated(Continuous):
+    """−X, for a distribution that has no form of its own for it."""
+
+    inner: Continuous
+
+    def __len__(self) -> int:
+        return len(self.inner)
+
+    def take(self, rows: Ints) -> "Negated":
+        return Negated(self.inner.take(rows))
+
+    def negated(self) -> Continuous:
+        return self.inner
+
+    def condensed(self) -> "Negated":
+        return Negated(self.inner.condensed())
+
+    def logpdf(self, y: Floats) -> Floats:
+        return self.inner.logpdf(-y)
+
+    def cdf(self, y: Floats) -> Floats:
+        return self.inner.sf(-y)
+
+    def sf(self, y: Floats) -> Floats:
+        return self.inner.cdf(-y)
+
+    def shortfall(self, y: Floats) -> Floats:
+        return np.maximum(self.inner.shortfall(-y) + (y - self.mean()), 0)
+
+    def mean(self) -> Floats:
+        return -self.inner.mean()
+
+    def var(self) -> Floats:
+        return self.inner.var()
+
+    def spread(self) -> Floats:
+        return self.inner.spread()
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        return -self.inner.sample(size, rng)
+
+    def support(self) -> tuple[Floats, Floats]:
+        lowest, highest = self.inner.support()
+        return -highest, -lowest
+
+    def knots(self) -> Floats:
+        return -self.inner.knots()[:, ::-1]

@@ -38,6 +38,9 @@ class Mixture(Continuous):
         parts = (rows_of(table, rows) for table in (self.centres, self.scales, self.shift))
         return Mixture(self.kernel, self.weights[rows], *parts)
 
+    def negated(self) -> "Mixture":
+        return Mixture(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
+
     @property
     def _shared(self) -> bool:
         return len(self.centres) == len(self.scales) == 1

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity.distributions.distribution import Distribution, rows_of
+from tsdensity.distributions.outline import Outline
 
 
 class _Partitioned(Distribution):
@@ -58,6 +60,9 @@ class _Partitioned(Distribution):
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self._gather(size, lambda block, _: block.sample(size, rng))
 
+    def outline(self, apart: Floats | None = None) -> Outline:
+        return next(block for rows, block in self.blocks() if len(rows)).outline(apart)
+
 
 @dataclass(frozen=True, eq=False)
 class Deferred(_Partitioned):
@@ -77,9 +82,16 @@ class Deferred(_Partitioned):
     def take(self, rows: Ints) -> "Deferred":
         return Deferred(self.build, self.keys[rows], self.width)
 
+    def negated(self) -> "Deferred":
+        return Deferred(partial(_build_negated, self.build), self.keys, self.width)
+
     def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
         for part in chunks(len(self), self.width):
             yield np.arange(part.start, part.stop), self.build(self.keys[part])
+
+
+def _build_negated(build: Callable[[np.ndarray], Distribution], keys: np.ndarray) -> Distribution:
+    return build(keys).negated()
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +109,9 @@ class Stacked(_Partitioned):
             owner[filled], place[filled] = number, np.arange(len(filled))
         wanted = {number: np.flatnonzero(owner[rows] == number) for number in np.unique(owner[rows])}
         return Stacked(tuple((new, self.parts[number][1].take(place[rows[new]])) for number, new in wanted.items()))
+
+    def negated(self) -> "Stacked":
+        return Stacked(tuple((rows, part.negated()) for rows, part in self.parts))
 
     def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
         for filled, part in self.parts:

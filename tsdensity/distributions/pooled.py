@@ -23,6 +23,9 @@ class Pooled(Continuous):
     def take(self, rows: Ints) -> "Pooled":
         return Pooled(tuple(part.take(rows) for part in self.parts), self.shares[rows])
 
+    def negated(self) -> "Pooled":
+        return Pooled(tuple(part.negated() for part in self.parts), self.shares)
+
     def _average(self, of: Callable[[Continuous], Floats]) -> Floats:
         return np.einsum("prk,rp->rk", np.array([of(part) for part in self.parts]), self.shares)
 

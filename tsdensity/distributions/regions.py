@@ -4,38 +4,49 @@ import numpy as np
 from scipy import optimize
 
 from tsdensity._util.arrays import Floats
-from tsdensity.distributions.distribution import Continuous, Distribution
-from tsdensity.distributions.zero_inflated import ZeroInflated
+from tsdensity.distributions.constant import LEVEL_ROUNDING
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.outline import Outline, subdivide
 
 _POINTS_PER_KNOT = 16
 
 
-def _profile(row: Continuous) -> tuple[Floats, Floats]:
+def _profile(row: Distribution, outline: Outline) -> tuple[Floats, Floats]:
     """A fine grid, and the density on it."""
-    knots = np.unique(row.knots())
-    grid = np.interp(np.arange((len(knots) - 1) * _POINTS_PER_KNOT + 1) / _POINTS_PER_KNOT, range(len(knots)), knots)
-    return grid, row.pdf(grid[None])[0]
+    grid = outline.beside_masses(subdivide(outline.knots, _POINTS_PER_KNOT))
+    density = row.pdf(grid[None])[0]
+    # A pole at a bound is as high as the highest point beside it.
+    return grid, np.minimum(density, density[np.isfinite(density)].max())
+
+
+def _peaks(heights: Floats, prominence: float) -> np.ndarray:
+    from scipy.signal import find_peaks
+
+    # Rounding makes a flat top one peak; the padding lets a bound be one.
+    return find_peaks(np.pad(np.round(heights / heights.max(), 10), 1), prominence=prominence)[0] - 1
 
 
 def modes(row: Distribution, prominence: float) -> Floats:
-    """(mode, density) pairs, ascending, of the peaks that rise `prominence` times the highest above their valleys."""
-    if isinstance(row, ZeroInflated):
-        found = modes(row.rest, prominence) * [1, 1 - row.zero.item()]
-        if row.zero.item() > 0:
-            found = np.vstack([found[found[:, 0] < 0], [0, np.inf], found[found[:, 0] > 0]])
-        return found
-    from scipy.signal import find_peaks
+    """(mode, density) pairs, ascending, of the peaks that rise `prominence` times the highest above their valleys.
 
-    assert isinstance(row, Continuous)
+    Beside a density, each point mass is a mode of infinite density. Without one, the density is the probability.
+    """
+    outline = row.outline()
+    if not outline.knots.size:
+        heights = outline.heights
+        peaks = _peaks(heights, prominence) if outline.is_lattice else heights >= prominence * heights.max()
+        return np.column_stack([outline.first[peaks], heights[peaks]])
     smooth = row.condensed()
-    grid, density = _profile(smooth)
-    # Rounding makes a flat top one peak; the padding lets a bound be one.
-    peaks = find_peaks(np.pad(np.round(density / density.max(), 10), 1), prominence=prominence)[0] - 1
-    places = np.array([_summit(smooth, grid, peak) for peak in peaks])
-    return np.column_stack([places, row.pdf(places[None])[0]])
+    grid, density = _profile(smooth, outline)
+    places = np.array([_summit(smooth, grid, peak) for peak in _peaks(density, prominence)])
+    # A slope that rises to a point mass has its peak there.
+    places = places[(np.abs(places[:, None] - outline.first) > 2 * outline.gap(outline.first)).all(axis=1)]
+    heights = row.pdf(places[None])[0] if places.size else places
+    found = np.column_stack([np.append(places, outline.first), np.append(heights, np.full(len(outline.first), np.inf))])
+    return found[np.argsort(found[:, 0])]
 
 
-def _summit(row: Continuous, grid: Floats, peak: int) -> float:
+def _summit(row: Distribution, grid: Floats, peak: int) -> float:
     left, right = grid[max(peak - 1, 0)], grid[min(peak + 1, len(grid) - 1)]
 
     def depth(share: float) -> float:
@@ -47,12 +58,29 @@ def _summit(row: Continuous, grid: Floats, peak: int) -> float:
 
 
 def highest_density(row: Distribution, coverage: float) -> Floats:
-    """The ascending, disjoint (lower, upper) pairs of the shortest set that has the given mass."""
-    if isinstance(row, ZeroInflated):
-        return _with_zero(row, coverage)
-    assert isinstance(row, Continuous)
-    smooth = row.condensed()
-    grid, density = _profile(smooth)
+    """The ascending, disjoint (lower, upper) pairs of the shortest set that has at least the given mass."""
+    outline = row.outline()
+    if not outline.knots.size:
+        return _most_probable(outline, coverage)
+    # Beside a density a point mass has no length, so it belongs to every region.
+    points, lacking = outline.first, coverage - outline.masses.sum()
+    found = _densest(row.condensed(), outline, lacking) if lacking > 0 else np.empty((0, 2))
+    outside = points[~((found[:, :1] <= points) & (points <= found[:, 1:])).any(axis=0)]
+    found = np.vstack([found, np.column_stack([outside, outside])])
+    return found[np.argsort(found[:, 0])]
+
+
+def _most_probable(outline: Outline, coverage: float) -> Floats:
+    """The fewest values that have the given mass. Neighbouring counts form an interval."""
+    order = np.argsort(-outline.heights, kind="stable")
+    chosen = np.sort(order[: np.searchsorted(outline.masses[order].cumsum(), LEVEL_ROUNDING * coverage) + 1])
+    breaks = np.diff(chosen) > outline.is_lattice
+    return np.column_stack([outline.first[chosen][np.r_[True, breaks]], outline.last[chosen][np.r_[breaks, True]]])
+
+
+def _densest(row: Distribution, outline: Outline, mass: float) -> Floats:
+    """The intervals on which the density is highest, and under which it has the given mass."""
+    grid, density = _profile(row, outline)
     # A slight tilt breaks the ties on a flat stretch, so that every mass is attained.
     density = density / density.max() * np.linspace(1, 1 - 1e-6, len(grid))
     grid, density = np.pad(grid, 1, mode="edge"), np.pad(density, 1, constant_values=-1)
@@ -63,15 +91,12 @@ def highest_density(row: Distribution, coverage: float) -> Floats:
         return (grid[before] + share * (grid[before + 1] - grid[before])).reshape(-1, 2)
 
     def excess(height: float) -> float:
-        return float(np.diff(smooth.cdf(region(height).reshape(1, -1)).reshape(-1, 2)).sum() - coverage)
+        ends = region(height).reshape(1, -1)
+        below = row.cdf(ends) - outline.masses @ (outline.first[:, None] <= ends)
+        return float(np.diff(below.reshape(-1, 2)).sum() - mass)
 
-    return region(optimize.brentq(excess, 0, 1, xtol=1e-15, maxiter=500) if excess(0) > 0 else 0)
-
-
-def _with_zero(row: ZeroInflated, coverage: float) -> Floats:
-    """A point mass has infinite density, so it belongs to every region."""
-    zero = row.zero.item()
-    rest = highest_density(row.rest, (coverage - zero) / (1 - zero)) if coverage > zero else np.empty((0, 2))
-    if zero == 0 or ((rest[:, 0] <= 0) & (rest[:, 1] >= 0)).any():
-        return rest
-    return np.vstack([rest[rest[:, 1] < 0], [0, 0], rest[rest[:, 0] > 0]])
+    found = region(optimize.brentq(excess, 0, 1, xtol=1e-300, maxiter=2000) if excess(0) > 0 else 0)
+    # An interval that starts beside a point mass starts at it.
+    for point in outline.first:
+        found[np.abs(found - point) <= 2 * outline.gap(point)] = point
+    return found

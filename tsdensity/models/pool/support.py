@@ -7,9 +7,9 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.mixture import Mixture
 from tsdensity.distributions.pooled import Pooled
-from tsdensity.distributions.zero_inflated import ZeroInflated
 
 _FREQUENT = 0.05
 
@@ -45,7 +45,7 @@ class Support:
     def confine(self, mixture: Mixture, zero: Floats | None, loose: slice = slice(None)) -> Distribution:
         """A proper distribution from kernels and the probability of zero. The leak comes from the `loose` kernels."""
         rest = self._continuous(_normalised(mixture, mixture.weights), loose)
-        return rest if zero is None else ZeroInflated(rest, zero)
+        return rest if zero is None else Inflated(rest, zero, np.zeros((1, 1)))
 
     def _continuous(self, mixture: Mixture, loose: slice) -> Continuous:
         if not self.leak or self.limits == self.bounds:

@@ -39,7 +39,7 @@ def test_forecasts_are_proper_and_consistent(model, x, cumulative):
     forecast = model.fit(x).forecast(2, cumulative=cumulative)
     quantiles = forecast.quantile(LEVELS)
     assert (np.diff(quantiles, axis=1) >= 0).all()
-    assert (forecast.expected_shortfall(LEVELS[:-1]) < quantiles.iloc[:, :-1]).all(axis=None)
+    assert (forecast.expected_shortfall(LEVELS[:-1], tail="lower") < quantiles.iloc[:, :-1]).all(axis=None)
     for level in LEVELS:
         assert_allclose(forecast.cdf(quantiles[level]), level, rtol=1e-6, atol=1e-11)
         assert_allclose(forecast.sf(quantiles[level]), 1 - level, rtol=1e-6, atol=1e-11)

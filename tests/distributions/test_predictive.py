@@ -99,5 +99,5 @@ def test_a_point_mass_at_zero():
     assert_allclose(mixed.hdr(0.7), [[0, 0], stats.norm.interval(0.5, 3)], atol=1e-3)
     expected = scoringrules.crps_mixnorm(1.0, np.array([0, 3.0]), np.array([1e-9, 1]), np.array([0.4, 0.6]))
     assert mixed.crps(1).item() == pytest.approx(float(expected))
-    assert mixed.expected_shortfall(0.7).item() == pytest.approx(0.6 * (1.5 - stats.norm.pdf(0)) / 0.7)
+    assert mixed.expected_shortfall(0.7, "lower").item() == pytest.approx(0.6 * (1.5 - stats.norm.pdf(0)) / 0.7)
     assert (mixed.sample(4000, rng=0) == 0).mean(axis=None) == pytest.approx(0.4, abs=4 * np.sqrt(0.24 / 4000))

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import norm
+from scipy.stats import norm, poisson
 
 import tsdensity as tsd
+from tests.distributions.cases import CASES
 from tests.plots.drawn import AWKWARD, artist, band, entries, line
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.kernels import GAUSSIAN
@@ -31,13 +32,13 @@ def test_a_narrow_density_keeps_its_peak_beside_a_wide_one(ax):
     assert entries(ax) == [AWKWARD, "wide"]
 
 
-@pytest.mark.parametrize("zero", [0.4, 0.9999])
-def test_a_point_mass_is_a_stem_and_no_part_of_the_curve(ax, zero):
+@pytest.mark.parametrize(("zero", "shown"), [(0.4, "40%"), (0.9999, "99.99%")])
+def test_a_point_mass_is_a_stem_and_no_part_of_the_curve(ax, zero, shown):
     tsd.Predictive(Inflated(normals([1]).distribution, np.array([[zero]]), np.zeros((1, 1))), pd.RangeIndex(1)).plot(ax)
     y, density = line(ax, "Density")
     assert_allclose(density, (1 - zero) * norm.pdf(y, 1))
     assert np.trapezoid(density, y) == pytest.approx(1 - zero, rel=0.01)
-    assert_allclose(line(ax, f"P(0) = {zero:.0%}"), [[0, 0], [0, zero]])
+    assert_allclose(line(ax, f"P(0) = {shown}"), [[0, 0], [0, zero]])
 
 
 def test_many_states_are_stacked_on_one_scale(ax):
@@ -65,3 +66,33 @@ def test_labels_that_look_like_formulas_are_text(ax, kind):
     normals([1, 2], index=pd.Index([AWKWARD, "$^$"], name=AWKWARD)).plot(ax, kind)
     ticks = [text.get_text() for text in (*ax.get_xticklabels(), *ax.get_yticklabels())]
     assert "$^$" in (entries(ax) if kind == "density" else ticks)
+
+
+def test_a_few_counts_are_bars_and_many_are_a_curve(ax):
+    tsd.Predictive.from_scipy(poisson(3)).plot(ax)
+    values, heights = np.transpose([(bar.get_center()[0], bar.get_height()) for bar in artist(ax, "Probability")])
+    assert_allclose([values, heights], [range(10), poisson.pmf(range(10), 3)], atol=1e-12)
+    assert_allclose([bar.get_center()[0] for bar in artist(ax, "50% interval")], [2, 3, 4])
+    ax.clear()
+    many = Inflated(tsd.Predictive.from_scipy(poisson(1e6)).distribution, np.array([[0.2]]), np.array([[999e3]]))
+    tsd.Predictive(many, pd.RangeIndex(1)).plot(ax)
+    y, heights = line(ax, "Probability")
+    assert_allclose(heights, 0.8 * norm.pdf(y, 1e6, 1e3), rtol=0.01)
+    assert_allclose(line(ax, "P(999,000) = 20%")[0], 999e3)
+
+
+def test_a_constant_is_a_full_stem_and_a_line_among_regions(ax):
+    constant = tsd.Predictive.from_samples([2.5, 2.5])
+    constant.plot(ax)
+    assert_allclose(line(ax, "P(2.5) = 100%"), [[2.5, 2.5], [0, 1]])
+    ax.clear()
+    constant.plot(ax, "regions", coverage=0.9)
+    assert_allclose(ax.collections[0].get_segments()[0][:, 1], 2.5)
+
+
+@pytest.mark.parametrize("kind", ["fan", "density", "stacked", "regions"])
+def test_unlike_rows_share_a_plot(ax, kind):
+    rows = [CASES[name][0] for name in ("constant", "inflated", "small counts", "inflated large counts")]
+    tsd.Predictive(tsd.Predictive.concat(rows).distribution, pd.RangeIndex(4)).plot(ax, kind)
+    low, high = ax.get_xlim() if kind in ("density", "stacked") else ax.get_ylim()
+    assert low <= 0 < 1200 < high < 2000

@@ -7,7 +7,7 @@ from matplotlib.dates import date2num
 from numpy.testing import assert_allclose
 
 import tsdensity as tsd
-from tests.plots.drawn import AWKWARD, artist, band, line
+from tests.plots.drawn import AWKWARD, artist, band, entries, line
 from tests.support import autoregression
 
 X = pd.Series(autoregression(300), pd.date_range("2020-01-01", periods=300), name=AWKWARD)
@@ -86,3 +86,13 @@ def test_a_fan_joins_a_plot_that_pandas_began(ax):
     forecast(monthly).plot(monthly.plot(ax=ax), history=0)
     assert_allclose(line(ax, "Median")[0], ax.lines[0].get_xydata()[-1, 0] + np.arange(1, 6))
     assert ax.get_xlim()[1] >= line(ax, "Median")[0, -1]
+
+
+@pytest.mark.parametrize("cumulative", [False, True])
+def test_the_history_follows_arithmetic_and_transforms(ax, cumulative):
+    forecast = tsd.GaussianAR().fit(np.sin(np.arange(60.0) ** 2)).forecast(3, cumulative)
+    before = line(forecast.plot(ax), "History")[1]
+    ax.clear()
+    assert_allclose(line((3 - forecast / 2).transform(np.exp, np.log).plot(ax), "History")[1], np.exp(3 - before / 2))
+    ax.clear()
+    assert "History" not in entries((forecast * [1, 2, 3]).plot(ax))

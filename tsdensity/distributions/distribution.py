@@ -1,7 +1,7 @@
 """The array-level interface behind `Predictive`: a vector of proper distributions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,6 +89,10 @@ class Distribution(ABC):
 
     def crps(self, y: Floats) -> Floats:
         return self.distance(y) - self.spread()
+
+    def joined(self, others: Sequence["Distribution"]) -> "Distribution | None":
+        """These rows and then the others' as one table, if they are alike enough. That is far quicker to evaluate."""
+        return None
 
     def blocks(self) -> Iterator[tuple[Ints, "Distribution"]]:
         """Row numbers and their distributions, in parts small enough to hold in memory."""

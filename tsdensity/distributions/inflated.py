@@ -84,9 +84,11 @@ class Inflated(Distribution):
         # Between two point masses the quantile is one of the rest, and at the next point mass it stops.
         limits = np.pad(at, [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
         low, high = np.take_along_axis(limits, passed, 1), np.take_along_axis(limits, passed + 1, 1)
-        is_smooth = isinstance(self.rest, Continuous)
-        remaining = (p if is_smooth else eased) - np.take_along_axis(before, passed, 1)
-        stops = remaining > np.take_along_axis(np.pad(of_rest, [(0, 0), (0, 1)], constant_values=np.inf), passed, 1)
+        # A level on the edge of a jump belongs to the point mass, unless the rest jumps just before it.
+        is_smooth, taken = isinstance(self.rest, Continuous), np.take_along_axis(before, passed, 1)
+        remaining = (p if is_smooth else eased) - taken
+        edge = taken + np.take_along_axis(np.pad(of_rest, [(0, 0), (0, 1)], constant_values=np.inf), passed, 1)
+        stops = p >= LEVEL_ROUNDING * edge if is_smooth else eased > edge
         if stops.all():
             return high
         levels = np.where(stops, 0.5, np.clip(remaining / weight, *_LEVELS))
@@ -127,6 +129,6 @@ class Inflated(Distribution):
         own = self._points.outline()
         rest = self.rest.outline(own.first if apart is None else np.append(own.first, apart))
         first, kept, slot = np.unique(np.append(rest.first, own.first), return_index=True, return_inverse=True)
-        masses = np.bincount(slot, np.append((1 - share) * rest.masses, share * own.masses))
+        masses = np.bincount(slot, np.append((1 - share) * rest.masses, share * own.masses)).astype(float)
         last, sizes = np.append(rest.last, own.last)[kept], np.append(rest.sizes, own.sizes)[kept]
         return replace(rest, first=first, last=last, sizes=sizes, masses=masses)

@@ -1,5 +1,6 @@
 """Where a forecast starts from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +19,7 @@ class Origin:
         steps: How far ahead each row of the forecast lies.
         cumulative: Whether the rows are of the running sum.
         is_dated: Whether the rows' labels continue `index`. After irregular times they only count steps.
+        mapped_path: What `path` gives after arithmetic or a transform of the forecast.
     """
 
     values: Floats
@@ -25,10 +27,18 @@ class Origin:
     steps: Ints
     cumulative: bool
     is_dated: bool
+    mapped_path: Floats | None = None
 
     def take(self, rows: Ints) -> "Origin":
         return replace(self, steps=self.steps[rows])
 
+    def mapped(self, function: Callable[[Floats], Floats]) -> "Origin":
+        """With the path on the scale of function(forecast), and a gap wherever that is not finite."""
+        path = function(self.path())
+        return replace(self, mapped_path=np.where(np.isfinite(path), path, np.nan))
+
     def path(self) -> Floats:
         """The history on the forecast's scale. A running sum is 0 at the origin, and unknown before a gap."""
+        if self.mapped_path is not None:
+            return self.mapped_path
         return np.append(-np.cumsum(self.values[:0:-1])[::-1], 0) if self.cumulative else self.values

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -119,9 +120,18 @@ class Stacked(_Partitioned):
                 yield filled[rows], block
 
 
+def assemble(kinds: np.ndarray, build: Callable[[Any, Ints], Distribution]) -> Distribution:
+    """Rows of several kinds, in their order. `build` takes a kind and its row numbers."""
+    groups = {kind: np.flatnonzero(kinds == kind) for kind in np.unique(kinds)}
+    parts = tuple((rows, build(kind, rows)) for kind, rows in groups.items())
+    return parts[0][1] if len(parts) == 1 else Stacked(parts)
+
+
 def stack(parts: Sequence[Distribution]) -> Distribution:
     """The rows of all parts, in order."""
     if len(parts) == 1:
         return parts[0]
+    if parts and (whole := parts[0].joined(parts[1:])) is not None:
+        return whole
     ends = np.cumsum([len(part) for part in parts])
     return Stacked(tuple((np.arange(end - len(part), end), part) for end, part in zip(ends, parts, strict=True)))

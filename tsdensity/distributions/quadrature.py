@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdensity._util.arrays import Floats
-from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.distribution import Continuous, Distribution
 
 NODES = 5
 _GROWTH, _RUNGS = 4.0, 40
@@ -194,6 +194,12 @@ class Sides(NamedTuple):
     upper: Tail
 
 
+def continuous_sides(source: Continuous) -> Sides:
+    (centre, scale), (lowest, highest) = source.bulk(), source.support()
+    lower = Tail(lambda u: source.cdf(centre - u), scale, centre - lowest)
+    return Sides(centre, lower, Tail(lambda u: source.sf(centre + u), scale, highest - centre))
+
+
 class Integrated(Distribution):
     """Distributions whose summaries are integrals of their tails. One that diverges is infinite."""
 
@@ -203,6 +209,10 @@ class Integrated(Distribution):
     @cached_property
     def _sides(self) -> Sides:
         return self.sides()
+
+    def __getstate__(self) -> dict[str, object]:
+        # The tails hold closures, and can be built again.
+        return {name: value for name, value in vars(self).items() if name != "_sides"}
 
     def _position(self, y: Floats) -> tuple[Floats, Floats]:
         """The signed distance from the centre as the tails measure it, and the value at that distance."""

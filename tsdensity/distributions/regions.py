@@ -49,6 +49,10 @@ def modes(row: Distribution, prominence: float) -> Floats:
 def _summit(row: Distribution, grid: Floats, peak: int) -> float:
     left, right = grid[max(peak - 1, 0)], grid[min(peak + 1, len(grid) - 1)]
 
+    nearby = np.array([left, grid[peak], right])
+    if (poles := nearby[np.isinf(row.pdf(nearby[None])[0])]).size:
+        return float(poles[0])
+
     def depth(share: float) -> float:
         return -row.pdf(np.array([[left + share * (right - left)]])).item()
 
@@ -67,7 +71,7 @@ def highest_density(row: Distribution, coverage: float) -> Floats:
     found = _densest(row.condensed(), outline, lacking) if lacking > 0 else np.empty((0, 2))
     outside = points[~((found[:, :1] <= points) & (points <= found[:, 1:])).any(axis=0)]
     found = np.vstack([found, np.column_stack([outside, outside])])
-    return found[np.argsort(found[:, 0])]
+    return found[np.argsort(found[:, 0])] + 0.0
 
 
 def _most_probable(outline: Outline, coverage: float) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import exprel, logsumexp
@@ -38,11 +39,11 @@ class Rounded(Integrated):
     def __len__(self) -> int:
         return len(self.inner)
 
-    def take(self, rows: Ints) -> "Rounded":
-        return Rounded(self.inner.take(rows))
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.inner.take(rows))
 
-    def negated(self) -> "Rounded":
-        return Rounded(self.inner.negated())
+    def negated(self) -> Self:
+        return type(self)(self.inner.negated())
 
     def cdf(self, y: Floats) -> Floats:
         return self.inner.cdf(np.floor(y) + 0.5)

@@ -17,7 +17,7 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.models.propagation import smooth_draws
+from tsdensity.distributions.smoothing import smooth_draws
 from tsdensity.models.saveable import Saveable
 from tsdensity.series.history import History, as_history
 

@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from tsdensity._util.arrays import Floats
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.plots.fan import quantity
+from tsdensity.plots.profiles import Profile, profiles
 from tsdensity.plots.style import (
     COVERAGES,
+    MARKERS,
     PALETTE,
     accent,
     ink,
@@ -28,7 +30,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_OVERLAID, _MOST_STACKED, _MOST_REGIONS = 6, 25, 60
-_TAIL, _OVERLAP = 0.003, 2.5
+_OVERLAP = 2.5
+_MOST_NAMED = 3
+"""Of a row's point masses, the legend names this many."""
 
 
 def _some(forecast: Predictive, most: int) -> tuple[Predictive, str]:
@@ -43,40 +47,69 @@ def _row_kind(forecast: Predictive) -> str:
     return "" if is_dated else index_name(forecast.index)
 
 
-def curves(forecast: Predictive) -> tuple[Floats, Floats, Floats]:
-    """For each row: ascending values, the density there without any point mass, and the probability of zero."""
-    zero = forecast.point_mass(0).to_numpy()
-    tail = _TAIL * (1 - zero[:, None])
-    # A row's own quantiles resolve a peak that is narrow beside the other rows.
-    own = forecast.distribution.quantile(tail + (1 - 2 * tail) * np.linspace(0, 1, 41))
-    low, high = own.min(), own.max()
-    even = np.linspace(low - 0.04 * (high - low), high + 0.04 * (high - low), 400)
-    y = np.sort(np.hstack([own, np.tile(even, (len(own), 1))]))
-    y = np.sort(np.where((y == 0) & (zero[:, None] > 0), 1e-9 * (high - low), y))
-    return y, forecast.distribution.pdf(y), zero
+def _mass_names(profile: Profile) -> list[str]:
+    """Such as "P(0) = 40%" for each point mass; nothing for any but the largest."""
+    named = np.argsort(-profile.masses)[:_MOST_NAMED]
+    pairs = enumerate(zip(profile.points, profile.masses, strict=True))
+    return [f"P({point:z,.10g}) = {_percent(mass)}" if k in named else "" for k, (point, mass) in pairs]
+
+
+def _percent(mass: float) -> str:
+    """Whole percents, unless that would show a chance as impossible or as certain."""
+    rarer = min(mass, 1 - mass)
+    return f"{mass:.{max(0, int(np.ceil(-np.log10(rarer) - 2 - 1e-6))) if rarer > 1e-9 else 0}%}"
 
 
 def plot_densities(forecast: Predictive, ax: "Axes | None" = None, coverage: ArrayLike = COVERAGES) -> "Axes":
     """Up to six densities. A single one has its central intervals shaded.
 
-    A point mass at zero is a stem, whose share of the plot's height is its probability.
+    Counts show their probabilities: as bars or dots if they are few, and else as a curve. A point mass is a stem, whose
+    share of the plot's height is its probability.
     """
     ax, (shown, count) = new_axes(ax), _some(forecast, MOST_OVERLAID)
-    colours, is_single = shades(ax, coverage), len(shown) == 1
-    for k, (row, y, density, zero) in enumerate(zip(shown.index, *curves(shown), strict=True)):
-        style, name = line_style(k), name_of(row) + (f", P(0) = {zero:.0%}" if zero else "")
-        ax.plot(y, density, label="Density" if is_single else name, **style)
-        if zero > 0:
-            stem = {"color": PALETTE[1], "label": f"P(0) = {zero:.0%}"} if is_single else {"color": style["color"]}
-            ax.axvline(0, 0, zero, marker="o", markevery=[1], linewidth=2, **stem)
-    if is_single:
-        _shade_intervals(ax, shown, y, density, colours)
-    ax.set_ylim(bottom=0)
+    colours, is_single, drawn = shades(ax, coverage), len(shown) == 1, profiles(shown)
+    height = "Density" if any(profile.is_density for profile in drawn) else "Probability"
+    for k, (row, profile) in enumerate(zip(shown.index, drawn, strict=True)):
+        style, names = line_style(k), _mass_names(profile)
+        if is_single and profile.is_dotted:
+            _draw_bars(ax, shown, profile, colours)
+        elif profile.y.size or not is_single:
+            style |= {"marker": MARKERS[k], "markersize": 4, "linewidth": 0.8} if profile.is_dotted else {}
+            name = height if is_single else ", ".join(filter(None, [name_of(row), *names]))
+            ax.plot(profile.y, profile.heights, label=name, **style)
+        for point, mass, name in zip(profile.points, profile.masses, names, strict=True):
+            stem = {"color": PALETTE[1], "label": name} if is_single else {"color": style["color"]}
+            ax.axvline(point, 0, mass, marker="o", markevery=[1], linewidth=2, clip_on=False, zorder=3, **stem)
+        if is_single and profile.y.size and not profile.is_dotted:
+            _shade_intervals(ax, shown, profile.y, profile.heights, colours)
+    ax.set_ylim(0, None if any(profile.y.size for profile in drawn) else 1)
+    _whole_ticks(ax, drawn)
     kind, first = _row_kind(shown), name_of(shown.index[0])
     where = f"at {kind} = {first}" if kind else f"for {'step ' * (shown.index.dtype.kind == 'i')}{first}"
-    label(ax, f"Density {where}" if is_single else f"Predictive densities{count}", quantity(shown), "Density")
+    label(ax, f"{height} {where}" if is_single else _title(drawn) + count, quantity(shown), height)
     legend(ax, None if is_single else kind)
     return ax
+
+
+def _title(drawn: list[Profile]) -> str:
+    return f"Predictive {'densities' if any(profile.is_density for profile in drawn) else 'probabilities'}"
+
+
+def _whole_ticks(ax: "Axes", drawn: list[Profile]) -> None:
+    if all(profile.is_dotted and not (profile.y % 1).any() for profile in drawn) and ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+
+
+def _draw_bars(ax: "Axes", row: Predictive, profile: Profile, colours: dict[float, str]) -> None:
+    """Each bar has the shade of the narrowest central interval that holds its value."""
+    y, heights, widths = profile.y, profile.heights, profile.widths
+    ax.bar(y, heights, widths, fill=False, edgecolor=PALETTE[0], linewidth=0.6, label="Probability", zorder=2)
+    for coverage, colour in colours.items():
+        lower, upper = row.interval(coverage).iloc[0]
+        inside = (lower <= y) & (y <= upper)
+        ax.bar(y[inside], heights[inside], widths[inside], color=colour, label=f"{100 * coverage:g}% interval")
+    median = row.median().item()
+    ax.vlines(median, 0, row.point_mass(median).item(), color=accent(), linewidth=1.4, label="Median")
 
 
 def _shade_intervals(ax: "Axes", row: Predictive, y: Floats, density: Floats, colours: dict[float, str]) -> None:
@@ -92,23 +125,31 @@ def _shade_intervals(ax: "Axes", row: Predictive, y: Floats, density: Floats, co
 def plot_stacked(forecast: Predictive, ax: "Axes | None" = None) -> "Axes":
     """Up to 25 densities, one behind another and all on one scale (Hyndman, Bashtannyk and Grunwald, 1996).
 
-    A point mass at zero is a stem, which would reach the next row if its probability were 1.
+    A point mass is a stem, which would reach the next row if its probability were 1. A few counts are bars.
     """
     ax, (shown, count) = new_axes(ax, (6.4, 4.8)), _some(forecast, _MOST_STACKED)
-    values, densities, zeros = curves(shown)
-    peaks, rows = densities.max(axis=1), np.arange(len(shown))
-    # One sharp peak must not flatten all the others.
-    heights = densities * _OVERLAP / max(np.median(peaks), peaks.max() / 2.5)
-    for row, y, height in zip(rows, values, heights, strict=True):
-        depth = 2 - row / len(shown)
-        ax.fill_between(y, row, row + height, color=tint(ax, 0.25), alpha=0.9, linewidth=0, zorder=depth)
-        ax.plot(y, row + height, color=PALETTE[0], linewidth=1, zorder=depth)
-    if zeros.any():
-        ax.vlines(0 * rows, rows, rows + zeros, color=PALETTE[1], linewidth=3, label="P(0), as a share\nof one row")
+    drawn, rows = profiles(shown), np.arange(len(shown))
+    peaks = np.array([profile.heights.max() for profile in drawn if profile.y.size] or [1])
+    # One sharp peak must not flatten all the others. Bars line up, so they would hide those behind them.
+    has_bars = any(profile.is_dotted for profile in drawn)
+    scale = 0.9 / peaks.max() if has_bars else _OVERLAP / max(np.median(peaks), peaks.max() / 2.5)
+    for row, profile in zip(rows, drawn, strict=True):
+        depth, y, height = 2 - row / len(shown), profile.y, scale * profile.heights
+        if profile.is_dotted:
+            ax.bar(y, height, profile.widths, row, color=tint(ax, 0.6), linewidth=0, zorder=depth)
+        else:
+            ax.fill_between(y, row, row + height, color=tint(ax, 0.25), alpha=0.9, linewidth=0, zorder=depth)
+            ax.plot(y, row + height, color=PALETTE[0], linewidth=1, zorder=depth)
+    points, masses = np.hstack([[profile.points, profile.masses] for profile in drawn])
+    if points.size:
+        feet = rows.repeat([len(profile.points) for profile in drawn])
+        name = "Point mass" if np.ptp(points) else f"P({points[0]:z,.10g})"
+        ax.vlines(points, feet, feet + masses, color=PALETTE[1], linewidth=3, label=f"{name}, as a share\nof one row")
         legend(ax)
+    _whole_ticks(ax, drawn)
     named = rows[:: -(-len(rows) // 13)]
     ax.set_yticks(named, [name_of(row) for row in shown.index[named]], parse_math=False, usetex=False)
-    label(ax, f"Predictive densities{count}", quantity(shown), _row_kind(shown))
+    label(ax, _title(drawn) + count, quantity(shown), _row_kind(shown))
     return ax
 
 
@@ -128,6 +169,9 @@ def plot_regions(forecast: Predictive, ax: "Axes | None" = None, coverage: Array
         bars = ax.bar(region.index, heights, width, region["lower"], color=colour, linewidth=0, label=name)
         for bar in bars:
             bar.sticky_edges.y.clear()
+        # A single value has no height, so it is a line.
+        alone = region[heights.to_numpy() == 0]
+        ax.hlines(alone["lower"], alone.index - width / 2, alone.index + width / 2, color=colour, linewidth=3, zorder=1)
     peaks = by_position.modes().sort_values("density")
     peaks = peaks[~peaks.index.duplicated(keep="last")].sort_index()
     ax.plot(peaks.index, peaks["mode"], "o", markersize=4, mfc=ax.get_facecolor(), mec=ink(), mew=0.8, label="Mode")

@@ -63,12 +63,12 @@ def plot_fan(
     tails = (1 - np.array(list(colours))) / 2
     quantiles = shown.quantile([*tails, 0.5, *(1 - tails[::-1])]).to_numpy()
     origin = shown.origin
-    if origin is None or history == 0:
+    if origin is None or history == 0 or np.isnan(origin.path()).all():
         x, axis = place(ax, shown.index)
         x, quantiles = np.sort(x), quantiles[np.argsort(x)]
     else:
         x, axis = _draw_history(ax, shown, origin, history or max(40, 4 * int(origin.steps[-1])))
-        if origin.steps[0] == 1 and len(shown) > 1:
+        if origin.steps[0] == 1 and len(shown) > 1 and np.isfinite(origin.path()[-1]):
             quantiles = np.vstack([np.full(quantiles.shape[1], origin.path()[-1]), quantiles])
         else:
             x = x[1:]

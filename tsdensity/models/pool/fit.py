@@ -17,6 +17,7 @@ from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.mixture import Mixture, normal
 from tsdensity.distributions.partitioned import Deferred, Stacked
+from tsdensity.distributions.smoothing import smooth_draws
 from tsdensity.kde.residuals.shape import COVER_SCALES
 from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.base import Fit
@@ -27,7 +28,6 @@ from tsdensity.models.pool.report import member_name, summarise
 from tsdensity.models.pool.simulation import simulate_steps
 from tsdensity.models.pool.states import Standardiser
 from tsdensity.models.pool.support import Support
-from tsdensity.models.propagation import smooth_draws
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

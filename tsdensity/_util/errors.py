@@ -27,6 +27,22 @@ class UndefinedEstimateWarning(TsdensityWarning):
     """An estimate is NaN because the mathematics gives it no value."""
 
 
+class ExtrapolationWarning(TsdensityWarning):
+    """A regressor has a value or a category beyond those that its effect was estimated on."""
+
+
+class ConstantSeriesWarning(TsdensityWarning):
+    """The series has never changed, so it is forecast as that constant."""
+
+
+class RefitWarning(TsdensityWarning):
+    """A saved fit was made by another version of its method, and has been estimated again on the same sample."""
+
+
+class OutOfScaleWarning(TsdensityWarning):
+    """An appended value is so far from the history that it may be another quantity, or in other units."""
+
+
 def warn(message: str, category: type[TsdensityWarning]) -> None:
     """Warn at the line of the user's code that called into the package."""
     frame, level = sys._getframe(), 1

@@ -13,7 +13,6 @@ from tsdensity.models.base import Fit
 from tsdensity.series.calendars import Events
 from tsdensity.series.history import History, as_history
 from tsdensity.series.labels import show_label
-from tsdensity.series.values import align_exog
 
 
 def history_with_leads(y: pd.Series, exog: pd.DataFrame | None, freq: Any) -> History:
@@ -36,7 +35,7 @@ def forecast_at(fit: Fit, labels: pd.Index, exog: pd.DataFrame | None) -> Predic
             f"The forecaster was fitted with X, so it needs the columns {list(history.exog_names)} for every step "
             f"from {show_label(future[0])} to {show_label(future[-1])}. Pass them as X."
         )
-    leads, _ = align_exog(given, future, future, history.exog_names)
+    leads = history.future_exog(horizon + 1, given)
     completed = replace(history, exog=np.vstack([history.exog[:-1], leads[:1]]))
     return replace(fit, history=completed).forecast(horizon, exog=leads[1:]).iloc[rows]
 

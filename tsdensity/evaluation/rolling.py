@@ -1,12 +1,11 @@
 """The forecasts of one block of a backtest, made from nothing later than their origins."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tsdensity._util.arrays import Ints
 from tsdensity._util.errors import InputError
@@ -14,10 +13,10 @@ from tsdensity._util.held_warnings import held_warnings, summed_warnings
 from tsdensity._util.parallel import parallel_map
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import Deferred, stack
-from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.abridged import ShortForms, abridge, short_forms
 from tsdensity.evaluation.schedule import Block, Schedule
 from tsdensity.models.base import Fit, Model
+from tsdensity.models.stepwise import appended, forecast_stepwise
 from tsdensity.series.history import History
 from tsdensity.series.labels import show_label
 
@@ -38,56 +37,56 @@ class Roller:
         """A row for each origin of each block."""
         each = partial(parallel_map, n_jobs=n_jobs, progress=progress)
         with summed_warnings("the backtest"):
-            if not isinstance(self.model, Model):
-                return stack(list(each(self._step_by_step, blocks, label="Forecasting")))
             prepare = partial(self._prepared, sum(len(block.origins) for block in blocks))
-            fits, forms = zip(*each(prepare, blocks, label="Fitting"), strict=True)
-            replays = [
-                (_Replay(fit, self.history, block.first), block.origins)
-                for fit, block in zip(fits, blocks, strict=True)
-            ]
-            if self.schedule.horizon == 1:
-                return stack(list(map(abridge, (_Replayed(replay.one_step, at, 1) for replay, at in replays), forms)))
-            size = _SIMULATED_ORIGINS
-            lots = [(replay, rows[at : at + size]) for replay, rows in replays for at in range(0, len(rows), size)]
-            return stack(list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")))
+            parts: list[Distribution | None] = []
+            lots = []
+            for block, prepared in zip(blocks, each(prepare, blocks, label="Fitting"), strict=True):
+                if isinstance(prepared, Distribution):
+                    parts.append(prepared)
+                    continue
+                replay, origins = _Replay(prepared[0], self.history, block.first), block.origins
+                if self.schedule.horizon == 1:
+                    parts.append(abridge(_Replayed(replay.one_step, origins, 1), prepared[1]))
+                    continue
+                for at in range(0, len(origins), _SIMULATED_ORIGINS):
+                    lots.append((replay, origins[at : at + _SIMULATED_ORIGINS]))
+                    parts.append(None)
+            simulated = iter(
+                list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")) if lots else []
+            )
+            return stack([next(simulated) if part is None else part for part in parts])
 
-    def _fitted(self, block: Block, fit: Callable[[], Any]) -> Any:
+    def _fitted(self, block: Block) -> Any:
         try:
-            return fit()
+            if isinstance(self.model, Model):
+                return self.model.fit(self.history.window(block.first, block.stop))
+            x, regressors = self.history.to_pandas(block.first, block.stop)
+            return self.model.fit(x, **regressors, **({} if self.freq is None else {"freq": self.freq}))
         except InputError as error:
             first, last = (show_label(self.history.index[row]) for row in (block.first, block.stop - 1))
             raise InputError(f"The fit on the values from {first} to {last} failed. {error}") from None
 
-    def _prepared(self, total: int, block: Block) -> tuple[Fit, ShortForms]:
-        """The block's fit, cut loose from its history, and its one-step forecasts if they are small enough to keep."""
-        fit = self._fitted(block, lambda: self.model.fit(self.history.window(block.first, block.stop)))
-        if block.origins[-1] >= block.stop:
-            fit = fit.append(self.history.window(block.stop, block.origins[-1] + 1))
-        forms = short_forms(fit.forecast_from(block.origins - block.first), total) if self.schedule.horizon == 1 else []
-        return replace(fit, history=self.history.window(0, 1)), forms
+    def _prepared(self, total: int, block: Block) -> tuple[Fit, ShortForms] | Distribution:
+        """The block's forecasts, made step by step.
 
-    def _step_by_step(self, block: Block) -> Distribution:
-        """For a model that has only `fit`, `append` and `forecast`."""
-        calendar = {} if self.freq is None else {"freq": self.freq}
-        options = {"cumulative": True} if self.schedule.cumulative else {}
-        fit = self._fitted(block, lambda: self._hand(self.model.fit, block.first, block.stop, **calendar))
-        seen, rows = block.stop, []
-        for origin in block.origins:
-            if origin >= seen:
-                fit, seen = self._hand(fit.append, seen, origin + 1), origin + 1
-            forecast = fit.forecast(self.schedule.horizon, **options)
-            if not isinstance(forecast, Predictive) or len(forecast) != self.schedule.horizon:
-                raise InputError("The fit's forecast(horizon) must return a Predictive with a row for each step.")
-            rows.append(forecast.distribution.take(np.array([len(forecast) - 1])))
-        return stack(rows)
+        Or, if it is replayable, its fit cut loose from its history, with its one-step forecasts if they are small.
+        """
+        fit, schedule = self._fitted(block), self.schedule
+        if not self._can_replay(fit, block):
+            return forecast_stepwise(
+                fit, self.history, block.stop, block.origins, schedule.horizon, schedule.cumulative
+            )
+        stop = block.origins[-1] + 1
+        fit = replace(appended(fit, self.history, block.stop, stop), history=self.history.window(block.first, stop))
+        forms = short_forms(fit.forecast_from(block.origins - block.first), total) if schedule.horizon == 1 else []
+        stub = self.history.window(0, 1)
+        return replace(fit, history=replace(stub, known=stub.known[:1])), forms
 
-    def _hand(self, method: Callable[..., Any], first: int, stop: int, **options: Any) -> Any:
-        """Call a method with a copy of some rows, as pandas objects."""
-        history, rows = self.history, slice(first, stop)
-        if history.exog_names:
-            options["exog"] = pd.DataFrame(history.exog[rows], history.index[rows], list(history.exog_names), copy=True)
-        return method(pd.Series(history.values[rows], history.index[rows], name=history.name, copy=True), **options)
+    def _can_replay(self, fit: Any, block: Block) -> bool:
+        """Only a fit that opts in, and whose model has not changed the values on their way to it."""
+        if not (isinstance(self.model, Model) and isinstance(fit, Fit) and fit.is_replayable):
+            return False
+        return np.array_equal(fit.history.values, self.history.values[block.first : block.stop], equal_nan=True)
 
 
 @dataclass(frozen=True, eq=False)

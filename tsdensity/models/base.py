@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, islice
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Floats, Ints, Seed
-from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count, check_numbers
+from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds
@@ -19,7 +19,9 @@ from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.propagation import smooth_draws
 from tsdensity.models.saveable import Saveable
+from tsdensity.models.stepwise import appended, forecast_stepwise
 from tsdensity.series.history import History, as_history
+from tsdensity.series.scale import warn_if_out_of_scale
 
 _FORECAST_SEED = 20010501
 
@@ -27,15 +29,21 @@ _FORECAST_SEED = 20010501
 class Model(ABC):
     """An immutable specification, with no data."""
 
-    def fit(self, x: Any, exog: Any = None, freq: Any = None) -> "Fit":
+    takes_known_exog: ClassVar[bool] = False
+    """Whether the model reads `history.known`. One that does not refuses `known_exog`."""
+
+    def fit(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> "Fit":
         """Estimate the model.
 
         Args:
             x: A Series, one-column DataFrame, array or list.
             exog: Conditioning columns. The row dated t must be known at t; it conditions the value after t.
             freq: The calendar, where it cannot be read from the index.
+            known_exog: Columns that are known ahead: numbers, booleans or categories. The row dated t describes the
+                value at t, and the rows may run on into the future.
         """
-        history = as_history(x, exog, freq)
+        history = as_history(x, exog, freq, known_exog)
+        self.check_regressors(history)
         if np.nanmin(history.values) == np.nanmax(history.values):
             if len(history) == 1:
                 raise InputError("The series is too short: it has one value. Give a longer series.")
@@ -44,6 +52,11 @@ class Model(ABC):
                 "Check that the right column was chosen."
             )
         return self._fit(history)
+
+    def check_regressors(self, history: History) -> None:
+        """Refuse a kind of regressor that the model would ignore."""
+        if history.known_names and not self.takes_known_exog:
+            raise InputError(f"{type(self).__name__} does not take known_exog. Leave it out, or use AutoDensity.")
 
     @abstractmethod
     def _fit(self, history: History) -> "Fit": ...
@@ -63,11 +76,25 @@ def check_within(bounds: Bounds, values: Floats, labels: pd.Index) -> None:
 class Fit(Saveable, ABC):
     """A model's parameters and the history that they are applied to.
 
-    A subclass gives `_one_step`, `_steps` and `summary`. Its fields are parameters only; whatever it derives from the
-    history is a cached property, so that a fit on another history is `dataclasses.replace(fit, history=...)`.
+    A subclass gives `_one_step`, `_steps` and `summary`, and may opt into `is_replayable`.
     """
 
     history: History
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A class that changes `append` or `forecast` must opt into replay again: it may keep a state of its own."""
+        super().__init_subclass__(**options)
+        nearest = next(base for base in cls.__mro__ if {"is_replayable", "append", "forecast"} & vars(base).keys())
+        if "is_replayable" not in vars(nearest):
+            cls.is_replayable = vars(Fit)["is_replayable"]  # type: ignore[method-assign]
+
+    @property
+    def is_replayable(self) -> bool:
+        """Whether the fit on another history is `dataclasses.replace(fit, history=...)`, which makes backtests quick.
+
+        That holds if the fields are parameters only, and all that depends on the history is a cached property.
+        """
+        return False
 
     @abstractmethod
     def _one_step(self, origins: Ints) -> Distribution:
@@ -101,62 +128,80 @@ class Fit(Saveable, ABC):
             for step, values in zip(steps, wanted, strict=True)
         ]
 
-    def forecast(self, horizon: int = 1, cumulative: bool = False, exog: Any = None) -> Predictive:
+    def forecast(
+        self, horizon: int = 1, cumulative: bool = False, exog: Any = None, known_exog: Any = None
+    ) -> Predictive:
         """The distribution of each of the next `horizon` values, or of their running sum. The same on every call.
 
-        A fit with exogenous columns needs their next `horizon` − 1 rows as `exog`.
+        A fit with exogenous columns needs their next `horizon` − 1 rows as `exog`. One with `known_exog` needs its
+        next `horizon` rows, unless `fit` or `append` was given them.
         """
         future = self._future_exog(check_count("horizon", horizon, MAX_HORIZON), exog)
-        parts = [self._one_step(np.array([len(self.history) - 1]))]
+        fit = self._with_known(horizon, known_exog)
+        parts = [fit._one_step(np.array([len(self.history) - 1]))]
         if horizon > 1:
-            parts += self._later_steps(range(2, horizon + 1), cumulative, future)
+            parts += fit._later_steps(range(2, horizon + 1), cumulative, future)
         origin = self.history.origin(horizon, cumulative)
         return Predictive(stack(parts), self.history.future(horizon), self.history.name, origin)
 
-    def forecast_from(self, origins: Ints, horizon: int = 1, cumulative: bool = False) -> Distribution:
+    def forecast_from(
+        self, origins: Ints, horizon: int = 1, cumulative: bool = False, along: History | None = None
+    ) -> Distribution:
         """The last row of `forecast` as it would have been at each of some observed positions of the history.
 
         The parameters are this fit's, so the result is out of sample for origins from the end of the estimation sample.
+        `along` is a longer history that begins with this fit's. A fit that is not replayable moves along it by
+        `append`, and cannot go back before its own last row.
         """
+        history = self.history if along is None else along
+        if not self.is_replayable:
+            return forecast_stepwise(self, history, len(self.history), origins, horizon, cumulative)
+        fit, stop = self, int(origins.max()) + 1
+        if stop > len(self.history):
+            fit = appended(self, history, len(self.history), stop)
+        if history.known_names:
+            fit = replace(fit, history=history.with_known(horizon, origin=stop - 1))
+        return fit._replay(origins, horizon, cumulative)
+
+    def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
+        """`forecast_from` for a replayable fit. Each origin's history ends there, its `exog` too."""
         if horizon == 1:
             return self._one_step(origins)
         future, last = self._future_exog(horizon, None), range(horizon, horizon + 1)
         fits = (replace(self, history=self.history.window(0, origin + 1)) for origin in origins)
         return stack([fit._later_steps(last, cumulative, future)[0] for fit in fits])
 
-    def simulate(self, horizon: int, paths: int = 1000, rng: Seed = None, exog: Any = None) -> pd.DataFrame:
+    def simulate(
+        self, horizon: int, paths: int = 1000, rng: Seed = None, exog: Any = None, known_exog: Any = None
+    ) -> pd.DataFrame:
         """Joint future paths: a row for each future date and a column for each path."""
         check_count("horizon", horizon, MAX_HORIZON)
         check_cells("The table of steps by paths", horizon, check_count("paths", paths, MAX_PATHS))
-        steps = self._steps(paths, self._future_exog(horizon, exog), np.random.default_rng(rng))
+        fit = self._with_known(horizon, known_exog)
+        steps = fit._steps(paths, self._future_exog(horizon, exog), np.random.default_rng(rng))
         values = np.fromiter(steps, np.dtype((float, (paths,))), horizon)
         return pd.DataFrame(values, self.history.future(horizon), copy=False).rename_axis(columns="path")
 
-    def append(self, new_values: Any, exog: Any = None) -> Self:
-        """A new fit with a longer history and the same parameters."""
-        history = self.history.extend(new_values, exog)
+    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> Self:
+        """A new fit with a longer history and the same parameters. It warns of a value that is wildly out of scale."""
+        history = self.history.extend(new_values, exog, known_exog)
         check_within(self._bounds, history.values, history.index)
+        warn_if_out_of_scale(history, len(self.history))
         return replace(self, history=history)
 
+    def _with_known(self, horizon: int, known_exog: Any) -> Self:
+        history = self.history.with_known(horizon, known_exog)
+        return self if history is self.history else replace(self, history=history)
+
     def _future_exog(self, horizon: int, exog: Any) -> Floats:
-        names, needed = list(self.history.exog_names), horizon - 1
-        if not names and exog is not None:
-            raise InputError("This fit has no exogenous columns. Leave out exog, or pass it to fit as well.")
-        if not names or not needed:
-            return np.empty((needed, len(names)))
-        request = f"A {horizon}-step forecast needs the next {needed} row(s) of the exogenous columns {names}"
-        if exog is None:
-            raise InputError(f"{request}. Pass them as exog=, or forecast one step.")
-        if isinstance(exog, pd.DataFrame | pd.Series):
-            exog = pd.DataFrame(exog)
-            exog = exog if exog.shape[1] == len(names) == 1 else exog.reindex(columns=names)
-            if not isinstance(exog.index, pd.RangeIndex) or exog.index.start:
-                exog = exog.reindex(self.history.future(needed))
-        table = check_numbers("exog", exog)
-        table = table.reshape(-1, 1) if table.ndim < 2 and len(names) == 1 else np.atleast_2d(table)
-        if table.shape[1:] != (len(names),) or len(table) < needed or not np.isfinite(table[:needed]).all():
+        rows = self.history.future_exog(horizon, exog)
+        if np.isnan(rows).any():
+            names = list(self.history.exog_names)
+            request = f"A {horizon}-step forecast needs the next {len(rows)} row(s) of the exogenous columns {names}"
+            if exog is None:
+                raise InputError(f"{request}. Pass them as exog=, or forecast one step.")
             raise InputError(f"{request}, from {self.history.future(1)[0]} on. Some are missing from exog.")
-        return table[:needed]
+        return rows
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} on {len(self.history):,} values, to {self.history.index[-1]}>"

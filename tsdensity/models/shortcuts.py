@@ -9,15 +9,27 @@ from tsdensity.models.base import Model
 from tsdensity.models.pool.models import AutoDensity
 
 
-def default_model(bounds: BoundsLike = None) -> Model:
+def default_model(bounds: BoundsLike = None, holidays: Any = None) -> Model:
     """The model of every function that can be called without one."""
-    return AutoDensity(bounds=bounds)
+    options = {} if holidays is None else {"holidays": holidays}
+    return AutoDensity(bounds=bounds, **options)
 
 
 def forecast(
-    x: Any, horizon: int = 1, *, cumulative: bool = False, bounds: BoundsLike = None, freq: Any = None
+    x: Any,
+    horizon: int = 1,
+    *,
+    cumulative: bool = False,
+    bounds: BoundsLike = None,
+    freq: Any = None,
+    exog: Any = None,
+    known_exog: Any = None,
+    holidays: Any = None,
 ) -> Predictive:
     """Fit the default model to a series and forecast its next `horizon` values, or their running sum.
+
+    `freq`, `exog` and `known_exog` are as for `Model.fit`; `known_exog` must run on through the horizon. `bounds` and
+    `holidays` are as for `AutoDensity`.
 
     Examples:
         >>> import tsdensity as tsd
@@ -25,4 +37,4 @@ def forecast(
         [2009, 2010, 2011]
     """
     check_count("horizon", horizon, MAX_HORIZON)
-    return default_model(bounds).fit(x, freq=freq).forecast(horizon, cumulative)
+    return default_model(bounds, holidays).fit(x, exog, freq, known_exog).forecast(horizon, cumulative)

@@ -76,9 +76,9 @@ class TransitionDensity(Model):
         """The lags in the state, in order."""
         return tuple(self.lags) if isinstance(self.lags, Sequence) else tuple(range(1, self.lags + 1))
 
-    def fit(self, x: Any, exog: Any = None, freq: Any = None) -> TransitionFit:
+    def fit(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> TransitionFit:
         """Choose the bandwidths on a series. The arguments are those of `Model.fit`."""
-        return cast(TransitionFit, super().fit(x, exog, freq))
+        return cast(TransitionFit, super().fit(x, exog, freq, known_exog))
 
     def _fit(self, history: History) -> TransitionFit:
         check_within(Bounds.parse(self.bounds), history.values, history.index)

@@ -42,6 +42,10 @@ class TransitionFit(ConditionalDensity, Fit):
     sigma: float
     rho: float
 
+    @property
+    def is_replayable(self) -> bool:
+        return True
+
     @cached_property
     def _past_states(self) -> Floats:
         return states_of(self.history, self.model.lag_list)

@@ -1,20 +1,30 @@
 """A series laid out on its calendar: one row a step, with NaN at the gaps."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Bools, Floats
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.origin import Origin
 from tsdensity.series.calendars import Calendar, Events, Numbers, infer_calendar
+from tsdensity.series.columns import Columns, Levels, as_frame, in_order_of_appearance, read_exog, read_known
 from tsdensity.series.labels import as_labels, is_undated, observed_in_order, show_label
 from tsdensity.series.layout import continuing, following, lay_out
-from tsdensity.series.values import align_exog, as_values, one_column
+from tsdensity.series.regressors import (
+    align,
+    align_future,
+    align_onwards,
+    check_coverage,
+    check_reaches_end,
+    overlaid,
+    padded,
+)
+from tsdensity.series.values import as_values, one_column
 
 _POSITIONS = Numbers()
 _KEPT_BY_A_FORECAST = 250
@@ -33,6 +43,11 @@ class History:
         exog: Explanatory variables, a column each. The row dated t is known at t; NaN where missing.
         exog_names: Their names.
         skipped: Empty steps that `extend` was given after the last value. The next undated value comes after them.
+        known: Regressors that are known ahead. Row t describes step t, and the rows may run on past the last value.
+            A category is stored as its code; NaN where missing.
+        known_names: Their names.
+        known_levels: For each of them, None if it holds numbers or booleans, else its categories by code. Codes are
+            given in order of first appearance, so no later row changes one.
     """
 
     values: Floats
@@ -42,10 +57,15 @@ class History:
     exog: Floats
     exog_names: tuple[Hashable, ...]
     skipped: int = 0
+    known: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    known_names: tuple[Hashable, ...] = ()
+    known_levels: Levels = ()
 
     def __post_init__(self) -> None:
-        self.values.setflags(write=False)
-        self.exog.setflags(write=False)
+        if not self.known_names:
+            object.__setattr__(self, "known", np.empty((len(self), 0)))
+        for table in (self.values, self.exog, self.known):
+            table.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -68,6 +88,19 @@ class History:
         """The values as a new Series."""
         return pd.Series(self.values, self.index, name=self.name, copy=True)
 
+    def to_pandas(self, start: int, stop: int) -> tuple[pd.Series, dict[str, pd.DataFrame]]:
+        """Copies of some rows as `fit` and `append` take them: the values, and any regressors by their keywords."""
+        index, regressors = self.index[start:stop], {}
+        if self.exog_names:
+            regressors["exog"] = as_frame(self.exog[start:stop], index, self.exog_names)
+        if self.known_names:
+            regressors["known_exog"] = self.known_frame(start, index)
+        return pd.Series(self.values[start:stop], index, name=self.name, copy=True), regressors
+
+    def known_frame(self, start: int, labels: pd.Index) -> pd.DataFrame:
+        """A row of `known` for each of the labels, from row `start` on, with categories in place of their codes."""
+        return as_frame(self.known[start : start + len(labels)], labels, self.known_names, self.known_levels)
+
     def future(self, horizon: int) -> pd.Index:
         """The next `horizon` labels; for irregular times, the step numbers from 1."""
         return following(self.calendar, self.index, check_count("horizon", horizon, MAX_HORIZON))
@@ -79,44 +112,105 @@ class History:
         return Origin(values, index, np.arange(1, horizon + 1), bool(cumulative), not isinstance(self.calendar, Events))
 
     def window(self, start: int | None, stop: int | None) -> "History":
-        """The rows from `start` up to `stop`, on the same calendar, without gaps at either end."""
+        """The rows from `start` up to `stop`, on the same calendar, without gaps at either end.
+
+        The later rows of `known` stay, since they were known ahead.
+        """
         start, stop, _ = slice(start, stop).indices(len(self))
         rows = _observed_span(self.values[start:stop], f"The stretch from row {start} to {stop}")
         rows = slice(start + rows.start, start + rows.stop)
-        return History(self.values[rows], self.index[rows], self.name, self.calendar, self.exog[rows], self.exog_names)
+        values, index, exog = self.values[rows], self.index[rows], self.exog[rows]
+        return replace(self, values=values, index=index, exog=exog, skipped=0, known=self.known[rows.start :])
 
-    def extend(self, new: Any, exog: Any = None) -> "History":
+    def future_exog(self, horizon: int, exog: Any = None) -> Floats:
+        """The rows of `exog` for all steps of a forecast but the last, NaN where they are not given."""
+        if exog is not None and not self.exog_names:
+            raise InputError("This fit has no exogenous columns. Leave out exog, or pass it to fit as well.")
+        if exog is None or horizon == 1:
+            return np.full((horizon - 1, len(self.exog_names)), np.nan)
+        # A row for the last step is of no use, but it is natural to give one.
+        return align_future(read_exog(exog, self.exog_names), self.future(horizon - 1), self.index[-1:], spare=1)[0]
+
+    def with_known(self, horizon: int, known_exog: Any = None, origin: int | None = None) -> "History":
+        """A history whose `known` has every value for `horizon` steps after the row `origin`, by default the last.
+
+        `known_exog` holds rows that follow the history. They take the place of any that are stored.
+        """
+        if not self.known_names:
+            if known_exog is not None:
+                raise InputError("This fit has no known_exog. Leave it out, or pass its past rows to fit as well.")
+            return self
+        history = self
+        if known_exog is not None:
+            columns = read_known(known_exog, self.known_names, self.known_levels)
+            ahead = overlaid(self.known[len(self) :], *align_future(columns, self.future(horizon), self.index[-1:]))
+            history = self._with_rows(len(self), ahead, columns.levels)
+        first = len(self) if origin is None else origin + 1
+        is_missing = np.isnan(padded(history.known[first : first + horizon], horizon))
+        if is_missing.any():
+            step, column = np.argwhere(is_missing)[0]
+            label = (
+                self.index[first + step] if first + step < len(self) else self.future(first + step - len(self) + 1)[-1]
+            )
+            raise InputError(
+                f"A {horizon:,}-step forecast needs known_exog for every step, but {self.known_names[column]!r} has no "
+                f"value for step {step + 1:,} ({show_label(label)}). Pass the future rows as known_exog=, or set freq "
+                f"if that is no step of the series ({self.calendar})."
+            )
+        return history
+
+    def _with_rows(self, first: int, rows: Floats, levels: Levels) -> "History":
+        """The rows of `known` from `first` on are replaced. Empty ones at the end of the future are dropped."""
+        rows, levels = in_order_of_appearance(rows, levels, self.known_levels)
+        filled = np.flatnonzero(~np.isnan(rows).all(axis=1))
+        known = np.vstack([self.known[:first], rows[: filled.max(initial=-1) + 1]])
+        return replace(self, known=padded(known, len(self)), known_levels=levels)
+
+    def extend(self, new: Any, exog: Any = None, known_exog: Any = None) -> "History":
         """A longer history, of which this one is an exact prefix.
 
         `new` is a number, a list or an array for the next steps, or a dated Series or History that begins after the
-        end and may leave a gap. `exog` holds the new rows' explanatory variables.
+        end and may leave a gap. `exog` holds the new rows' explanatory variables. So does `known_exog`, unless they
+        are stored already, and it may run on into the future.
         """
+        by_position = False
         if isinstance(new, History):
-            new, exog = new.to_series(), new._exog_frame() if exog is None else exog
+            by_position = known_exog is None
+            new, exog, known_exog = new._as_arguments(exog, known_exog)
         new = one_column(new)
         values = as_values([new] if np.isscalar(new) or new is None or new is pd.NA else new, "The new data")
-        self._check_new(len(values), exog)
+        self._check_new(len(values), exog, known_exog)
         is_dated = isinstance(new, pd.Series) and (not is_undated(new.index) or self.index.dtype.kind == "i")
-        if np.isnan(values).all():
+        is_empty = np.isnan(values).all()
+        if is_empty and known_exog is None:
             return self if is_dated else replace(self, skipped=self.skipped + len(values))
-        if is_dated:
-            return self._extend_dated(as_labels(new.index), values, exog)
-        if isinstance(self.calendar, Events):
+        if not is_dated and isinstance(self.calendar, Events):
             # No time can be invented for the new values, so the rows are numbered from here on.
-            return replace(self, index=pd.RangeIndex(len(self)), calendar=_POSITIONS, skipped=0).extend(new, exog)
-        given = following(self.calendar, self.index, self.skipped + len(values))[self.skipped :]
-        if not self.skipped and not np.isnan(values).any():
-            return self._joined(given, values, exog, given, by_position=True)
-        skipped = len(values) - _observed_span(values, "The new data").stop
-        return replace(self._extend_dated(given, values, exog), skipped=skipped)
+            numbered = replace(self, index=pd.RangeIndex(len(self)), calendar=_POSITIONS, skipped=0)
+            return numbered.extend(new, exog, known_exog)
+        if is_dated:
+            given = as_labels(new.index)
+        else:
+            given = following(self.calendar, self.index, self.skipped + len(values))[self.skipped :]
+        if is_empty:
+            longer = self.extend(new, exog)
+        elif is_dated:
+            longer = self._extend_dated(given, values, exog)
+        elif not self.skipped and not np.isnan(values).any():
+            longer = self._joined(given, values, exog, given, by_position=True)
+        else:
+            skipped = len(values) - _observed_span(values, "The new data").stop
+            longer = replace(self._extend_dated(given, values, exog), skipped=skipped)
+        return self._carry_known(longer, known_exog, given, by_position) if self.known_names else longer
 
-    def _check_new(self, count: int, exog: Any) -> None:
+    def _check_new(self, count: int, exog: Any, known_exog: Any) -> None:
         if len(self) + count > MAX_ROWS:
             raise InputError(f"The history would pass the limit of {MAX_ROWS:,} rows. Fit again on the latest ones.")
         if exog is None and self.exog_names:
             raise InputError(f"The history has the exog columns {list(self.exog_names)}. Pass their new rows as exog.")
-        if exog is not None and not self.exog_names:
-            raise InputError("The history has no exog to extend. Fit again with exog, or leave it out.")
+        for role, given, names in (("exog", exog, self.exog_names), ("known_exog", known_exog, self.known_names)):
+            if given is not None and not names:
+                raise InputError(f"The history has no {role} to extend. Fit again with {role}, or leave it out.")
 
     def _extend_dated(self, given: pd.Index, values: Floats, exog: Any) -> "History":
         labels, values = observed_in_order(given, values)
@@ -129,15 +223,45 @@ class History:
     ) -> "History":
         rows: Floats = np.empty((len(values), 0))
         if self.exog_names:
-            rows, _ = align_exog(
-                exog, given, labels, self.exog_names, by_position and np.shape(exog)[:1] == values.shape
-            )
+            columns = read_exog(exog, self.exog_names)
+            rows = align(columns, given, labels, by_position and len(columns) == len(values))
         values, rows = np.concatenate([self.values, values]), np.concatenate([self.exog, rows])
         index = self.index.append(labels.rename(self.index.name))
-        return History(values, index, self.name, self.calendar, rows, self.exog_names)
+        return replace(self, values=values, index=index, exog=rows, skipped=0)
 
-    def _exog_frame(self) -> pd.DataFrame | None:
-        return pd.DataFrame(self.exog, self.index, list(self.exog_names)) if self.exog_names else None
+    def _carry_known(self, longer: "History", known_exog: Any, given: pd.Index, by_position: bool) -> "History":
+        """The longer history with its rows of `known`: those that are given, and else those that were stored."""
+        # The last old label leads, so that there is one to count the future from even if nothing is new.
+        wanted, levels = longer.index[len(self) - 1 :], self.known_levels
+        rows = self.known[len(self) - 1 :]
+        if not isinstance(self.calendar, Events):
+            # By label, since the new values may pass over a day on which a market was closed.
+            labels = self.index[-1:].append(following(self.calendar, self.index, len(rows))[:-1])
+            stored = Columns("known_exog", rows, labels, self.known_names, levels, is_numbered=False)
+            rows, _ = align_onwards(stored, labels, wanted, self.calendar)
+        rows = padded(rows, len(wanted))
+        is_covered: Bools = ~np.isnan(rows[: len(wanted)]).all(axis=1)
+        if known_exog is not None:
+            columns = read_known(known_exog, self.known_names, levels)
+            new, is_present = align_onwards(columns, given, wanted, self.calendar, by_position)
+            if not is_present.any():
+                check_reaches_end(columns, wanted, is_present)
+            rows, levels = overlaid(rows, new, is_present), columns.levels
+            is_covered |= is_present[: len(wanted)]
+        if len(wanted) > 1 and not is_covered[-1]:
+            raise InputError(
+                f"The history has the known_exog columns {list(self.known_names)}, but no row of them for "
+                f"{show_label(wanted[-1])}. Pass the new rows as known_exog."
+            )
+        return longer._with_rows(len(self), rows[1:], levels)
+
+    def _as_arguments(self, exog: Any, known_exog: Any) -> tuple[pd.Series, Any, Any]:
+        """The series, and its own regressors where no others are given. The rows of `known` go by position."""
+        if exog is None and self.exog_names:
+            exog = as_frame(self.exog, self.index, self.exog_names)
+        if known_exog is None and self.known_names:
+            known_exog = self.known_frame(0, pd.RangeIndex(len(self.known)))
+        return self.to_series(), exog, known_exog
 
 
 def _counted(count: int, noun: str) -> str:
@@ -155,7 +279,7 @@ def _observed_span(values: Floats, what: str) -> slice:
     return slice(int(observed[0]), int(observed[-1]) + 1)
 
 
-def as_history(x: Any, exog: Any = None, freq: Any = None) -> History:
+def as_history(x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> History:
     """A series on its calendar. An absent row and an empty value mean the same thing.
 
     Args:
@@ -163,6 +287,8 @@ def as_history(x: Any, exog: Any = None, freq: Any = None) -> History:
         exog: Explanatory variables: matched by date if they have dates, else row by row.
         freq: The calendar, if it is not to be inferred: a word such as "monthly", "trading" or "irregular", a pandas
             frequency, or an offset such as `CustomBusinessDay(holidays=...)`.
+        known_exog: Regressors that are known ahead: numbers, booleans or categories. They are matched as `exog` is,
+            and may run on into the future.
 
     Examples:
         >>> months = pd.to_datetime(["2024-01-31", "2024-02-29", "2024-04-30"])
@@ -172,12 +298,12 @@ def as_history(x: Any, exog: Any = None, freq: Any = None) -> History:
         >>> str(history.future(1)[0].date())
         '2024-05-31'
     """
+    is_own_known = isinstance(x, History) and known_exog is None
     if isinstance(x, History):
-        if exog is None and freq is None:
+        if exog is None and freq is None and known_exog is None:
             return x
-        return as_history(
-            x.to_series(), x._exog_frame() if exog is None else exog, x.calendar if freq is None else freq
-        )
+        freq = x.calendar if freq is None else freq
+        x, exog, known_exog = x._as_arguments(exog, known_exog)
     x = one_column(x)
     values = as_values(x)
     rows = _observed_span(values, "The series")
@@ -191,6 +317,22 @@ def as_history(x: Any, exog: Any = None, freq: Any = None) -> History:
         labels, values = observed_in_order(given, values)
         calendar = infer_calendar(labels, freq)
         index, values = lay_out(calendar, labels, values)
-    no_exog = np.empty((len(values), 0)), ()
-    table, names = no_exog if exog is None else align_exog(exog, given, index, by_position=not is_series)
-    return History(values, index, x.name if is_series else None, calendar, table, names)
+    history = History(values, index, x.name if is_series else None, calendar, np.empty((len(values), 0)), ())
+    if exog is not None:
+        history = _with_exog(history, read_exog(exog), given, by_position=not is_series)
+    if known_exog is not None:
+        history = _with_known(history, read_known(known_exog), given, by_position=is_own_known or not is_series)
+    return history
+
+
+def _with_exog(history: History, columns: Columns, given: pd.Index, by_position: bool) -> History:
+    rows = align(columns, given, history.index, by_position)
+    check_coverage(columns, rows, ~np.isnan(history.values))
+    return replace(history, exog=rows, exog_names=columns.names)
+
+
+def _with_known(history: History, columns: Columns, given: pd.Index, by_position: bool) -> History:
+    rows, is_present = align_onwards(columns, given, history.index, history.calendar, by_position)
+    check_reaches_end(columns, history.index, is_present[: len(history)])
+    check_coverage(columns, rows[: len(history)], ~np.isnan(history.values))
+    return replace(history, known=rows, known_names=columns.names)._with_rows(0, rows, columns.levels)

@@ -1,10 +1,12 @@
 """Put observations on a calendar, with a row for each step that they miss."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity._util.checks import MAX_ROWS
+from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS
 from tsdensity._util.errors import InputError
 from tsdensity.series.calendars import Calendar
 from tsdensity.series.labels import show_label
@@ -59,7 +61,16 @@ def following(calendar: Calendar, labels: pd.Index, count: int) -> pd.Index:
         ) from None
 
 
-def _kind(labels: pd.Index) -> str:
+def following_until(calendar: Calendar, labels: pd.Index, last: Hashable, guess: int = 1) -> pd.Index:
+    """The next labels up to `last`, but no more than the longest horizon. `guess` is about how many they are."""
+    future = following(calendar, labels, guess)
+    while future[-1] < last and len(future) < MAX_HORIZON:
+        future = following(calendar, labels, min(2 * len(future), MAX_HORIZON))
+    return future[future <= last]
+
+
+def kind_of(labels: pd.Index) -> str:
+    """In words, what the labels are. Only labels of one kind can be compared."""
     if isinstance(labels, pd.DatetimeIndex):
         return "dates without a time zone" if labels.tz is None else "dates with a time zone"
     return {"i": "numbers", "f": "numbers", "m": "durations"}.get(labels.dtype.kind, f"labels of type {labels.dtype}")
@@ -67,9 +78,9 @@ def _kind(labels: pd.Index) -> str:
 
 def continuing(old: pd.Index, new: pd.Index) -> pd.Index:
     """The last old label and then the new ones, which must be of the same kind and later."""
-    if _kind(old) != _kind(new):
+    if kind_of(old) != kind_of(new):
         raise InputError(
-            f"The history has {_kind(old)}, but the new data has {_kind(new)}. Give it the same kind of index."
+            f"The history has {kind_of(old)}, but the new data has {kind_of(new)}. Give it the same kind of index."
         )
     if getattr(old, "tz", None) is not None:
         new = new.tz_convert(old.tz)

@@ -1,15 +1,14 @@
-"""A series' values and its explanatory variables, checked and turned into floats."""
+"""A series' values, checked and turned into floats."""
 
-from collections.abc import Hashable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Floats
-from tsdensity._util.checks import MAX_ROWS, check_cells
+from tsdensity._util.checks import MAX_ROWS
 from tsdensity._util.errors import InputError
-from tsdensity.series.labels import as_labels, is_undated, show_label
+from tsdensity.series.labels import show_label
 
 
 def _place(data: Any, row: int) -> str:
@@ -80,66 +79,3 @@ def one_column(data: Any) -> Any:
             "one. Select it, with the dates as its index: frame.set_index(dates)[column]."
         )
     return data.iloc[:, 0]
-
-
-def _as_frame(exog: Any) -> pd.DataFrame:
-    try:
-        if isinstance(exog, Mapping) and all(np.ndim(column) == 0 for column in exog.values()):
-            return pd.DataFrame([exog])
-        return pd.DataFrame(np.atleast_1d(exog) if np.isscalar(exog) else exog)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"exog must be a DataFrame, a Series or an array with a row for each time ({error})."
-        ) from None
-
-
-def _in_order_of(frame: pd.DataFrame, names: tuple[Hashable, ...]) -> pd.DataFrame:
-    if set(names) <= set(frame.columns):
-        return frame[list(names)]
-    if (
-        is_undated(frame.columns)
-        and len(names) in frame.shape
-        and (frame.shape[1] == len(names) or frame.shape[1] == 1)
-    ):
-        return (frame if frame.shape[1] == len(names) else frame.T).set_axis(list(names), axis=1)
-    raise InputError(f"exog has the columns {list(frame.columns)}, but the history has {list(names)}. Pass the same.")
-
-
-def align_exog(
-    exog: Any, given: pd.Index, wanted: pd.Index, names: tuple[Hashable, ...] = (), by_position: bool = False
-) -> tuple[Floats, tuple[Hashable, ...]]:
-    """The rows of `exog` at the labels `wanted`, and its columns' names.
-
-    Rows with labels of their own are matched by label; others belong to the labels `given`, one by one.
-    """
-    frame = _in_order_of(_as_frame(exog), names) if names else _as_frame(exog)
-    check_cells("exog", len(wanted), frame.shape[1])
-    by_position = by_position or is_undated(frame.index)
-    if by_position and len(frame) != len(given):
-        raise InputError(
-            f"exog has {len(frame):,} rows and the series {len(given):,}. Give both the same rows or dates."
-        )
-    values = np.empty(frame.shape)
-    for place, (name, column) in enumerate(frame.items()):
-        values[:, place] = as_values(column, f"The exog column {name!r}")
-    labels = given if by_position else as_labels(frame.index)
-    if not labels.equals(wanted):
-        values = _rows_at(pd.DataFrame(values, labels), wanted)
-    return values, tuple(frame.columns)
-
-
-def _rows_at(frame: pd.DataFrame, wanted: pd.Index) -> Floats:
-    if not frame.index.is_unique:
-        groups = frame.groupby(level=0)
-        differs = (groups.nunique() > 1).any(axis=1)
-        if differs.any():
-            raise InputError(
-                f"exog has different values for {show_label(differs.idxmax())}. Keep one row for each date."
-            )
-        frame = groups.first()
-    if not wanted.is_unique or (frame.index.get_indexer(wanted) < 0).all():
-        raise InputError(
-            f"exog has none of the series' dates, which run from {wanted[0]} to {wanted[-1]}. Give both the same kind "
-            "of index, in the same time zone."
-        )
-    return frame.reindex(wanted).to_numpy()

@@ -28,6 +28,10 @@ def observed_values(model: Model, history: History) -> Floats:
 class BaselineFit(Fit):
     """A fit that counts observations and passes over gaps."""
 
+    @property
+    def is_replayable(self) -> bool:
+        return True
+
     @cached_property
     def _observed(self) -> Floats:
         return self.history.values[~np.isnan(self.history.values)]
@@ -53,12 +57,12 @@ class GaussianFit(BaselineFit):
     def _moments(self, origins: Ints, horizon: int, cumulative: bool) -> tuple[Floats, Floats]:
         """Means and standard deviations, each of the shape (origins, steps)."""
 
-    def forecast_from(self, origins: Ints, horizon: int = 1, cumulative: bool = False) -> Distribution:
+    def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
         means, deviations = self._moments(origins, horizon, cumulative)
         return normal(means[:, -1].copy(), deviations[:, -1].copy())
 
     def _one_step(self, origins: Ints) -> Distribution:
-        return self.forecast_from(origins)
+        return self._replay(origins, 1, cumulative=False)
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         means, deviations = self._moments(self._last, steps.stop - 1, cumulative)

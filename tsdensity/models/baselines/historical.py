@@ -64,8 +64,8 @@ class HistoricalFit(BaselineFit):
     def _one_step(self, origins: Ints) -> Distribution:
         return Deferred(self._after, self._seen(origins), len(self._observed))
 
-    def forecast_from(self, origins: Ints, horizon: int = 1, cumulative: bool = False) -> Distribution:
-        return super().forecast_from(origins, horizon, cumulative) if cumulative else self._one_step(origins)
+    def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
+        return super()._replay(origins, horizon, cumulative) if cumulative else self._one_step(origins)
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         if cumulative:

@@ -63,6 +63,10 @@ class PoolFit(Fit):
         return pd.Series(self.shares, pd.Index(names, name="member"), name="weight", copy=True)
 
     @property
+    def is_replayable(self) -> bool:
+        return True
+
+    @property
     def _bounds(self) -> Bounds:
         return self.bounds
 

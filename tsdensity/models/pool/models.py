@@ -56,9 +56,9 @@ class _PoolModel(Model):
             object.__setattr__(self, "seasons", periods)
         object.__setattr__(self, "bounds", plain_bounds(self.bounds))
 
-    def fit(self, x: Any, exog: Any = None, freq: Any = None) -> PoolFit:
+    def fit(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> PoolFit:
         """Estimate the model. The arguments are those of `Model.fit`."""
-        return cast(PoolFit, super().fit(x, exog, freq))
+        return cast(PoolFit, super().fit(x, exog, freq, known_exog))
 
     def _estimate(self, history: History, recipes: Sequence[Recipe], shares: Floats | None = None) -> PoolFit:
         periods, lowest = _periods(self.seasons), np.nanmin(history.values)

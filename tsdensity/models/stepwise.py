@@ -1,0 +1,53 @@
+"""Forecasts from many origins by a fit that has only `append` and `forecast`, and is shown nothing later."""
+
+from typing import Any
+
+import numpy as np
+
+from tsdensity._util.arrays import Ints
+from tsdensity._util.errors import InputError, OutOfScaleWarning, warn
+from tsdensity._util.held_warnings import held_warnings
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.partitioned import stack
+from tsdensity.distributions.predictive import Predictive
+from tsdensity.series.history import History
+from tsdensity.series.layout import following
+
+
+def appended(fit: Any, history: History, seen: int, stop: int) -> Any:
+    """The fit after the rows from `seen` up to `stop`. Its `append` may return a new fit, or change it in place."""
+    if stop <= seen:
+        return fit
+    new, regressors = history.to_pandas(seen, stop)
+    with held_warnings() as held:
+        longer = fit.append(new, **regressors)
+    for message, category in held:
+        # These rows are the series' own, so they cannot be another quantity given by mistake.
+        if category is not OutOfScaleWarning:
+            warn(message, category)
+    return fit if longer is None else longer
+
+
+def forecast_stepwise(
+    fit: Any, history: History, seen: int, origins: Ints, horizon: int = 1, cumulative: bool = False
+) -> Distribution:
+    """The last row of the forecast from each origin, by a fit that has seen the first `seen` rows of the history."""
+    ascending, order = np.unique(origins, return_inverse=True)
+    if ascending[0] < seen - 1:
+        raise InputError(
+            f"This fit has seen {seen:,} rows and is not replayable, so it cannot go back to row {ascending[0]:,}. "
+            "Fit it on the rows up to the first origin, and pass the whole history as along=."
+        )
+    options: dict[str, Any] = {"cumulative": True} if cumulative else {}
+    rows = []
+    for origin in ascending.tolist():
+        fit = appended(fit, history, seen, origin + 1)
+        seen = origin + 1
+        if history.known_names:
+            future = following(history.calendar, history.index[:seen], horizon)
+            options["known_exog"] = history.with_known(horizon, origin=origin).known_frame(seen, future)
+        forecast = fit.forecast(horizon, **options)
+        if not isinstance(forecast, Predictive) or len(forecast) != horizon:
+            raise InputError("The fit's forecast(horizon) must return a Predictive with a row for each step.")
+        rows.append(forecast.distribution.take(np.array([horizon - 1])))
+    return stack([rows[place] for place in order])

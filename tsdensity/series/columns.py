@@ -116,7 +116,7 @@ def _holds_categories(column: pd.Series, what: str) -> bool:
 def _encode(column: pd.Series, seen: tuple[Hashable, ...]) -> tuple[Floats, tuple[Hashable, ...]]:
     positions, uniques = pd.factorize(column)
     # Plain labels can be saved with a fit; an interval from `pd.cut`, say, goes by its text.
-    labels = [label if isinstance(label, str | Real) else str(label) for label in uniques.tolist()]
+    labels: list[Any] = [label if isinstance(label, str | Real) else str(label) for label in uniques.tolist()]
     codes = {label: code for code, label in enumerate(dict.fromkeys([*seen, *labels]))}
     return np.array([*(codes[label] for label in labels), np.nan])[positions], tuple(codes)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.origin import Origin
@@ -240,15 +240,15 @@ class History:
             stored = Columns("known_exog", rows, labels, self.known_names, levels, is_numbered=False)
             rows, _ = align_onwards(stored, labels, wanted, self.calendar)
         rows = padded(rows, len(wanted))
-        is_covered: Bools = ~np.isnan(rows[: len(wanted)]).all(axis=1)
+        is_covered = not np.isnan(rows[len(wanted) - 1]).all()
         if known_exog is not None:
             columns = read_known(known_exog, self.known_names, levels)
             new, is_present = align_onwards(columns, given, wanted, self.calendar, by_position)
             if not is_present.any():
                 check_reaches_end(columns, wanted, is_present)
             rows, levels = overlaid(rows, new, is_present), columns.levels
-            is_covered |= is_present[: len(wanted)]
-        if len(wanted) > 1 and not is_covered[-1]:
+            is_covered |= is_present[len(wanted) - 1]
+        if len(wanted) > 1 and not is_covered:
             raise InputError(
                 f"The history has the known_exog columns {list(self.known_names)}, but no row of them for "
                 f"{show_label(wanted[-1])}. Pass the new rows as known_exog."

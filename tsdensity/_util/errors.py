@@ -39,6 +39,10 @@ class RefitWarning(TsdensityWarning):
     """A saved fit was made by another version of its method, and has been estimated again on the same sample."""
 
 
+class CalendarWarning(TsdensityWarning):
+    """Some future dates lie beyond what is known of the series' calendar."""
+
+
 class OutOfScaleWarning(TsdensityWarning):
     """An appended value is so far from the history that it may be another quantity, or in other units."""
 

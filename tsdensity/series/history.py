@@ -9,7 +9,7 @@ import pandas as pd
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count
-from tsdensity._util.errors import InputError
+from tsdensity._util.errors import CalendarWarning, InputError, warn
 from tsdensity.distributions.origin import Origin
 from tsdensity.series.calendars import Calendar, Events, Numbers, infer_calendar
 from tsdensity.series.columns import Columns, Levels, as_frame, in_order_of_appearance, read_exog, read_known
@@ -103,7 +103,10 @@ class History:
 
     def future(self, horizon: int) -> pd.Index:
         """The next `horizon` labels; for irregular times, the step numbers from 1."""
-        return following(self.calendar, self.index, check_count("horizon", horizon, MAX_HORIZON))
+        labels = following(self.calendar, self.index, check_count("horizon", horizon, MAX_HORIZON))
+        if doubt := self.calendar.doubt(labels):
+            warn(doubt, CalendarWarning)
+        return labels
 
     def origin(self, horizon: int, cumulative: bool) -> Origin:
         """The end of the history, as a forecast of `horizon` steps keeps it."""
@@ -286,7 +289,7 @@ def as_history(x: Any, exog: Any = None, freq: Any = None, known_exog: Any = Non
         x: A Series, a one-column DataFrame, an array or a list. A `History` passes through.
         exog: Explanatory variables: matched by date if they have dates, else row by row.
         freq: The calendar, if it is not to be inferred: a word such as "monthly", "trading" or "irregular", a pandas
-            frequency, or an offset such as `CustomBusinessDay(holidays=...)`.
+            frequency, an exchange such as "XNYS", or an offset such as `CustomBusinessDay(holidays=...)`.
         known_exog: Regressors that are known ahead: numbers, booleans or categories. They are matched as `exog` is,
             and may run on into the future.
 

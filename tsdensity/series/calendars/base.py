@@ -1,6 +1,7 @@
 """What every calendar does, and the arithmetic on labels that calendars share."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,14 @@ class Calendar(ABC):
         """The `count` labels after the last of `labels`."""
         return self.shift(labels[-1:].repeat(count), np.arange(1, count + 1))
 
+    def doubt(self, future: pd.Index) -> str | None:
+        """Why some of these future labels may be wrong, if they may."""
+        return None
+
+    def local_times(self, labels: pd.Index) -> Ints:
+        """Microseconds on the clock that the series follows, which may not be the one that its dates are stored in."""
+        return wall_times(labels)
+
     def __str__(self) -> str:
         return self.description
 
@@ -71,6 +80,16 @@ def from_wall_times(times: Ints, like: pd.Index) -> pd.Index:
     if like.tz is not None:
         labels = labels.tz_localize(like.tz, ambiguous=np.ones(len(labels), bool), nonexistent="shift_forward")
     return labels.as_unit(like.unit)
+
+
+def in_zone(labels: pd.Index, zone: str | None) -> pd.Index:
+    """The same moments in another zone. Dates without a zone are in UTC."""
+    return (labels.tz_localize("UTC") if labels.tz is None else labels).tz_convert(zone)
+
+
+@lru_cache(maxsize=16)
+def open_days(weekmask: str, holidays: tuple[str, ...]) -> np.busdaycalendar:
+    return np.busdaycalendar(weekmask, np.array(holidays, dtype="M8[D]"))
 
 
 def weekday_of(days: Ints) -> Ints:

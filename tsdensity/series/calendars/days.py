@@ -1,7 +1,6 @@
 """Calendars of whole days: every day, weeks, trading days, half months and months."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,9 @@ from tsdensity.series.calendars.base import (
     Calendar,
     every,
     from_wall_times,
+    in_zone,
+    nearest_steps,
+    open_days,
     periods_above_one,
     wall_times,
 )
@@ -33,26 +35,30 @@ def first_days(months: Ints) -> Ints:
     return months.astype("M8[M]").astype("M8[D]").view(np.int64)
 
 
-@lru_cache(maxsize=16)
-def _open_days(weekmask: str, holidays: tuple[str, ...]) -> np.busdaycalendar:
-    return np.busdaycalendar(weekmask, np.array(holidays, dtype="M8[D]"))
-
-
 @dataclass(frozen=True, kw_only=True)
-class _Dated(Calendar):
+class Dated(Calendar):
+    """A calendar of days, each stamped at `time_of_day`: in `zone`, or if that is None on the labels' own clock."""
+
     time_of_day: int = 0
+    zone: str | None = None
+
+    def local_times(self, labels: pd.Index) -> Ints:
+        return wall_times(labels if self.zone is None else in_zone(labels, self.zone))
 
     def _days(self, labels: pd.Index) -> Ints:
         if isinstance(labels, pd.PeriodIndex):
             return labels.asfreq("D").asi8
-        return day_numbers(wall_times(labels), self.time_of_day)
+        return day_numbers(self.local_times(labels), self.time_of_day)
 
     def _labels(self, days: Ints, like: pd.Index) -> pd.Index:
-        return from_wall_times(days * DAY + self.time_of_day, like)
+        times = days * DAY + self.time_of_day
+        if self.zone is None:
+            return from_wall_times(times, like)
+        return from_wall_times(times, in_zone(like[:0], self.zone)).tz_convert(like.tz)
 
 
 @dataclass(frozen=True)
-class Days(_Dated):
+class Days(Dated):
     """Every `step` days, counted from day `phase`. A date that a holiday has moved belongs to the nearest step."""
 
     step: int = 1
@@ -79,34 +85,47 @@ class Days(_Dated):
 
 
 @dataclass(frozen=True)
-class TradingDays(_Dated):
-    """The days on which a market is open. Only a hole longer than any closure is a gap."""
+class TradingDays(Dated):
+    """The days on which a market is open. Only a hole longer than any closure is a gap.
+
+    With a `step` above 1 it is every so many of those days, and any missing step is a gap.
+    """
 
     weekmask: str = MONDAY_TO_FRIDAY
     holidays: tuple[str, ...] = ()
+    step: int = 1
 
     @property
     def description(self) -> str:
         names = ", ".join(name[:3] for name, is_open in zip(WEEKDAYS, self.weekmask, strict=True) if is_open == "1")
-        return "trading days" if self.weekmask == MONDAY_TO_FRIDAY else f"trading days ({names})"
+        words = every(self.step, "trading day", "trading days")
+        return words if self.weekmask == MONDAY_TO_FRIDAY else f"{words} ({names})"
 
     def steps(self, labels: pd.Index) -> Ints:
         days = self._days(labels)
+        if self.step > 1:
+            dates = days.astype("M8[D]")
+            passed = np.busday_count(dates[:-1], dates[1:], busdaycal=open_days(self.weekmask, self.holidays))
+            return nearest_steps(passed, self.step)
         distances = np.diff(days)
         steps = np.minimum(distances, 1)
         holes = np.flatnonzero(distances > LONGEST_CLOSURE_DAYS)
         starts, ends = (days[holes] + 1).astype("M8[D]"), days[holes + 1].astype("M8[D]")
-        steps[holes] += np.busday_count(starts, ends, busdaycal=_open_days(self.weekmask, self.holidays))
+        steps[holes] += np.busday_count(starts, ends, busdaycal=open_days(self.weekmask, self.holidays))
         return steps
 
     def shift(self, labels: pd.Index, steps: Ints) -> pd.Index:
-        open_days = _open_days(self.weekmask, self.holidays)
-        days = np.busday_offset(self._days(labels).astype("M8[D]"), steps, "backward", busdaycal=open_days)
+        days = np.busday_offset(
+            self._days(labels).astype("M8[D]"),
+            steps * self.step,
+            "backward",
+            busdaycal=open_days(self.weekmask, self.holidays),
+        )
         return self._labels(days.view(np.int64), labels)
 
 
 @dataclass(frozen=True)
-class Months(_Dated):
+class Months(Dated):
     """Every `step` months, on `day` (31 is the month's end), moved by `roll` to a day that `weekmask` allows.
 
     The last business day is day 31 rolled back; the third Friday is day 15 rolled forward to a Friday.
@@ -131,8 +150,7 @@ class Months(_Dated):
     def days_in(self, months: Ints) -> Ints:
         """This calendar's day in each month."""
         days = np.minimum(first_days(months) + self.day - 1, first_days(months + 1) - 1).astype("M8[D]")
-        open_days = _open_days(self.weekmask, self.holidays)
-        return np.busday_offset(days, 0, self.roll, busdaycal=open_days).view(np.int64)  # type: ignore[call-overload]
+        return np.busday_offset(days, 0, self.roll, busdaycal=open_days(self.weekmask, self.holidays)).view(np.int64)  # type: ignore[call-overload]
 
     def steps(self, labels: pd.Index) -> Ints:
         return (np.diff(month_numbers(self._days(labels))) + self.step // 2) // self.step
@@ -142,7 +160,7 @@ class Months(_Dated):
 
 
 @dataclass(frozen=True)
-class HalfMonths(_Dated):
+class HalfMonths(Dated):
     """Twice a month, on two days of the month (31 is the month's end)."""
 
     first: int = 1
@@ -159,7 +177,8 @@ class HalfMonths(_Dated):
     def _positions(self, labels: pd.Index) -> Ints:
         days = self._days(labels)
         months = month_numbers(days)
-        return 2 * months + (days - first_days(months) + 1 > (self.first + self.second) / 2)
+        second = np.minimum(self.second, first_days(months + 1) - first_days(months))
+        return 2 * months + (days - first_days(months) + 1 > (self.first + second) / 2)
 
     def steps(self, labels: pd.Index) -> Ints:
         return np.diff(self._positions(labels))

@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.errors import InputError
-from tsdensity.series.calendars.base import HOUR, Calendar, periods_above_one, wall_times
-from tsdensity.series.calendars.clock import Clock, TradingHours
+from tsdensity.series.calendars.base import HOUR, Calendar, in_zone, periods_above_one, wall_times
+from tsdensity.series.calendars.business_hours import BusinessHours
+from tsdensity.series.calendars.clock import Clock
 from tsdensity.series.calendars.counted import Events, Numbers, Periods
-from tsdensity.series.calendars.days import Days, Months, day_numbers, month_numbers
+from tsdensity.series.calendars.days import Dated, Days, Months, day_numbers, month_numbers
+from tsdensity.series.calendars.exchanges import Exchange
 from tsdensity.series.calendars.infer_clock import clock_of, infer_clock
 from tsdensity.series.calendars.infer_days import RECENT, best_months, infer_days, usual_time_of_day
+from tsdensity.series.calendars.infer_zone import hidden_zone
 from tsdensity.series.calendars.offsets import named_calendar
 from tsdensity.series.calendars.spacing import commonest, short_distance, usual_step
 
@@ -59,7 +62,7 @@ def _anchor(calendar: Calendar, labels: pd.Index) -> Calendar:
     """The named calendar, moved to the weekday, day of the month and time of day that the labels use."""
     if isinstance(calendar, Clock):
         return clock_of(labels, calendar.step)
-    if isinstance(calendar, TradingHours):
+    if isinstance(calendar, BusinessHours):
         return calendar
     times = wall_times(labels[-RECENT:])
     time_of_day = usual_time_of_day(times)
@@ -68,17 +71,20 @@ def _anchor(calendar: Calendar, labels: pd.Index) -> Calendar:
         calendar = replace(calendar, phase=commonest(days % calendar.step)[0])
     if isinstance(calendar, Months) and np.mean(calendar.days_in(month_numbers(days)) == days) <= 0.5:
         calendar = replace(best_months(days)[0], step=calendar.step)
-    return replace(calendar, time_of_day=time_of_day)  # type: ignore[type-var]
+    calendar = replace(calendar, time_of_day=time_of_day)  # type: ignore[type-var]
+    if isinstance(calendar, Exchange):
+        calendar.check(labels)
+    return calendar
 
 
 def _named(freq: Any, labels: pd.Index) -> Calendar:
-    if isinstance(freq, Calendar):
-        return freq
     if isinstance(freq, str) and freq.lower() == "irregular":
         return Events()
     calendar = named_calendar(freq)
     if isinstance(labels, pd.DatetimeIndex) or getattr(labels, "freqstr", None) == "D":
         return _anchor(calendar, labels)
+    if isinstance(calendar, Exchange):
+        raise InputError(f"freq={freq!r} is an exchange's calendar, but the series has no daily dates. Give it some.")
     # Labels that are not dates keep their own steps; `freq` then only says what the seasons are.
     own = infer_calendar(labels)
     return replace(own, periods=calendar.seasons) if isinstance(own, Numbers) else own
@@ -86,6 +92,16 @@ def _named(freq: Any, labels: pd.Index) -> Calendar:
 
 def infer_calendar(labels: pd.Index, freq: Any = None) -> Calendar:
     """The calendar of the sorted, distinct labels at which a series was observed."""
+    if isinstance(freq, Calendar):
+        return freq
+    if (zone := hidden_zone(labels)) is not None:
+        local = _calendar_of(in_zone(labels, zone), freq)
+        if isinstance(local, Dated):
+            return replace(local, zone=zone)
+    return _calendar_of(labels, freq)
+
+
+def _calendar_of(labels: pd.Index, freq: Any) -> Calendar:
     if freq is not None:
         return _named(freq, labels)
     if isinstance(labels, pd.PeriodIndex):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from tsdensity._util.arrays import Ints
 from tsdensity.series.calendars.base import DAY, HOUR, MONDAY_TO_FRIDAY, Calendar, weekday_of
@@ -11,6 +12,12 @@ from tsdensity.series.calendars.spacing import MOST, commonest, open_weekdays, s
 
 RECENT = 400
 """Markets change their days and hours, and the future continues the latest: this many rows."""
+_SETTLED_DAYS = 56
+"""A market that has kept to other days of the week for eight weeks has changed them."""
+_LATEST, _FEWEST_MISPLACED = 14, 3
+"""So many of the latest dates without a step of their own are a new calendar, and no slips."""
+_FEWEST_SPACED = 6
+"""Five dates a fixed number of days apart can all miss the weekend, but six cannot unless they are weekly."""
 
 
 def usual_time_of_day(times: Ints) -> int:
@@ -76,21 +83,60 @@ def _weekly(days: Ints) -> Calendar | None:
     return Days(7 * int(step), int(7 * weeks[-1] + weekday - 3) % (7 * int(step)))
 
 
+def _every_few_business_days(days: Ints) -> Calendar | None:
+    if len(days) < _FEWEST_SPACED or (weekday_of(days) >= 5).any():
+        return None
+    dates = days.astype("M8[D]")
+    distances = np.busday_count(dates[:-1], dates[1:])
+    step, share = commonest(distances)
+    is_regular = step > 1 and step % 5 and (distances % step == 0).all()
+    return TradingDays(step=step) if is_regular and share * len(distances) >= _FEWEST_SPACED - 1 else None
+
+
+def _fills(days: Ints, weekmask: str) -> bool:
+    """Whether the days take nearly all the chances that the weekmask gives them, over two weeks at least."""
+    chances = np.busday_count(days[0].astype("M8[D]"), (days[-1] + 1).astype("M8[D]"), weekmask)
+    return bool(len(days) >= max(MOST * chances, 2 * weekmask.count("1")))
+
+
 def _daily(days: Ints) -> Calendar | None:
-    recent = np.unique(days[-RECENT:])
-    weekmask, step = open_weekdays(recent), usual_step(np.diff(days))
-    if weekmask != "1111111":
-        open_days = np.busday_count(recent[0].astype("M8[D]"), (recent[-1] + 1).astype("M8[D]"), weekmask)
-        is_dense = len(recent) >= max(MOST * open_days, 2 * weekmask.count("1"))
-        if step == 1 or is_dense:
-            return TradingDays(weekmask)
+    recent, step = np.unique(days[-RECENT:]), usual_step(np.diff(days))
+    latest = recent[recent > recent[-1] - _SETTLED_DAYS]
+    if latest[-1] - latest[0] >= _SETTLED_DAYS - 7 and _fills(latest, open_weekdays(latest)):
+        recent = latest
+    weekmask = open_weekdays(recent)
+    if weekmask != "1111111" and (step == 1 or _fills(recent, weekmask)):
+        return TradingDays(weekmask)
     return None if step is None else Days(int(step), int(days[-1] % step))
 
 
-def infer_days(days: Ints, time_of_day: int) -> Calendar | None:
-    """The calendar of at least two sorted day numbers, or None if they are irregular."""
+def _recognised(days: Ints) -> Calendar | None:
     short = short_distance(np.diff(days))
-    for least, recognise in [(15, _monthly), (13, _twice_monthly), (4, _weekly), (1, _daily)]:
+    rules = [(2, _every_few_business_days), (15, _monthly), (13, _twice_monthly), (4, _weekly), (1, _daily)]
+    for least, recognise in rules:
         if short >= least and (calendar := recognise(days)) is not None:
-            return replace(calendar, time_of_day=time_of_day)  # type: ignore[type-var]
+            return calendar
     return None
+
+
+def _since_change(calendar: Calendar, days: Ints) -> Ints | None:
+    """The latest days, if they have become more frequent than the calendar allows."""
+    days = days[-RECENT:]
+    is_misplaced = calendar.steps(pd.DatetimeIndex(days.astype("M8[D]"))) < 1
+    if isinstance(calendar, TradingDays):
+        is_misplaced |= ~np.is_busday(days[1:].astype("M8[D]"), calendar.weekmask)
+    if is_misplaced[-_LATEST:].sum() < _FEWEST_MISPLACED:
+        return None
+    rows = np.flatnonzero(is_misplaced)
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > _LATEST) + 1)
+    return days[max(runs[-1][0] - 1, 0) :]
+
+
+def infer_days(days: Ints, time_of_day: int) -> Calendar | None:
+    """The calendar of at least two sorted day numbers, or None if they are irregular. After a change, the later one."""
+    calendar = _recognised(days)
+    if calendar is None:
+        return None
+    if (latest := _since_change(calendar, days)) is not None:
+        calendar = _recognised(latest) or calendar
+    return replace(calendar, time_of_day=time_of_day)  # type: ignore[type-var]

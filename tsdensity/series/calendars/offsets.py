@@ -1,5 +1,6 @@
 """The calendar that a pandas frequency names."""
 
+import datetime as dt
 import re
 from dataclasses import replace
 from typing import Any
@@ -10,9 +11,11 @@ from pandas.tseries import offsets
 from pandas.tseries.frequencies import to_offset
 
 from tsdensity._util.errors import InputError
-from tsdensity.series.calendars.base import DAY, MONDAY_TO_FRIDAY, SECOND, Calendar, wall_times
-from tsdensity.series.calendars.clock import FIRST_MONDAY, Clock, TradingHours, sessions_of
+from tsdensity.series.calendars.base import DAY, MONDAY_TO_FRIDAY, SECOND, Calendar
+from tsdensity.series.calendars.business_hours import BusinessHours
+from tsdensity.series.calendars.clock import Clock
 from tsdensity.series.calendars.days import Days, HalfMonths, Months, TradingDays
+from tsdensity.series.calendars.exchanges import Exchange, exchange_code
 
 _WORDS = {
     "hourly": "h",
@@ -24,22 +27,20 @@ _WORDS = {
     "yearly": "YS",
 }
 _OLD_NAMES = {"M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "AS": "YS", "BM": "BME", "BQ": "BQE", "H": "h", "T": "min"}
-_REMEDY = f"Use one of {', '.join(_WORDS)}, irregular, or a pandas frequency such as 15min or W-WED."
+_REMEDY = f"Use one of {', '.join(_WORDS)}, irregular, a pandas frequency such as 15min, or an exchange such as XNYS."
 _MONTHS = {"Month": 1, "Quarter": 3, "HalfYear": 6, "Year": 12}
 _MICROSECONDS = {"weeks": 7 * DAY, "days": DAY, "hours": 3600 * SECOND, "minutes": 60 * SECOND, "seconds": SECOND}
 
 
-def _offset(freq: Any) -> pd.DateOffset:
+def _offset(freq: Any) -> pd.DateOffset | None:
     name = freq
     if isinstance(freq, str):
         name = _WORDS.get(freq.lower()) or re.sub("[A-Z]+", lambda old: _OLD_NAMES.get(old[0], old[0]), freq, count=1)
     try:
         offset = to_offset(name)
     except (TypeError, ValueError):
-        offset = None
-    if offset is None or offset.n < 1:
-        raise InputError(f"Unknown frequency {freq!r}. {_REMEDY}")
-    return offset
+        return None
+    return offset if offset is not None and offset.n >= 1 else None
 
 
 def _open_days(offset: pd.DateOffset) -> dict[str, Any]:
@@ -75,13 +76,23 @@ def _fixed(microseconds: int) -> Calendar | None:
     return Clock(microseconds) if microseconds % DAY else Days(microseconds // DAY)
 
 
+def _business_hours(offset: offsets.BusinessHour) -> Calendar:
+    def since_midnight(time: dt.time) -> int:
+        return (60 * time.hour + time.minute) * 60 * SECOND
+
+    times = zip(map(since_midnight, offset.start), map(since_midnight, offset.end), strict=True)
+    hours = tuple((opens, closes + DAY * (closes <= opens)) for opens, closes in times)
+    return BusinessHours(offset.n * 3600 * SECOND, hours, **_open_days(offset))
+
+
 def _calendar(offset: pd.DateOffset) -> Calendar | None:
+    if getattr(offset, "offset", None):
+        # A business offset with a duration added drifts through the day.
+        return None
     if isinstance(offset, offsets.BusinessHour):
-        week = pd.date_range("1970-01-05", "1970-01-11 23:59", freq=offset)
-        step = offset.n * 3600 * SECOND
-        return TradingHours(step, sessions_of(wall_times(week) - FIRST_MONDAY, step))
+        return _business_hours(offset)
     if isinstance(offset, offsets.BusinessDay):
-        return TradingDays(**_open_days(offset)) if offset.n == 1 else None
+        return TradingDays(**_open_days(offset), step=offset.n)
     if isinstance(offset, offsets.Week):
         return Days(7 * offset.n)
     if isinstance(offset, offsets.Day):
@@ -96,8 +107,13 @@ def _calendar(offset: pd.DateOffset) -> Calendar | None:
 
 
 def named_calendar(freq: Any) -> Calendar:
-    """The calendar of a word, a pandas frequency or an offset, not yet anchored to any dates."""
-    calendar = _calendar(_offset(freq))
+    """The calendar of a word, a pandas frequency, an offset or an exchange, not yet anchored to any dates."""
+    offset = _offset(freq)
+    if offset is None:
+        if isinstance(freq, str) and (code := exchange_code(freq)):
+            return Exchange(code)
+        raise InputError(f"Unknown frequency {freq!r}. {_REMEDY}")
+    calendar = _calendar(offset)
     if calendar is None:
         raise InputError(f"The frequency {freq!r} is not supported. {_REMEDY}")
     return calendar

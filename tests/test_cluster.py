@@ -1,9 +1,12 @@
 """Panels, backtests and Monte Carlo studies on a real Dask cluster of this machine's own processes."""
 
 import os
+import platform
+import resource
 import signal
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
 from distributed import get_worker
@@ -12,6 +15,7 @@ from threadpoolctl import threadpool_info
 import tsdensity as tsd
 from tests.local_cluster import two_workers
 from tests.support import autoregression
+from tsdensity._util.parallel import parallel_map
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsdensity.SparseStateWarning")
 FRAME = pd.DataFrame({f"s{seed}": autoregression(400, seed=seed) for seed in range(8)})
@@ -19,7 +23,7 @@ FRAME = pd.DataFrame({f"s{seed}": autoregression(400, seed=seed) for seed in ran
 
 @pytest.fixture(scope="module")
 def client():
-    with two_workers() as client:
+    with two_workers(allowed_failures=1) as client:
         yield client
 
 
@@ -83,6 +87,42 @@ def test_a_worker_uses_one_blas_thread(client):
         return {pool["num_threads"] for pool in threadpool_info()}
 
     assert client.submit(threads).result() <= {1}
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Dask's setting is for glibc")
+def test_a_worker_reuses_the_pages_of_large_temporaries(client):
+    def faults(repeats):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        for _ in range(repeats):
+            np.ones(2**17).sum()
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    pages = 2**20 // resource.getpagesize()
+    with joblib.parallel_config(backend="dask"):
+        assert max(parallel_map(faults, [200] * 4)) < 20 * pages
+
+
+def test_an_error_on_a_worker_reaches_the_caller(client):
+    with joblib.parallel_config(backend="dask"), pytest.raises(ValueError, match="invalid literal"):
+        list(parallel_map(int, ["1", "x"]))
+
+
+@pytest.mark.parametrize("backend", ["dask", "loky"])
+def test_a_series_that_kills_every_worker_fails_alone(client, backend):
+    caller = os.getpid()
+
+    class Deadly:
+        def fit(self, x):
+            if x.name == "s3" and os.getpid() != caller:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return tsd.GaussianAR().fit(x)
+
+    with joblib.parallel_config(backend, n_jobs=2), pytest.warns(tsd.FailedSeriesWarning, match="1 of 8 series: 's3'"):
+        panel = tsd.forecast_panel(FRAME, model=Deadly())
+    assert "worker process died" in panel.errors["s3"]
+    pd.testing.assert_frame_equal(
+        panel.to_frame(), tsd.forecast_panel(FRAME.drop(columns="s3"), model=Deadly()).to_frame()
+    )
 
 
 @pytest.mark.parametrize("job", JOBS)

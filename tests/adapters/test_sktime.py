@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import tsdensity as tsd
 from tests.every_model import MODELS
+from tests.own_models import Echo, LastValue
 from tests.support import autoregression
 
 pytest.importorskip("sktime")
@@ -86,6 +87,45 @@ def test_exog_explains_the_value_of_its_own_date_also_after_an_update():
     assert_allclose(forecaster.predict([1, 2], exog[70:]), [21, 1], atol=1.5)
     with pytest.raises(tsd.InputError, match="Pass its new rows"):
         forecaster.update(y[70:])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(0, 750, 10),
+        pd.Index(np.arange(1650, 2025, 5)),
+        pd.date_range(end="2024-04-02", periods=75, tz="Europe/London"),
+        pd.DatetimeIndex(pd.date_range(end="2024-11-04 09:00", periods=75, tz="America/New_York"), freq=None),
+    ],
+    ids=["range", "integers", "into summer time", "into winter time"],
+)
+def test_a_step_ahead_is_one_of_the_indexs_own(index):
+    forecaster = DensityForecaster(tsd.GaussianAR(1)).fit(Y.set_axis(index[:72]))
+    expected = tsd.GaussianAR(1).fit(Y).forecast(3).mean().to_numpy()[[0, 2]]
+    for found in (
+        forecaster.predict([1, 3]),
+        forecaster.predict_quantiles([1, 3], alpha=0.5),
+        forecaster.predict_proba([1, 3]).mean(),
+    ):
+        assert list(found.index) == list(index[[72, 74]])
+        assert_allclose(found.to_numpy().ravel(), expected)
+
+
+@pytest.mark.parametrize(
+    "index", [Y.index, pd.RangeIndex(72), pd.RangeIndex(0, 720, 10)], ids=["periods", "rows", "tens"]
+)
+def test_a_model_that_takes_known_exog_gets_x_as_that_with_its_categories(index):
+    y, exog = Y.set_axis(index), pd.DataFrame({"price": np.arange(72.0), "offer": ["none", "tv"] * 36}, index)
+    forecaster = DensityForecaster(Echo()).fit(y.iloc[:60], exog.iloc[:60])
+    forecaster.update(y.iloc[60:70], exog.iloc[60:70], update_params=False)
+    assert forecaster.fit_.history.known_levels == (None, ("none", "tv"))
+    assert_allclose(forecaster.predict([1, 2], exog.iloc[70:]), [70, 72])
+
+
+def test_an_update_reaches_a_fit_that_keeps_a_state():
+    forecaster = DensityForecaster(LastValue()).fit(Y[:50])
+    assert_allclose(forecaster.update(Y[50:60], update_params=False).predict([1]), Y.iloc[59])
+    assert_allclose(forecaster.update(Y[30:40], update_params=False).predict([1]), Y.iloc[39])
 
 
 def test_sktimes_evaluation_gives_the_exact_crps():

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import tsdensity as tsd
 from tests.evaluation.cases import Fixed, noise
 from tests.support import autoregression
+from tsdensity._util.errors import FailedFitWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsdensity.SparseStateWarning")
 X = pd.Series(autoregression(400), pd.date_range("2020-01-01", periods=400), name="x")
@@ -49,7 +50,7 @@ def test_exogenous_columns_follow_their_rows():
     exog = pd.DataFrame({"other": noise(400, 1)}, X.index)
     fits = [KERNEL.fit(X.iloc[:end], exog.iloc[:end]) for end in range(397, 400)]
     assert_rows_equal(tsd.backtest(KERNEL, X, start=397, refit=1, exog=exog), [fit.forecast() for fit in fits])
-    with pytest.raises(tsd.InputError, match="unknown at its origin"):
+    with pytest.raises(tsd.InputError, match="next 1 row"):
         tsd.backtest(KERNEL, X, horizon=2, exog=exog)
 
 
@@ -74,6 +75,32 @@ def test_no_forecast_starts_or_ends_in_a_gap():
     summed = tsd.backtest(Fixed(), x, start=5, horizon=2, cumulative=True)
     assert summed.origins.to_dict() == {6: 4, 10: 8, 11: 9}
     assert summed.summary().facts["Left out"].startswith("3,")
+
+
+@pytest.mark.parametrize("horizon", [1, 2])
+def test_a_window_that_cannot_be_fitted_costs_only_its_own_forecasts(horizon):
+    x, model = X[:100].where(X.index[:100] >= X.index[35], 0), tsd.GaussianAR(1)
+    with pytest.warns(FailedFitWarning, match="Left out 20 forecast.*2 of 8 fits.*to 2020-01-20 failed.*constant"):
+        record = tsd.backtest(model, x, start=20, refit=10, horizon=horizon)
+    pd.testing.assert_frame_equal(record.to_frame(), tsd.backtest(model, x, 40, 10, horizon).to_frame())
+    assert list(record.errors) == [X.index[19], X.index[29]]
+    assert record.summary().facts["Left out"] == "20, for 2 fit(s) that failed"
+
+
+def test_a_singular_window_is_left_out_but_a_fault_in_the_model_is_raised():
+    class Failing:
+        def __init__(self, error):
+            self.error = error
+
+        def fit(self, x):
+            if len(x) == 390:
+                raise self.error
+            return KERNEL.fit(x)
+
+    with pytest.warns(FailedFitWarning, match="LinAlgError: Singular"):
+        assert len(tsd.backtest(Failing(np.linalg.LinAlgError("Singular")), X, start=385, refit=5)) == 10
+    with pytest.raises(AttributeError):
+        tsd.backtest(Failing(AttributeError()), X, start=385, refit=5)
 
 
 def test_workers_change_nothing():
@@ -106,7 +133,7 @@ def test_warnings_are_given_once_with_a_count():
         ({"start": "soon"}, "a date such as"),
         ({"start": "1990"}, "later start"),
         ({"start": "2020", "x": X.to_numpy()}, "has no dates"),
-        ({"start": 3}, "from 2020-01-01 to 2020-01-03 failed"),
+        ({"start": 3, "refit": None}, "from 2020-01-01 to 2020-01-03 failed"),
         ({"refit": 0}, "refit"),
         ({"window": 1}, "window"),
         ({"horizon": 10**9}, "limit"),

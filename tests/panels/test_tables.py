@@ -5,7 +5,7 @@ from utilsforecast import losses
 from utilsforecast.evaluation import evaluate
 
 import tsdensity as tsd
-from tests.panels.frames import LONG
+from tests.panels.frames import LONG, WIDE
 
 MODEL = tsd.GaussianAR(1)
 
@@ -31,11 +31,26 @@ def test_utilsforecast_scores_a_forecast():
         assert scores[name, "coverage_level80"] == pytest.approx(forecast.cdf(y).between(0.1, 0.9).mean())
 
 
+@pytest.mark.parametrize("cumulative", [False, True])
+def test_a_backtest_has_a_row_for_every_observed_step_from_each_cutoff(cumulative):
+    x = WIDE["a"].mask(WIDE.index == WIDE.index[114])
+    panel = tsd.backtest_panel({"a": x}, 3, MODEL, start=108, refit=1, cumulative=cumulative)
+    table = panel.to_nixtla(name="m")
+    assert table["cutoff"].unique().tolist() == panel["a"].origins.tolist()
+    for cutoff, rows in table.groupby("cutoff"):
+        means = MODEL.fit(x[:cutoff]).forecast(3, cumulative).mean()
+        outcomes = (x[means.index].cumsum() if cumulative else x[means.index]).dropna()
+        assert rows["ds"].tolist() == outcomes.index.tolist()
+        assert_allclose(rows[["y", "m"]], pd.concat([outcomes, means[outcomes.index]], axis=1))
+    scores = evaluate(table, [losses.rmse, losses.mae], models=["m"]).groupby("metric")["m"].mean()
+    assert scores["rmse"] > scores["mae"]
+
+
 def test_utilsforecast_scores_a_backtest_as_we_do():
     panel = tsd.backtest_panel(LONG, 2, MODEL, start=100)
     table = panel.to_nixtla(name="m")
     assert table.columns.tolist() == ["unique_id", "ds", "cutoff", "y", "m", "m-lo-90", "m-hi-90"]
-    assert (table["cutoff"] + pd.DateOffset(months=2) == table["ds"]).all()
+    table = table[table["cutoff"] + pd.DateOffset(months=2) == table["ds"]]
     scores = evaluate(table, [losses.coverage, losses.quantile_loss], models=["m"], level=[90])
     theirs, ours = scores.groupby(["metric", "unique_id"])["m"].mean(), panel.scores(0.05).sort_index()
     assert_allclose(theirs["coverage_level90"], ours["coverage"])

@@ -1,5 +1,6 @@
 import itertools
 import os
+import signal
 import threading
 import warnings
 
@@ -7,6 +8,7 @@ import joblib
 import pytest
 
 import tsdensity as tsd
+from tsdensity._util.errors import WorkerDiedError
 from tsdensity._util.held_warnings import held_warnings, summed_warnings
 from tsdensity._util.parallel import parallel_map
 
@@ -22,6 +24,22 @@ def test_results_and_warnings_arrive_in_order(n_jobs):
     assert squares == tuple(number**2 for number in range(9))
     assert [str(warning.message) for warning in caught] == [f"at {number}" for number in range(9)]
     assert (os.getpid() in processes) == (n_jobs != 2)
+
+
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_an_item_that_kills_its_worker_fails_alone(backend):
+    caller = os.getpid()
+
+    def work(number):
+        if number == 3 and os.getpid() != caller:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return number
+
+    with joblib.parallel_config(backend, n_jobs=2):
+        assert list(parallel_map(work, range(40), if_fatal=lambda reason: None)) == [0, 1, 2, None, *range(4, 40)]
+        if backend == "loky":
+            with pytest.raises(WorkerDiedError, match="lack of memory"):
+                list(parallel_map(work, range(4)))
 
 
 def test_items_are_taken_lazily():

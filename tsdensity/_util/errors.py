@@ -15,6 +15,10 @@ class RepeatedDatesError(InputError):
     """A date has several values, as when many series share one column."""
 
 
+class WorkerDiedError(RuntimeError):
+    """A task killed its worker process even when it ran alone, as running out of memory does."""
+
+
 class TsdensityWarning(UserWarning):
     """The base of every warning that this package gives."""
 
@@ -41,6 +45,10 @@ class RefitWarning(TsdensityWarning):
 
 class CalendarWarning(TsdensityWarning):
     """Some future dates lie beyond what is known of the series' calendar."""
+
+
+class FailedFitWarning(TsdensityWarning):
+    """Some windows of a backtest could not be fitted, and their forecasts were left out."""
 
 
 class OutOfScaleWarning(TsdensityWarning):

@@ -3,17 +3,19 @@
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 
 from tsdensity._util.errors import InputError
-from tsdensity.adapters.timeline import forecast_at, history_with_leads
+from tsdensity.adapters.timeline import forecast_at, history_with_leads, labels_ahead
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.models.base import Fit, Model, check_within
 from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from tsdensity.models.shortcuts import default_model
+from tsdensity.models.stepwise import appended
 from tsdensity.models.transition import TransitionDensity
-from tsdensity.series.history import History
+from tsdensity.series.history import History, as_history
 
 try:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
@@ -30,6 +32,7 @@ class DensityForecaster(BaseForecaster):
 
     Args:
         model: Any tsdensity model. The default is `AutoDensity()`.
+        holidays: Those of the default model, as for `AutoDensity`.
 
     Attributes:
         fit_: The model's fit.
@@ -60,11 +63,17 @@ class DensityForecaster(BaseForecaster):
 
     fit_: Fit
 
-    def __init__(self, model: Model | None = None) -> None:
+    def __init__(self, model: Model | None = None, holidays: Any = None) -> None:
         self.model = model
+        self.holidays = holidays
         super().__init__()
         if isinstance(model, GaussianAR | HistoricalSimulation | RiskMetrics):
             self.set_tags(**{"capability:exogenous": False})
+        self.set_tags(**{"capability:categorical_in_X": self._takes_known_exog})
+
+    @property
+    def _takes_known_exog(self) -> bool:
+        return bool(getattr(default_model() if self.model is None else self.model, "takes_known_exog", False))
 
     def _fit(self, y: pd.Series, X: pd.DataFrame | None, fh: ForecastingHorizon | None) -> Self:
         self._values = y.copy()
@@ -82,24 +91,48 @@ class DensityForecaster(BaseForecaster):
         if update_params:
             self._estimate()
         else:
-            # The parameters count positions from the first value, so the history must still begin there.
-            history = self._history(self.fit_.history.index[0], self.fit_.history.calendar)
+            self._move_on()
+        return self
+
+    def _move_on(self) -> None:
+        """The same parameters on the history as it now stands."""
+        # The parameters count positions from the first value, so the history must still begin there.
+        seen = self.fit_.history
+        history = self._history(seen.index[0], seen.calendar)
+        if self.fit_.is_replayable:
             check_within(self.fit_._bounds, history.values, history.index)
             self.fit_ = replace(self.fit_, history=history)
-        return self
+        elif not history.exog_names and np.array_equal(history.values[: len(seen)], seen.values, equal_nan=True):
+            self.fit_ = appended(self.fit_, history, len(seen), len(history))
+        else:
+            # A state of its own cannot be revised or taken back.
+            self._estimate()
 
     def _history(self, first: Any, freq: Any) -> History:
         """Up to the cutoff, which sktime moves back when an update repeats earlier values."""
-        return history_with_leads(self._values.loc[first : self.cutoff[-1]], self._exog, freq)
+        values = self._values.loc[first : self.cutoff[-1]]
+        if self._exog is not None and self._takes_known_exog:
+            return as_history(values, freq=freq, known_exog=self._exog.reindex(values.index))
+        return history_with_leads(values, self._exog, freq)
 
     def _estimate(self) -> None:
-        model = default_model() if self.model is None else self.model
+        model = default_model(holidays=self.holidays) if self.model is None else self.model
         if not isinstance(model, Model):
             raise InputError(f"model must be a tsdensity model such as tsd.AutoDensity(), not {model!r}.")
+        if self.model is not None and self.holidays is not None:
+            raise InputError("holidays is for the default model. Give it to your model: AutoDensity(holidays=...).")
         self.fit_ = model.fit(self._history(None, self._freq))
 
+    def _labels(self, fh: ForecastingHorizon) -> pd.Index:
+        index, steps = self._values.loc[: self.cutoff[-1]].index, fh.to_pandas()
+        is_stepped = index.dtype.kind == "i" and len(index) > 1 and np.diff(index).min() > 1
+        if fh.is_relative and steps.dtype.kind == "i" and (is_stepped or getattr(index, "tz", None) is not None):
+            # sktime counts an integer index in ones whatever its step, and a day as 24 hours if pandas does.
+            return labels_ahead(index, steps.to_numpy())
+        return fh.to_absolute_index(self.cutoff)
+
     def _forecast(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> Predictive:
-        labels = fh.to_absolute_index(self.cutoff)
+        labels = self._labels(fh)
         return replace(forecast_at(self.fit_, labels, X), index=labels)
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.Series:

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.checks import MAX_HORIZON
+from tsdensity._util.arrays import Ints
+from tsdensity._util.checks import MAX_HORIZON, check_count
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Fit
-from tsdensity.series.calendars import Events
+from tsdensity.series.calendars import Events, infer_calendar
 from tsdensity.series.history import History, as_history
 from tsdensity.series.labels import show_label
+from tsdensity.series.layout import following, following_until
+
+_IRREGULAR = "The series' index has no regular step. Give it a frequency, or use reset_index(drop=True)."
 
 
 def history_with_leads(y: pd.Series, exog: pd.DataFrame | None, freq: Any) -> History:
@@ -21,13 +25,22 @@ def history_with_leads(y: pd.Series, exog: pd.DataFrame | None, freq: Any) -> Hi
     return replace(history, exog=np.vstack([history.exog[1:], np.full_like(history.exog[:1], np.nan)]))
 
 
+def labels_ahead(index: pd.Index, steps: Ints) -> pd.Index:
+    """The labels that lie some ascending numbers of the index's own steps after its end."""
+    calendar = infer_calendar(index)
+    if isinstance(calendar, Events):
+        raise InputError(_IRREGULAR)
+    return following(calendar, index, check_count("The horizon", int(steps[-1]), MAX_HORIZON))[steps - 1]
+
+
 def forecast_at(fit: Fit, labels: pd.Index, exog: pd.DataFrame | None) -> Predictive:
-    """The forecasts for some ascending future labels, from a fit on `history_with_leads`."""
+    """The forecasts for some ascending future labels, from a fit with `known_exog` or on `history_with_leads`."""
     history = fit.history
     rows = _rows_ahead(history, labels)
     horizon = int(rows[-1]) + 1
     if not history.exog_names:
-        return fit.forecast(horizon).iloc[rows]
+        options = {"known_exog": exog} if history.known_names else {}
+        return fit.forecast(horizon, **options).iloc[rows]
     future = history.future(horizon)
     given = None if exog is None else exog.reindex(future)
     if given is None or given.isna().any(axis=None):
@@ -43,11 +56,8 @@ def forecast_at(fit: Fit, labels: pd.Index, exog: pd.DataFrame | None) -> Predic
 def _rows_ahead(history: History, labels: pd.Index) -> np.ndarray:
     """Where each label lies in the history's future. Matching by label means that no forecast can be misdated."""
     if isinstance(history.calendar, Events) or history.index.dtype.kind != labels.dtype.kind:
-        raise InputError("The series' index has no regular step. Give it a frequency, or use reset_index(drop=True).")
-    future = history.future(1)
-    while future[-1] < labels[-1] and len(future) < MAX_HORIZON:
-        future = history.future(min(2 * len(future), MAX_HORIZON))
-    rows = future.get_indexer(labels)
+        raise InputError(_IRREGULAR)
+    rows = following_until(history.calendar, history.index, labels[-1]).get_indexer(labels)
     if (rows < 0).any():
         raise InputError(
             f"{show_label(labels[rows < 0][0])} is not among the {MAX_HORIZON:,} steps that follow "

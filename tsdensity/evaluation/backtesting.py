@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.errors import InputError
 from tsdensity._util.parallel import check_jobs
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.arguments import check_model
@@ -13,6 +12,7 @@ from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.rolling import Roller
 from tsdensity.evaluation.schedule import Schedule, count_before
+from tsdensity.models.base import Model
 from tsdensity.series.history import as_history
 
 
@@ -26,11 +26,14 @@ def backtest(
     *,
     cumulative: bool = False,
     exog: Any = None,
+    known_exog: Any = None,
     freq: Any = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Backtest:
     """Forecast from each past observation in turn, using nothing that came later.
+
+    A window that cannot be fitted costs its own forecasts, with a warning. If none can be fitted, that is an error.
 
     Args:
         model: Any model. One's own needs only `fit`, whose result has `append` and `forecast`.
@@ -42,7 +45,8 @@ def backtest(
         horizon: How many steps after its origin each target lies.
         window: Estimate on this many of the latest observations; by default on all.
         cumulative: Forecast the sum over the `horizon` steps, such as a ten-day return.
-        exog: Conditioning columns, as for `fit`. They allow one-step forecasts only.
+        exog: Conditioning columns, as for `fit`. No forecast sees the rows after its origin.
+        known_exog: Columns that are known ahead, as for `fit`. No forecast is made for which one of them is missing.
         freq: The calendar, where it cannot be read from the index.
         n_jobs: How many workers fit, forecast and score; -1 is all cores. The result does not depend on it.
         progress: Whether to draw a bar on standard error; by default only on a terminal.
@@ -55,18 +59,16 @@ def backtest(
     """
     check_model(model, "The first argument")
     check_jobs(n_jobs)
-    history = as_history(x, exog, freq)
+    history = as_history(x, exog, freq, known_exog)
+    if isinstance(model, Model):
+        model.check_regressors(history)
     schedule = Schedule(count_before(history, start), refit, horizon, window, bool(cumulative))
-    if history.exog_names and horizon > 1:
-        raise InputError(
-            f"A {horizon}-step forecast needs later rows of exog, which were unknown at its origin. "
-            "Backtest one step ahead, or leave out exog."
-        )
-    blocks = schedule.blocks(history.values)
-    distribution = Roller(model, history, schedule, freq).forecasts(blocks, n_jobs, progress)
-    positions = np.concatenate([block.origins for block in blocks])
+    blocks, roller = schedule.blocks(history), Roller(model, history, schedule, freq)
+    distribution, failures = roller.forecasts(blocks, n_jobs, progress)
+    failed = {failure.block.stop for failure in failures}
+    positions = np.concatenate([block.origins for block in blocks if block.stop not in failed])
     targets = history.index[positions + horizon]
     observed = pd.Series(schedule.outcomes(history.values)[positions], targets, name=history.name)
     forecasts = Predictive(distribution, targets, history.name)
     measures = Measures(distribution, observed.to_numpy(), n_jobs, progress)
-    return Backtest(forecasts, observed, model, history, schedule, positions, measures)
+    return Backtest(forecasts, observed, model, history, schedule, positions, measures, tuple(failures), freq)

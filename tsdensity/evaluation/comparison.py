@@ -87,7 +87,8 @@ def compare(
     """Rank backtests of one series on the targets that they share, the best first.
 
     The columns are `rank`, the mean of `score`, of the CRPS and of the log score, `difference` in `score` from the
-    reference, `statistic` and `pvalue` of `diebold_mariano`, `n` targets and a `note`.
+    reference, `statistic` and `pvalue` of `diebold_mariano`, `n` targets and a `note`. The table's
+    `attrs["reference"]` is the reference's name.
 
     Args:
         backtests: By name.
@@ -135,11 +136,8 @@ def compare(
     if not is_alike:
         table["log_score"] = np.nan
         table.loc[index == index[base], "note"] = f"reference; {_ATOMS}"
+    table.attrs["reference"] = names[base]
     return table.sort_values("rank", kind="stable")
-
-
-def _is_reference(table: pd.DataFrame) -> pd.Series:
-    return table["note"].str.startswith("reference")
 
 
 def loss_differences(
@@ -149,10 +147,7 @@ def loss_differences(
     table = compare(backtests, score, reference, **options)
     if len(table) < 2:
         raise InputError("A difference needs two backtests. Give at least one more.")
-    reference, pairs = (
-        table.index[_is_reference(table)][0],
-        zip(backtests.items(), _shared_rows(backtests), strict=True),
-    )
+    reference, pairs = table.attrs["reference"], zip(backtests.items(), _shared_rows(backtests), strict=True)
     losses = {name: record.loss(score, **options)[rows] for (name, record), rows in pairs}
     own = losses.pop(reference)
     others = pd.DataFrame(np.transpose(list(losses.values())), own.index, pd.Index(list(losses), tupleize_cols=False))
@@ -161,9 +156,10 @@ def loss_differences(
 
 def comparison_findings(table: pd.DataFrame, significance: float = 0.05) -> list[str]:
     """A table from `compare` in sentences: how its reference fared against each of the others."""
-    is_reference = _is_reference(table)
-    name, score, lines = table.index[is_reference][0], table.columns[1], []
-    for other, row in table[~is_reference].iterrows():
+    name, score, lines = table.attrs["reference"], table.columns[1], []
+    for other, row in table.iterrows():
+        if other == name:
+            continue
         verb = "beats" if row["difference"] > 0 else "loses to" if row["difference"] < 0 else "ties with"
         if np.isnan(row["pvalue"]):
             certainty = f"but the test is {row['note']}"

@@ -1,5 +1,6 @@
 """`Backtest`: out-of-sample forecasts beside what happened."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from tsdensity.evaluation.losses import LOSSES, interval_levels
 from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.outcomes import disjoint_sets
 from tsdensity.evaluation.risk import BASEL_DAYS, TrafficLight, coverage_tests, light_of, shortfall_test
+from tsdensity.evaluation.rolling import FailedFit, Roller
 from tsdensity.evaluation.schedule import Schedule
 from tsdensity.evaluation.scores import QUADRATURE_LEVELS
 from tsdensity.evaluation.verdicts import findings_of, percent, shown_tests, verdict_table
@@ -54,6 +56,8 @@ class Backtest:
     schedule: Schedule
     positions: Ints
     _measures: Measures
+    _failures: tuple[FailedFit, ...] = ()
+    _freq: Any = None
 
     def __len__(self) -> int:
         return len(self.observed)
@@ -69,6 +73,34 @@ class Backtest:
     def origins(self) -> pd.Series:
         """For each target, the label of the last value that its forecast knew."""
         return self._series(self.history.index[self.positions], "origin")
+
+    @property
+    def errors(self) -> dict[Hashable, str]:
+        """Why each fit that failed did so, by the label of the last value that it saw."""
+        return {self.history.index[failure.block.stop - 1]: failure.reason for failure in self._failures}
+
+    def every_step(self) -> Iterator[tuple[Predictive, pd.Series, pd.Series]]:
+        """Forecasts, their origins and their outcomes for each observed step up to the horizon, a fit at a time.
+
+        Only the last step's are kept, so for a horizon above 1 this fits and forecasts again.
+        """
+        if self.horizon == 1:
+            yield self.forecasts, self.origins, self.observed
+            return
+        history, steps = self.history, np.arange(1, self.horizon + 1)
+        roller, failed = Roller(self.model, history, self.schedule, self._freq), {f.block.stop for f in self._failures}
+        for block in self.schedule.blocks(history):
+            if block.stop in failed:
+                continue
+            targets = block.origins[:, None] + steps
+            outcomes = history.values[targets].cumsum(axis=1) if self.schedule.cumulative else history.values[targets]
+            rows = np.flatnonzero(~np.isnan(outcomes))
+            labels = history.index[targets.ravel()[rows]]
+            yield (
+                Predictive(roller.every_step(block).take(rows), labels, history.name),
+                pd.Series(history.index[block.origins[rows // self.horizon]], labels, name="origin"),
+                pd.Series(outcomes.ravel()[rows], labels, name=history.name),
+            )
 
     @property
     def at_point_mass(self) -> pd.Series:
@@ -150,11 +182,21 @@ class Backtest:
         summed = ", cumulative" * (self.schedule.cumulative and self.horizon > 1)
         return f"{len(self):,}, {ahead}{summed}, for {first} to {last}"
 
+    def _left_out(self) -> str:
+        unscored = len(self.history) - self.horizon - self.schedule.first_origin(self.history.values) - len(self)
+        unfitted = sum(len(failure.block.origins) for failure in self._failures)
+        regressors = " or in known_exog" * bool(self.history.known_names)
+        causes = {
+            f"gaps at the origin or the target{regressors}": unscored - unfitted,
+            f"{len(self._failures):,} fit(s) that failed": unfitted,
+        }
+        return "; ".join(f"{count:,}, for {cause}" for cause, count in causes.items() if count)
+
     def _facts(self, levels: list[float]) -> dict[str, str]:
         facts = {} if self.history.name is None else {"Series": str(self.history.name)}
         facts |= {"Model": type(self.model).__name__, "Forecasts": self._span(), "Schedule": self.schedule.describe()}
-        if unscored := len(self.history) - self.horizon - self.schedule.first_origin(self.history.values) - len(self):
-            facts["Left out"] = f"{unscored:,}, for gaps at the origin or the target"
+        if left_out := self._left_out():
+            facts["Left out"] = left_out
         for level in levels:
             expected = lower_tail(level)[1] * len(self)
             facts[f"Hits at {percent(level)}"] = f"{self.hits(level).sum():,}, against {expected:,.1f} expected"

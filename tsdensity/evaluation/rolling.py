@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsdensity._util.arrays import Ints
-from tsdensity._util.errors import InputError
+from tsdensity._util.errors import FailedFitWarning, InputError, warn
 from tsdensity._util.held_warnings import held_warnings, summed_warnings
 from tsdensity._util.parallel import parallel_map
 from tsdensity.distributions.distribution import Distribution
@@ -16,12 +16,23 @@ from tsdensity.distributions.partitioned import Deferred, stack
 from tsdensity.evaluation.abridged import ShortForms, abridge, short_forms
 from tsdensity.evaluation.schedule import Block, Schedule
 from tsdensity.models.base import Fit, Model
-from tsdensity.models.stepwise import appended, forecast_stepwise
+from tsdensity.models.stepwise import appended, forecast_stepwise, whole_forecasts
 from tsdensity.series.history import History
 from tsdensity.series.labels import show_label
 
 _SIMULATED_ORIGINS = 25
 """Forecasts of several steps are slow, so they go to the workers in lots of this size."""
+
+
+@dataclass(frozen=True, eq=False)
+class FailedFit:
+    """A block whose model could not be estimated, and why."""
+
+    block: Block
+    reason: str
+
+
+_Prepared = tuple[Fit, ShortForms] | Distribution | FailedFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,45 +44,61 @@ class Roller:
     schedule: Schedule
     freq: Any = None
 
-    def forecasts(self, blocks: list[Block], n_jobs: int | None, progress: bool | None) -> Distribution:
-        """A row for each origin of each block."""
+    def forecasts(
+        self, blocks: list[Block], n_jobs: int | None, progress: bool | None
+    ) -> tuple[Distribution, list[FailedFit]]:
+        """A row for each origin of each block that could be fitted, and the blocks that could not."""
         each = partial(parallel_map, n_jobs=n_jobs, progress=progress)
+        parts: list[Distribution | None] = []
+        failures, lots = [], []
         with summed_warnings("the backtest"):
             prepare = partial(self._prepared, sum(len(block.origins) for block in blocks))
-            parts: list[Distribution | None] = []
-            lots = []
             for block, prepared in zip(blocks, each(prepare, blocks, label="Fitting"), strict=True):
-                if isinstance(prepared, Distribution):
+                if isinstance(prepared, FailedFit):
+                    failures.append(prepared)
+                elif isinstance(prepared, Distribution):
                     parts.append(prepared)
-                    continue
-                replay, origins = _Replay(prepared[0], self.history, block.first), block.origins
-                if self.schedule.horizon == 1:
-                    parts.append(abridge(_Replayed(replay.one_step, origins, 1), prepared[1]))
-                    continue
-                for at in range(0, len(origins), _SIMULATED_ORIGINS):
-                    lots.append((replay, origins[at : at + _SIMULATED_ORIGINS]))
-                    parts.append(None)
-            simulated = iter(
-                list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")) if lots else []
-            )
-            return stack([next(simulated) if part is None else part for part in parts])
+                elif self.schedule.horizon == 1:
+                    replay = _Replay(prepared[0], self.history, block.first)
+                    parts.append(abridge(_Replayed(replay.one_step, block.origins, 1), prepared[1]))
+                else:
+                    replay = _Replay(prepared[0], self.history, block.first)
+                    for at in range(0, len(block.origins), _SIMULATED_ORIGINS):
+                        lots.append((replay, block.origins[at : at + _SIMULATED_ORIGINS]))
+                        parts.append(None)
+            _report(failures, len(blocks))
+            if lots:
+                simulated = iter(list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")))
+                parts = [next(simulated) if part is None else part for part in parts]
+        return stack([part for part in parts if part is not None]), failures
+
+    def every_step(self, block: Block) -> Distribution:
+        """The block's forecasts made again, with a row for each step from each origin."""
+        horizon, cumulative = self.schedule.horizon, self.schedule.cumulative
+        # What there is to warn of was said the first time.
+        with held_warnings():
+            fit = self._fitted(block)
+            return stack(list(whole_forecasts(fit, self.history, block.stop, block.origins, horizon, cumulative)))
 
     def _fitted(self, block: Block) -> Any:
-        try:
-            if isinstance(self.model, Model):
-                return self.model.fit(self.history.window(block.first, block.stop))
-            x, regressors = self.history.to_pandas(block.first, block.stop)
-            return self.model.fit(x, **regressors, **({} if self.freq is None else {"freq": self.freq}))
-        except InputError as error:
-            first, last = (show_label(self.history.index[row]) for row in (block.first, block.stop - 1))
-            raise InputError(f"The fit on the values from {first} to {last} failed. {error}") from None
+        if isinstance(self.model, Model):
+            return self.model.fit(self.history.window(block.first, block.stop))
+        x, regressors = self.history.to_pandas(block.first, block.stop)
+        return self.model.fit(x, **regressors, **({} if self.freq is None else {"freq": self.freq}))
 
-    def _prepared(self, total: int, block: Block) -> tuple[Fit, ShortForms] | Distribution:
+    def _prepared(self, total: int, block: Block) -> _Prepared:
         """The block's forecasts, made step by step.
 
         Or, if it is replayable, its fit cut loose from its history, with its one-step forecasts if they are small.
         """
-        fit, schedule = self._fitted(block), self.schedule
+        schedule = self.schedule
+        try:
+            fit = self._fitted(block)
+        except (ValueError, ArithmeticError) as error:
+            # These are what data can cause, a singular matrix among them. Any other error is a fault in the model.
+            first, last = (show_label(self.history.index[row]) for row in (block.first, block.stop - 1))
+            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            return FailedFit(block, f"The fit on the values from {first} to {last} failed. {cause}")
         if not self._can_replay(fit, block):
             return forecast_stepwise(
                 fit, self.history, block.stop, block.origins, schedule.horizon, schedule.cumulative
@@ -87,6 +114,15 @@ class Roller:
         if not (isinstance(self.model, Model) and isinstance(fit, Fit) and fit.is_replayable):
             return False
         return np.array_equal(fit.history.values, self.history.values[block.first : block.stop], equal_nan=True)
+
+
+def _report(failures: list[FailedFit], fits: int) -> None:
+    if len(failures) == fits:
+        raise InputError(failures[0].reason + f" So did the other {fits - 1:,}." * (fits > 1))
+    if failures:
+        lost = sum(len(failure.block.origins) for failure in failures)
+        count = f"Left out {lost:,} forecast(s), since {len(failures):,} of {fits:,} fits failed."
+        warn(f"{count} {failures[0].reason}", FailedFitWarning)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count
 from tsdensity._util.errors import InputError
 from tsdensity.series.history import History
@@ -48,9 +48,15 @@ class Schedule:
         ahead = sliding_window_view(np.append(values[1:], np.full(self.horizon, np.nan)), self.horizon)
         return ahead.sum(axis=1) if self.cumulative else ahead[:, -1]
 
-    def blocks(self, values: Floats) -> list[Block]:
+    def _has_known(self, history: History) -> Bools:
+        """For each row, whether the regressors that are known ahead have every value of a forecast from it."""
+        incomplete = np.cumsum(np.isnan(history.known[: len(history)]).any(axis=1))
+        return incomplete[np.minimum(np.arange(len(history)) + self.horizon, len(history) - 1)] == incomplete
+
+    def blocks(self, history: History) -> list[Block]:
         """The fits that have something to forecast. Gaps among the targets do not move the refits."""
-        observed, is_judged = np.flatnonzero(~np.isnan(values)), ~np.isnan(self.outcomes(values))
+        observed = np.flatnonzero(~np.isnan(history.values))
+        is_judged = ~np.isnan(self.outcomes(history.values)) & self._has_known(history)
         step, blocks = self.refit or len(observed), []
         for seen in range(self.start, len(observed), step):
             origins = observed[seen - 1 : seen - 1 + step]
@@ -58,10 +64,11 @@ class Schedule:
             if is_judged[origins].any():
                 blocks.append(Block(int(first), int(origins[0]) + 1, origins[is_judged[origins]]))
         if not blocks:
+            regressors = " and known_exog for every step" * bool(history.known_names)
             raise InputError(
                 f"Nothing is left to forecast: the series has {len(observed):,} values, the first fit takes "
-                f"{self.start:,}, and no later origin has an observed target {self.horizon:,} step(s) ahead. "
-                "Use an earlier start or a shorter horizon."
+                f"{self.start:,}, and no later origin has an observed target {self.horizon:,} step(s) ahead"
+                f"{regressors}. Use an earlier start or a shorter horizon."
             )
         return blocks
 

@@ -1,5 +1,6 @@
 """Forecasts from many origins by a fit that has only `append` and `forecast`, and is shown nothing later."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -33,14 +34,22 @@ def forecast_stepwise(
 ) -> Distribution:
     """The last row of the forecast from each origin, by a fit that has seen the first `seen` rows of the history."""
     ascending, order = np.unique(origins, return_inverse=True)
-    if ascending[0] < seen - 1:
+    last = np.array([horizon - 1])
+    rows = [whole.take(last) for whole in whole_forecasts(fit, history, seen, ascending, horizon, cumulative)]
+    return stack([rows[place] for place in order])
+
+
+def whole_forecasts(
+    fit: Any, history: History, seen: int, origins: Ints, horizon: int, cumulative: bool
+) -> Iterator[Distribution]:
+    """All steps of the forecast from each of some ascending origins."""
+    if origins[0] < seen - 1:
         raise InputError(
-            f"This fit has seen {seen:,} rows and is not replayable, so it cannot go back to row {ascending[0]:,}. "
+            f"This fit has seen {seen:,} rows and is not replayable, so it cannot go back to row {origins[0]:,}. "
             "Fit it on the rows up to the first origin, and pass the whole history as along=."
         )
     options: dict[str, Any] = {"cumulative": True} if cumulative else {}
-    rows = []
-    for origin in ascending.tolist():
+    for origin in origins.tolist():
         fit = appended(fit, history, seen, origin + 1)
         seen = origin + 1
         if history.known_names:
@@ -49,5 +58,4 @@ def forecast_stepwise(
         forecast = fit.forecast(horizon, **options)
         if not isinstance(forecast, Predictive) or len(forecast) != horizon:
             raise InputError("The fit's forecast(horizon) must return a Predictive with a row for each step.")
-        rows.append(forecast.distribution.take(np.array([horizon - 1])))
-    return stack([rows[place] for place in order])
+        yield forecast.distribution

@@ -26,6 +26,10 @@ def _attempt(work: Callable[[Any], Any], item: Any) -> tuple[Any, str | None, He
             return None, str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}", []
 
 
+def _failed(reason: str) -> tuple[Any, str | None, Held]:
+    return None, reason, []
+
+
 def _listed(names: Sequence[Hashable]) -> str:
     more = f" and {len(names) - _NAMES_SHOWN:,} more" * (len(names) > _NAMES_SHOWN)
     return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
@@ -37,7 +41,7 @@ def for_each(
     """The results by name, and why the other names have none. Each kind of warning is given once, with its series."""
     results, errors = {}, {}
     warned: dict[Any, dict[Hashable, str]] = defaultdict(dict)
-    attempts = parallel_map(partial(_attempt, work), items.values(), n_jobs, progress, label)
+    attempts = parallel_map(partial(_attempt, work), items.values(), n_jobs, progress, label, if_fatal=_failed)
     for name, (result, error, held) in zip(items, attempts, strict=True):
         if error is None:
             results[name] = result

@@ -115,7 +115,10 @@ class PanelBacktest(_Panel[Backtest]):
         return long_table(self._each(partial(backtest_table, quantiles)))
 
     def to_nixtla(self, coverage: ArrayLike = 0.9, name: str | None = None) -> pd.DataFrame:
-        """The columns of `PanelForecast.to_nixtla`, with the origin as `cutoff` and the outcome as `y`."""
+        """The columns of `PanelForecast.to_nixtla`, with the origin as `cutoff` and the outcome as `y`.
+
+        Each cutoff has a row for every step up to the horizon, so beyond one step the forecasts are made again.
+        """
         return long_table(self._each(self._nixtla(name, coverage).backtest))
 
     def _repr_html_(self) -> str:

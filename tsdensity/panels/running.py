@@ -5,26 +5,43 @@ from functools import partial
 from typing import Any
 
 from tsdensity._util.checks import MAX_HORIZON, check_count
+from tsdensity._util.errors import InputError
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.arguments import check_model
 from tsdensity.evaluation.backtesting import backtest
+from tsdensity.evaluation.record import Backtest
+from tsdensity.models.base import Model
 from tsdensity.models.shortcuts import default_model
 from tsdensity.panels.each import for_each, warn_of
+from tsdensity.panels.regressors import Inputs, Layout
 from tsdensity.panels.results import PanelBacktest, PanelForecast
-from tsdensity.panels.splitting import split
+from tsdensity.series.history import as_history
 
 
-def _chosen(model: Any) -> Any:
+def _chosen(model: Any, holidays: Any) -> Any:
     if model is None:
-        return default_model()
+        return default_model(holidays=holidays)
     check_model(model, "model")
+    if holidays is not None:
+        raise InputError("holidays is for the default model. Give it to your model, as in AutoDensity(holidays=...).")
     return model
 
 
-def _forecast(model: Any, horizon: int, cumulative: bool, freq: Any, x: Any) -> Predictive:
+def _forecast(model: Any, horizon: int, cumulative: bool, freq: Any, inputs: Inputs) -> Predictive:
     # A user's own model need not know the options that are not in use.
-    fit = model.fit(x) if freq is None else model.fit(x, freq=freq)
-    return fit.forecast(horizon, cumulative=True) if cumulative else fit.forecast(horizon)
+    x, regressors = inputs.x, inputs.regressors()
+    options: dict[str, Any] = {"cumulative": True} if cumulative else {}
+    if regressors and not isinstance(model, Model):
+        # As in a backtest, it gets aligned rows: the past ones in `fit` and the future ones in `forecast`.
+        history = as_history(x, freq=freq, **regressors).with_known(horizon)
+        x, regressors = history.to_pandas(0, len(history))
+        if history.known_names:
+            options["known_exog"] = history.known_frame(len(history), history.future(horizon))
+    return model.fit(x, **regressors, **({} if freq is None else {"freq": freq})).forecast(horizon, **options)
+
+
+def _backtest(model: Any, settings: dict[str, Any], inputs: Inputs) -> Backtest:
+    return backtest(model, inputs.x, **inputs.regressors(), **settings, n_jobs=1, progress=False)
 
 
 def forecast_panel(
@@ -35,6 +52,9 @@ def forecast_panel(
     *,
     cumulative: bool = False,
     freq: Any = None,
+    exog: Any = None,
+    known_exog: Any = None,
+    holidays: Any = None,
     id_column: Hashable = None,
     time_column: Hashable = None,
     value_column: Hashable = None,
@@ -52,6 +72,11 @@ def forecast_panel(
         n_jobs: How many workers; -1 is all cores. None is one, unless `joblib.parallel_config` says otherwise.
         cumulative: Forecast the running sum.
         freq: The calendar of all the series; by default each one's own is inferred.
+        exog: Regressors as for `Model.fit`: the names of some of the frame's columns; or a long frame of them; or a
+            frame by date, for all the series; or a dict of frames by series.
+        known_exog: Regressors that are known ahead, in the same forms. A frame may hold only the future rows of
+            columns that `frame` has too, as Nixtla's `X_df` does.
+        holidays: Those of the default model, as for `AutoDensity`.
         id_column: The column that names the series, if not `unique_id`. It makes the frame a long one.
         time_column: The column of dates, if not `ds`.
         value_column: A long frame's column of values, if not `y`.
@@ -63,7 +88,8 @@ def forecast_panel(
         >>> forecast_panel(series, horizon=2, model=tsd.GaussianAR()).to_nixtla(name="ar").columns.tolist()
         ['unique_id', 'ds', 'ar', 'ar-lo-90', 'ar-hi-90']
     """
-    model, series = _chosen(model), split(frame, id_column, time_column, value_column)
+    model = _chosen(model, holidays)
+    series = Layout(id_column, time_column, value_column).inputs(frame, exog=exog, known_exog=known_exog)
     work = partial(_forecast, model, check_count("horizon", horizon, MAX_HORIZON), cumulative, freq)
     results, errors = for_each(work, series, n_jobs, progress, "Forecasting")
     warn_of(errors, len(series))
@@ -81,6 +107,9 @@ def backtest_panel(
     window: int | None = None,
     cumulative: bool = False,
     freq: Any = None,
+    exog: Any = None,
+    known_exog: Any = None,
+    holidays: Any = None,
     id_column: Hashable = None,
     time_column: Hashable = None,
     value_column: Hashable = None,
@@ -97,9 +126,10 @@ def backtest_panel(
         >>> backtest_panel(series, model=tsd.GaussianAR(), start="1990").scores().index.tolist()
         ['gdp_growth', 'tbill']
     """
-    model, series = _chosen(model), split(frame, id_column, time_column, value_column)
+    model = _chosen(model, holidays)
+    series = Layout(id_column, time_column, value_column).inputs(frame, exog=exog, known_exog=known_exog)
     schedule = {"start": start, "refit": refit, "horizon": horizon, "window": window, "cumulative": cumulative}
-    work = partial(backtest, model, **schedule, freq=freq, n_jobs=1, progress=False)
+    work = partial(_backtest, model, schedule | {"freq": freq})
     results, errors = for_each(work, series, n_jobs, progress, "Backtesting")
     warn_of(errors, len(series))
     return PanelBacktest(results, errors, model, n_jobs, progress)

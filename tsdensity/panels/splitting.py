@@ -32,7 +32,7 @@ def _from_frame(
     if not frame.columns.is_unique:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"The frame has two columns called {repeated!r}. Give each its own name.")
-    ids, times = _labels(frame, id_column, ID), _labels(frame, time_column, TIME)
+    ids, times = labels_of(frame, id_column, ID), labels_of(frame, time_column, TIME)
     if ids is None:
         if value_column is not None:
             raise InputError("value_column is for a long frame. Give id_column too, or select a wide frame's columns.")
@@ -49,7 +49,7 @@ def _listed(frame: pd.DataFrame) -> str:
     return f"{list(frame.columns[:12])}"
 
 
-def _labels(frame: pd.DataFrame, given: Hashable, usual: str) -> pd.Index | None:
+def labels_of(frame: pd.DataFrame, given: Hashable, usual: Hashable) -> pd.Index | None:
     """A column or a level of the index; None if none was asked for and the usual one is absent."""
     name = usual if given is None else given
     if name in frame.columns:

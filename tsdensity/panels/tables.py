@@ -58,7 +58,10 @@ class Nixtla:
         return table.rename_axis(TIME)
 
     def backtest(self, record: Backtest) -> pd.DataFrame:
-        table = self.forecasts(record.forecasts)
-        table.insert(0, VALUE, record.observed.array)
-        table.insert(0, _CUTOFF, record.origins.array)
-        return table
+        tables = []
+        for forecasts, origins, observed in record.every_step():
+            table = self.forecasts(forecasts)
+            table.insert(0, VALUE, observed.array)
+            table.insert(0, _CUTOFF, origins.array)
+            tables.append(table)
+        return pd.concat(tables)

@@ -1,0 +1,108 @@
+"""Each series of a panel with its own regressors."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from tsdensity._util.errors import InputError
+from tsdensity.panels.splitting import ID, TIME, VALUE, labels_of, rows_by_name, split
+from tsdensity.series.labels import as_labels, is_undated
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A series, and by keyword of `fit` the pieces of its regressors: from the panel itself, then from beside it."""
+
+    x: Any
+    pieces: dict[str, list[Any]]
+
+    def regressors(self) -> dict[str, Any]:
+        """By keyword. Each series joins its own, so that bad rows cost only that series."""
+        for role, pieces in self.pieces.items():
+            if not pieces:
+                raise InputError(f"{role} has no rows for this series. Add them, under the same name.")
+        return {role: pieces[0] if len(pieces) == 1 else _joined(*pieces) for role, pieces in self.pieces.items()}
+
+
+def _joined(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
+    """The rows of both, as with Nixtla's `df` and `X_df`. Where both have a date, the given row counts."""
+    if is_undated(own.index) and is_undated(given.index):
+        rows = pd.concat([own, given], ignore_index=True)
+    else:
+        own, given = (part.set_axis(as_labels(part.index)) for part in (own, given))
+        if absent := [name for name in given.columns if name not in own.columns]:
+            own = own.join(given.loc[~given.index.duplicated(), absent])
+        rows = pd.concat([own[~own.index.isin(given.index)], given])
+    return rows.astype({name: "category" for part in (own, given) for name in part.select_dtypes("category")})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns that the user has named. One that is None has Nixtla's name, if it exists."""
+
+    id_column: Hashable
+    time_column: Hashable
+    value_column: Hashable
+
+    def inputs(self, frame: Any, **regressors: Any) -> dict[Hashable, Inputs]:
+        """Each series by name, in order of first appearance."""
+        given = {role: spec for role, spec in regressors.items() if spec is not None}
+        inside = {role: self._columns_inside(frame, role, spec) for role, spec in given.items()}
+        used = [name for names in inside.values() for name in names]
+        series = split(frame.drop(columns=used) if used else frame, self.id_column, self.time_column, self.value_column)
+        sources: dict[str, list[Mapping[Hashable, Any]]] = {}
+        for role, spec in given.items():
+            sources[role] = [self._by_series(frame, inside[role], series)] if inside[role] else []
+            if isinstance(spec, pd.DataFrame | pd.Series):
+                table = pd.DataFrame(spec)
+                sources[role].append(self._by_series(table, self._regressor_columns(table), series))
+            elif isinstance(spec, Mapping):
+                sources[role].append(spec)
+        return {
+            name: Inputs(x, {role: [part[name] for part in parts if name in part] for role, parts in sources.items()})
+            for name, x in series.items()
+        }
+
+    @property
+    def _names(self) -> tuple[Hashable, ...]:
+        named = self.id_column, self.time_column, self.value_column
+        return tuple(usual if name is None else name for name, usual in zip(named, (ID, TIME, VALUE), strict=True))
+
+    def _regressor_columns(self, table: pd.DataFrame) -> list[Hashable]:
+        return [name for name in table.columns if name not in self._names]
+
+    def _columns_inside(self, frame: Any, role: str, spec: Any) -> list[Hashable]:
+        """The panel's own columns that hold these regressors."""
+        columns = self._regressor_columns(frame) if isinstance(frame, pd.DataFrame) else []
+        if isinstance(spec, Mapping):
+            return []
+        if isinstance(spec, pd.DataFrame | pd.Series):
+            if not (names := self._regressor_columns(pd.DataFrame(spec))):
+                raise InputError(f"{role} has no column but the names, the dates and the values. Add the regressors.")
+            return [name for name in names if name in columns]
+        names = list(spec) if isinstance(spec, list | tuple | pd.Index) else [spec]
+        if not names or not all(isinstance(name, Hashable) and name in columns for name in names):
+            raise InputError(
+                f"{role} must be a DataFrame, a dict of them by series, or some of the panel's other columns "
+                f"({columns[:12]}), not {spec!r:.60}."
+            )
+        return names
+
+    def _by_series(
+        self, table: pd.DataFrame, columns: list[Hashable], series: Mapping[Hashable, Any]
+    ) -> dict[Hashable, pd.DataFrame]:
+        """A long table's rows for each series, or the whole of any other table for all of them."""
+        id_name, time_name, _ = self._names
+        ids, times = labels_of(table, None, id_name), labels_of(table, None, time_name)
+        rows = table[columns]
+        if times is not None:
+            rows = rows.set_axis(times)
+        elif id_name in table.index.names:
+            rows = rows.reset_index(id_name, drop=True)
+        if ids is None:
+            return dict.fromkeys(series, rows)
+        is_dated = rows.index.dtype.kind not in "iu" or rows.index.name is not None
+        parts = {name: rows.iloc[positions] for name, positions in rows_by_name(ids).items()}
+        return parts if is_dated else {name: part.reset_index(drop=True) for name, part in parts.items()}

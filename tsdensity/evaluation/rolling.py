@@ -1,28 +1,38 @@
 """The forecasts of one block of a backtest, made from nothing later than their origins."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tsdensity._util.arrays import Ints
-from tsdensity._util.errors import InputError
+from tsdensity._util.errors import FailedFitWarning, InputError, warn
 from tsdensity._util.held_warnings import held_warnings, summed_warnings
 from tsdensity._util.parallel import parallel_map
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import Deferred, stack
-from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.abridged import ShortForms, abridge, short_forms
 from tsdensity.evaluation.schedule import Block, Schedule
 from tsdensity.models.base import Fit, Model
+from tsdensity.models.stepwise import appended, forecast_stepwise, whole_forecasts
 from tsdensity.series.history import History
 from tsdensity.series.labels import show_label
 
 _SIMULATED_ORIGINS = 25
 """Forecasts of several steps are slow, so they go to the workers in lots of this size."""
+
+
+@dataclass(frozen=True, eq=False)
+class FailedFit:
+    """A block whose model could not be estimated, and why."""
+
+    block: Block
+    reason: str
+
+
+_Prepared = tuple[Fit, ShortForms] | Distribution | FailedFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,60 +44,85 @@ class Roller:
     schedule: Schedule
     freq: Any = None
 
-    def forecasts(self, blocks: list[Block], n_jobs: int | None, progress: bool | None) -> Distribution:
-        """A row for each origin of each block."""
+    def forecasts(
+        self, blocks: list[Block], n_jobs: int | None, progress: bool | None
+    ) -> tuple[Distribution, list[FailedFit]]:
+        """A row for each origin of each block that could be fitted, and the blocks that could not."""
         each = partial(parallel_map, n_jobs=n_jobs, progress=progress)
+        parts: list[Distribution | None] = []
+        failures, lots = [], []
         with summed_warnings("the backtest"):
-            if not isinstance(self.model, Model):
-                return stack(list(each(self._step_by_step, blocks, label="Forecasting")))
             prepare = partial(self._prepared, sum(len(block.origins) for block in blocks))
-            fits, forms = zip(*each(prepare, blocks, label="Fitting"), strict=True)
-            replays = [
-                (_Replay(fit, self.history, block.first), block.origins)
-                for fit, block in zip(fits, blocks, strict=True)
-            ]
-            if self.schedule.horizon == 1:
-                return stack(list(map(abridge, (_Replayed(replay.one_step, at, 1) for replay, at in replays), forms)))
-            size = _SIMULATED_ORIGINS
-            lots = [(replay, rows[at : at + size]) for replay, rows in replays for at in range(0, len(rows), size)]
-            return stack(list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")))
+            for block, prepared in zip(blocks, each(prepare, blocks, label="Fitting"), strict=True):
+                if isinstance(prepared, FailedFit):
+                    failures.append(prepared)
+                elif isinstance(prepared, Distribution):
+                    parts.append(prepared)
+                elif self.schedule.horizon == 1:
+                    replay = _Replay(prepared[0], self.history, block.first)
+                    parts.append(abridge(_Replayed(replay.one_step, block.origins, 1), prepared[1]))
+                else:
+                    replay = _Replay(prepared[0], self.history, block.first)
+                    for at in range(0, len(block.origins), _SIMULATED_ORIGINS):
+                        lots.append((replay, block.origins[at : at + _SIMULATED_ORIGINS]))
+                        parts.append(None)
+            _report(failures, len(blocks))
+            if lots:
+                simulated = iter(list(each(partial(_several_steps, self.schedule), lots, label="Forecasting")))
+                parts = [next(simulated) if part is None else part for part in parts]
+        return stack([part for part in parts if part is not None]), failures
 
-    def _fitted(self, block: Block, fit: Callable[[], Any]) -> Any:
+    def every_step(self, block: Block) -> Distribution:
+        """The block's forecasts made again, with a row for each step from each origin."""
+        horizon, cumulative = self.schedule.horizon, self.schedule.cumulative
+        # What there is to warn of was said the first time.
+        with held_warnings():
+            fit = self._fitted(block)
+            return stack(list(whole_forecasts(fit, self.history, block.stop, block.origins, horizon, cumulative)))
+
+    def _fitted(self, block: Block) -> Any:
+        if isinstance(self.model, Model):
+            return self.model.fit(self.history.window(block.first, block.stop))
+        x, regressors = self.history.to_pandas(block.first, block.stop)
+        return self.model.fit(x, **regressors, **({} if self.freq is None else {"freq": self.freq}))
+
+    def _prepared(self, total: int, block: Block) -> _Prepared:
+        """The block's forecasts, made step by step.
+
+        Or, if it is replayable, its fit cut loose from its history, with its one-step forecasts if they are small.
+        """
+        schedule = self.schedule
         try:
-            return fit()
-        except InputError as error:
+            fit = self._fitted(block)
+        except (ValueError, ArithmeticError) as error:
+            # These are what data can cause, a singular matrix among them. Any other error is a fault in the model.
             first, last = (show_label(self.history.index[row]) for row in (block.first, block.stop - 1))
-            raise InputError(f"The fit on the values from {first} to {last} failed. {error}") from None
+            cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            return FailedFit(block, f"The fit on the values from {first} to {last} failed. {cause}")
+        if not self._can_replay(fit, block):
+            return forecast_stepwise(
+                fit, self.history, block.stop, block.origins, schedule.horizon, schedule.cumulative
+            )
+        stop = block.origins[-1] + 1
+        fit = replace(appended(fit, self.history, block.stop, stop), history=self.history.window(block.first, stop))
+        forms = short_forms(fit.forecast_from(block.origins - block.first), total) if schedule.horizon == 1 else []
+        stub = self.history.window(0, 1)
+        return replace(fit, history=replace(stub, known=stub.known[:1])), forms
 
-    def _prepared(self, total: int, block: Block) -> tuple[Fit, ShortForms]:
-        """The block's fit, cut loose from its history, and its one-step forecasts if they are small enough to keep."""
-        fit = self._fitted(block, lambda: self.model.fit(self.history.window(block.first, block.stop)))
-        if block.origins[-1] >= block.stop:
-            fit = fit.append(self.history.window(block.stop, block.origins[-1] + 1))
-        forms = short_forms(fit.forecast_from(block.origins - block.first), total) if self.schedule.horizon == 1 else []
-        return replace(fit, history=self.history.window(0, 1)), forms
+    def _can_replay(self, fit: Any, block: Block) -> bool:
+        """Only a fit that opts in, and whose model has not changed the values on their way to it."""
+        if not (isinstance(self.model, Model) and isinstance(fit, Fit) and fit.is_replayable):
+            return False
+        return np.array_equal(fit.history.values, self.history.values[block.first : block.stop], equal_nan=True)
 
-    def _step_by_step(self, block: Block) -> Distribution:
-        """For a model that has only `fit`, `append` and `forecast`."""
-        calendar = {} if self.freq is None else {"freq": self.freq}
-        options = {"cumulative": True} if self.schedule.cumulative else {}
-        fit = self._fitted(block, lambda: self._hand(self.model.fit, block.first, block.stop, **calendar))
-        seen, rows = block.stop, []
-        for origin in block.origins:
-            if origin >= seen:
-                fit, seen = self._hand(fit.append, seen, origin + 1), origin + 1
-            forecast = fit.forecast(self.schedule.horizon, **options)
-            if not isinstance(forecast, Predictive) or len(forecast) != self.schedule.horizon:
-                raise InputError("The fit's forecast(horizon) must return a Predictive with a row for each step.")
-            rows.append(forecast.distribution.take(np.array([len(forecast) - 1])))
-        return stack(rows)
 
-    def _hand(self, method: Callable[..., Any], first: int, stop: int, **options: Any) -> Any:
-        """Call a method with a copy of some rows, as pandas objects."""
-        history, rows = self.history, slice(first, stop)
-        if history.exog_names:
-            options["exog"] = pd.DataFrame(history.exog[rows], history.index[rows], list(history.exog_names), copy=True)
-        return method(pd.Series(history.values[rows], history.index[rows], name=history.name, copy=True), **options)
+def _report(failures: list[FailedFit], fits: int) -> None:
+    if len(failures) == fits:
+        raise InputError(failures[0].reason + f" So did the other {fits - 1:,}." * (fits > 1))
+    if failures:
+        lost = sum(len(failure.block.origins) for failure in failures)
+        count = f"Left out {lost:,} forecast(s), since {len(failures):,} of {fits:,} fits failed."
+        warn(f"{count} {failures[0].reason}", FailedFitWarning)
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,13 @@ from .kde.selectors.plugin import PlugIn
 from .kde.selectors.power_law import PowerLaw
 from .models.base import Fit, Model
 from .models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
-from .models.pool.models import AutoDensity, FilteredDensity, PlainDensity, Pool, ShearedDensity
+from .models.members.models import (
+    FilteredDensity,
+    PlainDensity,
+    ShearedDensity,
+)
+from .models.pool.auto import AutoDensity
+from .models.pool.models import Pool
 from .models.shortcuts import forecast
 from .models.transition import TransitionDensity
 from .panels import FailedSeriesWarning, PanelBacktest, PanelForecast, backtest_panel, forecast_panel

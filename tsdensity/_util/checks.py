@@ -59,3 +59,10 @@ def look_up(kind: str, name: object, known: Mapping[str, T]) -> T:
     if not isinstance(name, str) or name not in known:
         raise InputError(f"Unknown {kind} {name!r}. Choose one of: {', '.join(known)}.")
     return known[name]
+
+
+def check_model(model: object, name: str) -> None:
+    """Refuse what has no `fit`, and a class in place of its instance."""
+    if isinstance(model, type) or not callable(getattr(model, "fit", None)):
+        kind = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
+        raise InputError(f"{name} must be a model, such as tsd.TransitionDensity(), not {kind}.")

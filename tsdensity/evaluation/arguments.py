@@ -11,13 +11,6 @@ from tsdensity._util.errors import InputError
 from tsdensity.series.values import as_values, one_column
 
 
-def check_model(model: Any, name: str) -> None:
-    """Refuse what has no `fit`, and a class in place of its instance."""
-    if isinstance(model, type) or not callable(getattr(model, "fit", None)):
-        kind = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
-        raise InputError(f"{name} must be a model, such as tsd.TransitionDensity(), not {kind}.")
-
-
 def check_level(name: str, value: Any) -> float:
     """One fraction strictly between 0 and 1."""
     level = check_probability(name, value)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tsdensity._util.checks import check_model
 from tsdensity._util.parallel import check_jobs
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.evaluation.arguments import check_model
 from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.rolling import Roller

@@ -80,6 +80,8 @@ class Fit(Saveable, ABC):
     """
 
     history: History
+    forecasts_exog: ClassVar[bool] = False
+    """Whether `_steps` takes NaN in `exog` for a value that it is to forecast."""
 
     def __init_subclass__(cls, **options: Any) -> None:
         """A class that changes `append` or `forecast` must opt into replay again: it may keep a state of its own."""
@@ -116,17 +118,15 @@ class Fit(Saveable, ABC):
     def _forecast_paths(self) -> int:
         return 10_000
 
-    def _from_draws(self, draws: Floats, bounds: Bounds) -> Distribution:
-        return bounds.confine(smooth_draws(draws))
+    def _from_draws(self, draws: Floats, terms: int) -> Distribution:
+        """The distribution of simulated values that are each a sum of so many `terms`."""
+        return self._bounds.summed(terms).confine(smooth_draws(draws))
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         """The forecasts of the given steps after the first, from paths that are the same on every call."""
         draws = self._steps(self._forecast_paths, exog, np.random.default_rng(_FORECAST_SEED))
         wanted = islice(accumulate(draws) if cumulative else draws, steps.start - 1, steps.stop - 1)
-        return [
-            self._from_draws(values, self._bounds.summed(step if cumulative else 1))
-            for step, values in zip(steps, wanted, strict=True)
-        ]
+        return [self._from_draws(values, step if cumulative else 1) for step, values in zip(steps, wanted, strict=True)]
 
     def forecast(
         self, horizon: int = 1, cumulative: bool = False, exog: Any = None, known_exog: Any = None
@@ -138,6 +138,7 @@ class Fit(Saveable, ABC):
         """
         future = self._future_exog(check_count("horizon", horizon, MAX_HORIZON), exog)
         fit = self._with_known(horizon, known_exog)
+        fit._warn_of_extrapolation(horizon, future)
         parts = [fit._one_step(np.array([len(self.history) - 1]))]
         if horizon > 1:
             parts += fit._later_steps(range(2, horizon + 1), cumulative, future)
@@ -177,8 +178,9 @@ class Fit(Saveable, ABC):
         """Joint future paths: a row for each future date and a column for each path."""
         check_count("horizon", horizon, MAX_HORIZON)
         check_cells("The table of steps by paths", horizon, check_count("paths", paths, MAX_PATHS))
-        fit = self._with_known(horizon, known_exog)
-        steps = fit._steps(paths, self._future_exog(horizon, exog), np.random.default_rng(rng))
+        fit, future = self._with_known(horizon, known_exog), self._future_exog(horizon, exog)
+        fit._warn_of_extrapolation(horizon, future)
+        steps = fit._steps(paths, future, np.random.default_rng(rng))
         values = np.fromiter(steps, np.dtype((float, (paths,))), horizon)
         return pd.DataFrame(values, self.history.future(horizon), copy=False).rename_axis(columns="path")
 
@@ -189,13 +191,16 @@ class Fit(Saveable, ABC):
         warn_if_out_of_scale(history, len(self.history))
         return replace(self, history=history)
 
+    def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
+        """For a fit that can tell when its regressors leave their past range."""
+
     def _with_known(self, horizon: int, known_exog: Any) -> Self:
         history = self.history.with_known(horizon, known_exog)
         return self if history is self.history else replace(self, history=history)
 
     def _future_exog(self, horizon: int, exog: Any) -> Floats:
         rows = self.history.future_exog(horizon, exog)
-        if np.isnan(rows).any():
+        if np.isnan(rows).any() and not self.forecasts_exog:
             names = list(self.history.exog_names)
             request = f"A {horizon}-step forecast needs the next {len(rows)} row(s) of the exogenous columns {names}"
             if exog is None:

@@ -6,13 +6,12 @@ from tsdensity._util.checks import MAX_HORIZON, check_count
 from tsdensity.distributions.bounds import BoundsLike
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Model
-from tsdensity.models.pool.models import AutoDensity
+from tsdensity.models.pool.auto import AutoDensity
 
 
 def default_model(bounds: BoundsLike = None, holidays: Any = None) -> Model:
     """The model of every function that can be called without one."""
-    options = {} if holidays is None else {"holidays": holidays}
-    return AutoDensity(bounds=bounds, **options)
+    return AutoDensity(bounds=bounds, holidays=holidays)
 
 
 def forecast(

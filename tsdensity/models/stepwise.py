@@ -52,10 +52,15 @@ def whole_forecasts(
     for origin in origins.tolist():
         fit = appended(fit, history, seen, origin + 1)
         seen = origin + 1
-        if history.known_names:
-            future = following(history.calendar, history.index[:seen], horizon)
-            options["known_exog"] = history.with_known(horizon, origin=origin).known_frame(seen, future)
-        forecast = fit.forecast(horizon, **options)
-        if not isinstance(forecast, Predictive) or len(forecast) != horizon:
-            raise InputError("The fit's forecast(horizon) must return a Predictive with a row for each step.")
-        yield forecast.distribution
+        yield checked_forecast(fit, history, origin, horizon, **options).distribution
+
+
+def checked_forecast(fit: Any, history: History, origin: int, horizon: int, **options: Any) -> Predictive:
+    """The forecast of a fit that has seen the history up to the origin, with the regressors that are known ahead."""
+    if history.known_names:
+        future = following(history.calendar, history.index[: origin + 1], horizon)
+        options["known_exog"] = history.with_known(horizon, origin=origin).known_frame(origin + 1, future)
+    forecast = fit.forecast(horizon, **options)
+    if not isinstance(forecast, Predictive) or len(forecast) != horizon:
+        raise InputError("The fit's forecast(horizon) must return a Predictive with a row for each step.")
+    return forecast

@@ -4,10 +4,9 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
-from tsdensity._util.checks import MAX_HORIZON, check_count
+from tsdensity._util.checks import MAX_HORIZON, check_count, check_model
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.evaluation.arguments import check_model
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.record import Backtest
 from tsdensity.models.base import Model

@@ -1,111 +1,85 @@
-"""Choosing a `Shape` by likelihood cross-validation, with an analytic gradient."""
+"""Choosing a `ResidualKDE` by likelihood cross-validation."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.special import gamma
 
-from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
-from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.kde.residuals.shape import COVER_SCALES, COVER_WEIGHTS, Residuals, Shape, lifted, widening
+from tsdensity._util.arrays import Floats
+from tsdensity.kde.residuals.density import TAIL_FREEDOM, ResidualKDE, single, widening
+from tsdensity.kde.residuals.sums import left_out_likelihood
+from tsdensity.kde.selectors.cross_validation.search import minimise
+from tsdensity.kde.transitions import Transitions, subsample
 
-_NEIGHBOURS = 1500
-_IDLE_TIME = 0.4
+_NEIGHBOURS, _SCORED = 1500, 600
+"""The criterion predicts so many of the latest residuals, from so many. Its cost is their product."""
+
+_GAP = 2
+"""Neighbours in time, on each side, that are left out too: their states overlap."""
+
+_FEWEST_TO_CROSS_VALIDATE = 30
 _LEAST_BANDWIDTH = 0.05
-_CELL = 0.02
+_IDLE_FORGETTING = 0.4
+"""Forgetting this much over the whole sample costs log 2 in the penalty."""
+
+_NO_INFLUENCE = 0.05
+"""Under this inverse bandwidth a variable moves the weights by a fraction of a percent, and costs time."""
+
+_STEPS_AN_OCTAVE = 8
+"""Bandwidths are rounded to this grid, so that where the search stops does not hang on the data's units."""
 
 
-def gap_for(count: int) -> int:
-    """How many neighbours in time are left out on each side."""
-    return 2 if count >= 30 else 0
-
-
-def some_rows(count: int, most: int) -> Ints:
-    """At most `most` row numbers, spread in a way that follows no season."""
-    return np.sort(np.random.default_rng(0).permutation(count)[:most])
+def _tail_density(u: Floats) -> Floats:
+    half = TAIL_FREEDOM / 2
+    return gamma(half + 0.5) / gamma(half) / np.sqrt(np.pi * TAIL_FREEDOM) * (1 + u**2 / TAIL_FREEDOM) ** (-half - 0.5)
 
 
 class Likelihood:
-    """The penalised loss at (log bandwidth, log of the fallback's total, √ of the sample's forgetting, sharpnesses).
+    """−mean log f̂₋ᵢ(Uᵢ|Zᵢ), plus a penalty Σ log(1 + rate/idle rate) that switches idle variables off.
 
-    Neighbours are sorted into narrow cells of the residual, so that its kernel is computed once a cell.
+    It takes the residual's bandwidth, and then one over the root of each rate: the fallback's total weight, the
+    forgetting over the whole sample, and the state variables' own.
     """
 
-    def __init__(self, residuals: Residuals, cover: float, has_atom: bool, rows: int = _NEIGHBOURS) -> None:
-        pool = residuals.take(slice(-max(_NEIGHBOURS, rows), None))
-        scored = pool.take(some_rows(len(pool), rows))
-        cells = np.where(pool.in_atom, np.inf, np.rint(np.arcsinh(pool.values / np.sqrt(2)) / _CELL))
-        _, self._sizes = np.unique(cells, return_counts=True)
-        pool, self._starts = pool.take(np.argsort(cells, kind="stable")), self._sizes.cumsum() - self._sizes
-        self.span, self.count, self._cover = int(np.ptp(residuals.origins)) + 1, len(pool), cover
-        ages = np.abs(scored.origins[:, None] - pool.origins)
-        self._left_out, self._ages = ages <= gap_for(len(residuals)), ages / self.span
-        self._counts = np.add.reduceat(~self._left_out, self._starts, axis=1, dtype=float)
-        self._smooth, centres = ~scored.in_atom, np.add.reduceat(pool.values, self._starts) / self._sizes
-        self._squares = ((scored.values[:, None] - centres) / widening(centres)) ** 2 * self._smooth[:, None]
-        heights = np.where(self._smooth[:, None], GAUSSIAN.pdf(np.zeros(1)) / widening(centres), 1)
-        self._heights = heights * (scored.in_atom[:, None] == pool.in_atom[self._starts])
-        # (z − Z)² for each variable is a sum of three products of a column of one table and a column of the other.
-        self._here = np.hstack([scored.states**2, scored.states, np.ones_like(scored.states)])
-        self._there = np.hstack([np.ones_like(pool.states), -2 * pool.states, pool.states**2])
-        # A squared sharpness this large costs log 2 in the penalty, which switches idle variables off, and sooner in a
-        # short sample.
-        self._idle = np.array([_IDLE_TIME, *[np.clip(len(residuals) / 10_000, 0.02, 0.3)] * pool.states.shape[1]])
-        self._states = scored.states, pool.states
-        tail = GAUSSIAN.pdf(scored.values[:, None] / COVER_SCALES) @ (COVER_WEIGHTS / COVER_SCALES) + 1e-300
-        self._covered = cover * np.where(self._smooth, tail, 1) / (1 + has_atom)
+    def __init__(self, residuals: Transitions, tail_weight: float) -> None:
+        latest = residuals.take(slice(-_NEIGHBOURS, None))
+        in_atom, values = np.isnan(latest.y), np.nan_to_num(latest.y)
+        self.rows, self.span = subsample(len(latest), _SCORED), int(np.ptp(residuals.time)) + 1
+        self.units = np.array([1 / len(latest), 1 / self.span, *np.ones(latest.z.shape[1])])
+        self._values, self._widths, self._in_atom = single(values), single(widening(values)), single(in_atom * 1.0)
+        self._states, self._times = single(latest.z), single(latest.time * 1.0 - latest.time[0])
+        self._backing = (tail_weight / (1 - tail_weight) * np.where(in_atom, 0.5, _tail_density(values)))[self.rows]
+        # A short sample needs more evidence for a variable.
+        idle = np.clip(len(residuals) / 10_000, 0.02, 0.3)
+        self._idle = np.array([np.inf, _IDLE_FORGETTING, *np.full(latest.z.shape[1], idle)])
 
-    def _rows(self, rows: slice, exponents: Floats, bandwidth: float, fallback: float) -> tuple[float, Floats]:
-        """The log likelihood of some rows, and its gradient in log bandwidth, log fallback and the squared rest."""
-        weights = np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)
-        weights[self._left_out[rows]] = 0
-        flat, squares = fallback * self._counts[rows], self._squares[rows] / bandwidth**2
-        masses = np.add.reduceat(weights, self._starts, axis=1) + flat
-        kernels = self._heights[rows] * np.exp(np.maximum(-squares / 2, -60))
-        above, below = np.vecdot(masses, kernels) + 1e-300, masses.sum(axis=1)
-        seen = (1 - self._cover) * above / below / np.where(self._smooth[rows], bandwidth, 1)
-        share = seen / (seen + self._covered[rows])
-        pulls = kernels * (share / above)[:, None]
-        by_bandwidth = np.vdot(pulls * masses, squares) - share @ self._smooth[rows]
-        pulls -= (share / below)[:, None]
-        weights *= pulls.repeat(self._sizes, axis=1)
-        by_state = ((weights @ self._there) * self._here[rows]).reshape(len(weights), 3, -1).sum(axis=(0, 1)) / 2
-        gradient = [by_bandwidth, np.vdot(pulls, flat), -np.vdot(weights, self._ages[rows]), *-by_state]
-        return np.log(seen + self._covered[rows]).sum(), np.array(gradient)
-
-    def __call__(self, point: Floats) -> tuple[float, Floats]:
-        rates, scored = point[2:] ** 2, len(self._here)
-        here, there = lifted(*(states * point[3:] for states in self._states))
-        bandwidth, fallback, parts = np.exp(point[0]), np.exp(point[1]) / self.count, []
-        for rows in chunks(scored, self.count, CACHE_CELLS):
-            exponents = here[rows] @ there
-            exponents -= rates[0] * self._ages[rows]
-            parts.append(self._rows(rows, exponents, bandwidth, fallback))
-        gradient = -np.sum([gradient for _, gradient in parts], axis=0)
-        gradient[2:] = (gradient[2:] + 1 / (self._idle + rates)) * 2 * point[2:]
-        return (np.log1p(rates / self._idle).sum() - sum(value for value, _ in parts)) / scored, gradient / scored
+    def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
+        rates, widths = bandwidths[1:] ** -2.0, self._widths * np.float32(bandwidths[0])
+        data = self._values, widths, self._in_atom, self._states, self._times, np.float32(_GAP)
+        sums = left_out_likelihood(*data, self.rows, self._backing, (rates * self.units).astype(np.float32))
+        by_rates = 1 / (self._idle + rates) - sums[2:] * self.units
+        loss = np.log1p(rates / self._idle).sum() - sums[0]
+        return loss / len(self.rows), np.append(-sums[1], -2 * rates * by_rates) / len(self.rows)
 
 
-def _minimise(loss: Likelihood, start: Floats, lowest: Floats, highest: Floats) -> Floats:
-    """The limits are kept by a smooth map. At a hard bound, rounding errors would decide where the search goes on."""
-    middle, half = (highest + lowest) / 2, (highest - lowest) / 2
-
-    def free(position: Floats) -> tuple[float, Floats]:
-        value, gradient = loss(middle + half * np.sin(position / half))
-        return value, gradient * np.cos(position / half)
-
-    first = half * np.arcsin(np.clip((start - middle) / half, -0.8, 0.8))
-    found = minimize(free, first, method="L-BFGS-B", jac=True, options={"maxiter": 25, "ftol": 1e-4})
-    return middle + half * np.sin(found.x / half)
+def _rounded(values: Floats) -> Floats:
+    return 2 ** (np.round(np.log2(values) * _STEPS_AN_OCTAVE) / _STEPS_AN_OCTAVE)
 
 
-def select_shape(residuals: Residuals, least_bandwidth: float, has_atom: bool, rows: int = _NEIGHBOURS) -> Shape:
-    """The shape whose left-out densities are highest at so many `rows` of the latest residuals."""
-    cover = 2 / (len(residuals) + 2)
-    likelihood = Likelihood(residuals, cover, has_atom, rows)
-    least, variables = np.log(max(least_bandwidth, _LEAST_BANDWIDTH)), residuals.states.shape[1]
-    lowest, highest = np.array([(least, max(least, 0) + 0.01), (-4, 6), (-4, 4), *[(-30, 30)] * variables]).T
-    point = _minimise(likelihood, np.array([np.log(0.3), 0, 1.5, *[0.8] * variables]), lowest, highest)
-    point[2:] = np.abs(point[2:])
-    # Below these a variable moves the weights by a fraction of a percent, and costs time.
-    sharpness, forgetting = np.where(point[3:] > 0.02, point[3:], 0), point[2] ** 2 * (point[2] > 0.05)
-    fallback = np.exp(point[1]) / likelihood.count
-    return Shape(float(np.exp(point[0])), sharpness, float(forgetting / likelihood.span), float(fallback), cover)
+def select_residual_kde(residuals: Transitions, least_bandwidth: float) -> ResidualKDE:
+    """The bandwidths whose left-out densities are highest. With no state or few residuals, a rule of thumb.
+
+    The rule is a = n^(−1/4), between the best rates for a density and for its distribution function.
+    """
+    count, variables = max(int(np.count_nonzero(~np.isnan(residuals.y))), 1), residuals.z.shape[1]
+    tail_weight, least = 2 / (count + 2), max(least_bandwidth, _LEAST_BANDWIDTH)
+    rule = max(count ** (-1 / 4), least)
+    if not variables or len(residuals) < _FEWEST_TO_CROSS_VALIDATE:
+        return ResidualKDE(rule, np.zeros(variables), 0.0, 0.0, tail_weight)
+    likelihood = Likelihood(residuals, tail_weight)
+    start = np.array([1.2 * rule, 1, 0.7, *np.full(variables, 1.25)])
+    floor = np.array([least, 0.05, 0.25, *np.full(variables, 1 / 30)])
+    found = _rounded(minimise(likelihood, start, floor, len(likelihood.rows), tolerance=0.05).bandwidths)
+    inverses = np.where(1 / found[1:] > _NO_INFLUENCE, 1 / found[1:], 0)
+    fallback, forgetting = inverses[:2] ** 2 * likelihood.units[:2]
+    # A floor of a fiftieth of one neighbour keeps the weights from vanishing together.
+    fallback = max(fallback, likelihood.units[0] / 50)
+    return ResidualKDE(float(np.clip(found[0], least, max(least, 1))), inverses[2:], forgetting, fallback, tail_weight)

@@ -1,1 +1,1 @@
-"""Kernel estimates on an enlarged state, and their pools. `AutoDensity` is the pool that needs no choices."""
+"""Pools of any models, and the default one."""

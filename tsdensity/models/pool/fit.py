@@ -1,179 +1,206 @@
 """A pool of members fitted to a series."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, tee
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity._util.checks import check_numbers
+from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
-from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.distributions.mixture import Mixture, normal
-from tsdensity.distributions.partitioned import Deferred, Stacked
-from tsdensity.distributions.smoothing import smooth_draws
-from tsdensity.kde.residuals.shape import COVER_SCALES
-from tsdensity.kde.transitions import robust_scale
-from tsdensity.models.base import Fit
-from tsdensity.models.filters.filter import Filter
-from tsdensity.models.pool.diagnostics import news_impact, volatility_path
-from tsdensity.models.pool.member import Forecaster, Member
-from tsdensity.models.pool.report import member_name, summarise
-from tsdensity.models.pool.simulation import simulate_steps
-from tsdensity.models.pool.states import Standardiser
-from tsdensity.models.pool.support import Support
+from tsdensity.distributions.partitioned import Stacked
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.estimated import EstimatedFit
+from tsdensity.models.members.fit import MemberFit
+from tsdensity.models.members.report import describe_support
+from tsdensity.models.members.support import Support
+from tsdensity.models.members.supported import SupportedFit
+from tsdensity.models.pool import membership
+from tsdensity.models.pool.combining import allocate, average_paths, average_tables, linear_pool
+from tsdensity.models.pool.weights import Schedule
+from tsdensity.models.volatility import ConstantVolatility
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_KERNELS_A_ROW = 4000
-"""Room for a row's kernels and for the temporaries of evaluating them."""
+_FEWEST_PATHS = 4096
+"""The members' quantiles are read from at least so many paths, however few are asked for."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PoolFit(Fit):
-    """What `AutoDensity`, `Pool` and the single members return.
-
-    `append` runs the filters on and adds transitions; coefficients, bandwidths and weights stay.
+class PoolFit(SupportedFit, EstimatedFit):
+    """A fit of `AutoDensity` or `Pool`.
 
     Attributes:
-        seasons: The periods in use, in steps.
-        has_atom: Whether exact zeros get a probability of their own.
+        names: Those of all the members.
+        fits: Theirs, or None for one that has no weight.
+        is_linear: Whether the pool is a mixture with the user's weights, or else a calibrated average of quantiles.
+        replays: Whether every member's fit is replayable.
     """
 
-    title: str
-    bounds: Bounds
-    seasons: tuple[float, ...]
-    has_atom: bool
-    exog_scaling: Standardiser
-    filters: tuple[Filter, ...]
-    members: tuple[Member, ...]
-    shares: Floats
+    names: tuple[str, ...]
+    fits: tuple[Any, ...]
+    schedule: Schedule
+    support: Support
+    is_linear: bool
+    replays: bool
 
-    @property
-    def weights(self) -> pd.Series:
-        """Each member's weight in the pool."""
-        names = [member_name(member, self.filters[member.filter]) for member in self.members]
-        return pd.Series(self.shares, pd.Index(names, name="member"), name="weight", copy=True)
+    def __post_init__(self) -> None:
+        if self.replays:
+            fits = (
+                fit and (fit if fit.history is self.history else replace(fit, history=self.history))
+                for fit in self.fits
+            )
+            object.__setattr__(self, "fits", tuple(fits))
 
     @property
     def is_replayable(self) -> bool:
-        return True
+        return self.replays
+
+    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> Self:
+        longer = super().append(new_values, exog, known_exog)
+        return longer if self.replays else longer._with_members_of(self)
+
+    def _with_known(self, horizon: int, known_exog: Any) -> Self:
+        fit = super()._with_known(horizon, known_exog)
+        return fit if self.replays or fit is self else fit._with_members_of(self)
+
+    def _with_members_of(self, earlier: "PoolFit") -> Self:
+        moved = (None if fit is None else membership.moved(fit, earlier.history, self.history) for fit in earlier.fits)
+        return replace(self, fits=tuple(moved))
+
+    @property
+    def _support(self) -> Support:
+        return self.support
 
     @property
     def _bounds(self) -> Bounds:
-        return self.bounds
+        return self.support.bounds
 
-    @cached_property
-    def _forecasters(self) -> dict[int, Forecaster]:
-        """The members that have a weight, on this history."""
-        return self.forecasters(np.flatnonzero(self.shares).tolist())
+    @property
+    def weights(self) -> pd.Series:
+        return pd.Series(self.schedule.weights[0], pd.Index(self.names, name="member"), name="weight", copy=True)
 
-    def forecasters(self, numbers: list[int]) -> dict[int, Forecaster]:
-        values, exog = self.history.values, self.exog_scaling(self.history.exog)
-        members = {number: self.members[number] for number in numbers}
-        tracks = {place: self.filters[place].run(values, exog) for place in {m.filter for m in members.values()}}
-        in_atom = (values == 0) & self.has_atom
-        return {
-            number: Forecaster(member, self.filters[member.filter], tracks[member.filter], in_atom, self.has_atom)
-            for number, member in members.items()
-        }
+    @property
+    def weights_by_horizon(self) -> pd.DataFrame:
+        """Each member's weight at some steps ahead. It is interpolated between them, and stays as it is beyond."""
+        steps = pd.Index(self.schedule.steps, name="steps ahead")
+        return pd.DataFrame(self.schedule.weights.T, pd.Index(self.names, name="member"), steps, copy=True)
 
-    @cached_property
-    def _first_negative(self) -> int:
-        return int(np.append(self.history.values < 0, True).argmax())
+    def _tables(self, origins: Ints) -> tuple[list[QuantileTable], Floats]:
+        weights, history = self.schedule.weights[0], self.history
+        used = np.flatnonzero(weights)
+        return [membership.first_steps(self.fits[k], history, history, origins, self.support) for k in used], weights[
+            used
+        ]
 
-    def support_at(self, origin: int) -> Support:
-        # A series that keeps landing on zero and never passes it has shown that zero is its floor.
-        leak = 0 if self.has_atom else min(0.004, 0.1 / self.members[0].frame.fitted_until)
-        return Support(self.bounds, leak if origin < self._first_negative else None)
-
-    def pooled(self, parts: list[tuple[float, Mixture, Floats]], support: Support) -> Distribution:
-        """One distribution from weights and what `Forecaster.mixture` gives."""
-        cover = len(COVER_SCALES)
-
-        def joined(tables: list[Floats]) -> Floats:
-            return np.hstack([table[:, :-cover] for table in tables] + [table[:, -cover:] for table in tables])
-
-        tables = zip(*((share * part.weights, part.centres, part.scales) for share, part, _ in parts), strict=True)
-        mixture = Mixture(GAUSSIAN, *(joined(list(table)) for table in tables))
-        zero = np.sum([share * zero for share, _, zero in parts], axis=0) if self.has_atom else None
-        return support.confine(mixture, zero, loose=slice(-cover * len(parts), None))
-
-    def _after(self, support: Support, origins: Ints) -> Distribution:
-        return self.pooled(
-            [(self.shares[k], *member.mixture(origins)) for k, member in self._forecasters.items()], support
-        )
+    def first_steps(self, origins: Ints) -> QuantileTable:
+        tables, weights = self._tables(origins)
+        averages = (np.empty_like(part) for part in tables[0])
+        table = QuantileTable(*averages)
+        for rows, support in self._by_support(origins):
+            some = [QuantileTable(each.quantiles[rows], each.atom[rows]) for each in tables]
+            table.quantiles[rows], table.atom[rows] = average_tables(
+                some, weights, self.schedule.spreads[0], support, self.is_linear
+            )
+        return table
 
     def _one_step(self, origins: Ints) -> Distribution:
-        sides = np.flatnonzero(origins < self._first_negative), np.flatnonzero(origins >= self._first_negative)
+        if not self.is_linear:
+            return super()._one_step(origins)
+        weights, history, support = self.schedule.weights[0], self.history, self.support
+        if not (support.atom or support.is_count) and support.bounds == Bounds():
+            parts = [membership.next_values(self.fits[k], history, history, origins) for k in np.flatnonzero(weights)]
+            if (exact := linear_pool(parts, weights[weights > 0])) is not None:
+                return exact
+        (tables, weights), last = self._tables(origins), history.values[origins]
         return Stacked(
             tuple(
-                (rows, Deferred(partial(self._after, self.support_at(origins[rows[0]])), origins[rows], _KERNELS_A_ROW))
-                for rows in sides
-                if rows.size
+                (
+                    rows,
+                    now.from_tables(
+                        [QuantileTable(each.quantiles[rows], each.atom[rows]) for each in tables], weights, last[rows]
+                    ),
+                )
+                for rows, now in self._by_support(origins)
             )
         )
 
-    def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-        members, limits = list(self._forecasters.values()), self.support_at(len(self.history) - 1).limits
-        shares = self.shares[list(self._forecasters)]
-        return simulate_steps(members, shares, self.history.values, limits, self.exog_scaling(exog), paths, rng)
+    def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        """Each path keeps one member. Where the weights are learnt, its values are then moved to the pool's quantiles."""
+        total, schedule, support = max(paths, _FEWEST_PATHS), self.schedule, self._latest_support
+        counts = allocate(schedule.weights.mean(axis=0), total)
+        places = rng.permutation(counts.sum())[:paths]
+        used, ends, streams = np.flatnonzero(counts), counts.cumsum(), rng.spawn(len(counts) + 1)
 
-    def _from_draws(self, draws: Floats, bounds: Bounds) -> Distribution:
-        support, others = Support(bounds, self.support_at(len(self.history) - 1).leak), draws[draws != 0]
-        if not self.has_atom:
-            return support.confine(smooth_draws(draws), None)
-        zero = np.array([[1 - max(len(others), 0.5) / len(draws)]])
-        if len(others) < 10:  # too few to show a shape
-            past = self.history.values
-            return support.confine(normal(np.zeros(1), np.array([robust_scale(past[~np.isnan(past)])])), zero)
-        return support.confine(smooth_draws(others), zero)
+        def spread_out(score: Floats) -> Floats:
+            whole = streams[-1].standard_normal(ends[-1]) if paths < ends[-1] else np.empty(paths)
+            whole[places] = score
+            return whole
 
-    def volatility(self) -> pd.Series:
-        """The filter's standard deviation of each value given those before it, in the series' units.
+        def part(copy: Iterator[Floats], k: int) -> Iterator[Floats]:
+            own = (score[ends[k] - counts[k] : ends[k]] for score in copy)
+            return membership.driven(self.fits[k], self.history, own, int(counts[k]), exog, streams[k], support)
 
-        It is NaN while the filter warms up. For the steps to come, use `forecast(horizon).std()`.
-        """
-        return pd.Series(volatility_path(self._volatile), self.history.index, name="volatility")
-
-    def news_impact(self, surprises: ArrayLike | None = None) -> pd.Series:
-        """The next standard deviation after each surprise, when volatility has been average (Engle and Ng, 1993).
-
-        Surprises are in the series' units, by default up to five standard deviations either way. On a log scale both
-        are taken at the present level.
-        """
-        sizes, after = news_impact(self._volatile, None if surprises is None else check_numbers("surprises", surprises))
-        return pd.Series(after, pd.Index(sizes, name="surprise"), name="volatility")
+        members = zip(*map(part, tee(map(spread_out, scores), len(used)), used), strict=False)
+        if self.is_linear:
+            return (np.concatenate(values)[places] for values in members)
+        settings = ((weights[used], spread) for weights, spread in map(schedule.at, count(1)))
+        return (
+            values[places] for values in average_paths(members, settings, support, self.history.values[-1], streams[-1])
+        )
 
     @cached_property
-    def _volatile(self) -> Forecaster:
-        """The heaviest member with a scale filter, or else with a location."""
-        rank = [
-            (self.filters[member.filter].volatility is not None, member.frame.kind != "plain", share)
-            for member, share in zip(self.members, self.shares, strict=True)
-        ]
-        (forecaster,) = self.forecasters([rank.index(max(rank))]).values()
-        return forecaster
+    def _own(self) -> list[MemberFit]:
+        """The members that are ours, heaviest first."""
+        order = np.argsort(-self.schedule.weights.mean(axis=0), kind="stable")
+        return [self.fits[k] for k in order if isinstance(self.fits[k], MemberFit)]
 
-    def plot_volatility(self, ax: "Axes | None" = None) -> "Axes":
-        """`volatility` through time."""
-        from tsdensity import plots
+    @property
+    def _heaviest(self) -> MemberFit:
+        if not self._own:
+            raise InputError("No member of this pool has filters to show. Add one such as FilteredDensity().")
+        return self._own[0]
 
-        return plots.plot_volatility(self, ax)
+    @property
+    def _volatile(self) -> MemberFit:
+        """The member with a varying scale that is heaviest one step ahead, or else the heaviest of all."""
+        varying = [fit for fit in self._own if fit.estimates.filters.volatility != ConstantVolatility()]
+        return max(varying, key=lambda fit: self.schedule.weights[0, self.fits.index(fit)], default=self._heaviest)
 
-    def plot_news_impact(self, ax: "Axes | None" = None, surprises: ArrayLike | None = None) -> "Axes":
-        """`news_impact`, beside its mirror image."""
-        from tsdensity import plots
+    def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
+        if self._own:
+            self._own[0]._warn_of_extrapolation(horizon, exog)
 
-        return plots.plot_news_impact(self, ax, surprises)
+    @property
+    def seasons(self) -> tuple[float, ...]:
+        return self._own[0].seasons if self._own else ()
+
+    def effects(self) -> pd.DataFrame:
+        return self._heaviest.effects()
+
+    def events(self) -> pd.DataFrame:
+        return self._heaviest.events()
+
+    def volatility(self) -> pd.Series:
+        return self._volatile.volatility()
+
+    def news_impact(self, surprises: ArrayLike | None = None) -> pd.Series:
+        return self._volatile.news_impact(surprises)
 
     def summary(self) -> Summary:
-        """What was chosen and with what weight, in words."""
-        return summarise(self)
+        """What was found and chosen, and with what weight at each horizon, in words."""
+        title, table = type(self.model).__name__, self.weights_by_horizon
+        table = table[table.any(axis=1)].rename(columns="{:g}".format)
+        if not self.is_linear:
+            table.loc["factor on the spread"] = self.schedule.spreads
+        notes = [f"{fit.model.name.capitalize()}. {fit.describe()}" for fit in self._own]
+        if self._own:
+            return self._own[0].overview(title, [table.round(3)], notes)
+        facts = {} if self.history.name is None else {"Series": str(self.history.name)}
+        facts |= {"Sample": self.history.describe(), "Support": describe_support(self._latest_support)}
+        return Summary(title, facts, [table.round(3)])

@@ -1,0 +1,107 @@
+"""The conditional density of a standardised residual, as tables of quantiles."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
+from tsdensity.distributions.quantile_table import SCORES, QuantileTable
+from tsdensity.kde.residuals.sums import binned_weights
+from tsdensity.kde.transitions import Transitions
+
+MOST_TRANSITIONS = 10_000
+"""A forecast draws on at most this many of the latest. More would cost time and change little."""
+
+TAIL_FREEDOM = 3
+"""The degrees of freedom of the Student t that stands for what has never been seen: the fewest with a variance."""
+
+_LARGEST_RESIDUAL = 60
+"""In robust standard deviations. No quantile lies beyond, so every moment is finite."""
+
+_NODES_PER_BANDWIDTH = 2
+"""Binning at half the kernel's width moves the distribution function by under 0.002."""
+
+
+def widening(residuals: Floats) -> Floats:
+    """Kernels widen towards the tails, where residuals are sparse."""
+    return np.sqrt(1 + residuals**2 / 2)
+
+
+def single(table: Floats) -> Floats:
+    """A table of (rows, variables) as the compiled sums take it."""
+    return np.ascontiguousarray(table.T, np.float32)
+
+
+@compiled
+def _interpolate_rows(wanted: Floats, scores: Floats, grid: Floats) -> Floats:
+    result = np.empty((len(scores), len(wanted)))
+    for row in range(len(scores)):
+        k = 1
+        for column in range(len(wanted)):
+            while k < len(grid) - 1 and scores[row, k] < wanted[column]:
+                k += 1
+            share = (wanted[column] - scores[row, k - 1]) / max(scores[row, k] - scores[row, k - 1], 1e-300)
+            result[row, column] = grid[k - 1] + min(max(share, 0.0), 1.0) * (grid[k] - grid[k - 1])
+    return result
+
+
+@dataclass(frozen=True, eq=False)
+class ResidualKDE:
+    """f̂(u|z) = (1 − τ) Σ wⱼ K_aⱼ(u − Uⱼ) / Σ wⱼ + τ t₃(u), with wⱼ = exp(−½ Σₖ ((zₖ − Zⱼₖ)/bₖ)² − λ ageⱼ) + w₀.
+
+    This is (2.1) of Chen, Linton and Robinson (2001), with Harvey and Oryshchenko's (2012) discounting by age and
+    widths aⱼ = a √(1 + Uⱼ²/2). A residual that is NaN stands for a value in the series' point mass.
+
+    Attributes:
+        bandwidth: a.
+        inverse_bandwidths: 1/bₖ for each state variable; 0 switches the variable off.
+        forgetting: λ.
+        fallback: w₀, by which a lonely state falls back on the unconditional density.
+        tail_weight: τ.
+    """
+
+    bandwidth: float
+    inverse_bandwidths: Floats
+    forgetting: float
+    fallback: float
+    tail_weight: float
+
+    @cached_property
+    def _nodes(self) -> Floats:
+        """Points that are evenly spaced in kernel widths."""
+        step = self.bandwidth / _NODES_PER_BANDWIDTH / np.sqrt(2)
+        count = int(np.arcsinh(_LARGEST_RESIDUAL / np.sqrt(2)) / step) + 1
+        return np.sqrt(2) * np.sinh(step * np.arange(-count, count + 1))
+
+    @cached_property
+    def _grid(self) -> tuple[Floats, Floats]:
+        """The nodes and the points between, and there the distribution function of each node's kernel and the tail."""
+        nodes = self._nodes
+        grid = np.interp(np.arange(2 * len(nodes) - 1) / 2, np.arange(len(nodes)), nodes)
+        # Binning has itself added a sixth of the squared step to the variance.
+        widths = self.bandwidth * np.sqrt(1 - 1 / (6 * _NODES_PER_BANDWIDTH**2)) * widening(nodes)
+        return grid, np.vstack([ndtr((grid - nodes[:, None]) / widths[:, None]), stdtr(TAIL_FREEDOM, grid)])
+
+    def masses(self, past: Transitions, states: Floats, origins: Ints) -> tuple[Floats, Floats]:
+        """For each state, the weights of the transitions known at its origin: at each node, and in the point mass."""
+        stops = np.searchsorted(past.time, origins, side="right")
+        spans = np.column_stack([np.maximum(stops - MOST_TRANSITIONS, 0), stops])
+        count, active = len(self._nodes), self.inverse_bandwidths > 0
+        places = np.nan_to_num(np.interp(past.y, self._nodes, np.arange(count)), nan=count + 1)
+        masses, rates = np.zeros((len(states), count + 3)), self.inverse_bandwidths[active].astype(np.float32) ** 2
+        here, there = single(states[:, active]), single(past.z[:, active])
+        ages = self.forgetting * past.time
+        binned_weights(here, there, rates, ages, spans, places.astype(np.int64), places % 1, self.fallback, masses)
+        return masses[:, :count], masses[:, count + 1]
+
+    def quantiles(self, past: Transitions, states: Floats, origins: Ints) -> QuantileTable:
+        """The residual's distribution for each state, from the transitions known at its origin."""
+        masses, in_atom = self.masses(past, states, origins)
+        smooth, (grid, below) = masses.sum(axis=1), self._grid
+        masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
+        levels = masses @ below[:-1] + np.where(smooth > 0, self.tail_weight, 1)[:, None] * below[-1]
+        scores = ndtri(np.clip(levels, 1e-15, 1 - 1e-15))
+        return QuantileTable(_interpolate_rows(SCORES, scores, grid), in_atom / np.maximum(in_atom + smooth, 1e-300))

@@ -1,0 +1,165 @@
+"""Gaussian Nadaraya-Watson sums in single precision, in loops that use vector instructions.
+
+They give what `log_closeness` gives to about 1e-5. `tests/benchmarks/fast_paths.py` shows why they are worth having.
+Tables of states are (variables, transitions), and `rates` are one over the squared bandwidths.
+"""
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
+
+_HALF, _ONE, _ZERO = np.float32(0.5), np.float32(1), np.float32(0)
+_LARGEST_EXPONENT = np.float32(32)
+_TAYLOR = tuple(np.float32(1 / (32 * order)) for order in range(1, 7))
+
+
+@compiled
+def _decay(exponents: Floats) -> None:
+    """exp(−x) in place, as the 32nd power of a Taylor polynomial: the library's exp cannot be vectorised."""
+    for j in range(len(exponents)):
+        x = min(exponents[j], _LARGEST_EXPONENT)
+        root = _ONE - x * _TAYLOR[3] * (_ONE - x * _TAYLOR[4] * (_ONE - x * _TAYLOR[5]))
+        root = _ONE - x * _TAYLOR[0] * (_ONE - x * _TAYLOR[1] * (_ONE - x * _TAYLOR[2] * root))
+        root *= root
+        root *= root
+        root *= root
+        root *= root
+        exponents[j] = root * root
+
+
+@compiled
+def _add_squares(total: Floats, past: Floats, state: float, rate: float) -> None:
+    for j in range(len(total)):
+        distance = past[j] - state
+        total[j] += _HALF * rate * distance * distance
+
+
+@compiled
+def binned_weights(
+    states: Floats,
+    past: Floats,
+    rates: Floats,
+    ages: Floats,
+    spans: Ints,
+    lower_bins: Ints,
+    upper_shares: Floats,
+    fallback: float,
+    masses: Floats,
+) -> None:
+    """Add the weight of each transition in a state's span to two neighbouring bins in that state's row of `masses`.
+
+    `ages` is the forgetting rate times each transition's position.
+    """
+    room = np.empty(past.shape[1], np.float32)
+    for row in range(len(masses)):
+        start, stop = spans[row, 0], spans[row, 1]
+        weights, older = room[: stop - start], ages[start:stop]
+        for j in range(len(weights)):
+            weights[j] = ages[stop - 1] - older[j]
+        for variable in range(len(past)):
+            _add_squares(weights, past[variable, start:stop], states[variable, row], rates[variable])
+        _decay(weights)
+        bins, shares, totals = lower_bins[start:stop], upper_shares[start:stop], masses[row]
+        for j in range(len(weights)):
+            weight = weights[j] + fallback
+            totals[bins[j]] += weight * (1 - shares[j])
+            totals[bins[j] + 1] += weight * shares[j]
+
+
+@compiled
+def left_out_likelihood(
+    residuals: Floats,
+    widths: Floats,
+    in_atom: Floats,
+    states: Floats,
+    times: Floats,
+    gap: float,
+    rows: Ints,
+    backing: Floats,
+    rates: Floats,
+) -> Floats:
+    """Σ log(f̂₋ᵢ + backing) over `rows`, then its derivatives by the log of the widths and by each rate.
+
+    `rates` holds the fallback weight, the forgetting rate, and then the variables' rates.
+    """
+    count, fallback, forgetting = len(residuals), rates[0], rates[1]
+    total, precisions = np.zeros(len(rates) + 2), _ONE / widths
+    weights, kernels, squares = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    for place in range(len(rows)):
+        i = rows[place]
+        time, residual, is_smooth = times[i], residuals[i], _ONE - in_atom[i]
+        for j in range(count):
+            weights[j] = forgetting * abs(times[j] - time)
+            u = (residuals[j] - residual) * precisions[j]
+            squares[j] = u * u
+            kernels[j] = _HALF * u * u
+        for variable in range(len(states)):
+            _add_squares(weights, states[variable], states[variable, i], rates[variable + 2])
+        _decay(weights)
+        _decay(kernels)
+        above = below = stretch = flat_above = flat_below = _ZERO
+        for j in range(count):
+            kept = _ONE if abs(times[j] - time) > gap else _ZERO
+            smooth = is_smooth * (_ONE - in_atom[j]) * kernels[j] * precisions[j] * np.float32(0.39894228)
+            kernels[j] = smooth + (_ONE - is_smooth) * in_atom[j]
+            weights[j] *= kept
+            weight = weights[j] + kept * fallback
+            above += weight * kernels[j]
+            below += weight
+            stretch += weight * smooth * (squares[j] - _ONE)
+            flat_above += kept * kernels[j]
+            flat_below += kept
+        density = above / below
+        pull, by_age = 1 / (below * (density + backing[place])), _ZERO
+        for j in range(count):
+            weights[j] *= kernels[j] - density
+            by_age += weights[j] * abs(times[j] - time)
+        total[0] += np.log(density + backing[place])
+        total[1] += pull * stretch
+        total[2] += pull * (flat_above - density * flat_below)
+        total[3] -= pull * by_age
+        for variable in range(len(states)):
+            column, by_rate = states[variable], _ZERO
+            state = column[i]
+            for j in range(count):
+                by_rate += weights[j] * (column[j] - state) * (column[j] - state)
+            total[variable + 4] -= pull * by_rate / 2
+    return total
+
+
+@compiled
+def nearest(states: Floats, centres: Floats) -> Ints:
+    """For each state the number of the nearest centre. Both tables are (variables, points)."""
+    count = states.shape[1]
+    found, least = np.zeros(count, np.int32), np.full(count, np.inf, np.float32)
+    distances = np.empty(count, np.float32)
+    for centre in range(centres.shape[1]):
+        distances[:] = 0
+        for variable in range(len(states)):
+            _add_squares(distances, states[variable], centres[variable, centre], _ONE)
+        for j in range(count):
+            is_nearer = distances[j] < least[j]
+            found[j] = np.int32(centre) if is_nearer else found[j]
+            least[j] = distances[j] if is_nearer else least[j]
+    return found
+
+
+@compiled
+def farthest_first(points: Floats, most: int, radius: float) -> Ints:
+    """Up to `most` points, each the farthest from those before, until all are within `radius` (Gonzalez, 1985)."""
+    count = points.shape[1]
+    chosen, least = np.full(most, count - 1), np.full(count, np.inf, np.float32)
+    distances = np.empty(count, np.float32)
+    for number in range(1, most):
+        distances[:] = 0
+        for variable in range(len(points)):
+            _add_squares(distances, points[variable], points[variable, chosen[number - 1]], np.float32(2))
+        farthest = 0
+        for j in range(count):
+            least[j] = min(least[j], distances[j])
+            farthest = j if least[j] > least[farthest] else farthest
+        if least[farthest] < radius**2:
+            return chosen[:number]
+        chosen[number] = farthest
+    return chosen

@@ -1,0 +1,79 @@
+"""Picking, from about a thousand ways to name a day, the few that the data support."""
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats
+from tsdensity.models.effects.special_days import Activity, DayKeys, SpecialDays
+from tsdensity.models.effects.terms import Cycle, Effects, Steps
+from tsdensity.models.effects.whitening import Whitener
+from tsdensity.series.calendars.base import DAY
+
+_MOST_KEYS = 60
+_MARGIN = 4
+"""The k-th of m keys needs t² > 2 log(m/k) plus this, which bounds the false discovery rate (Abramovich et al., 2006)."""
+
+_GIVEN_HURDLE = 4
+"""The t² that a user's own holiday needs."""
+
+_GIVEN_PREFERENCE = 1.5
+"""A holiday wins over a fixed date that fits about as well, since it knows where the day falls next."""
+
+
+def _activity(effects: Effects, steps: Steps) -> Activity | None:
+    pattern = effects.only([term for term in effects.terms if isinstance(term, Cycle) and term.unit in ("day", "week")])
+    values = pattern.at(steps)
+    return Activity(pattern, float(values.min()), float(values.mean() - values.min())) if np.ptp(values) else None
+
+
+class Screen:
+    """Matching pursuit (Mallat and Zhang, 1993) on whitened residuals.
+
+    A key's t statistic takes the larger of two variances: that of all days, and that among its own. So one wild day
+    does not make a date special.
+    """
+
+    def __init__(self, days: DayKeys, steps: Steps) -> None:
+        assert steps.times is not None
+        distinct, self._day = np.unique(steps.times // DAY, return_inverse=True)
+        table = days.table(distinct)
+        counts, is_given = table.sum(axis=0), days.is_given()
+        self._keys = np.flatnonzero((counts >= np.where(is_given, 1, 2)) & (counts < len(distinct)))
+        self._days, self._steps, self._table = days, steps, table[:, self._keys].T.tocsr()
+        self._counts, self._is_given = counts[self._keys], is_given[self._keys]
+
+    def _squared_t(self, pulls: Floats, information: Floats) -> Floats:
+        """From each day's score and information."""
+        information = information + 1e-9 * information.mean()
+        ratios = pulls**2 / information
+        variance = np.minimum(ratios, 4 * np.quantile(ratios, 0.9)).mean() + 1e-300
+        totals, sizes, squares = (self._table @ np.column_stack([pulls, information, ratios])).T
+        explained = totals**2 / sizes
+        return explained / np.maximum(variance, (squares - explained) / np.maximum(self._counts - 1, 1))
+
+    def select(
+        self, residuals: Floats, weights: Floats, whiten: Whitener, effects: Effects
+    ) -> tuple[SpecialDays, Floats] | None:
+        """The special days, and the prior variance of each of their columns."""
+        activity = _activity(effects, self._steps)
+        shapes = np.column_stack([np.ones(len(residuals)), *([activity.at(self._steps)] if activity else [])])
+        chosen, sizes = list[int](), list[float]()
+        while len(chosen) < min(_MOST_KEYS, len(self._keys)):
+            pulls = whiten.adjoint(weights * residuals)
+            by_shape = [
+                self._squared_t(*(np.bincount(self._day, s * x) for x in (pulls, s * weights))) for s in shapes.T
+            ]
+            hurdle = np.where(self._is_given, _GIVEN_HURDLE, 2 * np.log(len(self._keys) / (len(chosen) + 1)) + _MARGIN)
+            squared_t = np.max(by_shape, axis=0)
+            merits = (squared_t > hurdle) * squared_t * np.where(self._is_given, _GIVEN_PREFERENCE, 1)
+            merits[chosen] = 0
+            if not merits.any():
+                break
+            chosen.append(int(merits.argmax()))
+            columns = whiten(self._table[[chosen[-1]]].toarray()[0, self._day, None] * shapes)
+            gram = columns.T @ (columns * weights[:, None])
+            slopes = np.linalg.solve(gram + np.diag(0.01 * gram.diagonal() + 1e-12), (weights * residuals) @ columns)
+            residuals = residuals - columns @ slopes
+            sizes.append(float(slopes @ gram @ slopes / gram[0, 0]))
+        if not chosen:
+            return None
+        return SpecialDays(self._days, self._keys[chosen], activity), np.tile(sizes, shapes.shape[1])

@@ -1,0 +1,150 @@
+"""The terms whose sum is a step's effect."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity.models.regressors import Regressors
+from tsdensity.series.calendars import Events
+from tsdensity.series.calendars.base import DAY, WEEK, wall_times
+from tsdensity.series.history import History
+
+
+class Steps(NamedTuple):
+    """Some steps of a series or its future: their row numbers, local times if they have dates, and known regressors."""
+
+    positions: Ints
+    times: Ints | None
+    known: Floats
+
+    @classmethod
+    def of(cls, history: History, first: int, stop: int) -> "Steps":
+        ahead, times = stop - len(history), None
+        if isinstance(history.index, pd.DatetimeIndex | pd.PeriodIndex) and not isinstance(history.calendar, Events):
+            future = [wall_times(history.future(ahead))] if ahead > 0 else []
+            times = np.concatenate([wall_times(history.index[first:stop]), *future])[-(stop - first) :]
+        known = np.full((stop - first, len(history.known_names)), np.nan)
+        if known.size:
+            given = history.known[first:stop]
+            known[: len(given)] = given
+        return cls(np.arange(first, stop), times, known)
+
+    def take(self, rows: np.ndarray | slice) -> "Steps":
+        return Steps(self.positions[rows], None if self.times is None else self.times[rows], self.known[rows])
+
+
+class Term(ABC):
+    """Columns whose coefficients are shrunk together, the more the higher their `orders`."""
+
+    name: str
+    hurdle: float
+    """The log Bayes factor that the term needs in order to enter."""
+
+    @abstractmethod
+    def columns(self, steps: Steps) -> Floats: ...
+
+    @property
+    @abstractmethod
+    def orders(self) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Cycle(Term):
+    """Sines and cosines of the phase in a local "day", "week" or "year", or else in a number of "steps"."""
+
+    unit: str
+    period: float
+    harmonics: Ints
+    hurdle: float
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        words = {"day": "time of day", "week": "day of the week", "year": "time of year"}
+        return words.get(self.unit, f"season of {self.period:.5g} steps")
+
+    def phases(self, steps: Steps) -> Floats:
+        if self.unit == "steps" or steps.times is None:
+            return steps.positions % self.period / self.period
+        if self.unit == "year":
+            days, years = steps.times // DAY, steps.times.astype("M8[us]").astype("M8[Y]")
+            start, end = (year.astype("M8[D]").astype(np.int64) for year in (years, years + 1))
+            return (days - start) / (end - start)
+        length = DAY if self.unit == "day" else WEEK
+        return steps.times % length / length
+
+    def columns(self, steps: Steps) -> Floats:
+        phases, slots = np.unique(self.phases(steps), return_inverse=True)
+        angles = np.outer(phases, 2 * np.pi * self.harmonics)
+        return np.hstack([np.cos(angles), np.sin(angles)])[slots]
+
+    @property
+    def orders(self) -> Floats:
+        return np.tile(self.harmonics, 2).astype(float)
+
+
+_BEND_ORDER = 3
+"""A curve's bends are shrunk as a cycle's third harmonic is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Term):
+    """A linear spline in a numeric regressor. Beyond the past range it carries on by the share `trusted`."""
+
+    name: str
+    column: int
+    scaling: Regressors
+    knots: Floats
+    hurdle: float
+    trusted: float = 0.0
+
+    def at(self, values: Floats) -> Floats:
+        inside, beyond = np.nan_to_num(self.scaling.split(values[:, None])).T
+        z = (inside + self.trusted * beyond)[:, None]
+        return np.hstack([z, np.maximum(np.where(self.knots < 0, self.knots - z, z - self.knots), 0)])
+
+    def columns(self, steps: Steps) -> Floats:
+        return self.at(steps.known[:, self.column])
+
+    @property
+    def orders(self) -> Floats:
+        return np.append(1, np.full(len(self.knots), _BEND_ORDER))
+
+
+@dataclass(frozen=True, eq=False)
+class Categories(Term):
+    """An effect for each past category of a regressor. A new or missing one has the average effect."""
+
+    name: str
+    column: int
+    codes: Floats
+    shares: Floats
+    hurdle: float
+
+    def columns(self, steps: Steps) -> Floats:
+        matches = steps.known[:, [self.column]] == self.codes
+        return matches - self.shares * matches.any(axis=1, keepdims=True)
+
+    @property
+    def orders(self) -> Floats:
+        return np.ones(len(self.codes))
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """Terms with their coefficients."""
+
+    terms: tuple[Term, ...] = ()
+    coefficients: tuple[Floats, ...] = ()
+
+    def each(self, steps: Steps) -> list[Floats]:
+        return [term.columns(steps) @ slopes for term, slopes in zip(self.terms, self.coefficients, strict=True)]
+
+    def at(self, steps: Steps) -> Floats:
+        return sum(self.each(steps), np.zeros(len(steps.positions)))
+
+    def only(self, wanted: list[Term]) -> "Effects":
+        return Effects(tuple(wanted), tuple(self.coefficients[self.terms.index(term)] for term in wanted))

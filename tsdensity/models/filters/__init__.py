@@ -1,1 +1,0 @@
-"""Filters that write the next value as location + scale × residual."""

@@ -1,0 +1,86 @@
+"""The regressors from which an autoregression is built, in blocks that enter or stay out together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats
+from tsdensity.models.mean.base import MeanSample
+from tsdensity.models.mean.signals import Signal, Signals, Source
+
+# Half-lives from 1 to 23 steps. A slower mean cannot be told from a constant, and would decide long sums.
+_LEVEL_DECAYS = (0.75, 0.9, 0.97)
+_CHANGE_DECAYS = (0.5, 0.75, 0.9, 0.97)
+_SEASONAL_DECAYS = (0.0, 0.5, 0.75, 0.9)
+_SEASONAL_LAGS = 3
+"""The same point of the last season, and the two before it, which undo what the short lags carry over from there."""
+
+_ROWS_A_LAG = 6
+_LEAST_CYCLES = 3
+"""A fixed pattern has been fitted to the same values, so in fewer cycles its errors would pass for a moving one."""
+
+
+class Block(NamedTuple):
+    """Column numbers, and what they are in words."""
+
+    columns: tuple[int, ...] = ()
+    name: str = ""
+
+
+class Candidates:
+    """A table with a row for each transition: the signals' lags, the regressors, a constant and the next value.
+
+    Attributes:
+        values, changes: The columns of the latest values and changes, newest first.
+        slow_levels, slow_trends: Exponentially weighted means, of which a model takes at most one.
+        choices: For each season and each regressor, the blocks of which a model takes one.
+        warm_up: The number of rows in which some lag reaches back before the start.
+    """
+
+    def __init__(self, sample: MeanSample, max_order: int, slow_means: bool) -> None:
+        count, self._signals = int(np.count_nonzero(sample.weights)), list[Signal]()
+        self.warm_up = order = max(min(max_order, count // _ROWS_A_LAG), 1)
+        self.values = self._add(Signal(Source.VALUE, 0.0, 1, order))
+        self.changes = self._add(Signal(Source.CHANGE, 0.0, 1, order))
+        self.slow_levels = self._slow_means(Source.VALUE, _LEVEL_DECAYS if slow_means else (), "a slow level")
+        self.slow_trends = self._slow_means(Source.CHANGE, _CHANGE_DECAYS if slow_means else (), "a slow trend")
+        self.choices = [self._moving_patterns(period) for period in sample.periods if count >= _LEAST_CYCLES * period]
+        self.signals = Signals(tuple(self._signals))
+        inside = np.nan_to_num(sample.exog[:, : sample.exog.shape[1] // 2])
+        self.exog = range(self.signals.width, self.signals.width + inside.shape[1])
+        self.constant = self.exog.stop
+        self.choices += [[Block(), Block((column,), "a regressor")] for column in self.exog]
+        joined = _joined(sample.values)
+        lags = self.signals.advance(self.signals.start(1), joined[:, None], np.zeros(self.signals.width + 1))[:, 0]
+        self.table = np.column_stack([lags[:-1], inside[:-1], np.ones(len(joined) - 1), joined[1:]])
+
+    def _add(self, signal: Signal) -> tuple[int, ...]:
+        first = sum(earlier.lags for earlier in self._signals)
+        self._signals.append(signal)
+        return tuple(range(first, first + signal.lags))
+
+    def _slow_means(self, source: Source, decays: tuple[float, ...], name: str) -> list[Block]:
+        return [Block(), *(Block(self._add(Signal(source, decay, 1, 1)), name) for decay in decays)]
+
+    def _moving_patterns(self, period: int) -> list[Block]:
+        self.warm_up, blocks = max(self.warm_up, period + _SEASONAL_LAGS), []
+        for decay in _SEASONAL_DECAYS:
+            changes = self._add(Signal(Source.CHANGE, decay, period, _SEASONAL_LAGS))
+            blocks += [changes[:1], changes, self._add(Signal(Source.EXCESS, decay, period, _SEASONAL_LAGS))]
+        return [Block(), *(Block(columns, f"a moving pattern of period {period}") for columns in blocks)]
+
+    def in_use(self, coefficients: Floats) -> tuple[Signals, list[int]]:
+        """The signals cut down to the lags that some row of coefficients uses, and those lags' columns."""
+        signals, columns, first, used = [], list[int](), 0, coefficients.any(axis=0)
+        for signal in self._signals:
+            if lags := len(np.trim_zeros(used[first : first + signal.lags], "b")):
+                signals.append(Signal(int(signal.source), signal.decay, signal.period, lags))
+                columns += range(first, first + lags)
+            first += signal.lags
+        return Signals(tuple(signals)), columns
+
+
+def _joined(values: Floats) -> Floats:
+    """Gaps are spanned by straight lines, which serve only as distant lags: no transition starts or ends in one."""
+    observed = np.flatnonzero(~np.isnan(values))
+    return np.interp(np.arange(len(values)), observed, values[observed])

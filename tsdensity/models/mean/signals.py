@@ -1,0 +1,98 @@
+"""What an autoregression predicts from: lags of exponentially weighted means, and their one recursion."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
+
+
+class Source(IntEnum):
+    """The value, its change, or its excess over the mean of the last season."""
+
+    VALUE = 0
+    CHANGE = 1
+    EXCESS = 2
+
+
+class Signal(NamedTuple):
+    """The first `lags` lags of sₜ = decay × sₜ₋ₚ + (1 − decay) × sourceₜ, from one period p before the next value."""
+
+    source: int
+    decay: float
+    period: int
+    lags: int
+
+
+_CLOCK, _LAST, _EXPECTED, _HEADER = range(4)
+
+
+@compiled
+def _advance(state: Floats, values: Floats, layout: Ints, decays: Floats, guide: Floats, table: Floats) -> None:
+    """After the header, a row of the state holds for each signal the source's seasonal mean and a ring of its lags."""
+    for row in range(len(state)):
+        own = state[row]
+        for step in range(len(values)):
+            clock, value = int(own[_CLOCK]), values[step, row]
+            if np.isnan(value):
+                value = own[_EXPECTED]
+            change = value - own[_LAST] if clock else 0.0
+            lagged, column, place = table[step, row], 0, _HEADER
+            for k in range(len(layout)):
+                source, period, lags = layout[k, 0], layout[k, 1], layout[k, 2]
+                signal = change if source == Source.CHANGE else value
+                if source == Source.EXCESS:
+                    own[place] += (value - own[place]) / min(clock + 1, period)
+                    signal -= own[place]
+                ring = own[place + 1 : place + period + lags]
+                now = clock % len(ring)
+                if clock == 0 and source == Source.VALUE:
+                    ring[:] = value
+                # Early on the plain mean of the cycles so far is the better estimate.
+                gain = max(1 - decays[k], 1 / (clock // period + 1)) if decays[k] else 1.0
+                before = ring[now - period]
+                ring[now] = before + gain * (signal - before)
+                for lag in range(lags):
+                    lagged[column + lag] = ring[now - period + 1 - lag]
+                column += lags
+                place += period + lags
+            own[_CLOCK], own[_LAST] = clock + 1, value
+            if step + 1 == len(values) or np.isnan(values[step + 1, row]):
+                own[_EXPECTED] = guide[-1]
+                for column in range(len(lagged)):
+                    own[_EXPECTED] += guide[column] * lagged[column]
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """Several signals, whose lags stand side by side."""
+
+    each: tuple[Signal, ...]
+
+    @cached_property
+    def width(self) -> int:
+        return sum(signal.lags for signal in self.each)
+
+    @cached_property
+    def _arrays(self) -> tuple[Ints, Floats]:
+        layout = np.array([(s.source, s.period, s.lags) for s in self.each], np.int64).reshape(-1, 3)
+        return layout, np.array([signal.decay for signal in self.each], float)
+
+    def start(self, rows: int) -> Floats:
+        return np.zeros((rows, _HEADER + sum(signal.period + signal.lags for signal in self.each)))
+
+    def advance(self, state: Floats, values: Floats, guide: Floats) -> Floats:
+        """The lags (steps, rows, width) after each value. A gap is bridged by `guide`: slopes, then a constant."""
+        table = np.empty((*values.shape, self.width))
+        _advance(state, np.ascontiguousarray(values), *self._arrays, guide, table)
+        return table
+
+    def response(self, steps: int) -> Floats:
+        """The lags (steps, width) after a unit impulse in an endless run of zeros."""
+        state = self.start(1)
+        state[0, _CLOCK] = 2**30
+        return self.advance(state, np.eye(steps, 1), np.zeros(self.width + 1))[:, 0]

@@ -1,0 +1,231 @@
+"""Exponential smoothing in innovations form: a level, a trend, moving seasons and a passing deviation."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri, softmax
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
+from tsdensity.models.mean.base import Mean, MeanFilter, MeanSample, antithetic_normals, resample
+
+# A row of the state: its parameters, its components, and then a ring for each season.
+_ALPHA, _BETA, _PHI, _RHO, _GAMMA, _SECOND_GAMMA, _LEVEL, _TREND, _DEVIATION, _CLOCK, _RINGS = range(11)
+
+_LATEST = 1500
+"""The likelihood is of at most this many values, or of `_LEAST_CYCLES` seasons if they are more."""
+_LEAST_CYCLES = 8
+
+_PARTICLES, _LEAST_EFFECTIVE, _MOST_ROUNDS = 128, 10, 3
+"""Importance sampling moves its proposal until so many of its particles count."""
+
+_DIMENSIONS = 7
+
+
+@compiled
+def _advance(state: Floats, values: Floats, periods: Ints) -> Floats:
+    means = np.empty((len(values), len(state)))
+    for step in range(len(values)):
+        for row in range(len(state)):
+            own = state[row]
+            clock, place, seasonal = int(own[_CLOCK]), _RINGS, 0.0
+            for period in periods:
+                seasonal += own[place + clock % period]
+                place += period
+            own[_TREND] *= own[_PHI]
+            error = values[step, min(row, values.shape[1] - 1)] - own[_LEVEL] - own[_TREND] - own[_DEVIATION] - seasonal
+            error = 0.0 if np.isnan(error) else error
+            own[_LEVEL] += own[_TREND] + own[_ALPHA] * error
+            own[_TREND] += own[_BETA] * error
+            passing, place, seasonal = 1 - own[_ALPHA], _RINGS, 0.0
+            for season in range(len(periods)):
+                own[place + clock % periods[season]] += own[_GAMMA + season] * error
+                seasonal += own[place + (clock + 1) % periods[season]]
+                passing -= own[_GAMMA + season]
+                place += periods[season]
+            own[_DEVIATION] = own[_RHO] * (own[_DEVIATION] + passing * error)
+            own[_CLOCK] = clock + 1
+            means[step, row] = own[_LEVEL] + own[_PHI] * own[_TREND] + own[_DEVIATION] + seasonal
+    return means
+
+
+def _state(parameters: Floats, periods: tuple[int, ...]) -> Floats:
+    state = np.zeros((len(parameters), _RINGS + sum(periods)))
+    state[:, : parameters.shape[1]] = parameters
+    return state
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothingFilter(MeanFilter):
+    """For each draw: α, β, φ, ρ, two γ, and the first level and trend."""
+
+    parameters: Floats
+    periods: tuple[int, ...]
+    coefficients: float
+    name: str
+
+    def start(self) -> Floats:
+        return _state(self.parameters, self.periods)
+
+    def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
+        return _advance(state, np.ascontiguousarray(values), np.array(self.periods, np.int64))
+
+    @property
+    def size(self) -> float:
+        return self.coefficients
+
+    def describe(self) -> str:
+        alpha, beta, phi = self.parameters[:, : _PHI + 1].mean(axis=0)
+        words = [
+            self.name,
+            *[f"α = {alpha:.2f}"] * bool(alpha < 1),
+            *[f"β = {beta:.2f}, φ = {phi:.2f}"] * bool(phi < 1),
+        ]
+        gammas = self.parameters[:, _GAMMA:].mean(axis=0)
+        return ", ".join(
+            words + [f"γ = {gamma:.2f} at period {p}" for p, gamma in zip(self.periods, gammas, strict=False)]
+        )
+
+
+@cache
+def _normal_points() -> Floats:
+    """Evenly spread standard normal points, from the additive sequence of the square roots of primes."""
+    steps = np.sqrt([2, 3, 5, 7, 11, 13, 17][:_DIMENSIONS])
+    return ndtri((0.5 + np.outer(np.arange(1, _PARTICLES + 1), steps)) % 1)
+
+
+def _ramp(u: Floats, spike: float) -> Floats:
+    """From a uniform to a fraction that is exactly 0 with the probability `spike`."""
+    return np.maximum(u - spike, 0) / (1 - spike)
+
+
+@dataclass(frozen=True, eq=False)
+class _Posterior:
+    """For each particle, the normal posterior of the first level and trend, in which the innovations are linear."""
+
+    means: Floats
+    factors: Floats
+    log_evidence: Floats
+
+    @classmethod
+    def of(cls, sample: MeanSample, rows: slice, parameters: Floats, trend_scales: Floats) -> "_Posterior":
+        values, weights = sample.values[rows], sample.weights[rows].copy()
+        values, count, periods = values - values[0], len(parameters), np.array(sample.periods, np.int64)
+        weights[0] = weights[1:][weights[1:] > 0][:5].mean()
+        weights /= weights[weights > 0].mean()
+        # The means that the data give from a zero start, and those that a unit level or trend gives with no data.
+        units = _state(np.tile(parameters, (2, 1)), sample.periods)
+        units[:count, _LEVEL] = units[count:, _TREND] = 1
+        responses = np.vstack(
+            [np.append(np.ones(count), parameters[:, _PHI]), _advance(units, 0 * values[:-1, None], periods)]
+        )
+        means = np.vstack([np.zeros(count), _advance(_state(parameters, sample.periods), values[:-1, None], periods)])
+        columns = (responses[:, :count], responses[:, count:], np.nan_to_num(values)[:, None] - means)
+        products = np.empty((count, 3, 3))
+        for i, j in zip(*np.triu_indices(3), strict=True):
+            products[:, i, j] = products[:, j, i] = weights @ (columns[i] * columns[j])
+        products[:, 1, 1] += trend_scales**-2.0
+        precision, pulls = products[:, :2, :2], products[:, :2, 2]
+        covariance = np.linalg.inv(precision)
+        starts, freedom = np.einsum("pij,pj->pi", covariance, pulls), max(np.count_nonzero(weights) - 1, 1)
+        squares = np.maximum(products[:, 2, 2] - np.vecdot(starts, pulls), 1e-12 * products[:, 2, 2] + 1e-20)
+        evidence = -np.log(np.linalg.det(precision)) / 2 - np.log(trend_scales) - freedom / 2 * np.log(squares)
+        factors = np.linalg.cholesky(covariance) * np.sqrt(squares / freedom)[:, None, None]
+        return cls(starts, factors, np.nan_to_num(evidence, nan=-np.inf))
+
+
+def _effective(log_weights: Floats) -> float:
+    return float(1 / (softmax(log_weights) ** 2).sum())
+
+
+@dataclass(frozen=True)
+class _Smoothing(Mean):
+    """With the innovation e = x − (ℓ + φb + s + d): ℓ ← ℓ + φb + αe, b ← φb + βe, s ← s + γe, d ← ρ(d + (1 − α − γ)e).
+
+    The model is that of Hyndman, Koehler, Ord and Snyder (2008). Its parameters are drawn from their posterior by
+    adaptive importance sampling, with the first level and trend integrated out.
+    """
+
+    @abstractmethod
+    def _prior(self, u: Floats) -> tuple[Floats | float, Floats | float, Floats | float, Floats]:
+        """From four uniforms, α, β, φ and the s.d. of the first trend over that of an innovation."""
+
+    def _particles(self, points: Floats, seasons: int) -> tuple[Floats, Floats]:
+        u = ndtr(points.T)
+        *smoothing, trend_scales = self._prior(u[:4])
+        parameters = np.zeros((len(points), _LEVEL))
+        parameters[:, _ALPHA], parameters[:, _BETA], parameters[:, _PHI] = smoothing
+        parameters[:, _RHO] = 0.99 * np.sqrt(_ramp(u[4], 0.6))
+        left = 1 - parameters[:, _ALPHA]
+        parameters[:, _GAMMA : _GAMMA + seasons] = (0.6 * left * u[5 : 5 + seasons] ** 1.5).T
+        return parameters, trend_scales
+
+    def estimate(self, sample: MeanSample) -> MeanFilter:
+        counted = np.flatnonzero(sample.weights > 0)
+        earliest = counted[-1] - max(_LATEST, _LEAST_CYCLES * max(sample.periods, default=0))
+        rows = slice(0 if earliest <= 0 else int(counted[np.searchsorted(counted, earliest)]) - 1, None)
+        centre, deviation = np.zeros(_DIMENSIONS), np.ones(_DIMENSIONS)
+        for _ in range(_MOST_ROUNDS):
+            points = centre + deviation * _normal_points()
+            parameters, trend_scales = self._particles(points, len(sample.periods))
+            posterior = _Posterior.of(sample, rows, parameters, trend_scales)
+            log_weights = posterior.log_evidence + ((_normal_points() ** 2 - points**2) / 2).sum(axis=1)
+            if _effective(log_weights) >= _LEAST_EFFECTIVE:
+                break
+            power = next((p for p in 0.6 ** np.arange(40) if _effective(p * log_weights) >= _LEAST_EFFECTIVE), 1e-9)
+            shares = softmax(power * log_weights)
+            centre = shares @ points
+            deviation = np.minimum(1.2 * np.sqrt(shares @ (points - centre) ** 2), 1)
+        picks = resample(log_weights)
+        if rows.start:
+            chosen, picks = np.unique(picks, return_inverse=True)
+            parameters = parameters[chosen]
+            posterior = _Posterior.of(sample, slice(None), parameters, trend_scales[chosen])
+        starts = posterior.means[picks] + np.einsum("dij,dj->di", posterior.factors[picks], antithetic_normals(2))
+        starts[:, 0] += sample.values[0]
+        varying = np.count_nonzero(np.ptp(parameters[:, [_ALPHA, _BETA, _GAMMA]], axis=0))
+        name = type(self).__doc__.partition(":")[0].lower()  # type: ignore[union-attr]
+        return SmoothingFilter(np.hstack([parameters[picks], starts]), sample.periods, 0.5 * (varying + 1), name)
+
+
+def _drift_scales(u: Floats) -> Floats:
+    """No drift with probability 0.2; else one of a size between 0.03 and 30 innovations, log-uniformly."""
+    return np.where(u < 0.2, 1e-6, 0.03 * 1000 ** _ramp(u, 0.2))
+
+
+def _alphas(u: Floats) -> Floats:
+    """0 and 1 have a probability of their own. A value under 0.05 cannot be told from 0, but would widen long sums."""
+    return np.where(u < 0.05, 0, np.minimum(0.05 + 1.1 * _ramp(u, 0.05), 1))
+
+
+@dataclass(frozen=True)
+class LocalLevel(_Smoothing):
+    """Local level: simple exponential smoothing, perhaps with a constant drift, which is the Theta method."""
+
+    def _prior(self, u: Floats) -> tuple[Floats, float, float, Floats]:
+        return _alphas(u[0]), 0, 1, _drift_scales(u[1])
+
+
+@dataclass(frozen=True)
+class DampedTrend(_Smoothing):
+    """Damped trend: a slope that changes, and fades by φ from 0.8 to 0.98 a step (Gardner and McKenzie, 1985)."""
+
+    def _prior(self, u: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        alphas = _alphas(u[0])
+        return alphas, 0.6 * alphas * u[2] ** 2, 0.98 - 0.18 * u[3] ** 2, _drift_scales(u[1])
+
+
+@dataclass(frozen=True)
+class RandomWalk(_Smoothing):
+    """Random walk: the last value, plus a drift as far as the data show one.
+
+    Args:
+        drift: Whether there may be a drift.
+    """
+
+    drift: bool = True
+
+    def _prior(self, u: Floats) -> tuple[float, float, float, Floats]:
+        return 1, 0, 1, _drift_scales(u[1] * self.drift)

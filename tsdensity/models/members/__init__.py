@@ -1,0 +1,1 @@
+"""Location-scale models with kernel-estimated innovations: the members of the default pool."""

@@ -1,0 +1,56 @@
+"""What the filters know at an origin, and the variables of it on which a residual's density can depend."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats
+
+
+class FilterState(NamedTuple):
+    """At each of several origins, or on each of several paths, on the member's scale.
+
+    Attributes:
+        recent: The last three values, newest first.
+        residual: The last innovation over its scale.
+        in_atom: 1 if the last value was in the point mass, else 0.
+        mean, scale, effect: Those of the next value.
+        exog: The standardised regressors, a column each.
+    """
+
+    recent: tuple[Floats, Floats, Floats]
+    residual: Floats
+    in_atom: Floats
+    mean: Floats
+    scale: Floats
+    effect: Floats
+    exog: Floats
+
+
+VARIABLES: dict[str, Callable[[FilterState], Floats]] = {
+    "lag 1": lambda now: now.recent[0],
+    "lag 2": lambda now: now.recent[1],
+    "lag 3": lambda now: now.recent[2],
+    "last change": lambda now: now.recent[0] - now.recent[1],
+    "change before": lambda now: now.recent[1] - now.recent[2],
+    "last residual": lambda now: now.residual,
+    "volatility": lambda now: np.log(now.scale),
+    "prediction": lambda now: now.mean,
+    "predicted change": lambda now: (now.mean - now.recent[0]) / now.scale,
+    "season": lambda now: now.effect,
+    "point mass": lambda now: now.in_atom,
+}
+
+_KNEE = 3
+"""Standardised states are compressed beyond about this, so that an extreme one keeps some neighbours."""
+
+
+def raw_states(variables: Sequence[str | int], now: FilterState) -> Floats:
+    """(variables, origins). A number stands for that column of the regressors."""
+    rows = [VARIABLES[name](now) if isinstance(name, str) else now.exog[:, name] for name in variables]
+    return np.array(np.broadcast_arrays(now.mean, *rows)[1:]).reshape(len(rows), len(now.mean))
+
+
+def compressed(standardised: Floats) -> Floats:
+    return _KNEE * np.arcsinh(np.nan_to_num(standardised) / _KNEE)

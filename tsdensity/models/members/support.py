@@ -1,0 +1,163 @@
+"""Where a forecast may put its mass: bounds, a sign that the series has never had, whole numbers, and a point mass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+from scipy.special import ndtr
+
+from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.constant import Constant
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.inflated import Inflated
+from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.quantile_table import QuantileTable, mixed
+from tsdensity.distributions.rounded import Rounded
+from tsdensity.distributions.smoothing import smooth_draws
+
+
+class Atom(IntEnum):
+    """Where the point mass is."""
+
+    NONE = 0
+    ZERO = 1
+    UNCHANGED = 2
+
+
+_FREQUENT = 0.05
+"""A repeated value that is not the series' floor needs this share of the sample."""
+
+_LARGEST_COUNT = 1e12
+"""Far above this every float is a whole number."""
+
+_KNEE = 0.5
+"""Values are bent away from a bound from this many standard deviations inside it."""
+
+_CHANCE = 1e-4
+"""A run of zeros less likely than this, at the rate of the rest of the series, is a launch or a discontinuation."""
+
+
+def _stands_out(values: Floats, least_share: float) -> int:
+    """The number of zeros, if they are over twice as common as any other value, which rounding does not explain."""
+    zeros, others = int(np.count_nonzero(values == 0)), np.unique(values[values != 0], return_counts=True)[1]
+    return zeros * (zeros >= least_share * len(values) and zeros > 2 * others.max(initial=1))
+
+
+def leading_zeros(values: Floats) -> int:
+    """The number of rows before a launch: zeros in a run that chance does not explain."""
+    first = int(np.argmax(np.nan_to_num(values) != 0))
+    later = values[first:][~np.isnan(values[first:])]
+    rate = (np.count_nonzero(later == 0) + 1) / (len(later) + 2)
+    return first * bool(np.count_nonzero(values[:first] == 0) * np.log(rate) < np.log(_CHANCE))
+
+
+def _bent(distances: Floats, knee: Floats) -> Floats:
+    """What a distance above a floor must grow by to stay positive. The map is smooth, and is none beyond the knee."""
+    short = np.maximum(knee - distances, 0)
+    return short * short / (knee + short)
+
+
+@dataclass(frozen=True)
+class Support:
+    """What the first `seen` rows of a series have shown of where it can be. A value that contradicts a fact lifts it."""
+
+    seen: int
+    bounds: Bounds
+    never_negative: bool
+    is_count: bool
+    atom: int
+
+    @classmethod
+    def of(cls, values: Floats, first: int, bounds: Bounds) -> "Support":
+        """From the rows from `first` on."""
+        observed, changes = values[first:][~np.isnan(values[first:])], np.diff(values[first:])
+        zeros = _stands_out(observed, _FREQUENT * (observed.min() < 0))
+        if observed.min() == 0 and np.count_nonzero(observed == 0) >= max(_FREQUENT * len(observed), 2):
+            zeros = int(np.count_nonzero(observed == 0))
+        # Equal changes differ in their last digits, which must not make each of them rare.
+        changes = changes[~np.isnan(changes)]
+        repeats = _stands_out(np.round(changes / (np.abs(changes).max(initial=0) or 1), 7), _FREQUENT)
+        atom = Atom.UNCHANGED if repeats > zeros else Atom.ZERO if zeros else Atom.NONE
+        return cls(len(values), bounds, True, True, int(atom)).after(observed)
+
+    def after(self, values: Floats) -> "Support":
+        never_negative, is_count = (holds and not breaks.any() for holds, breaks in self._breaches(values))
+        return replace(self, never_negative=never_negative, is_count=is_count)
+
+    def _breaches(self, values: Floats) -> list[tuple[bool, Bools]]:
+        no_count = (values < 0) | (values % 1 > 0) | (values > _LARGEST_COUNT)
+        return [(self.never_negative, values < 0), (self.is_count, no_count)]
+
+    def revisions(self, values: Floats, origins: Ints) -> list[int]:
+        """The rows among ascending `origins` at which a fact has just been lifted."""
+        return [
+            int(np.searchsorted(origins, breaks.argmax()))
+            for holds, breaks in self._breaches(values)
+            if holds and breaks.any()
+        ]
+
+    def in_atom(self, values: Floats) -> Bools:
+        if self.atom == Atom.UNCHANGED:
+            return np.diff(values, prepend=np.nan) == 0
+        return (values == 0) & (self.atom == Atom.ZERO)
+
+    def atom_after(self, values: Floats) -> Floats:
+        """Where the point mass of the value after each lies."""
+        return values if self.atom == Atom.UNCHANGED else np.zeros(values.shape)
+
+    @property
+    def limits(self) -> Bounds:
+        """The firm bounds of what is not in the point mass, before any rounding."""
+        lower, upper = self.bounds
+        if self.is_count:
+            return Bounds(max(np.ceil(lower), self.atom == Atom.ZERO) - 0.5, np.floor(upper) + 0.5 - 1e-6)
+        # A series that keeps landing on zero and never passes it has shown that zero is its floor.
+        return Bounds(max(lower, 0), upper) if self.never_negative and self.atom == Atom.ZERO else self.bounds
+
+    @property
+    def is_open(self) -> bool:
+        return not self.never_negative and self.bounds == Bounds()
+
+    def confine(self, values: Floats, means: Floats, deviations: Floats, firmness: float | None) -> Floats:
+        """Bend values away from the limits, and from zero if the series has never passed it.
+
+        That floor gives way where the mean itself comes down to it, as far as `firmness`, from 0 to 1, lets it.
+        With None there is no such floor.
+        """
+        (lower, upper), knee = self.limits, np.minimum(_KNEE * deviations, self.limits.width / 4) + 1e-300
+        if self.never_negative and lower < 0 and not self.is_count and firmness is not None:
+            values = values + _bent(values, knee) * (1 - (1 - firmness) * ndtr(-2 * means / deviations))
+        if np.isfinite(lower):
+            values = values + _bent(values - lower, knee)
+        if np.isfinite(upper):
+            values = values - _bent(upper - values, knee)
+        return np.clip(values, lower, upper)
+
+    def _proper(self, mixture: Mixture, limits: Bounds, atom: Floats, at: Floats) -> Distribution:
+        rest: Distribution = Rounded(limits.confine(mixture)) if self.is_count else limits.confine(mixture)
+        return Inflated(rest, atom, at) if self.atom else rest
+
+    def from_tables(self, tables: Sequence[QuantileTable], weights: Floats, last: Floats) -> Distribution:
+        """The distributions of the values after the `last` ones, each a mixture of the tables' rows."""
+        atom = weights @ np.array([table.atom for table in tables])
+        return self._proper(mixed(tables, weights), self.limits, atom[:, None], self.atom_after(last)[:, None])
+
+    def dequantised(self, draws: Floats, rng: np.random.Generator) -> Floats:
+        """Counts spread evenly over the values that round to them."""
+        return draws + rng.uniform(-0.499, 0.499, draws.shape) if self.is_count else draws
+
+    def from_draws(self, draws: Floats, last: float, terms: int) -> Distribution:
+        """The distribution of simulated values that follow `last`, each a sum of so many `terms`."""
+        at = np.cumsum(np.full(terms, self.atom_after(np.array(last))))[-1]
+        rest = np.sort(draws[draws != at] if self.atom else draws)
+        if not len(rest) or (rest[0] == rest[-1] and not self.is_count):
+            return Constant(np.median(draws).reshape(1, 1))
+        limits = self.limits if terms == 1 else replace(self, bounds=self.bounds.summed(terms)).limits
+        # Smoothing needs some dozens of values, so a few are repeated.
+        points = rest.repeat(-(-100 // len(rest)))
+        if self.is_count:
+            _, firsts, counts = np.unique(points, return_index=True, return_counts=True)
+            points = points + (np.arange(len(points)) - firsts.repeat(counts) + 0.5) / counts.repeat(counts) - 0.5
+        return self._proper(smooth_draws(points), limits, np.array([[1 - len(rest) / len(draws)]]), np.array([[at]]))

@@ -1,0 +1,67 @@
+"""Fits that work in tables of quantiles and in paths, and leave it to a `Support` to make distributions of them."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.partitioned import Stacked
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.base import Fit
+from tsdensity.models.members.paths import stratified_scores
+from tsdensity.models.members.support import Support
+
+_FEWEST_STRATIFIED = 100
+"""Fewer paths are drawn independently: users may pool those of many calls."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SupportedFit(Fit):
+    """A subclass gives `first_steps`, `driven` and the `_support` that its sample showed."""
+
+    forecasts_exog: ClassVar[bool] = True
+    _forecast_paths: ClassVar[int] = 10_240  # type: ignore[assignment]
+
+    @property
+    @abstractmethod
+    def _support(self) -> Support: ...
+
+    @abstractmethod
+    def first_steps(self, origins: Ints) -> QuantileTable:
+        """For each position in the history, the next value's quantiles given nothing later, before any rounding."""
+
+    @abstractmethod
+    def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        """The paths' values at each step, which rise with that step's standard normal `scores`."""
+
+    @cached_property
+    def _latest_support(self) -> Support:
+        return self._support.after(self.history.values[self._support.seen :])
+
+    def _by_support(self, origins: Ints) -> Iterator[tuple[Ints, Support]]:
+        order, values, seen = np.argsort(origins, kind="stable"), self.history.values, self._support.seen
+        for rows in np.split(order, sorted(self._support.revisions(values[seen:], origins[order] - seen))):
+            if len(rows):
+                yield rows, self._support.after(values[seen : origins[rows[0]] + 1])
+
+    def _one_step(self, origins: Ints) -> Distribution:
+        (quantiles, atom), last = self.first_steps(origins), self.history.values[origins]
+        return Stacked(
+            tuple(
+                (rows, support.from_tables([QuantileTable(quantiles[rows], atom[rows])], np.ones(1), last[rows]))
+                for rows, support in self._by_support(origins)
+            )
+        )
+
+    def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        if paths >= _FEWEST_STRATIFIED:
+            return self.driven(stratified_scores(paths, rng), paths, exog, rng)
+        return self.driven((rng.standard_normal(paths) for _ in range(len(exog) + 1)), paths, exog, rng)
+
+    def _from_draws(self, draws: Floats, terms: int) -> Distribution:
+        return self._latest_support.from_draws(draws, self.history.values[-1], terms)

@@ -1,0 +1,96 @@
+"""Two ways to combine forecasts: a mixture, and a calibrated average of quantiles."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.partitioned import stack
+from tsdensity.distributions.pooled import Pooled
+from tsdensity.distributions.quantile_table import LEVELS, SCORES, QuantileTable, mixed
+from tsdensity.models.mean import DRAWS
+from tsdensity.models.members.support import Atom, Support
+
+_MEDIAN = len(SCORES) // 2
+
+
+def allocate(weights: Floats, paths: int) -> Ints:
+    """At least `paths` in all, in whole sets of parameter draws, and some for every member that has a weight."""
+    ends = np.rint(np.cumsum(weights) / weights.sum() * -(-paths // DRAWS)).astype(int)
+    return DRAWS * np.maximum(np.diff(ends, prepend=0), weights > 0)
+
+
+def linear_pool(parts: Sequence[Distribution], weights: Floats) -> Distribution | None:
+    """F = Σ wₖ Fₖ, exactly (Stone, 1961); or None if some part has no density."""
+    blocks = [next(part.blocks()) for part in parts]
+    if not all(np.array_equal(rows, np.arange(len(parts[0]))) for rows, _ in blocks):
+        rows = [linear_pool([part.take(np.array([row])) for part in parts], weights) for row in range(len(parts[0]))]
+        return None if any(row is None for row in rows) else stack(rows)  # type: ignore[arg-type]
+    densities = tuple(block for _, block in blocks if isinstance(block, Continuous))
+    return Pooled(densities, np.tile(weights, (len(parts[0]), 1))) if len(densities) == len(parts) else None
+
+
+def _stretched(quantiles: Floats, factor: float, support: Support) -> Floats:
+    """About the median. No quantile goes more than halfway to a limit, or to a zero that the median has not passed."""
+    median, (lower, upper) = quantiles[..., [_MEDIAN]], support.limits
+    floor = np.where(support.never_negative & (median > 0) & (lower < -1), 0, lower)
+    least, most = np.minimum(quantiles, (quantiles + floor) / 2), np.maximum(quantiles, (quantiles + upper) / 2)
+    return np.clip(median + factor * (quantiles - median), least, most)
+
+
+def average_tables(
+    tables: Sequence[QuantileTable], weights: Floats, spread: float, support: Support, is_linear: bool
+) -> QuantileTable:
+    """Q = Σ wₖ Qₖ (Vincent, 1912), stretched by `spread`; or the quantiles of the mixture. Point masses are averaged."""
+    quantiles, atoms = (np.array(parts) for parts in zip(*tables, strict=True))
+    if not is_linear:
+        return QuantileTable(_stretched(np.tensordot(weights, quantiles, 1), spread, support), weights @ atoms)
+    return QuantileTable(mixed(tables, weights).quantile(LEVELS[None]), weights @ atoms)
+
+
+def average_paths(
+    members: Iterator[tuple[Floats, ...]],
+    settings: Iterator[tuple[Floats, float]],
+    support: Support,
+    last: float,
+    rng: np.random.Generator,
+) -> Iterator[Floats]:
+    """Move each path's value from its member's quantile to the pool's at the same level.
+
+    So the paths have the pool's distribution at each step, and each its member's dependence over time: ensemble
+    copula coupling (Schefzik, Thorarinsdottir and Gneiting, 2013). A value in the point mass stays in it.
+    """
+    before: Floats | float = last
+    earlier: Floats | float = last
+    for parts, (weights, spread) in zip(members, settings, strict=False):
+        drawn, ends = np.concatenate(parts), np.cumsum([len(part) for part in parts])[:-1]
+        latent, is_free = support.dequantised(drawn, rng), np.ones(len(drawn), bool)
+        if support.atom:
+            is_free = drawn != support.atom_after(np.array(last))
+        pieces = [
+            np.sort(part[free]) for part, free in zip(np.split(latent, ends), np.split(is_free, ends), strict=True)
+        ]
+        weights = np.where([len(piece) for piece in pieces], weights + 1e-12, 0)
+        values = drawn.copy()
+        if weights.any():
+            tables = np.array([_quantiles(piece) for piece in pieces])
+            pooled = _stretched(weights @ tables / weights.sum(), spread, support)
+            moved = np.concatenate(
+                [np.interp(part, table, pooled) for part, table in zip(np.split(latent, ends), tables, strict=True)]
+            )
+            values[is_free] = (np.rint(moved) + 0.0 if support.is_count else moved)[is_free]
+        if support.atom == Atom.UNCHANGED:
+            values, earlier = np.where(drawn == earlier, before, values), drawn
+        before = values
+        yield values
+
+
+def _quantiles(ordered: Floats) -> Floats:
+    """At `LEVELS`, from sorted draws."""
+    if not len(ordered):
+        return SCORES
+    places = LEVELS * len(ordered) - 0.5
+    inside = np.clip(places, 0, len(ordered) - 1)
+    lower = np.minimum(inside.astype(int), max(len(ordered) - 2, 0))
+    return ordered[lower] + (inside - lower) * (ordered[np.minimum(lower + 1, len(ordered) - 1)] - ordered[lower])

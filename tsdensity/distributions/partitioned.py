@@ -1,7 +1,7 @@
 """Vectors of distributions that are evaluated part by part."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -84,7 +84,7 @@ class Deferred(_Partitioned):
         return Deferred(self.build, self.keys[rows], self.width)
 
     def negated(self) -> "Deferred":
-        return Deferred(partial(_build_negated, self.build), self.keys, self.width)
+        return replace(self, build=partial(_build_negated, self.build))
 
     def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
         for part in chunks(len(self), self.width):

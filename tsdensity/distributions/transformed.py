@@ -26,7 +26,7 @@ def mapped(source: Distribution, function: Map) -> Distribution:
         case Stacked(parts):
             return Stacked(tuple((rows, mapped(part, function.take(rows))) for rows, part in parts))
         case Deferred():
-            return Deferred(partial(_build_mapped, source, function), np.arange(len(source)), source.width)
+            return replace(source, build=partial(_build_mapped, source, function), keys=np.arange(len(source)))
         case PointMasses():
             return replace(source, values=function(source.values))
         case Inflated(rest, probability, at):

@@ -20,7 +20,9 @@ def _pinball(measures: Measures, level: float, coverage: float) -> Floats:
 
 
 def _fissler_ziegel(measures: Measures, level: float, coverage: float) -> Floats:
-    return scores.fissler_ziegel_loss(measures.observed, measures.quantiles(level), measures.tail_mean(level), level)
+    # A tail without a mean leaves the loss undefined, as a shortfall of zero does.
+    shortfalls = np.nan_to_num(measures.tail_mean(level), posinf=0, neginf=0)
+    return scores.fissler_ziegel_loss(measures.observed, measures.quantiles(level), shortfalls, level)
 
 
 def interval_levels(coverage: float) -> tuple[float, float]:

@@ -119,7 +119,9 @@ class Backtest:
         """The tests of `var_test` and `es_test`."""
         sign, p = lower_tail(level := check_level("level", level))
         measures, hits, sets = self._measures, self.hits(level).to_numpy(), self._sets
-        residuals = sign * (measures.tail_mean(level) - measures.observed) / np.sqrt(measures.moment("var"))
+        variance = measures.moment("var")
+        std = np.sqrt(np.where((variance > 0) & (variance < np.inf), variance, np.nan))
+        residuals = sign * (measures.tail_mean(level) - measures.observed) / std
         tables = coverage_tests(hits, measures.quantiles(level)[:, 0], p, sets), shortfall_test(hits, residuals, sets)
         return pd.concat(tables)
 

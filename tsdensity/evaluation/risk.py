@@ -55,6 +55,8 @@ def _studentised(samples: Floats) -> Any:
 def _mcneil_frey(residuals: Floats) -> Outcome:
     if len(residuals) < _FEWEST_HITS:
         return undefined(f"it needs {_FEWEST_HITS} hits and has {len(residuals)}")
+    if np.isnan(residuals).any():
+        return undefined("the forecast of a hit has no finite, positive variance")
     if np.ptp(residuals) <= 1e-9 * max(1, np.abs(residuals).max()):
         return undefined("every hit lies equally far from its expected shortfall")
     statistic = float(_studentised(residuals))

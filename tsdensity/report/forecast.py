@@ -18,7 +18,7 @@ from tsdensity.series.labels import show_label
 def _outlook(row: Predictive) -> str:
     """One row in a sentence, to about a hundredth of its spread."""
     lower, median, upper = row.quantile([0.05, 0.5, 0.95]).iloc[0]
-    spread = (upper - lower) or row.std().item()
+    spread = (upper - lower) or row.std().item() or abs(median) or 1
     places = max(2 - int(np.floor(np.log10(spread))), 0)
     lower, median, upper = (f"{value:z,.{places}f}" for value in (lower, median, upper))
     when = f"{'step ' * (row.index.dtype.kind == 'i' and row.index.name in (None, 'step'))}{show_label(row.index[0])}"
@@ -46,7 +46,7 @@ def forecast_page(fit: Fit, forecast: Predictive, results: pd.DataFrame) -> Page
     else:
         for row, caption in ((0, "The distribution of the first step."), (-1, "That of the last step.")):
             pictures.append(picture(on_axes(forecast.iloc[row].plot, HALF), caption, half=True))
-    key = "A column such as q0.05 is a quantile. One such as es0.05 is the expected shortfall: the mean below it."
+    key = "A column such as q0.05 is a quantile. One such as es0.05 is the expected shortfall: the mean beyond it."
     reasons = [_outlook(forecast.iloc[0])] if len(forecast) > 1 else []
     reasons.append("This page does not test the model. For that, run tsdensity backtest on the same input.")
     summary = fit.summary()

@@ -15,6 +15,10 @@ class RepeatedDatesError(InputError):
     """A date has several values, as when many series share one column."""
 
 
+class WorkerDiedError(RuntimeError):
+    """A task killed its worker process even when it ran alone, as running out of memory does."""
+
+
 class TsdensityWarning(UserWarning):
     """The base of every warning that this package gives."""
 
@@ -25,6 +29,30 @@ class SparseStateWarning(TsdensityWarning):
 
 class UndefinedEstimateWarning(TsdensityWarning):
     """An estimate is NaN because the mathematics gives it no value."""
+
+
+class ExtrapolationWarning(TsdensityWarning):
+    """A regressor has a value or a category beyond those that its effect was estimated on."""
+
+
+class ConstantSeriesWarning(TsdensityWarning):
+    """The series has never changed, so it is forecast as that constant."""
+
+
+class RefitWarning(TsdensityWarning):
+    """A saved fit was made by another version of its method, and has been estimated again on the same sample."""
+
+
+class CalendarWarning(TsdensityWarning):
+    """Some future dates lie beyond what is known of the series' calendar."""
+
+
+class FailedFitWarning(TsdensityWarning):
+    """Some windows of a backtest could not be fitted, and their forecasts were left out."""
+
+
+class OutOfScaleWarning(TsdensityWarning):
+    """An appended value is so far from the history that it may be another quantity, or in other units."""
 
 
 def warn(message: str, category: type[TsdensityWarning]) -> None:

@@ -76,7 +76,7 @@ def test_future_dates_are_pandas_own(kind, data, day, time, zone, seen):
     index = pd.date_range(start, periods=seen + 20, freq=offset, tz=None if "BusinessHour" in kind else zone)
     for history in (history_on(index[:seen], offset), as_history(pd.Series(1.0, index[:seen]))):
         assert list(history.index) == list(index[:seen])
-        assert list(history.future(20)) == list(index[seen:])
+        assert list(history.future(20)) == list(index[seen : seen + 20])
 
 
 @pytest.mark.parametrize("freq", ["2B", "3B", "7B"])

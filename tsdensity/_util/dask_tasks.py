@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -12,8 +13,10 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-_BATCH_SECONDS = 0.25
-"""A round trip through the scheduler takes some milliseconds, so quick tasks travel in batches of about this long."""
+_BATCH_SECONDS = 1.0
+"""A round trip through the scheduler costs CPU time, so quick tasks travel in batches that take about this long."""
+_FASTEST_GROWTH = 4
+"""A batch is at most this many times the size of one that was timed, in case those tasks were unusually quick."""
 _RUNNING_A_THREAD = 2
 """One batch at work and one ready, so that no worker waits for the scheduler."""
 _AHEAD_A_THREAD = 32
@@ -41,19 +44,23 @@ def _run_batch(tasks: list[Callable[[], Result]]) -> tuple[list[Result], float]:
     return [task() for task in tasks], time.perf_counter() - start
 
 
-def dask_results(backend: Any, tasks: Iterator[Callable[[], Result]]) -> Iterator[Result]:
+def dask_results(backend: Any, total: int | None, tasks: Iterator[Callable[[], Result]]) -> Iterator[Result]:
     """Each task's result, in order, from the cluster of joblib's Dask backend."""
     from distributed import wait
 
     threads, size = max(backend.effective_n_jobs(-1), 1), 1
     submit = partial(backend.client.submit, **{"pure": False, **backend.submit_kwargs})
+    left = total or sys.maxsize
     order: deque[Any] = deque()
     finished: dict[Any, list[Result]] = {}
     try:
         while True:
             running = [future for future in order if future not in finished]
             room = min(_RUNNING_A_THREAD * threads - len(running), _AHEAD_A_THREAD * threads - len(order))
-            if room > 0 and (batch := list(islice(tasks, size))):
+            # Batches shrink towards the end, so that the workers finish together.
+            share = max(1, left // (_RUNNING_A_THREAD * threads))
+            if room > 0 and (batch := list(islice(tasks, min(size, share)))):
+                left -= len(batch)
                 # As an argument, the batch would be searched for Dask's own keys and tasks.
                 order.append(submit(partial(_run_batch, batch)))
                 continue
@@ -62,7 +69,7 @@ def dask_results(backend: Any, tasks: Iterator[Callable[[], Result]]) -> Iterato
             for future in wait(running, return_when="FIRST_COMPLETED").done:
                 finished[future], seconds = future.result()
                 count = len(finished[future])
-                size = max(1, int(count * _BATCH_SECONDS / max(seconds, _BATCH_SECONDS / 2)))
+                size = max(1, int(count * _BATCH_SECONDS / max(seconds, _BATCH_SECONDS / _FASTEST_GROWTH)))
             while order and order[0] in finished:
                 yield from finished.pop(order.popleft())
     finally:

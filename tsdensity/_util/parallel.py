@@ -31,7 +31,7 @@ def _run(work: Callable[[Item], Result], item: Item) -> tuple[Result, Held]:
         return work(item), held
 
 
-def _workers(n_jobs: int | None) -> tuple[Callable[[Iterator[Any]], Iterable[Any]], type[Exception]]:
+def _workers(n_jobs: int | None, total: int | None) -> tuple[Callable[[Iterator[Any]], Iterable[Any]], type[Exception]]:
     """What turns tasks into their results under joblib's settings, and what it raises when a worker dies."""
     from joblib import Parallel, delayed, effective_n_jobs
     from joblib.externals.loky.process_executor import TerminatedWorkerError
@@ -41,7 +41,7 @@ def _workers(n_jobs: int | None) -> tuple[Callable[[Iterator[Any]], Iterable[Any
     if isinstance(backend, BACKENDS.get("dask", ())):
         from distributed import KilledWorker
 
-        return partial(dask_results, backend), KilledWorker
+        return partial(dask_results, backend, total), KilledWorker
     options = {"n_jobs": n_jobs, "return_as": "generator" if backend.supports_return_generator else "list"}
     if type(backend) is BACKENDS.get("multiprocessing"):
         # Its pool waits for ever for a worker that has died. loky's processes do the same work, and notice.
@@ -66,13 +66,13 @@ class _Handout(Iterator[Callable[[], Any]]):
             self._tasks = iter(())
 
 
-def _results(tasks: Iterator[Callable[[], Result]], n_jobs: int | None) -> Iterator[Result | None]:
+def _results(tasks: Iterator[Callable[[], Result]], n_jobs: int | None, total: int | None) -> Iterator[Result | None]:
     """Each task's result in order, or None for one that kills its worker."""
     if n_jobs == 1:
         # The Dask backend would use the whole cluster even so, also for a map within one of its own tasks.
         yield from (task() for task in tasks)
         return
-    run, death = _workers(n_jobs)
+    run, death = _workers(n_jobs, total)
     while True:
         handout = _Handout(tasks)
         try:
@@ -119,7 +119,7 @@ def parallel_map(
 
     check_jobs(n_jobs)
     total = len(items) if isinstance(items, Sized) else total
-    results = _results((partial(_run, work, item) for item in items), n_jobs)
+    results = _results((partial(_run, work, item) for item in items), n_jobs, total)
     hidden = None if progress is None else not progress
     with tqdm(desc=label, total=total, disable=hidden, delay=0 if progress else 1, leave=False, file=sys.stderr) as bar:
         for outcome in results:

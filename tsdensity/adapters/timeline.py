@@ -39,7 +39,7 @@ def forecast_at(fit: Fit, labels: pd.Index, exog: pd.DataFrame | None) -> Predic
     rows = _rows_ahead(history, labels)
     horizon = int(rows[-1]) + 1
     if not history.exog_names:
-        options = {"known_exog": exog} if history.known_names else {}
+        options: dict[str, Any] = {"known_exog": exog} if history.known_names else {}
         return fit.forecast(horizon, **options).iloc[rows]
     future = history.future(horizon)
     given = None if exog is None else exog.reindex(future)

@@ -25,7 +25,7 @@ class _Sessions(NamedTuple):
     days: Ints
     weekmask: str
 
-    def count(self, days: Ints) -> Ints:
+    def number(self, days: Ints) -> Ints:
         """The number of the latest session up to each day, where the first that is listed has 0."""
         nearest = np.clip(days, self.days[0], self.days[-1])
         first, last = (bound.astype("M8[D]") + 1 for bound in (np.minimum(days, nearest), np.maximum(days, nearest)))
@@ -33,7 +33,7 @@ class _Sessions(NamedTuple):
         return np.searchsorted(self.days, nearest, "right") - 1 + beyond
 
     def day(self, numbers: Ints) -> Ints:
-        """The inverse of `count`."""
+        """The inverse of `number`."""
         nearest = np.clip(numbers, 0, len(self.days) - 1)
         days = self.days[nearest]
         beyond = np.busday_offset(days.astype("M8[D]"), numbers - nearest, "backward", self.weekmask)
@@ -72,14 +72,14 @@ class Exchange(Dated):
 
     def steps(self, labels: pd.Index) -> Ints:
         days, sessions = self._days(labels), _sessions(self.code)
-        passed = sessions.count(days[1:] - 1) - sessions.count(days[:-1])
+        passed = sessions.number(days[1:] - 1) - sessions.number(days[:-1])
         is_listed = (days[:-1] >= max(sessions.days[0], _FIRST_RELIABLE_DAY)) & (days[1:] <= sessions.days[-1])
         distances = np.diff(days)
         return np.minimum(distances, 1) + np.where(is_listed | (distances > LONGEST_CLOSURE_DAYS), passed.clip(0), 0)
 
     def shift(self, labels: pd.Index, steps: Ints) -> pd.Index:
         sessions = _sessions(self.code)
-        return self._labels(sessions.day(sessions.count(self._days(labels)) + steps), labels)
+        return self._labels(sessions.day(sessions.number(self._days(labels)) + steps), labels)
 
     def doubt(self, future: pd.Index) -> str | None:
         last = _sessions(self.code).days[-1]
@@ -99,7 +99,7 @@ class Exchange(Dated):
                 "or give the hours and holidays in a CustomBusinessHour."
             )
         days = days[days >= _FIRST_RELIABLE_DAY]
-        closed = days[sessions.day(sessions.count(days)) != days]
+        closed = days[sessions.day(sessions.number(days)) != days]
         if len(closed) > max(1, (1 - MOST) * len(days)):
             raise InputError(
                 f"{self.code} was closed on {len(closed):,} of the series' dates, such as "

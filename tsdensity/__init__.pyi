@@ -1,7 +1,19 @@
 # The public names. Type checkers and the manual read this file, and so does `__init__.py` when it runs.
 
 from . import datasets, plots, processes, theory
-from ._util.errors import InputError, SparseStateWarning, TsdensityWarning, UndefinedEstimateWarning
+from ._util.errors import (
+    CalendarWarning,
+    ConstantSeriesWarning,
+    ExtrapolationWarning,
+    FailedFitWarning,
+    InputError,
+    OutOfScaleWarning,
+    RefitWarning,
+    SparseStateWarning,
+    TsdensityWarning,
+    UndefinedEstimateWarning,
+    WorkerDiedError,
+)
 from .distributions.predictive import Predictive
 from .evaluation.backtesting import backtest
 from .evaluation.calibration import pit_test
@@ -20,8 +32,12 @@ from .models.base import Fit, Model
 from .models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from .models.members.models import (
     FilteredDensity,
+    LevelDensity,
+    LocalLinearDensity,
     PlainDensity,
+    RandomWalkDensity,
     ShearedDensity,
+    TrendDensity,
 )
 from .models.pool.auto import AutoDensity
 from .models.pool.models import Pool
@@ -36,14 +52,21 @@ __all__ = [
     "AutoDensity",
     "Backtest",
     "Bandwidth",
+    "CalendarWarning",
+    "ConstantSeriesWarning",
     "CrossValidation",
+    "ExtrapolationWarning",
+    "FailedFitWarning",
     "FailedSeriesWarning",
     "FilteredDensity",
     "Fit",
     "GaussianAR",
     "HistoricalSimulation",
     "InputError",
+    "LevelDensity",
+    "LocalLinearDensity",
     "Model",
+    "OutOfScaleWarning",
     "PanelBacktest",
     "PanelForecast",
     "PilotPlugIn",
@@ -52,13 +75,17 @@ __all__ = [
     "Pool",
     "PowerLaw",
     "Predictive",
+    "RandomWalkDensity",
+    "RefitWarning",
     "RiskMetrics",
     "ShearedDensity",
     "SparseStateWarning",
     "Study",
     "TransitionDensity",
+    "TrendDensity",
     "TsdensityWarning",
     "UndefinedEstimateWarning",
+    "WorkerDiedError",
     "backtest",
     "backtest_panel",
     "compare",

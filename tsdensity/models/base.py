@@ -44,14 +44,15 @@ class Model(ABC):
         """
         history = as_history(x, exog, freq, known_exog)
         self.check_regressors(history)
-        if np.nanmin(history.values) == np.nanmax(history.values):
-            if len(history) == 1:
-                raise InputError("The series is too short: it has one value. Give a longer series.")
-            raise InputError(
-                f"The series is constant (every value is {history.values[0]:g}), so it has no density. "
-                "Check that the right column was chosen."
-            )
-        return self._fit(history)
+        if len(history) == 1:
+            raise InputError("The series is too short: it has one value. Give a longer series.")
+        return self._fit_constant(history) if history.is_constant else self._fit(history)
+
+    def _fit_constant(self, history: History) -> "Fit":
+        raise InputError(
+            f"The series is constant (every value is {history.values[0]:g}), so it has no density. "
+            "Check that the right column was chosen."
+        )
 
     def check_regressors(self, history: History) -> None:
         """Refuse a kind of regressor that the model would ignore."""

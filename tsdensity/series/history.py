@@ -84,6 +84,10 @@ class History:
         span = f"{show_label(self.index[0])} to {show_label(self.index[-1])}"
         return f"{_counted(len(self) - missing, 'value')}, {span}, {self.calendar}, {holes}"
 
+    @property
+    def is_constant(self) -> bool:
+        return bool(np.nanmin(self.values) == np.nanmax(self.values))
+
     def to_series(self) -> pd.Series:
         """The values as a new Series."""
         return pd.Series(self.values, self.index, name=self.name, copy=True)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import zipfile
 from importlib.metadata import version
@@ -12,14 +13,18 @@ import numpy as np
 
 from tsdensity._util.errors import InputError
 from tsdensity._util.files import write_bytes
+from tsdensity.io.saved.migration import migrate
 from tsdensity.io.saved.records import VERSION
-from tsdensity.io.saved.tree import decode, encode
+from tsdensity.io.saved.tree import Decoder, Encoder
 from tsdensity.models.saveable import Saveable
 
 _DOCUMENT = "tsdensity.json"
 _ZIP_MARK = b"PK\x03\x04"
 _FIRST_NAME = slice(30, 30 + len(_DOCUMENT))
 """Where a ZIP archive names its first member. This tells a fit that was cut short from any other file."""
+
+_LARGE = 2**30
+"""A member that may pass 2 GiB must be declared as such before it is written."""
 
 
 def _array_name(number: int) -> str:
@@ -35,21 +40,24 @@ def _as_path(path: Any) -> Path:
 def save(fit: Saveable, path: str | os.PathLike[str]) -> None:
     """Write a fit, whole or not at all."""
     path = _as_path(path)
-    arrays: list[np.ndarray] = []
-    tree = encode(fit, arrays)
+    encode = Encoder()
+    tree, arrays = encode(fit), encode.arrays
     document = {"version": VERSION, "release": version("tsdensity"), "arrays": len(arrays), "fit": tree}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         # A bare ZipInfo has a fixed date, so the same fit always gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
         for number, array in enumerate(arrays):
-            with archive.open(zipfile.ZipInfo(_array_name(number)), "w") as member:
+            with archive.open(zipfile.ZipInfo(_array_name(number)), "w", force_zip64=array.nbytes > _LARGE) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
     write_bytes(path, content.getvalue())
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """The fit that `fit.save(path)` wrote, in this release or an earlier one. Loading runs no code from the file.
+
+    A fit of `AutoDensity`, a member or a `Pool` that another version of their method made is estimated again from
+    the same sample, with a `RefitWarning`.
 
     Raises:
         InputError: The file is missing, is not a saved fit, is cut short or damaged, or is of a newer format.
@@ -84,12 +92,22 @@ def _unpack(content: bytes) -> Saveable:
         document = json.loads(archive.read(_DOCUMENT))
         _check_version(document)
         # Reading a member to its end is what checks its CRC.
-        members = (io.BytesIO(archive.read(_array_name(number))) for number in range(document["arrays"]))
-        arrays = [np.lib.format.read_array(member, allow_pickle=False) for member in members]
-    fit = decode(document["fit"], arrays)
+        arrays = [_array(archive.read(_array_name(number))) for number in range(document["arrays"])]
+    fit = Decoder(arrays)(migrate(document["fit"], document["version"], arrays))
     if not isinstance(fit, Saveable):
         raise ValueError("it holds no fit")
     return fit
+
+
+def _array(content: bytes) -> np.ndarray:
+    """numpy allocates what the header declares before it reads, so that is checked against the bytes first."""
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(stream)
+    if math.prod(shape) * max(dtype.itemsize, 1) > len(content):
+        raise ValueError("an array is larger than its member")
+    stream.seek(0)
+    return np.lib.format.read_array(stream, allow_pickle=False)
 
 
 def _check_version(document: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity.models.effects.screening import Screen
 from tsdensity.models.effects.special_days import DayKeys
-from tsdensity.models.effects.terms import Curve, Effects, Steps, Term
+from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import Whitener, local_sizes, student_weights
 from tsdensity.models.regressors import confidence
 
@@ -19,6 +19,9 @@ _SMOOTHNESS = (0, 1.5, 3, 6)
 
 _SIGNAL_TO_NOISE = 2.0 ** np.arange(-3, 30, 0.5)
 """The prior variances that are tried, over the sampling variance of the best determined combination."""
+
+_MEMORY, _OLD_WEIGHT = 5, 0.02
+"""Patterns drift, so a value's weight falls by a factor of e over so many of the longest cycle, down to this floor."""
 
 _FEWEST = 6
 """Under so many values nothing is estimated."""
@@ -87,16 +90,20 @@ def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayK
     tables, screen = {term: term.columns(steps) for term in terms}, days and Screen(days, steps)
     weights = local_sizes(np.diff(values, prepend=values[1])) ** -2.0
     max_order = max(min(_MOST_LAGS, len(values) // _ROWS_A_LAG), 1)
+    longest = max((term.period for term in terms if isinstance(term, Cycle)), default=np.inf)
+    recency = np.exp((steps.positions - steps.positions[-1]) / (_MEMORY * longest)) + _OLD_WEIGHT
     for finished in range(_ROUNDS + 1):
         # At first the whitening is a plain AR(1): a moving level would follow a slow season, and hide it.
-        whiten = Whitener.of(values - fitted, weights, max_order) if finished else Whitener.of(values, weights, 1, (1.0,))
+        whiten = (
+            Whitener.of(values - fitted, weights, max_order) if finished else Whitener.of(values, weights, 1, (1.0,))
+        )
         errors = whiten.innovations(values - fitted, weights)
         if finished == _ROUNDS or (finished and not effects.terms):
             break
         sizes = local_sizes(errors)
         # At first an outlier may be a special day or a seasonal peak, so it keeps its weight.
         weights = sizes**-2.0 * (student_weights(errors / sizes) if finished else 1)
-        regress = Regression(whiten, weights)
+        regress = Regression(whiten, weights * (recency if finished else 1))
         columns = {term: regress(tables[term]) for term in terms}
         target = regress(values[:, None])[:, 0]
         current = dict(zip(effects.terms, effects.coefficients, strict=True))

@@ -10,7 +10,7 @@ import pandas as pd
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.regressors import Regressors
 from tsdensity.series.calendars import Events
-from tsdensity.series.calendars.base import DAY, WEEK, wall_times
+from tsdensity.series.calendars.base import DAY, WEEK
 from tsdensity.series.history import History
 
 
@@ -25,8 +25,10 @@ class Steps(NamedTuple):
     def of(cls, history: History, first: int, stop: int) -> "Steps":
         ahead, times = stop - len(history), None
         if isinstance(history.index, pd.DatetimeIndex | pd.PeriodIndex) and not isinstance(history.calendar, Events):
-            future = [wall_times(history.future(ahead))] if ahead > 0 else []
-            times = np.concatenate([wall_times(history.index[first:stop]), *future])[-(stop - first) :]
+            future = [history.calendar.local_times(history.future(ahead))] if ahead > 0 else []
+            times = np.concatenate([history.calendar.local_times(history.index[first:stop]), *future])[
+                -(stop - first) :
+            ]
         known = np.full((stop - first, len(history.known_names)), np.nan)
         if known.size:
             given = history.known[first:stop]

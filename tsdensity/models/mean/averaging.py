@@ -10,7 +10,7 @@ from tsdensity._util.arrays import Floats
 from tsdensity.models.mean.base import DRAWS, antithetic_normals, resample
 from tsdensity.models.mean.candidates import Block, Candidates
 
-_TEMPERATURE = 3
+_TEMPERATURE = 5
 """Flatter weights than the posterior's forecast better, since none of the regressions is true."""
 
 _EXACT = 1e-9

@@ -73,6 +73,11 @@ class Signals:
 
     each: tuple[Signal, ...]
 
+    def __post_init__(self) -> None:
+        # The compiled loop checks no index, and these may come from a file.
+        if any(min(signal.period, signal.lags) < 1 for signal in self.each):
+            raise ValueError("a signal needs a period and a lag")
+
     @cached_property
     def width(self) -> int:
         return sum(signal.lags for signal in self.each)

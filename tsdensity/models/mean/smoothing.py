@@ -21,6 +21,9 @@ _LEAST_CYCLES = 8
 _PARTICLES, _LEAST_EFFECTIVE, _MOST_ROUNDS = 128, 10, 3
 """Importance sampling moves its proposal until so many of its particles count."""
 
+_MOST_GAMMA = 0.6
+"""Of what the level leaves of an innovation, a season takes at most this share."""
+
 _DIMENSIONS = 7
 
 
@@ -65,6 +68,11 @@ class SmoothingFilter(MeanFilter):
     periods: tuple[int, ...]
     coefficients: float
     name: str
+
+    def __post_init__(self) -> None:
+        # The compiled loop checks no index, and these may come from a file.
+        if min(self.periods, default=1) < 1 or len(self.periods) > 2 or self.parameters.shape[1] != _DEVIATION:
+            raise ValueError("the parameters do not suit the state")
 
     def start(self) -> Floats:
         return _state(self.parameters, self.periods)
@@ -159,7 +167,7 @@ class _Smoothing(Mean):
         parameters[:, _ALPHA], parameters[:, _BETA], parameters[:, _PHI] = smoothing
         parameters[:, _RHO] = 0.99 * np.sqrt(_ramp(u[4], 0.6))
         left = 1 - parameters[:, _ALPHA]
-        parameters[:, _GAMMA : _GAMMA + seasons] = (0.6 * left * u[5 : 5 + seasons] ** 1.5).T
+        parameters[:, _GAMMA : _GAMMA + seasons] = (_MOST_GAMMA * left * u[5 : 5 + seasons] ** 1.5).T
         return parameters, trend_scales
 
     def estimate(self, sample: MeanSample) -> MeanFilter:

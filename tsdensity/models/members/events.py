@@ -72,7 +72,7 @@ def _read(
         standardised[t], is_jump = error / scale, abs(error) > threshold * scale
         if is_jump and t >= passing_until:
             for later in range(min(t + _LONGEST_ONE_OFF, count - 1), t, -1):
-                if abs(values[later] - offset - expected) < max(3 * scale, abs(error) / 4):
+                if abs(values[later] - offset - expected) < max(3 * scale, abs(error) / 3):
                     passing_until = later
         if t < passing_until:
             events[t] = Event.ONE_OFF
@@ -85,7 +85,8 @@ def _read(
                 if statistic > threshold:
                     events[t], offset = Event.SHIFT, offset + size
             if is_jump and not events[t] and count - t <= _LONGEST_ONE_OFF:
-                events[t], offset = Event.UNSETTLED, offset + persistence * error
+                left = min(max((values[-1] - offset - expected) / error, 0.0), 1.0)
+                events[t], offset = Event.UNSETTLED, offset + persistence * left * error
         cleaned[t] = values[t] - offset if events[t] in (Event.NONE, Event.SHIFT) else expected
         offsets[t] = offset
         if events[t]:
@@ -101,7 +102,8 @@ class EventReader:
     """A robust local level with drift, beside which a value can be called a jump.
 
     A jump that is undone within three steps is a one-off value, and one that lasts is a level shift. Until that is
-    known, the share `persistence` of it is taken to last. Filters get the series without events, and an innovation
+    known, the share `persistence` of it is taken to last a step, and to fade by the series' `autocorrelation`.
+    Filters get the series without events, and an innovation
     cut off at the `threshold`, so that an event still raises the volatility and stays among the things that happen.
     """
 
@@ -111,24 +113,31 @@ class EventReader:
     least_scale: float
     threshold: float
     persistence: float
+    autocorrelation: float
 
     @classmethod
     def of(cls, values: Floats) -> "EventReader":
         values = values[~np.isnan(values)]
         changes = np.diff(values)
         if len(values) < _FEWEST or not (change_scale := robust_scale(changes)):
-            return cls(0.0, 1.0, 0.0, 1.0, np.inf, 0.0)
+            return cls(0.0, 1.0, 0.0, 1.0, np.inf, 0.0, 0.0)
         middle = np.median(changes)
         changes = np.clip(changes - middle, -3 * change_scale, 3 * change_scale)
         drift, changes = float(middle + changes.mean()), changes - changes.mean()
         # The changes of a local level are an MA(1), whose slope follows from their autocorrelation.
         correlation = np.clip(changes[1:] @ changes[:-1] / (changes @ changes + 1e-300), -0.497, -1e-6)
         theta = float((np.sqrt(1 - 4 * correlation**2) - 1) / (2 * correlation))
-        persistence = float(np.clip(1 - (change_scale / robust_scale(values)) ** 2 / 2, 0, 1 - theta))
+        autocorrelation = max(1 - (change_scale / robust_scale(values)) ** 2 / 2, 0)
+        persistence = min(autocorrelation, 1 - theta)
         settings = float(np.median(values[:3]) - 2 * drift), 1 - theta, drift, change_scale / np.hypot(1, theta)
         # A typo or a collapse makes two or three extremes of its own, which must not count as usual.
-        sizes = np.sort(np.abs(cls(*settings, _LEAST_THRESHOLD, persistence).read(values).standardised))
-        return cls(*settings, max(_LEAST_THRESHOLD, _ISOLATION * float(sizes[-4 - len(sizes) // 200])), persistence)
+        sizes = np.sort(np.abs(cls(*settings, _LEAST_THRESHOLD, persistence, 0.0).read(values).standardised))
+        return cls(
+            *settings,
+            max(_LEAST_THRESHOLD, _ISOLATION * float(sizes[-4 - len(sizes) // 200])),
+            persistence,
+            autocorrelation,
+        )
 
     def read(self, values: Floats) -> Reading:
         """The events as they look at the last value. A NaN is passed over."""
@@ -141,6 +150,11 @@ class EventReader:
         for whole, part in zip(reading, found, strict=True):
             whole[observed] = part
         return reading._replace(offsets=np.append(0, found[2])[observed.cumsum()])
+
+    def faded(self, reading: Reading, rows: Ints, step: int) -> Floats:
+        """The offsets so many steps after some rows."""
+        unsettled = np.cumsum(np.diff(reading.offsets, prepend=0) * (reading.events == Event.UNSETTLED))[rows]
+        return reading.offsets[rows] - unsettled * (1 - self.autocorrelation ** (step - 1))
 
     def revisions(self, values: Floats, origins: Ints) -> list[int]:
         """The rows among ascending `origins` at which the past reads otherwise than at the origin before."""

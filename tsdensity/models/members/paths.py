@@ -13,6 +13,7 @@ from tsdensity.kde.residuals import Cells
 from tsdensity.kde.transitions import Transitions
 from tsdensity.models.exog_dynamics import ExogDynamics
 from tsdensity.models.mean import DRAWS
+from tsdensity.models.members.events import Event
 from tsdensity.models.members.filtering import FilterOutput, Filters, run
 from tsdensity.models.members.preparation import outlook_of
 from tsdensity.models.members.residuals import ResidualModel, widened
@@ -134,10 +135,13 @@ class Forecaster:
             filters.factors(series)[rows],
             series.reading.offsets[rows],
         )
+        is_unsettled = Event.UNSETTLED in series.reading.events
         exog_state = dynamics.start(series.exog, rows) if dynamics else None
         table, cell, cells = self._residuals_at_origins(), np.arange(len(self._rows)).repeat(count), None
         values, split = self.history.values[self.origins].repeat(count), np.empty((len(rows), 0))
         for step, score in zip(range(1, len(exog) + 2), scores, strict=False):
+            if is_unsettled:
+                offset = preparation.events.faded(series.reading, rows, step)
             base = now.effect + offset
             if outlook.passing_sd[self._rows + step].any():
                 base = base + outlook.passing_sd[rows + step] * rng.standard_normal(len(rows))

@@ -51,12 +51,13 @@ def describe_support(support: Support) -> str:
 def _effects(history: History, preparation: Preparation) -> Iterator[tuple[str, Floats]]:
     """Each effect's name, and its values on the member's scale where it applies."""
     steps, centre = Steps.of(history, preparation.first, len(history)), preparation.centre
-    for term, values in zip(centre.terms, centre.each(steps), strict=True):
+    for term, slopes, values in zip(centre.terms, centre.coefficients, centre.each(steps), strict=True):
         if not isinstance(term, SpecialDays):
             yield term.name, values
         elif steps.times is not None:
-            for key, holds in zip(term.keys, term.indicators(steps).T, strict=True):
-                yield term.days.describe(key), values[holds > 0]
+            own = (term.columns(steps) * slopes).reshape(len(values), -1, len(term.keys)).sum(axis=1)
+            for key, effect, holds in zip(term.keys, own.T, term.indicators(steps).T, strict=True):
+                yield term.days.describe(key), effect[holds > 0]
 
 
 def effect_sizes(history: History, preparation: Preparation) -> pd.DataFrame:

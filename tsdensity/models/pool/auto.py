@@ -5,13 +5,28 @@ from typing import Literal
 
 import numpy as np
 
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import look_up
+from tsdensity._util.errors import ConstantSeriesWarning, warn
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.transitions import robust_scale
-from tsdensity.models.base import Fit
-from tsdensity.models.members import models as members
+from tsdensity.models.base import check_within
+from tsdensity.models.members.models import (
+    MEANS,
+    FilteredDensity,
+    LevelDensity,
+    LocalLinearDensity,
+    Member,
+    PlainDensity,
+    RandomWalkDensity,
+    ShearedDensity,
+    TrendDensity,
+)
 from tsdensity.models.members.preparation import first_row
 from tsdensity.models.members.specification import Specification
 from tsdensity.models.members.support import Atom, Support
+from tsdensity.models.pool.constant import ConstantFit
+from tsdensity.models.pool.fit import PoolFit
 from tsdensity.models.pool.models import estimate_pool
 from tsdensity.series.history import History
 
@@ -21,36 +36,69 @@ _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 60, 100
 _WANDERING = 0.3
 """Where changes are this small beside the level's spread, a member that cannot extrapolate is of no use."""
 
+_STEPPED = 0.5
+"""A series that stays as it was on more than this share of its steps is a random walk in steps."""
+
 _LOG_WORTHY = 1.5
 """Below this ratio of the largest value to the smallest, the log scale is nearly the plain one."""
 
 
-def _members(values, bounds):
-    observed, transitions = values[~np.isnan(values)], np.count_nonzero(~np.isnan(np.diff(values)))
-    atom = Support.of(values, 0, bounds).atom
+def candidates(values: Floats, mean: str) -> dict[Member, float]:
+    """The members for a series, with their prior weights."""
+    observed, changes = values[~np.isnan(values)], np.diff(values)
+    changes = changes[~np.isnan(changes)]
+    if mean != "auto":
+        return {FilteredDensity(mean=mean): 1.0}  # type: ignore[arg-type]
+    if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > _STEPPED:
+        return {RandomWalkDensity(drift=False): 1.0}
+    wanders = robust_scale(changes) < _WANDERING * robust_scale(observed)
+    kinds: dict[type[Member], float] = {FilteredDensity: 1, LevelDensity: 1, TrendDensity: 1, RandomWalkDensity: 1}
+    if len(changes) >= _FEWEST_FOR_STATES:
+        kinds |= {ShearedDensity: 1} | ({} if wanders else {PlainDensity: 1})
+    if len(changes) >= _FEWEST_FOR_LINES and not wanders:
+        kinds[LocalLinearDensity] = 1
     scales = (False, True) if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min() else (False,)
-    wanders = robust_scale(np.diff(observed)) < _WANDERING * robust_scale(observed)
-    found = []
-    for log in scales:
-        found += [
-            members.FilteredDensity(log=log),
-            members.LevelDensity(log=log),
-            members.TrendDensity(log=log),
-            members.RandomWalkDensity(log=log),
-        ]
-        if transitions >= _FEWEST_FOR_STATES:
-            found += [members.ShearedDensity(log=log)] + [members.PlainDensity(log=log)] * (not wanders)
-        if transitions >= _FEWEST_FOR_LINES and not wanders:
-            found += [members.LocalLinearDensity(log=log)]
-    if atom == Atom.UNCHANGED and np.mean(np.diff(observed) == 0) > 0.5:
-        found = [members.RandomWalkDensity(drift=False)]
-    return found
+    return {kind(log=log): weight for log in scales for kind, weight in kinds.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
 class AutoDensity(Specification):
+    """The default forecaster: a `Pool` of location-scale models whose innovations have kernel-estimated densities.
+
+    Its members are autoregressions, exponential smoothers, a random walk and kernel estimates of the transition, on
+    the series' own scale and, if it is never negative, on a log scale too. All allow for the calendar, regressors,
+    one-off values and level shifts. A constant series is forecast as that constant, with a warning.
+
+    Args:
+        seasons: "auto" takes the calendar's cycles and special days or, if it has none, up to two periods from the
+            data. Or give periods in steps, as in `12` or `[48, 336]`, or None for no calendar effects.
+        bounds: The least and greatest possible value, such as `(0, None)`.
+        holidays: A country ("DE"), a subdivision ("DE-BY"), a market ("XNYS"), dates, or a list of these.
+        mean: "zero" or "constant" says that the series, like most returns, cannot be predicted from its past.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> fit = AutoDensity().fit(tsd.datasets.load("elnino"))
+        >>> fit.seasons, len(fit.forecast(3))
+        ((12,), 3)
+    """
+
     mean: Literal["auto", "zero", "constant"] = "auto"
 
-    def _fit(self, history: History) -> Fit:
-        found = _members(history.values[first_row(history.values) :], Bounds.parse(self.bounds))
-        return estimate_pool(self, history, found, np.ones(len(found)))
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        look_up("mean", self.mean, MEANS)
+
+    def _fit(self, history: History) -> PoolFit:
+        self._setting(history, log=False)
+        priors = candidates(history.values[first_row(history.values) :], self.mean)
+        return estimate_pool(self, history, list(priors), np.array(list(priors.values())))
+
+    def _fit_constant(self, history: History) -> ConstantFit:
+        check_within(Bounds.parse(self.bounds), history.values, history.index)
+        warn(
+            f"The series is constant (every value is {history.values[0]:g}), so the forecast is that value. Check that "
+            "the right column was chosen.",
+            ConstantSeriesWarning,
+        )
+        return ConstantFit(history, self, len(history))

@@ -57,3 +57,20 @@ def test_without_dates_a_mark_is_a_gap_and_an_empty_line_is_mentioned(capsys):
     np.testing.assert_array_equal(read(with_line(UNDATED, 5, "NA")), np.where(np.arange(30) == 3, np.nan, VALUES))
     assert len(read(with_line(UNDATED, 5, ""), quiet=False)) == 29
     assert "Skipped the empty lines" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("last", ["Feb 14 2023 draft", "14th of Feb", "", "Today"])
+def test_a_row_of_data_is_never_taken_for_a_footer(last):
+    with pytest.raises(tsd.InputError, match="line 32"):
+        read(lines("date,x", footer=f"{last},1412.5\n"))
+
+
+def test_totals_and_footers_are_counted(capsys):
+    text = lines("date,x", footer=",45000\nAverage,1500\nSource: the bank,2024\n")
+    assert_clean(read(text.replace("2023-02-01", "January total,30000\n2023-02-01"), quiet=False))
+    assert "Left out 4 row(s) with numbers, from line 23 ('January total 30000')" in capsys.readouterr().err
+
+
+def test_rows_without_a_value_are_counted_where_they_are_no_gap(capsys):
+    read(lines("date,x", footer="2023-02-14,\n2023-02-15,NA\n"), quiet=False)
+    assert "Left out 2 row(s) with no value, from 2023-02-14" in capsys.readouterr().err

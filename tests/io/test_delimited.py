@@ -5,7 +5,7 @@ from tests.io.files import VALUES, assert_clean, lines, read, with_line
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_encodings_that_excel_saves(encoding, line_end):
     text = lines("Datum;Größe", "{t:%d %B %Y};{c} €").replace("\n", line_end)
     series = read(text.encode(encoding))

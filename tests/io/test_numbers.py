@@ -66,3 +66,35 @@ def test_another_cell_or_column_settles_the_mark():
 def test_both_marks_in_one_column_are_an_error():
     with pytest.raises(tsd.InputError, match=r"'3,5' \(line 4.*decimal mark"):
         read(column("1.5", "2.5", "3,5"))
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [("\t", "."), (";", "."), (",", "."), ("\t", ",")])
+def test_the_numbers_without_a_mark_show_that_it_separates_thousands(delimiter, mark):
+    values = [1155, 1091, 980, 992, 1053, 912]
+    assert read(column(*(f"{value:,}".replace(",", mark) for value in values), delimiter=delimiter)).tolist() == values
+    with pytest.raises(tsd.InputError, match="--decimal"):
+        read(column(f"1{mark}155", f"1{mark}091", "980", delimiter=delimiter))
+
+
+@pytest.mark.parametrize(("cell", "value"), [("2", 2), ("0", 0), ("-999", np.nan), ("1.201", 1.201)])
+def test_three_decimals_are_no_thousands(cell, value):
+    series = read(column("1.155", cell, "1.091", "1.875", "1.125", delimiter=","))
+    np.testing.assert_array_equal(series, [1.155, value, 1.091, 1.875, 1.125])
+
+
+def test_a_column_of_notes_does_not_multiply_the_values():
+    with pytest.raises(tsd.InputError, match="--decimal"):
+        read('date,x,note\n2024-01-01,1.125,"1,5"\n2024-01-02,2.375,"1,5"\n', "x")
+
+
+@pytest.mark.parametrize("zero", [" -   ", " $-   ", " -   € ", "$ -"])
+def test_the_dash_of_an_accounting_format_is_zero(zero):
+    assert read(column(" 1500 ", zero, " 1520 ", zero)).tolist() == [1500, 0, 1520, 0]
+
+
+def test_a_bare_dash_among_small_amounts_is_ambiguous():
+    text = column("3", "-", "1", "6", "2", "5")
+    with pytest.raises(tsd.InputError, match=r"dash.*line 3.*zero.*--missing -"):
+        read(text)
+    np.testing.assert_array_equal(read(text, missing="-"), [3, np.nan, 1, 6, 2, 5])
+    np.testing.assert_array_equal(read(column("3", "-", "0", "6", "2")), [3, np.nan, 0, 6, 2])

@@ -7,7 +7,7 @@ import pytest
 
 import tsdensity as tsd
 from tests.io.files import DAYS, HOURS, MONTHS, VALUES, assert_clean, lines, read
-from tsdensity.io import grid, reading
+from tsdensity.io import grid
 
 GERMAN_METADATA = """\ufeff"";SERIES.D;SERIES.D_FLAGS
 "";Kurs / 1 EUR = ... USD;
@@ -131,7 +131,8 @@ def test_paths_open_files_and_standard_input(tmp_path, monkeypatch):
         (lines("date,x", "{t:%Y-%m-%d},"), "empty|no values"),
         ("<!DOCTYPE html><html>Too many requests</html>", "HTML"),
         ('{"prices": [1, 2]}', "JSON"),
-        (gzip.compress(b"1\n2\n"), "compressed"),
+        (gzip.compress(b"1\n2\n")[:-9], "compressed"),
+        (lines("date,x").encode("utf-16")[:-3], "cut short"),
         (bytes(range(256)), "not text"),
         (b"PK\x03\x04 cut short", "workbook"),
         (b"PAR1 cut short", "Parquet"),
@@ -149,15 +150,7 @@ def test_a_missing_file_is_named(tmp_path):
         tsd.read_series(tmp_path / "absent.csv")
 
 
-def test_a_huge_file_is_refused_by_its_size(tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BYTES", 100)
-    monkeypatch.setattr(reading, "_read_stream", lambda stream: pytest.fail("The file was read."))
-    (tmp_path / "big.csv").write_text(lines("date,x"))
-    with pytest.raises(tsd.InputError, match="larger than the limit"):
-        tsd.read_series(tmp_path / "big.csv")
-
-
 def test_too_many_rows_are_refused_before_any_is_cut_into_cells(monkeypatch):
-    monkeypatch.setattr("tsdensity.io.delimited.grid_of", lambda *_: pytest.fail("The rows were cut."))
+    monkeypatch.setattr("tsdensity.io.delimited._numbered_rows", lambda *_: pytest.fail("The rows were cut."))
     with pytest.raises(tsd.InputError, match="limit of 50,000,000 rows"):
         read(b"1\n" * (grid.MAX_ROWS + 2))

@@ -1,3 +1,7 @@
+import calendar
+
+import numpy as np
+import pandas as pd
 import pytest
 
 import tsdensity as tsd
@@ -39,3 +43,23 @@ def test_a_spoilt_close_is_not_passed_over_for_the_volume():
 def test_two_rows_of_headings_tell_tickers_apart():
     text = lines("Price,Close,Close,Open,Open\nTicker,AAPL,MSFT,AAPL,MSFT\nDate,,,,", TWO + ",1.5,2.5")
     assert_clean(read(text, "Close MSFT"))
+
+
+@pytest.mark.parametrize(
+    ("names", "freq"),
+    [(calendar.month_abbr[1:], "MS"), (calendar.month_name[1:], "MS"), (range(1, 13), "MS"), (["Q1", "Q2", "Q3", "Q4"], "QS")],
+)
+def test_a_row_for_each_year_is_stacked(names, freq):
+    values = np.arange(3.0 * len(names)) + 0.5
+    values[-2:] = np.nan
+    table = pd.DataFrame(values.reshape(3, -1), pd.Index([2021, 2022, 2023], name="Year"), names).assign(Annual=[7, 8, 9])
+    series = read(table[::-1].to_csv())
+    assert series.tolist() == values[:-2].tolist()
+    assert list(series.index) == list(pd.date_range("2021", periods=len(values) - 2, freq=freq))
+    assert read(table.to_csv(), "Annual").tolist() == [7, 8, 9]
+
+
+def test_a_year_that_begins_in_july_is_not_stacked_from_january():
+    names = calendar.month_abbr[7:] + calendar.month_abbr[1:7]
+    with pytest.raises(tsd.InputError, match="several columns"):
+        read(pd.DataFrame(1.5, pd.Index([2021, 2022, 2023], name="Year"), names).to_csv())

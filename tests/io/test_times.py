@@ -1,8 +1,10 @@
+import re
+
 import pandas as pd
 import pytest
 
 import tsdensity as tsd
-from tests.io.files import DAYS, HOURS, MONTHS, QUARTERS, YEARS, assert_clean, lines, read
+from tests.io.files import DAYS, HOURS, MONTHS, QUARTERS, VALUES, YEARS, assert_clean, lines, read
 
 WEEKS = pd.date_range("2020-10-05", periods=30, freq="W-MON")
 
@@ -61,3 +63,52 @@ def test_the_date_column_is_given():
     assert_clean(read(text, date_column=2))
     with pytest.raises(tsd.InputError, match="no date column 'day'"):
         read(text, date_column="day")
+
+
+@pytest.mark.parametrize("heading", ["month,x", "Monat,x", ""])
+def test_serial_numbers_of_months(heading):
+    rows = [f"{(month - pd.Timestamp('1899-12-30')).days},{value}" for month, value in zip(MONTHS, VALUES, strict=True)]
+    assert_clean(read("\n".join([heading, *rows])), MONTHS)
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "index"),
+    [
+        ("Rents by month;;\n;;Rent", "{t:%Y;%B};{v}", MONTHS),
+        ("", "{t:%b;%Y};{v}", MONTHS),
+        ("Jahr;Monat;x", "{t:%Y;%b}.;{v}", MONTHS),
+        (";;x", "{t:%Y};Q{t.quarter};{v}", QUARTERS),
+    ],
+)
+def test_a_year_beside_a_named_period_needs_no_heading(heading, row, index):
+    text = lines(heading, row, index)
+    assert_clean(read(text), index)
+    assert_clean(read(re.sub(r"(?m)^\d{4}(?=;(?!Jan|Q1))", "", text)), index)
+
+
+@pytest.mark.parametrize(("form", "first"), [("%y-%b", "1960"), ("%d%m%y", "1935"), ("%y/%j", "1990")])
+def test_two_digit_years_follow_one_rule_with_a_format(form, first):
+    years = pd.date_range(first, periods=30, freq="YS")
+    assert_clean(read(lines("date,x", f"{{t:{form}}},{{v}}", years), date_format=form), years)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        MONTHS.tz_localize("Asia/Tokyo"),
+        HOURS.tz_localize("Asia/Tokyo"),
+        pd.date_range("2024-10-26 12:00", periods=30, freq="h", tz="Europe/Berlin"),
+        pd.date_range("2024-10-10", periods=30, tz="America/New_York"),
+    ],
+)
+def test_offsets_follow_one_rule_with_a_format(index):
+    form = "%Hh%M %z %d/%m/%Y"
+    series = read(lines("time,x", f"{{t:{form}}},{{v}}", index), date_format=form)
+    assert_clean(series, index.tz_localize(None) if index.is_normalized else index)
+    assert series.index.equals(read(lines("time,x", "{t},{v}", index)).index)
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%m", "%Y-%m-%Q", "%Y-%m-%d%z%z", "%"])
+def test_a_format_that_cannot_be_used(form):
+    with pytest.raises(tsd.InputError, match=r"format|no dates"):
+        read(lines("date,x"), date_format=form)

@@ -1,10 +1,12 @@
+import datetime
 import io
 
+import openpyxl
 import pandas as pd
 import pytest
 
 import tsdensity as tsd
-from tests.io.files import HOURS, VALUES, assert_clean, read
+from tests.io.files import DAYS, HOURS, VALUES, assert_clean, read
 
 SERIES = pd.Series(VALUES, HOURS.rename("time"), name="load")
 
@@ -36,3 +38,63 @@ def test_several_sheets_of_numbers_need_a_choice():
 def test_a_stray_word_is_reported_with_its_row_in_the_sheet():
     with pytest.raises(tsd.InputError, match=r"'closed' \(row 9"):
         read(workbook(Data=SERIES.astype(object).mask(HOURS[5] == HOURS, "closed")))
+
+
+def typed(rows, change=lambda book: None):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    change(book)
+    book.save(file)
+    return file.getvalue()
+
+
+def with_values(times=DAYS, values=VALUES):
+    return [("date", "x"), *zip(times, values, strict=True)]
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}, {"date_format": "%d/%m/%Y"}])
+def test_stored_cells_are_never_parsed(options):
+    rows = [("date", "x", "note"), (DAYS[0], 1.125, "1,5"), (DAYS[1], 2.375, "1,5"), ("13/01/2023", "3,5", "1,5")]
+    series = read(typed(rows), "x", **options).dropna()
+    assert series.to_dict() == {DAYS[0]: 1.125, DAYS[1]: 2.375, pd.Timestamp("2023-01-13"): 3.5}
+
+
+def test_short_steps_are_kept_and_drift_is_not():
+    steps = pd.date_range("2024-01-01", periods=30, freq="125ms")
+    assert_clean(read(typed(with_values(steps))), steps)
+    assert_clean(read(typed(with_values(HOURS - pd.to_timedelta(range(30), "ms")))), HOURS)
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("#DIV/0!", "not a number"), ("=B2*2", "formula with no stored value")])
+def test_errors_and_unworked_formulas_do_not_vanish(cell, cause):
+    data = typed(with_values(values=[*VALUES[:5], cell, *VALUES[6:]]))
+    with pytest.raises(tsd.InputError, match=rf"\(row 7.*{cause}"):
+        read(data)
+    assert read(data, missing=cell).count() == 29
+
+
+def test_serial_dates_count_from_the_workbooks_own_epoch():
+    start = datetime.datetime(1904, 1, 1)
+    assert_clean(read(typed(with_values((DAYS - start).days), lambda book: setattr(book, "epoch", start))))
+
+
+def test_a_hidden_sheet_is_read_only_by_name():
+    def hide_a_copy(book):
+        copy = book.copy_worksheet(book.active)
+        copy.title, copy.sheet_state, copy["B2"] = "Old", "hidden", 7
+
+    data = typed(with_values(), hide_a_copy)
+    assert_clean(read(data))
+    assert read(data, sheet="old").iloc[0] == 7
+
+
+def test_a_stray_cell_far_away_does_not_fill_the_sheet(monkeypatch):
+    monkeypatch.setattr("python_calamine.CalamineWorkbook.get_sheet_by_name", None)
+    assert_clean(read(typed(with_values(), lambda book: book.active.cell(100_000, 26, "x"))))
+
+
+def test_the_last_moment_that_a_cell_can_hold():
+    last = datetime.datetime(9999, 12, 31, 23, 59, 59, 999000)
+    assert_clean(read(typed([("date", "x", "until"), *((*row, last) for row in with_values()[1:])])))
+    assert read(typed(with_values([*DAYS[:-1], last])), freq="irregular").index[-1] == last

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -34,8 +35,8 @@ def substitute(text: Text, *changes: tuple[str, str]) -> Text:
 
 
 def joined(separator: str, *columns: Text) -> Text:
-    """The columns' cells side by side, leaving out those that are absent."""
-    filled = [column.fill_null("") for column in columns]
+    """The columns' cells side by side, leaving out those that are absent. Null where the first is."""
+    filled = [columns[0], *(column.fill_null("") for column in columns[1:])]
     whole = pc.binary_join_element_wise(*filled, pa.scalar(separator, pa.large_string()))
     return pc.utf8_rtrim(whole, separator)
 
@@ -44,3 +45,15 @@ def as_floats(text: Text, empty: float = np.nan) -> Floats:
     """Plainly written numbers, correctly rounded."""
     numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
     return numbers.fill_null(empty).to_numpy(zero_copy_only=False, writable=True)
+
+
+def as_dates(text: Text) -> pd.DatetimeIndex | None:
+    """The dates and times, if all are in ISO's form without a zone."""
+    try:
+        return pd.DatetimeIndex(text.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        return None
+
+
+def is_filled(text: Text) -> Bools:
+    return as_bools(pc.not_equal(text, ""))

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -10,11 +11,18 @@ from tsdensity._util.arrays import Bools, Ints
 from tsdensity._util.errors import InputError
 from tsdensity._util.text import as_text, matches
 from tsdensity.io.grid import Grid
-from tsdensity.io.numbers import is_missing, is_number, not_a_number
+from tsdensity.io.marks import is_missing
+from tsdensity.io.numbers import is_number, not_a_number
+from tsdensity.series.dates.spellings import MONTHS
 
-_SUMMARY = r"(grand )?(total|sum|summe|average|mean|count|min|max)s?:?"
-_SPOILT_FIRST = r"[-+]?inf(inity)?|#[a-z/0]+[!?]|(\pL+ |[<>~] ?)?[-+]?\pN+[.,．]\pN+[*?]?"
-_SPOILT_LAST = rf"{_SPOILT_FIRST}|\pL+\??"
+_SUMMARY = (
+    r"(.* )?((sub)?tota+le?|sum|summe|suma|(ins)?gesamt|average|avg|mean|median?|mittelwert|durchschnitt|moyenne"
+    r"|promedio|count|min(imum)?|max(imum)?|std?(dev)?|ytd)s?[\W\d]*"
+)
+_SPOILT_FIRST = r"[-+]?inf(inity)?|#[a-z/0]+[!?]|=.*|(\pL+ |[<>~] ?)?[-+]?\pN+[.,．]\pN+\??"
+_SPOILT_LAST = rf"{_SPOILT_FIRST}|\pL+\??|[-+]?\d\S*"
+_MISSPELT_DATE = r"[-+]?\d|[^\W\d]{1,5}\W*\d\d|(?i:" + "|".join(MONTHS) + r")\W*\d"
+_NEAR = 30
 
 
 @dataclass
@@ -29,118 +37,110 @@ class BodyFinder:
     time: int | None
     notes: list[str] = field(default_factory=list)
 
-    def _has_value(self, row: int) -> bool:
-        return bool(is_number(as_text([cell for at, cell in enumerate(self.grid.row(row)) if at != self.time])).any())
+    def _has_value(self, rows: Ints) -> Bools:
+        return self.grid.take(rows).flags(is_number)[np.arange(len(self.grid.columns)) != self.time].any(axis=0)
 
     def _key(self, row: int) -> str:
         """The cell that should hold the date, or the row's first cell."""
-        if self.time is None:
-            return next(filter(None, self.grid.row(row)), "")
-        return self.grid.columns[self.time][row].as_py() or ""
+        cells = self.grid.row(row)
+        return next(filter(None, cells), "") if self.time is None else "".join(cells[self.time : self.time + 1])
 
     def _stray(self, row: int) -> InputError:
         where, key = self.grid.place(row), self._key(row)
         if self.time is None:
-            return not_a_number(f"{key!r:.60} ({where})")
+            return not_a_number(key, f"{key!r:.60} ({where})")
         if re.fullmatch(r"\d{4}", key):
             return InputError(f"{key!r} ({where}) is a year among shorter periods. Keep the rows of one frequency.")
         cause = f"{key!r:.60} ({where}) is not a date" if key else f"There is no date on {where}"
         return InputError(f"{cause}. Correct it, or delete the row.")
 
+    def _is_aside(self, row: int) -> bool:
+        """A row that is empty, a comment or a total."""
+        cells = as_text(self.grid.row(row))
+        is_comment = cells[0].as_py().startswith("#") and " " in (self.grid.delimiter or "") + cells[0].as_py()
+        return is_comment or bool(is_missing(cells).all() or matches(cells[: (self.time or 0) + 1], _SUMMARY).any())
+
     def _edge(self, direction: int) -> int:
         """The first or last row of data. A date with no value in the titles or the footer is not one."""
         rows = np.flatnonzero(self.is_data)[::-direction]
-        is_value = np.arange(len(self.grid.columns)) != self.time
-        has_value = self.grid.take(rows[:1000]).flags(is_number)[is_value].any(axis=0)
-        row = int(rows[has_value.argmax()])
+        row = int(rows[self._has_value(rows[:1000]).argmax()])
         while 0 <= row + direction < len(self.grid) and self.is_data[row + direction]:
             row += direction
         return row
 
-    def _check_neighbour(self, row: int) -> None:
-        """A misspelt first or last row must not pass for a title or a footer."""
-        if not 0 <= row < len(self.grid):
-            return
-        key = self._key(row)
-        if re.match(r"[-+]?\d", key) and (self._has_value(row) if self.time is not None else " " not in key):
-            raise self._stray(row)
+    def _digits(self, row: int) -> list[int]:
+        """The size of each number in a row. A total has more digits than the data."""
+        cells = as_text([cell for at, cell in enumerate(self.grid.row(row)) if at != self.time])
+        return [len(re.findall(r"\d+|$", cell)[0]) for cell in cells.filter(is_number(cells)).to_pylist()]
+
+    def _beyond(self, rows: Ints, direction: int) -> list[int]:
+        """The rows with numbers next to an end of the data. None whose date is misspelt or absent may be among them."""
+        near = rows[::-direction][:_NEAR]
+        beyond = range(near[0] + direction, len(self.grid) if direction > 0 else -1, direction)
+        found = [] if self.time is None else list(takewhile(self._digits, beyond[:_NEAR]))
+        for row in found:
+            # Above the data, a word and a number are metadata, and the first row is a heading.
+            is_unlabelled = row == beyond[0] > 0 and re.fullmatch(r"\w*" if direction > 0 else "", self._key(row))
+            is_like_data = is_unlabelled and self._digits(row) in map(self._digits, near)
+            if (is_like_data or re.match(_MISSPELT_DATE, self._key(row))) and not self._is_aside(row):
+                raise self._stray(row)
+        return found
 
     def _is_new_table(self, between: range, first: int) -> bool:
         """Whether text within the data begins another table, and not just another page of this one."""
         above = {tuple(self.grid.row(row)) for row in range(max(0, first - 50), first)}
-        others = [row for row in between if tuple(self.grid.row(row)) not in above and not self._is_aside(row)]
+        is_repeat = [tuple(self.grid.row(row)) in above for row in between]
+        others = [row for row, seen in zip(between, is_repeat, strict=True) if not seen and not self._is_aside(row)]
         if not others:
             return False
-        has_heading = any(sum(map(bool, self.grid.row(row)[1:])) and not self._has_value(row) for row in between)
-        if self.time is None or not has_heading or not first:
-            raise self._stray(others[0])
-        following = self._key(between.stop)
-        earlier = self.grid.columns[self.time][first : between.start]
-        is_restart = matches(earlier, re.escape(following)).any() or len(following) < len(self._key(first)) - 1
-        if is_restart and len(between) > 1:
-            return True
-        if any(tuple(self.grid.row(row)) in above for row in between) and not any(map(self._has_value, others)):
-            return False
+        has_value = dict(zip(between, self._has_value(np.array(between)), strict=True))
+        has_heading = any(any(self.grid.row(row)[1:]) and not has_value[row] for row in between)
+        if self.time is not None and first and has_heading:
+            following, earlier = self._key(between.stop), self.grid.columns[self.time][first : between.start]
+            is_restart = matches(earlier, re.escape(following)).any() or len(following) < len(self._key(first)) - 1
+            if is_restart and len(between) > 1:
+                return True
+            if any(is_repeat) and not any(map(has_value.get, others)):
+                return False
         raise self._stray(others[0])
 
-    def _is_aside(self, row: int) -> bool:
-        cells = self.grid.row(row)
-        return bool(is_missing(as_text(cells)).all()) or (
-            cells[0].startswith("#") and " " in (self.grid.delimiter or "") + cells[0]
-        )
-
-    def _note_footer(self, last: int) -> None:
-        rows = range(last + 1, min(last + 20, len(self.grid)))
-        row = next((row for row in rows if self.time is None or self._has_value(row)), None)
-        if row is not None:
-            self.notes.append(f"Took {self.grid.place(row)} ({' '.join(self.grid.row(row))!r:.60}) for a footer.")
-
     def rows(self) -> Ints:
-        """The rows of the first table."""
+        """The rows of the first table. Those that have a number and are left out are counted in the notes."""
         first, last = self._edge(-1), self._edge(1)
-        if self.time is not None:
-            self._check_neighbour(first - 1)
-        rows = np.flatnonzero(self.is_data[first : last + 1]) + first
+        rows, kind = np.flatnonzero(self.is_data[first : last + 1]) + first, "totals, titles or footers"
+        top = min([first, *filter(None, self._beyond(rows, -1))])
         for at in np.flatnonzero(np.diff(rows) > 1):
-            between = range(rows[at] + 1, rows[at + 1])
-            if self._is_new_table(between, first):
-                self.notes.append(f"Left out a second table, which begins on {self.grid.place(between.start)}.")
-                return rows[: at + 1]
-        self._check_neighbour(last + 1)
-        self._note_footer(last)
+            if self._is_new_table(range(rows[at] + 1, rows[at + 1]), first):
+                rows, kind = rows[: at + 1], f"a second table, which begins on {self.grid.place(rows[at] + 1)}"
+                break
+        else:
+            self._beyond(rows, 1)
+        others = np.setdiff1d(np.arange(top, len(self.grid)), rows, assume_unique=True)
+        if len(others := others[self._has_value(others)]):
+            example = f"{self.grid.place(others[0])} ({' '.join(self.grid.row(others[0]))!r:.60})"
+            self.notes.append(f"Left out {len(others):,} row(s) with numbers, from {example} on, as {kind}.")
         return rows
-
-
-def _spoilt_ends(values: Grid, has_number: Bools, is_summary: Bools) -> list[int]:
-    """The rows that touch the numbers and hold a spoilt one, which must not pass for a heading or a footer."""
-    rows = np.flatnonzero(has_number)
-    if not rows.size:
-        return []
-    ends = [(rows[0] - 1, rows[0], _SPOILT_FIRST), (rows[-1] + 1, rows[-1], _SPOILT_LAST)]
-    return [
-        int(row)
-        for row, beside, pattern in ends
-        if 0 < row < len(values) and abs(values.lines[row] - values.lines[beside]) == 1 and not is_summary[row]
-        if matches(as_text(values.row(row)), pattern).any()
-    ]
 
 
 def rows_with_numbers(grid: Grid, marks: tuple[str, ...]) -> Bools:
     """In a table without dates, the rows with a number, or with only missing values, in its columns of numbers."""
     counts = grid.sample().flags(is_number).sum(axis=1)
-    columns = [column for column, count in zip(grid.columns, counts, strict=True) if count > counts.max() / 4]
-    if not columns:
+    if not counts.any():
         return np.zeros(len(grid), dtype=bool)
-    values = replace(grid, columns=columns)
+    values = replace(grid, columns=[grid.columns[at] for at in np.flatnonzero(counts > counts.max() / 4)])
     numbers, gaps = values.flags(is_number), values.flags(partial(is_missing, marks=marks))
-    has_number, is_empty = numbers.any(axis=0) & ~matches(grid.columns[0], _SUMMARY), gaps.all(axis=0)
+    is_summary = matches(grid.columns[0], _SUMMARY)
+    has_number, is_empty = numbers.any(axis=0) & ~is_summary, gaps.all(axis=0)
     # A number in a title or in metadata has words beside it, and the heading below it.
     first_clean = int((has_number & (numbers | gaps).all(axis=0)).argmax())
     has_number[: max(np.flatnonzero(~(has_number | is_empty)[:first_clean]), default=0)] = False
-    has_number[_spoilt_ends(values, has_number, matches(grid.columns[0], _SUMMARY))] = True
+    # A spoilt number that touches the others must not pass for a heading or a footer.
+    first, last = has_number.argmax(), len(grid) - 1 - has_number[::-1].argmax()
+    for row, beside, spoilt in ((first - 1, first, _SPOILT_FIRST), (last + 1, last, _SPOILT_LAST)):
+        if 0 < row < len(grid) and abs(grid.lines[row] - grid.lines[beside]) == 1 and not is_summary[row]:
+            has_number[row] = matches(as_text(values.row(row)), spoilt).any()
     is_within = np.logical_or.accumulate(has_number) & np.logical_or.accumulate(has_number[::-1])[::-1]
-    is_marked = grid.flags(partial(is_missing, marks=marks)).all(axis=0)
-    is_data = has_number | is_empty & (is_within | is_marked)
+    is_data = has_number | is_empty & (is_within | grid.flags(partial(is_missing, marks=marks)).all(axis=0))
     # pandas heads an unnamed Series with a bare 0, above numbers that all have a decimal point.
     if grid.row(0) == ["0"] and len(grid) > 10 and matches(grid.columns[0][1:1000], r".*[.e].*|").all():
         is_data[0] = False

@@ -4,82 +4,88 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+from typing import Any
 
-import ftfy
+import chardet
 import numpy as np
+import pyarrow as pa
 
-from tsdensity._util.arrays import Ints
 from tsdensity._util.errors import InputError
-from tsdensity.io.grid import Grid, check_rows, grid_of
+from tsdensity._util.text import joined
+from tsdensity.io.grid import Grid, check_shape
+from tsdensity.io.marks import as_cells, is_missing
+from tsdensity.io.numbers import is_number
 
+# Digits and a few headings are too little to tell code pages apart, so the choice is among those that Excel saves.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # In order of preference: a comma or a space may be part of a number or a date, a tab or a semicolon is not.
 _DELIMITERS = ["\t", ";", "|", ",", " "]
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_QUOTED = '"[^"]*"|\''
-_BLOCK_ROWS = 5000
 _NO_DELIMITER = "\x1f"
+_BLOCK_ROWS = 5000
 
 
-def _check_is_table(text: str) -> None:
-    if "\0" in text:
-        raise InputError("The file is damaged, or is not text, an Excel workbook or Parquet. Save it as CSV in UTF-8.")
+def _decoded(data: bytes) -> str:
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    text = data.decode(encoding or "utf-8", errors="replace")
+    if "\0" in text or text.endswith("\ufffd"):
+        raise InputError("The file is cut short, or is not text, an Excel workbook or Parquet. Save it as CSV in UTF-8.")
     if re.match(r'(?i)\s*(<[!?]|<(html|head|body|table|div)\b|\{\s*"|\[\s*[\[{\d])', text[:1000]):
         raise InputError("The file holds HTML, XML or JSON, not a table. Download or export it as CSV.")
+    return text.lstrip("\ufeff")
 
 
-def _typical_line(text: str) -> str:
-    """A line of middling length from below any titles and above any footer, without its quoted text."""
-    lines = re.findall(r"\S[^\r\n]*", re.sub(_QUOTED, "_", text[:1_000_000]))[:1000] or [""]
+def _sniff(text: str) -> str:
+    """The delimiter in a line of middling length from below any titles and above any footer, outside its quotes."""
+    lines = re.findall(r"\S[^\r\n]*", re.sub('"[^"]*"|\'', "_", text[:1_000_000]))[:1000] or [""]
     lines = sorted(lines[len(lines) * 3 // 5 : len(lines) * 4 // 5 + 1], key=len)
-    return lines[(len(lines) - 1) // 2].rstrip(" ")
+    return next((mark for mark in _DELIMITERS if mark in lines[(len(lines) - 1) // 2].rstrip(" ")), _NO_DELIMITER)
 
 
-def _sniff(line: str) -> str:
-    sniffer = csv.Sniffer()
-    sniffer.preferred = _DELIMITERS
-    try:
-        return sniffer.sniff(line, "".join(_DELIMITERS)).delimiter
-    except csv.Error:
-        return _NO_DELIMITER
-
-
-def _blocks(text: str, delimiter: str) -> Iterator[tuple[list[list[str]], Ints]]:
+def _numbered_rows(text: str, delimiter: str) -> Iterator[tuple[Any, ...]]:
     # The added line comes back as an empty row, unless a quotation mark is still open.
     lines: Iterator[str] = chain(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), ["\n"])
     if delimiter == " ":
-        # The mark before a heading is no column.
-        lines = (re.sub("^# +", "#", line.strip()) for line in lines)
-    reader = csv.reader((line.lstrip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True)
-    rows: list[list[str]] = []
-    starts, done = [0], 0
+        lines = (re.sub("^# +", "#", line.strip()) for line in lines)  # The mark before a heading is no column.
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line, done, row = 1, 0, ["open"]
     try:
-        while True:
-            block, starts = [], []
-            for row in islice(reader, _BLOCK_ROWS):
-                block.append(row)
-                starts.append(done + 1)
-                done = reader.line_num
-            if not block:
-                break
-            rows, last = block, starts[-1]
-            yield rows, np.array(starts)
+        for row in reader:
+            line, done = done + 1, reader.line_num
+            yield line, *row
     except csv.Error:
-        raise _unclosed(done + 1) from None
-    if rows[-1]:
-        raise _unclosed(last)
+        line, row = done + 1, ["open"]
+    if row:
+        raise InputError(f"A cell on line {line} does not end: it opens a quotation mark, or is very long. Correct it.")
 
 
-def _unclosed(line: int) -> InputError:
-    return InputError(f"A cell on line {line} does not end: it opens a quotation mark, or is very long. Correct it.")
+def _is_one_column(grid: Grid, has_decimal: bool) -> bool:
+    """A single column of numbers like 1,5 or 1 234 looks delimited, but its heading is one cell."""
+    top = grid.take(np.flatnonzero(grid.columns[0][:1000].is_valid()))
+    cells = joined(grid.delimiter or "", *top.columns)
+    is_whole = is_number(cells)
+    rows = np.flatnonzero(is_whole)
+    if len(rows) < max(2, 0.3 * len(top)) or (is_whole | is_missing(cells))[rows[0] : rows[-1] + 1].mean() < 0.9:
+        return False
+    return len(top.row(rows[0] - 1)) == 1 if rows[0] else has_decimal
 
 
-def read_delimited(data: bytes, delimiter: str | None) -> Grid:
-    """The cells of delimited text."""
-    check_rows(data.count(b"\n") or data.count(b"\r"))
-    text = ftfy.guess_bytes(data)[0].lstrip("\ufeff")
-    _check_is_table(text)
-    delimiter = _sniff(_typical_line(text)) if delimiter is None else _NAMED_DELIMITERS.get(delimiter, delimiter)
+def read_delimited(data: bytes, named: str | None, has_decimal: bool) -> Grid:
+    """The cells of delimited text. Only one block of rows at a time is held as Python objects."""
+    check_shape(count := data.count(b"\n") or data.count(b"\r"), 1)
+    text = _decoded(data)
+    delimiter = _sniff(text) if named is None else _NAMED_DELIMITERS.get(named, named)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise InputError(f"The delimiter must be one character, 'tab' or 'space', not {delimiter!r}.")
-    return grid_of(_blocks(text, delimiter), delimiter)
+    rows, blocks = _numbered_rows(text, delimiter), []
+    while block := list(islice(rows, _BLOCK_ROWS)):
+        check_shape(count, max(map(len, block)) - 1)
+        lines, *cells = zip_longest(*block)
+        blocks.append(pa.table([pa.array(lines), *map(as_cells, cells)], list(map(str, range(len(cells) + 1)))))
+    starts, *columns = (column.combine_chunks() for column in pa.concat_tables(blocks, promote_options="default"))
+    grid = Grid(columns, starts.to_numpy(), delimiter)
+    if named is None and delimiter in ", " and len(columns) > 1 and _is_one_column(grid, has_decimal):
+        return replace(grid, columns=[joined(delimiter, *columns)], delimiter=_NO_DELIMITER)
+    return grid

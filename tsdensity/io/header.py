@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from tsdensity._util.errors import InputError
-from tsdensity._util.text import as_bools, as_text
-from tsdensity.io.grid import Grid, is_filled
+from tsdensity._util.text import as_bools, as_text, is_filled
+from tsdensity.io.grid import Grid
 from tsdensity.io.numbers import is_number
 from tsdensity.io.times import is_time_name
 

@@ -1,7 +1,6 @@
 """Numbers as people write them: 1,234.5, 1.234,5, $12, (3.2), 4%, 1.5K."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -10,41 +9,32 @@ import pyarrow.compute as pc
 
 from tsdensity._util.arrays import Bools, Floats
 from tsdensity._util.errors import InputError
-from tsdensity._util.text import Text, as_bools, as_floats, matches, substitute
+from tsdensity._util.text import Text, as_floats, matches, substitute
+from tsdensity.io.marks import ACCOUNTING_ZERO, DASH, MISSING_CODES
 
-_MISSING = r"|\.{1,3}|…|[-–—]{1,3}|[:?]|#?n[./]?a\.?|#n/a n/a|<na>|-?nan|nat|null|none|missing|n[./]?[dc]\.?|#nv|\\n"
-_MISSING_CODES = (-99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999)
 _UNIT = r"(?:(?:us|[acr]|nz|hk)?\p{Sc}|%|usd|eur|gbp|jpy|chf|cad|aud|cny|inr|sek|nok|dkk|pln|kr\.?|zł)"
 _SPACE = r"[\s\pZ]*"
-_SUFFIXES = {"k": 3, "m": 6, "b": 9, "bn": 9}
+_ZERO = f"{ACCOUNTING_ZERO}|{_UNIT}{_SPACE}{DASH}|{DASH}{_SPACE}{_UNIT}"
+_SUFFIXES = {"k": "e3", "m": "e6", "bn?": "e9"}
 
 
-def _digits(decimal: str) -> str:
+def _number(decimal: str) -> str:
     """Thousands come in threes, or in India in twos and a last three."""
     group = rf"[{',' if decimal == '.' else '.'}'’\s\pZ]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-    return rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+)?"
-
-
-def _number(digits: str) -> str:
+    amount = rf"(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[-+]?\d+| ?(?-i:[kKMB]|bn))?"
     unit, sign = f"(?:{_SPACE}{_UNIT}{_SPACE})?", "[-+−–]"
-    amount = f"(?:{digits})(?: ?(?-i:[kKMB]|bn))?"
-    return rf"{sign}? ?{unit}{amount}{unit}|{unit}{sign}{amount}{unit}|{unit}\({unit}{amount}{unit}\){unit}|{amount}-"
+    signed = rf"{sign}? ?{unit}{amount}{unit}|{unit}{sign}{amount}{unit}|{amount}-"
+    return rf"{signed}|{unit}\({unit}{amount}{unit}\){unit}|{_ZERO}"
 
 
-_WITH = {decimal: _number(_digits(decimal)) for decimal in ".,"}
+_WITH = {decimal: _number(decimal) for decimal in ".,"}
 _POINT_BEYOND_DOUBT = r"-?(\d*\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+)(e.*)?"
-_PLAIN = r"-?\d+\.?\d*(?:e[-+]?\d+)?"
-
-
-def is_missing(text: Text, marks: Collection[str] = ()) -> Bools:
-    """Which cells are empty, or hold a mark for a missing value."""
-    return matches(text.fill_null(""), "|".join([_MISSING, *map(re.escape, marks)]))
 
 
 def is_number(text: Text) -> Bools:
     """Which cells are numbers, with either decimal mark."""
-    return matches(text, f"{_PLAIN}|{_WITH['.']}|{_WITH[',']}")
+    return matches(text, f"{_WITH['.']}|{_WITH[',']}")
 
 
 def decimal_evidence(text: Text) -> str | None:
@@ -54,13 +44,28 @@ def decimal_evidence(text: Text) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
+def _convert(text: Text, decimal: str) -> Floats:
+    is_negative = matches(text, r"\D*[-−–(]\D*\d.*|.*\d-")
+    plain = substitute(pc.utf8_lower(text), (_UNIT, ""), (rf"^[^\d{decimal}]+|[^\d{decimal}ekmbn+-]|-$", ""))
+    if matches(plain, ".*[kmbn]").any():
+        plain = substitute(plain, *_SUFFIXES.items())
+    return np.where(is_negative, -1, 1) * as_floats(pc.replace_substring(plain, ",", "."), empty=0)
+
+
 def _settle(text: Text, hint: Callable[[str], str | None], show: Callable[[int], str]) -> str:
+    """The decimal mark. Where every number that has a mark is like 1.155, those without one may show its size."""
     is_open = matches(text, r".*\d[.,]\d{3}(\D.*)?") & is_number(text)
-    if not is_open.any():
-        return decimal_evidence(text) or "."
+    if (evidence := decimal_evidence(text)) or not is_open.any():
+        return evidence or "."
     row = int(is_open.argmax())
-    decimal = decimal_evidence(text) or hint("," if "," in text[row].as_py() else ".")
-    if decimal is None:
+    mark, other = ",." if "," in text[row].as_py() else ".,"
+    whole = _convert(text.filter(matches(text, "[^.,]*") & is_number(text)), mark)
+    sizes = np.unique(np.abs(whole[(whole != 0) & ~np.isin(whole, MISSING_CODES)]))
+    # 980 is nearer in ratio to 1,155 than to 1.155. A single such value may be a code or a slip, and settles nothing.
+    is_nearer = sizes > np.sqrt(1000) * np.median(np.abs(_convert(text.filter(is_open), mark)))
+    if len(sizes) > 2 and is_nearer.all() and is_open.sum() > 2:
+        return other
+    if is_nearer.any() or (decimal := hint(mark)) is None:
         raise InputError(
             f"The numbers are ambiguous: {show(row)} could have a decimal mark or a thousands separator. Pass "
             "--decimal . or --decimal , (decimal= in read_series)."
@@ -68,73 +73,29 @@ def _settle(text: Text, hint: Callable[[str], str | None], show: Callable[[int],
     return decimal
 
 
-def _convert(text: Text, decimal: str) -> Floats:
-    is_negative = matches(text, r"[^\d]*[-−–(].*|.*-")
-    plain = substitute(pc.utf8_lower(text), (_UNIT, ""), (rf"^[^\d{decimal}]+|[^\d{decimal}ekmbn+-]|-$", ""))
-    plain = pc.replace_substring(plain, ",", ".")
-    scales = np.ones(len(text))
-    if matches(plain, ".*[kmbn]").any():
-        scales = np.select([matches(plain, f".*{end}") for end in _SUFFIXES], [10.0**n for n in _SUFFIXES.values()], 1)
-        plain = substitute(plain, ("[kmbn]+$", ""))
-    return np.where(is_negative, -1, 1) * scales * as_floats(plain)
-
-
-def _plain_numbers(text: Text) -> Floats | None:
-    """The quick way, when every cell is a number as programs write it and some decimal point is beyond doubt."""
-    with suppress(pa.ArrowInvalid):
-        values = as_floats(text)
-        if matches(text[:1000], _POINT_BEYOND_DOUBT).any() or not as_bools(pc.match_substring(text, ".")).any():
-            return values
-    return None
-
-
 def parse_numbers(
-    text: Text,
-    show: Callable[[int], str],
-    decimal: str | None,
-    hint: Callable[[str], str | None],
-    marks: Collection[str] = (),
+    text: Text, show: Callable[[int], str], decimal: str | None, hint: Callable[[str], str | None]
 ) -> Floats:
-    """A column's values, NaN where they are missing.
-
-    `show` describes a cell for messages. `hint` is given the mark in 1,234 or 1.234 if the column cannot settle it.
-    """
-    rows = np.flatnonzero(~is_missing(text, marks))
-    values, cells = np.full(len(text), np.nan), text.take(rows)
-    numbers = None if decimal == "," else _plain_numbers(cells)
-    if numbers is None:
-        decimal = decimal or _settle(cells, hint, lambda row: show(rows[row]))
-        is_wrong = ~matches(cells, _WITH[decimal])
-        if is_wrong.any():
-            raise _stray(cells, int(is_wrong.argmax()), decimal, lambda row: show(rows[row]))
-        numbers = _convert(cells, decimal)
-    if not np.isfinite(numbers).all():
-        raise _stray(cells, int(np.isfinite(numbers).argmin()), ".", lambda row: show(rows[row]))
-    values[rows] = numbers
-    return values
+    """The cells' values. `show` describes one for messages, and `hint` is given a mark that they cannot settle."""
+    if decimal != "," and matches(text[:1000], _POINT_BEYOND_DOUBT).any():
+        with suppress(pa.ArrowInvalid):  # The quick way, for numbers as programs write them.
+            return as_floats(text)
+    decimal = decimal or _settle(text, hint, show)
+    if (is_wrong := ~matches(text, _WITH[decimal])).any():
+        row = int(is_wrong.argmax())
+        if is_number(text[row : row + 1])[0]:
+            raise InputError(f"{show(row)} does not have the decimal mark {decimal!r}. Write all the numbers one way.")
+        raise not_a_number(text[row].as_py(), show(row))
+    return _convert(text, decimal)
 
 
-def _stray(cells: Text, row: int, decimal: str, show: Callable[[int], str]) -> InputError:
-    cell = cells[row : row + 1]
-    if matches(cell, r"[-+]?(inf(inity)?|∞|[\d.]+e\+?\d{3,})")[0]:
-        return InputError(f"{show(row)} is infinite. Correct it, or empty the cell to leave a gap.")
-    if is_number(cell)[0]:
-        return InputError(f"{show(row)} does not have the decimal mark {decimal!r}. Write all the numbers one way.")
-    return not_a_number(show(row))
-
-
-def not_a_number(cell: str) -> InputError:
-    """The error for a word among the numbers."""
+def not_a_number(cell: str, shown: str) -> InputError:
+    """The error for something else among the numbers."""
+    if cell.lower().lstrip("+-") in ("inf", "infinity", "∞"):
+        return InputError(f"{shown} is infinite. Correct it, or empty the cell to leave a gap.")
+    if cell.startswith("="):
+        return InputError(f"{shown} is a formula with no stored value. Open the file in a spreadsheet, and save it.")
     return InputError(
-        f"{cell} is not a number. Correct it, or if it marks a missing value, pass it to --missing "
+        f"{shown} is not a number. Correct it, or if it marks a missing value, pass it to --missing "
         "(missing= in read_series)."
     )
-
-
-def missing_codes(values: Floats) -> Bools:
-    """Where a code such as -999 stands for a missing value, as its distance below all the others shows."""
-    is_code = np.isin(values, _MISSING_CODES)
-    others = values[~is_code & ~np.isnan(values)]
-    if not is_code.any() or not others.size:
-        return is_code
-    return is_code & (values < others.min() - np.ptp(others) / 2)

@@ -1,168 +1,99 @@
 """Read a file as users have it: first as a table, then as one series."""
 
-import os
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import IO, Any, TypeAlias
+from dataclasses import replace
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from tsdensity._util.errors import InputError
+from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity._util.terminal import printable
-from tsdensity._util.text import joined
+from tsdensity._util.text import as_bools, is_filled
 from tsdensity.io.body import BodyFinder, rows_with_numbers
-from tsdensity.io.grid import Grid, is_filled
+from tsdensity.io.grid import Grid
 from tsdensity.io.header import column_names, heading_rows
-from tsdensity.io.numbers import is_missing, is_number
+from tsdensity.io.hints import Hints
+from tsdensity.io.marks import without_flags
+from tsdensity.io.numbers import is_number
+from tsdensity.io.repeats import one_row_each
+from tsdensity.io.sources import File, read_bytes
 from tsdensity.io.table import Table
-from tsdensity.io.time_columns import TimeColumns
 from tsdensity.io.times import find_times
 from tsdensity.series.history import History, as_history
-
-File: TypeAlias = str | os.PathLike[str] | IO[Any]
-
-MAX_BYTES = 8_000_000_000
-_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_COMPRESSED = (b"\x1f\x8b", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd")
+from tsdensity.series.kept_freq import keep_freq
+from tsdensity.series.labels import show_label
 
 
-@dataclass(frozen=True)
-class Hints:
-    """What a user can say about a file that does not speak for itself. `read_series` describes each."""
-
-    date_column: str | None = None
-    dayfirst: bool | None = None
-    date_format: str | None = None
-    decimal: str | None = None
-    delimiter: str | None = None
-    missing: tuple[str, ...] = ()
-    sheet: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
-
-
-def _read_stream(stream: IO[Any]) -> bytes:
-    blocks, size = [], 0
-    while size <= MAX_BYTES and (block := stream.read(2**24)):
-        blocks.append(block.encode() if isinstance(block, str) else block)
-        size += len(block)
-    _check_size(size)
-    return b"".join(blocks)
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"The file is larger than the limit of {MAX_BYTES / 1e9:g} GB. Keep fewer rows or columns.")
-
-
-def _read_bytes(file: File) -> bytes:
-    if not isinstance(file, str | os.PathLike):
-        if not hasattr(file, "read"):
-            raise InputError(f"Expected a path or an open file, not a {type(file).__name__}.")
-        return _read_stream(file)
-    if file == "-":
-        return _read_stream(getattr(sys.stdin, "buffer", sys.stdin))
-    try:
-        with open(os.path.expanduser(file), "rb") as stream:
-            _check_size(os.fstat(stream.fileno()).st_size)
-            return _read_stream(stream)
-    except OSError as error:
-        remedy = "Download it first." if "://" in str(file) else "Check the path."
-        raise InputError(f"Cannot read {file!s:.200}: {error.strerror}. {remedy}") from None
-
-
-def _only_sheet(sheets: dict[str, Grid]) -> Grid:
-    """A sheet of notes beside the data needs no choice."""
-    names = [
-        name for name, grid in sheets.items() if any(is_number(cells).sum() > 4 for cells in grid.sample().columns)
-    ]
-    if len(names) > 1:
-        raise InputError(
-            f"Several sheets hold numbers: {', '.join(names)}. Choose one with --sheet (sheet= in read_series)."
-        )
-    return sheets[names[0]] if names else max(sheets.values(), key=len)
-
-
-def _read_grid(data: bytes, hints: Hints) -> tuple[Grid, dict[int, pd.Index]]:
-    if data.startswith(_COMPRESSED):
-        raise InputError("The file is compressed. Unpack it first, or pipe it in and give - as the file.")
+def _read_grid(data: bytes, hints: Hints) -> Grid:
     # Their libraries take a moment to load, and a file needs only one.
     if data.startswith(b"PAR1"):
         from tsdensity.io.parquet import read_parquet
 
         return read_parquet(data)
-    if data.startswith(_WORKBOOK):
-        from tsdensity.io.workbooks import read_sheets
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        from tsdensity.io.workbooks import read_workbook
 
-        return _only_sheet(read_sheets(data, hints.sheet)), {}
+        return read_workbook(data, None if hints.sheet is None else str(hints.sheet))
     from tsdensity.io.delimited import read_delimited
 
-    return read_delimited(data, hints.delimiter), {}
+    return read_delimited(data, hints.delimiter, hints.decimal is not None)
 
 
-def _rejoined(grid: Grid, hints: Hints) -> Grid:
-    """A single column of numbers like 1,5 or 1 234 looks delimited, but its heading is one cell."""
-    if hints.delimiter or grid.delimiter not in (",", " ") or len(grid.columns) == 1:
-        return grid
-    top = joined(grid.delimiter, *grid.top(1000).columns)
-    is_whole = is_number(top)
-    first, last = np.flatnonzero(is_whole)[[0, -1]] if is_whole.any() else (0, -1)
-    if last <= first or (is_whole | is_missing(top))[first : last + 1].mean() < 0.9 or is_whole.mean() < 0.3:
-        return grid
-    is_one_column = len(grid.row(first - 1)) == 1 if first else hints.decimal is not None
-    return replace(grid, columns=[joined(grid.delimiter, *grid.columns)]) if is_one_column else grid
+def _without_empty_rows(grid: Grid) -> Grid:
+    """In a file of one column, a quoted empty cell is a missing value and stays."""
+    is_used = reduce(np.logical_or, map(is_filled, grid.columns), np.zeros(len(grid), dtype=bool))
+    if not is_used.any():
+        raise InputError("The file is empty. Pass one with a column of numbers.")
+    if is_used.sum() == 1 and not grid.flags(is_number).any():
+        raise InputError("The file has a heading but no rows of data. Download or export it again.")
+    return grid.take(np.flatnonzero(is_used if grid.columns[1:] else as_bools(grid.columns[0].is_valid())))
 
 
-def _find_rows(grid: Grid, times: TimeColumns | None, hints: Hints) -> tuple[np.ndarray, list[str]]:
+def read_table(file: File, hints: Hints) -> Table:
+    """The table in a file, with its dates read and its columns named but none of them chosen."""
+    written = _without_empty_rows(_read_grid(read_bytes(file), hints))
+    grid = replace(written, columns=list(map(without_flags, written.columns)))
+    times = find_times(grid, hints.date_column, hints.date_format)
+    time, parts = (None, []) if times is None else (times.main, list(times.parts.values()))
+    if time is not None and parts:  # A year or a day may be written once, above the rows that share it.
+        above = pc.fill_null_forward(pc.if_else(is_filled(grid.columns[time]), grid.columns[time], None))
+        grid.columns[time] = pc.if_else(is_filled(grid.columns[parts[0]]), above, grid.columns[time])
     is_data = rows_with_numbers(grid, hints.missing) if times is None else times.is_label(grid, hints.date_format)
     if not is_data.any():
-        last = " ".join(grid.row(len(grid) // 2))
-        lack = "has no numbers" if times is None else f"has no dates that can be read in column {times.main + 1}"
-        raise InputError(f"The file {lack}: {grid.place(len(grid) // 2)} is {last!r:.80}. Check the file and options.")
-    finder = BodyFinder(grid, is_data, None if times is None else times.main)
-    return finder.rows(), finder.notes
-
-
-def read_table(file: File, hints: Hints | None = None) -> Table:
-    """The table in a file, with its dates read and its columns named but none of them chosen."""
-    hints = hints or Hints()
-    whole, typed_times = _read_grid(_read_bytes(file), hints)
-    grid = whole.without_empty_rows()
-    if not any(is_filled(column).any() for column in grid.columns):
-        raise InputError("The file is empty. Pass one with a column of numbers.")
-    if len(grid) == 1 and not grid.flags(is_number).any():
-        raise InputError("The file has a heading but no rows of data. Download or export it again.")
-    grid = _rejoined(grid, hints)
-    times = find_times(grid, hints.date_column, hints.date_format)
-    rows, notes = _find_rows(grid, times, hints)
-    body, time = grid.take(rows), None if times is None else times.main
-    names = column_names(heading_rows(grid, int(rows[0]), body, time), body, time)
-    if times is None:
-        index = pd.RangeIndex(len(body))
-        if body.lines[-1] - body.lines[0] > rows[-1] - rows[0]:
-            notes.append("Skipped the empty lines among the values. Write NA on a line to mark a gap.")
-    elif times.main in typed_times and not times.parts:
-        index = typed_times[times.main][body.lines - 1].rename("date")
-    else:
-        index = times.labels(body, names[times.main], hints.dayfirst, hints.date_format)
-        index = index.rename("date") if isinstance(index, pd.DatetimeIndex) else index
+        lack = "has no numbers" if time is None else f"has no dates that can be read in column {time + 1}"
+        example = f"{grid.place(len(grid) // 2)} is {' '.join(grid.row(len(grid) // 2))!r:.80}"
+        raise InputError(f"The file {lack}: {example}. Check the file and options.")
+    finder = BodyFinder(grid, is_data, time)
+    rows = finder.rows()
+    body = grid.take(rows)
+    names = column_names(heading_rows(written, int(rows[0]), body, time), body, time)
+    index = pd.RangeIndex(len(body)) if times is None else times.labels(body, names[times.main], hints)
+    if times is None and (empty := body.lines[-1] - body.lines[0] - (rows[-1] - rows[0])):
+        finder.notes.append(f"Skipped the empty lines among the values: {empty:,}. Write NA on a line to mark a gap.")
     positions = {
         name: at
         for at, name in enumerate(names)
-        if (times is None or at not in times.all) and (name != f"column {at + 1}" or is_filled(body.columns[at]).any())
+        if at not in (time, *parts) and (name != f"column {at + 1}" or is_filled(body.columns[at]).any())
     }
-    return Table(body, index, positions, hints.decimal, hints.missing, notes)
+    return Table(written.take(rows), index, positions, hints, finder.notes)
 
 
-def history_of(table: Table, column: str | int | None, freq: Any) -> tuple[History, list[str]]:
-    """One column of a table on its calendar, and the lines that tell the user what was read."""
-    series = table.series(table.choose(column))
-    history = as_history(series, freq=freq)
-    return history, [f"Read {series.name!r}: {history.describe()}.", *table.notes]
+def history_of(rows: pd.DataFrame, freq: Any) -> tuple[History, list[str]]:
+    """The first column on its calendar, and the lines that tell the user what was read."""
+    series = rows.iloc[:, 0]
+    try:
+        history = as_history(series, freq=freq)
+    except RepeatedDatesError as error:
+        remedy = "Pass --repeats sum or mean (repeats= in read_series) to merge them, or --time-zone for local times."
+        raise RepeatedDatesError(f"{error} {remedy}") from None
+    notes = [f"Read {series.name!r}: {history.describe()}."]
+    if len(empty := series.index[series.isna()].difference(history.index) if series.hasnans else ()):
+        notes.append(f"Left out {len(empty):,} row(s) with no value, from {show_label(empty[0])} on: they are no gap.")
+    return history, notes
 
 
 def read_series(
@@ -176,6 +107,8 @@ def read_series(
     delimiter: str | None = None,
     missing: str | Iterable[str] = (),
     sheet: str | int | None = None,
+    time_zone: str | None = None,
+    repeats: str | None = None,
     freq: Any = None,
     quiet: bool = False,
 ) -> pd.Series:
@@ -185,7 +118,7 @@ def read_series(
     ways, `InputError` names the option that settles it.
 
     Args:
-        file: A path, an open file, or "-" for standard input.
+        file: A path, an open file, or "-" for standard input. It may be compressed.
         column: The values, by name or by number from 1. By default the adjusted close, else the close, else the only
             column of numbers.
         date_column: The dates, by name or number; "none" takes the rows in order.
@@ -195,7 +128,9 @@ def read_series(
         delimiter: The character between cells.
         missing: More marks for a missing value.
         sheet: The sheet of a workbook, by name or by number from 1.
-        freq: The calendar, if it is not to be inferred. Pass the same to `fit`.
+        time_zone: The zone of local times, such as "Europe/Berlin". Unix times and those with offsets are converted.
+        repeats: "sum" or "mean", to merge the rows that share a date.
+        freq: The calendar, if it is not to be inferred. The series keeps it, so `fit` needs none.
         quiet: Do not say on standard error what was read.
 
     Examples:
@@ -204,10 +139,9 @@ def read_series(
         >>> read_series(file, quiet=True).tolist()
         [1234.5, 1240.0]
     """
-    marks = (missing,) if isinstance(missing, str | int | float) else missing
-    date_column, sheet = (None if name is None else str(name) for name in (date_column, sheet))
-    hints = Hints(date_column, dayfirst, date_format, decimal, delimiter, tuple(map(str, marks)), sheet)
-    history, notes = history_of(read_table(file, hints), column, freq)
+    hints = Hints(date_column, dayfirst, date_format, decimal, delimiter, missing, sheet, time_zone, repeats)
+    table = read_table(file, hints)
+    history, notes = history_of(one_row_each(table.values(column).to_frame(), hints, table.notes), freq)
     if not quiet:
-        print(*map(printable, notes), sep="\n", file=sys.stderr)
-    return history.to_series()
+        print(*map(printable, notes + table.notes), sep="\n", file=sys.stderr)
+    return keep_freq(history.to_series(), freq)

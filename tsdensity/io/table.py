@@ -3,22 +3,30 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
-from tsdensity._util.text import Text, matches
+from tsdensity._util.text import Text, as_text, matches
 from tsdensity.io.grid import Grid
-from tsdensity.io.numbers import decimal_evidence, is_missing, is_number, missing_codes, parse_numbers
+from tsdensity.io.hints import Hints
+from tsdensity.io.marks import DASH, could_be_zero, is_missing, missing_codes, without_flags
+from tsdensity.io.numbers import decimal_evidence, is_number, not_a_number, parse_numbers
+from tsdensity.series.dates.spellings import MONTHS
 
 _CLOSES = (
     r"adj(usted)? ?close( price)?|close adj(usted)?|adjusted",
     r"clos(e|ing)( ?(last|price))?|(px )?last( price)?",
 )
 _DATE_PARTS = "year|quarter|month|week|day|weekday|hour|unix( time(stamp)?)?|timestamp|decimal date"
+_DAY_FIRST = r"(\d\d?\.|(1[3-9]|[23]\d)[-/])\d\d?[-/.]\d\d.*"
+_PERIODS = (
+    [f"{name}|m?0?{month}" for month, name in enumerate(MONTHS, 1)],
+    [f"(q|qtr|quarter) ?{quarter}" for quarter in range(1, 5)],
+)
+_ROW_NUMBERS = "column 1|unnamed 0|index|id|row|rownames|no?|obs|x|"
 _NOT_A_CLOSE = r"(.* )?(prev(ious)?|prior|time|date|change|volume)( .*)?"
 
 
@@ -43,12 +51,11 @@ class Table:
     body: Grid
     index: pd.Index
     positions: dict[str, int]
-    decimal: str | None = None
-    missing: tuple[str, ...] = ()
+    hints: Hints
     notes: list[str] = field(default_factory=list)
 
     def _cells(self, name: str) -> Text:
-        return self.body.columns[self.positions[name]]
+        return without_flags(self.body.columns[self.positions[name]])
 
     def find(self, wanted: str | int) -> str:
         """The column with this name, in any letter case, or with this number in the file counted from 1."""
@@ -64,32 +71,26 @@ class Table:
             )
         return found[0]
 
-    def _mostly_numbers(self) -> list[str]:
-        sample = self.body.sample()
-        present, numbers = (
-            (~sample.flags(partial(is_missing, marks=self.missing))).sum(1),
-            sample.flags(is_number).sum(1),
-        )
-        return [
-            name
-            for name, at in self.positions.items()
-            if (numbers[at] >= 0.4 * present[at] if present[at] else is_number(self._cells(name)).any())
-        ]
-
-    def _is_row_number(self, name: str) -> bool:
-        top = self._cells(name)[:100]
-        is_unnamed = re.fullmatch(r"column 1|unnamed 0|index|id|row|rownames|no?|obs|x|", _words(name))
-        if not is_unnamed or not matches(top, r"\d{1,15}").all():
+    def _is_label(self, name: str) -> bool:
+        """Whether a column is a part of the date, or counts the rows."""
+        if isinstance(self.index, pd.DatetimeIndex) and re.fullmatch(_DATE_PARTS, _words(name)):
+            return True
+        top = self.body.columns[self.positions[name]][:100]
+        if not re.fullmatch(_ROW_NUMBERS, _words(name)) or not matches(top, r"\d{1,15}").all():
             return False
         return np.mean(np.abs(np.diff(np.array(top.to_pylist(), dtype=int), prepend=-1)) == 1) > 0.6
 
-    def _is_date_part(self, name: str) -> bool:
-        return isinstance(self.index, pd.DatetimeIndex) and bool(re.fullmatch(_DATE_PARTS, _words(name)))
-
     def numeric_columns(self) -> list[str]:
         """The columns that hold mostly numbers, other than a count of the rows or a part of the date."""
-        numeric = self._mostly_numbers()
-        return [name for name in numeric if not self._is_row_number(name) and not self._is_date_part(name)] or numeric
+        sample = self.body.sample()
+        is_present = ~sample.flags(lambda cells: is_missing(cells, self.hints.missing))
+        shares = sample.flags(lambda cells: is_number(without_flags(cells))).sum(axis=1) / is_present.sum(axis=1).clip(1)
+        numeric = [
+            name
+            for name, at in self.positions.items()
+            if (shares[at] >= 0.4 if is_present[at].any() else is_number(self._cells(name)).any())
+        ]
+        return [name for name in numeric if not self._is_label(name)] or numeric
 
     def choose(self, wanted: str | int | None = None) -> str:
         """The column asked for, or the obvious one: the adjusted close, else the close, else the only numeric one."""
@@ -98,9 +99,10 @@ class Table:
         numeric = self.numeric_columns()
         candidates = self._by_convention(numeric) or numeric
         if len(candidates) > 1:
+            is_split = self.body.delimiter == "," and list(self.positions) == ["column 1", "column 2"]
             raise InputError(
                 f"The file has several columns of numbers: {_listed(candidates)}. Choose one with --column "
-                f"(column= in read_series).{self._one_number_remedy()}"
+                "(column= in read_series)." + " If each line is one number, pass --decimal (decimal=)." * is_split
             )
         if not self.positions:
             raise InputError("The file has dates but no values beside them. Check the file.")
@@ -108,56 +110,55 @@ class Table:
             raise InputError(f"None of the columns ({_listed(list(self.positions))}) holds numbers. Check the file.")
         return (candidates or list(self.positions))[0]
 
-    def _one_number_remedy(self) -> str:
-        if self.body.delimiter != "," or list(self.positions) != ["column 1", "column 2"]:
-            return ""
-        return " If each line is one number with a comma in it, give its decimal mark with --decimal (decimal=)."
-
     def _by_convention(self, numeric: list[str]) -> list[str]:
         """A close counts even if it is full of words: that must be reported, not passed over for the volume."""
-        words = {name: _words(name) for name in self.positions if not re.fullmatch(_NOT_A_CLOSE, _words(name))}
-        worded = set(words) - set(numeric)
-        words = {name: text for name, text in words.items() if name not in worded or self._has_digits(name)}
-        is_market = {"open", "high", "low"} <= set(words.values())
-        patterns = [*(pattern for close in _CLOSES for pattern in (close, rf"(.* )?({close})( .*)?")), "obs value"]
-        for pattern in patterns + ["price"] * is_market:
-            found = [
-                name for name, text in words.items() if re.fullmatch(pattern, text) and self._is_price(text, pattern)
-            ]
-            if found:
-                return found
-        return []
-
-    def _is_price(self, text: str, pattern: str) -> bool:
-        """Within a longer name, only "close" is a sign of a price: "seasonally adjusted" and "last year" are not."""
-        has_open = any("open" in _words(name).split() for name in self.positions)
-        return not pattern.startswith("(.* )") or "close" in text or (has_open and "adjusted" in text)
-
-    def _has_digits(self, name: str) -> bool:
-        return bool(matches(self._cells(name)[:300], r".*\d.*").any())
+        words = {
+            name: _words(name)
+            for name, at in self.positions.items()
+            if not re.fullmatch(_NOT_A_CLOSE, _words(name))
+            if name in numeric or matches(self.body.columns[at][:300], r".*\d.*").any()
+        }
+        # Within a longer name, only "close" is a sign of a price: "seasonally adjusted" and "last year" are not.
+        sign = "close|adjusted" if any("open" in text.split() for text in words.values()) else "close"
+        patterns = [pattern for close in _CLOSES for pattern in (close, rf"(?=.*({sign}))(.* )?({close})( .*)?")]
+        patterns += ["obs value"] + ["price"] * ({"open", "high", "low"} <= set(words.values()))
+        found = ([name for name, text in words.items() if re.fullmatch(pattern, text)] for pattern in patterns)
+        return next(filter(None, found), [])
 
     def _decimal_hint(self, mark: str) -> str | None:
-        """What the other columns show; else a point is decimal, except where semicolons suggest a European file."""
-        sample = self.body.sample()
+        """The decimal mark that the rest of the file shows, where a column leaves `mark` open.
+
+        Other columns, which may hold notes, make it a thousands separator only if the delimiter agrees with them.
+        """
+        sample, usual = self.body.sample(), "," if self.body.delimiter == ";" else "."
         marks = {decimal_evidence(sample.columns[at]) for at in list(self.positions.values())[:20]} - {None}
         if len(marks) == 1:
-            return marks.pop()
-        is_european = self.body.delimiter == ";" or (
-            self.body.delimiter not in (",", None) and matches(sample.columns[0], r"\d\d?\.\d\d?\.\d\d.*").any()
-        )
-        return "." if mark == "." and not is_european else None
+            return marks.pop() if marks <= {mark, usual} else None
+        is_european = self.body.delimiter not in (",", None) and matches(sample.columns[0], _DAY_FIRST).any()
+        return "." if mark == usual == "." and not is_european else None
 
     def numbers(self, name: str) -> Floats:
         """A column's values, NaN where missing. Anything else in it is an error that gives its line."""
-        cells = self._cells(name)
+        cells, marks, at = self._cells(name), self.hints.missing, self.positions[name]
 
         def show(row: int) -> str:
-            return f"{cells[row].as_py()!r:.60} ({self.body.place(row)}, {name!r:.60})"
+            return f"{self.body.columns[at][row].as_py()!r:.60} ({self.body.place(row)}, {name!r:.60})"
 
-        values = parse_numbers(cells, show, self.decimal, self._decimal_hint, self.missing)
-        is_code = missing_codes(values)
-        if is_code.any():
+        stored = self.body.numbers.get(at, pd.Series(dtype=float)).reindex(self.body.lines)
+        is_absent = is_missing(cells, marks) | is_missing(self.body.columns[at], marks)
+        values = np.where(is_absent, np.nan, stored.to_numpy(float, na_value=np.nan))
+        rows = np.flatnonzero(np.isnan(values) & ~is_absent)
+        values[rows] = parse_numbers(cells.take(rows), lambda i: show(rows[i]), self.hints.decimal, self._decimal_hint)
+        if (is_infinite := ~is_absent & ~np.isfinite(values)).any():
+            raise not_a_number("inf", show(int(is_infinite.argmax())))
+        if (is_code := missing_codes(values)).any():
             self.notes.append(f"Took {show(int(is_code.argmax()))} and its like for missing: {is_code.sum():,} in all.")
+        is_dash = matches(cells, DASH) & ~matches(cells, "|".join(map(re.escape, marks)))
+        if is_dash.any() and could_be_zero(values):
+            raise InputError(
+                f"The dash in {show(int(is_dash.argmax()))} could be zero or a missing value. Write 0 for zero, or "
+                f"pass --missing {cells[int(is_dash.argmax())]} (missing= in read_series)."
+            )
         return np.where(is_code, np.nan, values)
 
     def series(self, name: str) -> pd.Series:
@@ -166,4 +167,25 @@ class Table:
 
     def text(self, name: str) -> pd.Series:
         """A column as it is written, on the index: the tickers of a long table, for instance."""
-        return pd.Series(self._cells(name).fill_null("").to_pandas().array, self.index, name=name)
+        cells = self.body.columns[self.positions[name]]
+        return pd.Series(cells.fill_null("").to_pandas().array, self.index, name=name)
+
+    def values(self, wanted: str | int | None) -> pd.Series:
+        """The column asked for, or the obvious series."""
+        stacked = self._stacked() if wanted is None else None
+        return self.series(self.choose(wanted)) if stacked is None else stacked
+
+    def _stacked(self) -> pd.Series | None:
+        """The one series of a table that has a row for each year and a column for each month or quarter."""
+        if not isinstance(self.index, pd.DatetimeIndex) or not self.index.is_year_start.all():
+            return None
+        names = as_text(self.positions)
+        for periods in _PERIODS:
+            found = [names.filter(matches(names, rf"({period})\.?")).to_pylist() for period in periods]
+            places = [self.positions[name] for same in found for name in same]
+            if all(len(same) == 1 for same in found) and places == sorted(places):
+                shifts = (pd.DateOffset(months=month) for month in range(0, 12, 12 // len(periods)))
+                parts = [self.series(name).shift(freq=shift) for (name,), shift in zip(found, shifts, strict=True)]
+                self.notes.append(f"Stacked the {len(parts)} columns from {found[0][0]!r} to {found[-1][0]!r}.")
+                return pd.concat(parts).sort_index(kind="stable").rename("value")
+        return None

@@ -1,20 +1,19 @@
 """Find the column, or the columns, that say when."""
 
 import re
-from functools import cached_property
 
 import numpy as np
 
-from tsdensity._util.arrays import Bools
 from tsdensity._util.errors import InputError
-from tsdensity._util.text import Text, as_text, matches
-from tsdensity.io.grid import Grid, is_filled
-from tsdensity.io.numbers import is_missing, is_number
+from tsdensity._util.text import Text, as_text, is_filled, matches
+from tsdensity.io.grid import Grid
+from tsdensity.io.marks import is_missing
+from tsdensity.io.numbers import is_number
 from tsdensity.io.time_columns import PLAIN_NUMBER, TimeColumns, dates_from_numbers, plain_numbers
 from tsdensity.series.calendars.spacing import commonest
 from tsdensity.series.dates import looks_like_date
-from tsdensity.series.dates.fields import is_sorted
 from tsdensity.series.dates.parsing import TIME_OF_DAY
+from tsdensity.series.dates.spellings import MONTHS, is_sorted
 
 _TIME_NAME = re.compile(
     r"(?i)(.*[ _.])?(date|datetime|timestamp|datum|fecha)s?([ _(].*)?|(open|start|unix|epoch)[ _]?time.*"
@@ -31,6 +30,7 @@ _FIELDS = {
 }
 _CLOCK_FIELDS = {"hour": "hour|hr|hh|hour[ _]?ending", "minute": "minute|min"}
 _COMPACT_DAY = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
+_NAMED_PERIOD = rf"({'|'.join(MONTHS)})\.?|q[1-4]|m(0[1-9]|1[0-2])"
 _TOP = 200
 
 
@@ -43,15 +43,15 @@ def is_time_name(heading: str) -> bool:
     return bool(_TIME_NAME.fullmatch(_bare(heading)))
 
 
-def _is_numeric_time(column: Text, is_named: bool) -> bool:
+def _is_numeric_time(column: Text, is_named: bool, epoch: str) -> bool:
     """A heading that speaks of time needs numbers that could be times. Without one they must also be evenly spaced."""
-    top = column[:_TOP]
-    cells = top.filter(matches(top, PLAIN_NUMBER))
-    cells = cells.filter(_has_length_of_first(cells))
+    cells = column[:_TOP].filter(matches(column[:_TOP], PLAIN_NUMBER))
+    if matches(cells[:1], r"\d{6}|\d{8}").any():
+        cells = cells.filter(~matches(cells, r"\d{4}"))  # The years of a second table may follow one of months.
     if len(cells) < (1 if is_named else 3):
         return False
     numbers = plain_numbers(cells)
-    is_dated = dates_from_numbers(numbers, "date" if is_named else "") is not None
+    is_dated = dates_from_numbers(numbers, "date" if is_named else "", epoch) is not None
     if is_named:
         return is_dated or is_sorted(numbers) or bool(matches(cells, r"\d\d?\.\d{4}|\d{6}|\d{8}").all())
     if (numbers % 1).any() or np.abs(numbers).max() > 1e19:
@@ -63,12 +63,6 @@ def _is_numeric_time(column: Text, is_named: bool) -> bool:
     return is_sorted(numbers) and (np.diff(numbers) != 0).all() and share > 0.6 and step <= (10 if is_dated else 1)
 
 
-def _has_length_of_first(cells: Text) -> Bools:
-    """Leaves out the years of a second table that follows one of months."""
-    is_months = len(cells) > 0 and matches(cells[:1], r"\d{6}|\d{8}")[0]
-    return ~matches(cells, r"\d{4}") if is_months else np.ones(len(cells), dtype=bool)
-
-
 class _Search:
     """The evidence in a grid's headings and in a sample of its rows."""
 
@@ -77,17 +71,14 @@ class _Search:
         self.is_number = self.sample.flags(is_number)
         self.counts = self.is_number.sum(axis=1)
         self.rows = max(1, self.counts.max())
-
-    @cached_property
-    def headings(self) -> list[list[str]]:
-        """For each column, the text above its first number or date."""
-        top = self.grid.top(_TOP)
+        # A column's headings are the text above its first number or date.
+        top = grid.take(slice(_TOP))
         is_data = top.flags(is_number) | top.flags(looks_like_date)
         ends = np.where(is_data.any(axis=1), is_data.argmax(axis=1), _TOP)
         # Where spaces delimit, each word of a title is a cell, and only the nearest can be a heading.
         nearest = 2 if top.delimiter == " " else _TOP
         above = (column[:end].to_pylist() for column, end in zip(top.columns, ends, strict=True))
-        return [[_bare(cell) for cell in cells if cell][-nearest:] for cells in above]
+        self.headings = [[_bare(cell) for cell in cells if cell][-nearest:] for cells in above]
 
     def _mostly(self, pattern: str) -> list[int]:
         return np.flatnonzero(self.sample.flags(lambda cells: matches(cells, pattern)).mean(axis=1) > 0.5).tolist()
@@ -106,7 +97,7 @@ class _Search:
     def _with_clock(self, main: int, is_numeric: bool) -> TimeColumns:
         """A date, and the time of day if that has columns of its own."""
         cells, days = self.sample.columns[main], self.grid.columns[main][:_TOP]
-        has_clock = matches(cells, r".*\d:\d\d.*") & ~matches(cells, ".* 00:00:00")
+        has_clock = matches(cells, r".*\d:\d\d.*") & ~matches(cells, r".* 00:00:00(\.0+)?")
         if has_clock.mean() > 0.5 or len(days.unique()) > 0.9 * len(days):
             return TimeColumns(main, is_numeric, {})
         compact = [at for at in self._mostly(r"\d{5,6}") if "time" in map(str.lower, self.headings[at])]
@@ -137,6 +128,10 @@ class _Search:
         fields = self._headed(_FIELDS)
         if fields.get("period") not in self._mostly(r"[mq]\d\d?"):
             fields.pop("period", None)
+        named = [at for at in self._mostly(_NAMED_PERIOD) if not {"month", "quarter", "period"} & set(fields)]
+        years = [at for at in self._mostly(r"(1[6-9]|2[01])\d\d|") if self.counts[at] and {at - 1, at + 1} & set(named)]
+        if years:  # Beside a year, the names of months or quarters need no heading.
+            fields = {"year": years[0], "period": min(named, key=lambda at: abs(at - years[0]))} | fields
         if "year" not in fields or len(fields) < 2:
             return None
         return TimeColumns(fields.pop("year"), True, fields | (self._headed(_CLOCK_FIELDS) if "day" in fields else {}))
@@ -145,7 +140,7 @@ class _Search:
         """Numbers under a heading that speaks of time, or that are days written as YYYYMMDD."""
         named = [(at, True) for at, cells in enumerate(self.headings) if any(map(is_time_name, cells))]
         days = [(at, False) for at in self._mostly(_COMPACT_DAY)]
-        found = (at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named))
+        found = (at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named, self.grid.epoch))
         return next((self._with_clock(at, True) for at in found), None)
 
     def unread(self, date_format: str | None) -> TimeColumns | None:
@@ -167,7 +162,8 @@ class _Search:
 
     def leading(self, first: int) -> TimeColumns | None:
         """Evenly spaced numbers in the first column, with other numbers beside them."""
-        is_time = (self.counts > self.rows / 4).sum() > 1 and _is_numeric_time(self.grid.columns[first], False)
+        has_others = (self.counts > self.rows / 4).sum() > 1
+        is_time = has_others and _is_numeric_time(self.grid.columns[first], False, self.grid.epoch)
         return self._with_clock(first, True) if is_time else None
 
 
@@ -179,14 +175,14 @@ def _check_upright(grid: Grid) -> None:
             raise InputError(f"The dates run along {grid.place(row)}. Transpose the table, to give each date a row.")
 
 
-def find_times(grid: Grid, wanted: str | None, date_format: str | None) -> TimeColumns | None:
+def find_times(grid: Grid, wanted: str | int | None, date_format: str | None) -> TimeColumns | None:
     """The columns that label the rows, or None if the rows have only their order."""
     used = [at for at, column in enumerate(grid.columns) if is_filled(column).any()]
-    if (wanted or "").lower() == "none" or len(used) < 2:
+    if str(wanted or "").lower() == "none" or len(used) < 2:
         return None
     search = _Search(grid)
     if wanted is not None:
-        return search.chosen(wanted)
+        return search.chosen(str(wanted))
     times = search.spelt() or search.in_fields() or search.named()
     if times is None:
         _check_upright(grid)

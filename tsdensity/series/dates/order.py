@@ -3,66 +3,48 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
-from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
-from tsdensity.series.dates.fields import days_from, is_sorted, with_century
+from tsdensity._util.text import Text
+from tsdensity.series.dates.spellings import days_by, is_sorted
 
-_REMEDY = "Pass --day-first or --month-first (dayfirst=True or False in read_series)."
 
-
-def _is_run_of_months(year: Floats, month: Floats, day: Floats) -> bool:
+def _is_run_of_months(days: pd.DatetimeIndex) -> bool:
     """The same day of each month or quarter for over a year: read the other way, that is a few days each January."""
-    distances = np.diff(np.unique(12 * year + month))
-    if np.ptp(day) > 0 or distances.sum() < 12 or distances.min() > 6:
+    distances = np.diff(np.unique(12 * days.year + days.month))
+    if days.day.nunique() > 1 or distances.sum() < 12 or distances.min() > 6:
         return False
     return bool(np.mean(distances == distances.min()) >= 0.8)
 
 
-def _is_day_first(first: Floats, second: Floats, year: Floats, is_dotted: bool, show: Callable[[int], str]) -> bool:
-    day_first, month_first = np.flatnonzero(first > 12), np.flatnonzero(second > 12)
-    if day_first.size and month_first.size:
+def ordered_days(cells: Text, example: str, dayfirst: bool | None, show: Callable[[int], str]) -> pd.DatetimeIndex:
+    """Plain dates that are three numbers and do not begin with a four-digit year. `example` is one as it was spelt."""
+    by_day, by_month = days_by(cells, "%d %m %Y", "%d %m %y"), days_by(cells, "%m %d %Y", "%m %d %y")
+    if dayfirst is not None:
+        return by_day if dayfirst else by_month
+    by_year = days_by(cells, "%y %m %d")
+    if not by_year.hasnans and is_sorted(by_year.asi8):
+        spans = [np.ptp(days.asi8) for days in (by_day, by_month) if not days.hasnans and is_sorted(days.asi8)]
+        if not spans:
+            return by_year
+        if "-" in example or (min(spans) > 100 * np.ptp(by_year.asi8) and by_year.day.nunique() > 1):
+            raise InputError(
+                f"The dates are ambiguous: {show(0)} could have the year first or last. Pass --day-first, "
+                "--month-first or --date-format %y-%m-%d (dayfirst= or date_format= in read_series)."
+            )
+    is_day_first, is_month_first = by_day.notna() & by_month.isna(), by_month.notna() & by_day.isna()
+    if is_day_first.any() and is_month_first.any():
         raise InputError(
-            f"The dates disagree: {show(day_first[0])} has the day first, and {show(month_first[0])} the month. "
-            "Write them all one way."
+            f"The dates disagree: {show(is_day_first.argmax())} has the day first, and "
+            f"{show(is_month_first.argmax())} the month. Write them all one way."
         )
-    if day_first.size or month_first.size:
-        return bool(day_first.size)
-    if _is_run_of_months(year, first, second):
-        return False
+    if is_month_first.any() or (not by_month.hasnans and _is_run_of_months(by_month)):
+        return by_month
     # Nobody writes the month first with dots.
-    if is_dotted or (first == second).all() or _is_run_of_months(year, second, first):
-        return True
-    example = show(int(np.argmax(first != second)))
-    raise InputError(f"The dates are ambiguous: {example} could have the day or the month first. {_REMEDY}")
-
-
-def _year_first(
-    first: Floats, second: Floats, last: Floats, is_dashed: bool, show: Callable[[int], str]
-) -> Floats | None:
-    """The days, if 24-01-31 must be the year, the month and the day."""
-    days = days_from(with_century(first), second, last)
-    if (last >= 100).any() or np.isnan(days).any() or not is_sorted(days):
-        return None
-    year = with_century(last)
-    rivals = [days_from(year, second, first), days_from(year, first, second)]
-    rivals = [rival for rival in rivals if not np.isnan(rival).any() and is_sorted(rival)]
-    if rivals and (is_dashed or (min(np.ptp(rival) for rival in rivals) > 100 * np.ptp(days) > 0 and np.ptp(last) > 0)):
-        raise InputError(
-            f"The dates are ambiguous: {show(0)} could have the year first or last. Pass --day-first, --month-first "
-            "or --date-format %y-%m-%d (dayfirst= or date_format= in read_series)."
-        )
-    return None if rivals else days
-
-
-def ordered_days(
-    first: Floats, second: Floats, last: Floats, example: str, dayfirst: bool | None, show: Callable[[int], str]
-) -> Floats:
-    """Days since 1970 of dates that are three numbers and do not begin with a four-digit year."""
-    year = with_century(last)
-    if dayfirst is None:
-        days = _year_first(first, second, last, "-" in example, show)
-        if days is not None:
-            return days
-        dayfirst = _is_day_first(first, second, year, "." in example, show)
-    return days_from(year, second, first) if dayfirst else days_from(year, first, second)
+    if by_month.hasnans or "." in example or by_day.equals(by_month) or _is_run_of_months(by_day):
+        return by_day
+    raise InputError(
+        f"The dates are ambiguous: {show((by_day != by_month).argmax())} could have the day or the month first. Pass "
+        "--day-first or --month-first (dayfirst=True or False in read_series)."
+    )

@@ -1,13 +1,15 @@
-"""The ways in which a day, a month, a quarter or a week is spelt."""
+"""The ways in which a day, a month, a quarter or a week is spelt, reduced to formats that pandas reads."""
+
+import datetime
 
 import numpy as np
-import pyarrow.compute as pc
+import pandas as pd
 
 from tsdensity._util.arrays import Floats
-from tsdensity._util.text import Text, as_floats, matches, substitute
+from tsdensity._util.text import Text, matches, substitute
 
-# The beginnings of the months' names in English, German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTHS = (
+# In English, German, French, Spanish, Italian, Portuguese and Dutch.
+MONTHS = (
     "jan(?:uary?|v|vier|uari|eiro)?|jän(?:ner)?|ene(?:ro)?|gen(?:naio)?",
     "feb(?:ruary?|ruari|rero|braio)?|f[eé]v(?:r|rier|ereiro)?",
     "mar(?:ch|s|zo|ço)?|märz?|mrz|mrt|maart",
@@ -21,67 +23,55 @@ _MONTHS = (
     "nov(?:ember|embre|iembre|embro)?",
     "d[eé][cz](?:ember|embre|embro)?|dic(?:iembre|embre)?",
 )
-_ANY_MONTH = "|".join(_MONTHS)
-_PIECES = {
-    "YYYY": r"(?P<year>\d{4})",
-    "YY": r"(?P<year>\d{4}|\d\d)",
-    "MM": r"(?P<month>\d\d?)",
-    "MON": f"(?P<name>{_ANY_MONTH})",
-    "DD": r"(?P<day>\d\d?)",
-    "A": r"(?P<first>\d\d?)",
-    "B": r"(?P<second>\d\d?)",
-    "Q": "0?(?P<quarter>[1-4])",
-    "H": "(?P<half>[12])",
-    "WW": r"(?P<week>\d\d?)",
-}
-_SPELLINGS = [
-    "^" + " ".join(_PIECES.get(piece, piece) for piece in spelling.split()) + "$"
-    for spelling in (
-        *("YYYY MM DD", "A B YY", "DD MON YY", "MON DD YY", "YYYY MON DD"),
-        *("YYYY MM", "YYYY m MM", "MM YYYY", "MON YY", "YYYY MON"),
-        *("YYYY q Q", "q Q YY", "Q q YY", "YYYY [hs] H", "[hs] H YYYY", "YYYY w WW"),
-    )
-]
-_FIELDS = ("year", "month", "day", "first", "second", "quarter", "half", "week")
-_WEEKDAY = r"\b(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?\b"
-
-
-def _plain(text: Text) -> Text:
-    """Lower-case fields with one space between them: "Tue, 2nd Jan. 2024" is "2 jan 2024"."""
-    return substitute(
-        text,
-        (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
-        (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
-        (f"{_WEEKDAY}|\\b(?:of|de)\\b", " "),
-        (r"(\p{Latin}+)", r" \1 "),
-        (r"\b(?:quarter|qtr)\b", "q"),
-        (r"[-–/.,:'_\s\pZ年月日]+", " "),
-        (r"^ | $", ""),
-    )
-
-
-def month_numbers(names: Text) -> Floats:
-    """1 to 12 for the names of months, and NaN for other text."""
-    return np.select([matches(names, f"(?:{name})\\.?") for name in _MONTHS], np.arange(1.0, 13), np.nan)
-
-
-def date_fields(text: Text) -> dict[str, Floats]:
-    """The fields of dates in lower case, NaN where a date has no such field. All are NaN for other text.
-
-    `first` and `second` are a day and a month in an order that is yet to be settled.
-    """
-    fields = {name: np.full(len(text), np.nan) for name in _FIELDS}
+_FIRST_MONTHS = [*enumerate(MONTHS, 1), *((3 * q - 2, f"q 0?{q}") for q in range(1, 5)), (1, "[hs] 1"), (7, "[hs] 2")]
+_REWRITES = (
     # 2020.1 and -1234.5 are numbers and 10:11:12 is a time, though their digits could be dates.
-    rows = np.flatnonzero(~matches(text, r"[-–]?\d*[.,]\d*-?|\d[.,\s\pZ']\d{3}.*|\d\d?:\d\d:\d\d"))
-    plain = _plain(text.take(rows))
-    for spelling in _SPELLINGS:
-        if not len(rows):
-            break
-        found = pc.extract_regex(plain, spelling)
-        is_found = found.is_valid().to_numpy(zero_copy_only=False)
-        found = found.filter(is_found)
-        for field in found.type if len(found) else ():
-            name, read = ("month", month_numbers) if field.name == "name" else (field.name, as_floats)
-            fields[name][rows[is_found]] = read(found.field(field.name))
-        rows, plain = rows[~is_found], plain.filter(~is_found)
-    return fields
+    (r"^(\D*|[-–]?\d*[.,]\d*-?|\d[.,\s\pZ']\d{3}.*|\d\d?:\d\d:\d\d)$", ""),
+    (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
+    (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
+    (r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|of|de)\b", " "),
+    (r"(\p{Latin}+)", r" \1 "),
+    (r"\b(?:quarter|qtr)\b", "q"),
+    (r"[-–/.,:'_\s\pZ年月日]+", " "),
+    (r"^ ?(0?[1-4]) q ", r"q \1 "),
+    *((f"(?:^| )(?:{name})(?: |$)", f" @{month} ") for month, name in _FIRST_MONTHS),
+    (r"( w \d+)$", r"\1 1"),  # A week begins on its first day, a Monday.
+    (r"^ | $", ""),
+)
+FORMATS = (
+    *("%Y %m %d", "%d @%m %Y", "%d @%m %y", "@%m %d %Y", "@%m %d %y", "%Y @%m %d"),
+    *("%Y %m", "%Y m %m", "%m %Y", "@%m %Y", "@%m %y", "%Y @%m", "%G w %V %u"),
+)
+_YEARS_AHEAD = 5
+
+
+def plain(text: Text) -> Text:
+    """Lower-case dates as numbers with one space between them, and @ on a named month: "2nd jan. 24" is "2 @1 24"."""
+    return substitute(text, *_REWRITES)
+
+
+def is_sorted(values: Floats) -> bool:
+    """Whether the values never fall, or never rise."""
+    changes = np.diff(values)
+    return bool((changes >= 0).all() or (changes <= 0).all())
+
+
+def with_century(dates: pd.Series) -> pd.Series:
+    """Dates whose years had two digits. The latest is at most five years from now, and sorted years run on unbroken."""
+    short = dates.dt.year.to_numpy() % 100
+    run, latest = np.unwrap(short, period=100), datetime.date.today().year + _YEARS_AHEAD
+    years = run + (latest - run.max()) // 100 * 100 if is_sorted(run) else short + (latest - short) // 100 * 100
+    days = pd.to_datetime({"year": years, "month": dates.dt.month, "day": dates.dt.day}, errors="coerce")
+    return days + (dates - dates.dt.normalize())
+
+
+def days_by(cells: Text, *formats: str) -> pd.DatetimeIndex:
+    """Plain cells read by the first of the formats that fits each, and NaT where none does."""
+    days = pd.Series(pd.NaT, range(len(cells)), "M8[us]")
+    left = cells.to_pandas()[matches(cells, r".*\d")]
+    for form in formats:
+        found = pd.to_datetime(left, format=form, errors="coerce").dropna() if len(left) else left
+        if len(found):
+            days[found.index] = with_century(found) if "%y" in form else found
+            left = left.drop(found.index)
+    return pd.DatetimeIndex(days)

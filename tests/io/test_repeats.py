@@ -1,0 +1,64 @@
+import pandas as pd
+import pytest
+
+import tsdensity as tsd
+from tests.io.files import DAYS, HOURS, assert_clean, lines, read
+
+SALES = "date,units\n2024-01-01,2\n2024-01-02,1\n2024-01-02,1\n2024-01-03,{}\n2024-01-03,3\n2024-01-03,3\n"
+LOCAL = "{t:%Y-%m-%d %H:%M},{v}"
+
+
+def test_copies_count_once_and_are_counted(capsys):
+    assert read(SALES.format(3), quiet=False).tolist() == [2, 1, 3]
+    assert "Merged 6 rows into 3" in capsys.readouterr().err
+
+
+def test_rows_of_one_date_are_summed_or_averaged_on_request(capsys):
+    with pytest.raises(tsd.InputError, match=r"2024-01-03 has 6 and 3.*--repeats sum"):
+        read(SALES.format(6))
+    assert read(SALES.format(6), repeats="mean").tolist() == [2, 1, 4]
+    assert read(SALES.format(6), repeats="sum", quiet=False).tolist() == [2, 2, 12]
+    assert "Merged 6 rows into 3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize(
+    ("start", "freq", "zone"),
+    [
+        ("2023-10-28 12:00", "h", "Europe/Paris"),
+        ("2023-10-29 00:00", "15min", "Europe/London"),
+        ("2023-11-04 18:00", "30min", "America/Chicago"),
+        ("2024-04-06 12:00", "h", "Australia/Melbourne"),
+    ],
+)
+def test_the_hour_that_clocks_repeat_is_two_hours(start, freq, zone, newest_first):
+    times = pd.date_range(start, periods=30, freq=freq, tz=zone)
+    text = lines("time,x", LOCAL, times, newest_first=newest_first)
+    assert_clean(read(text, time_zone=zone), times)
+    assert_clean(read(text).tz_localize(None), times.tz_localize(None))
+
+
+@pytest.mark.parametrize("row", ["{epoch},{v}", "{t:%Y-%m-%dT%H:%M}Z,{v}"])
+def test_universal_times_are_converted_to_the_zone(row):
+    series = read(lines("timestamp,x", row, HOURS), time_zone="Asia/Tokyo")
+    assert_clean(series, HOURS.tz_localize("UTC"))
+    assert series.index[0].hour == 9
+
+
+def test_days_keep_their_dates_in_a_zone():
+    assert_clean(read(lines("date,x"), time_zone="America/New_York"), DAYS.tz_localize("America/New_York"))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        (lines("time,x", LOCAL, HOURS + pd.Timedelta(days=11)), {"time_zone": "Europe/Berlin"}, "skip 2024-03-31 02"),
+        (lines("date,x"), {"time_zone": "Berlin"}, "Unknown time zone"),
+        (lines("x", "{v}"), {"time_zone": "UTC"}, "needs dates"),
+        (lines("date,x"), {"repeats": "add"}, "'sum' or 'mean'"),
+    ],
+    ids=["skipped", "unknown", "undated", "repeats"],
+)
+def test_what_cannot_be_done_is_explained(text, options, cause):
+    with pytest.raises(tsd.InputError, match=cause):
+        read(text, **options)

@@ -1,0 +1,33 @@
+"""What a user can say about a file that does not speak for itself."""
+
+import zoneinfo
+from dataclasses import dataclass
+
+from tsdensity._util.errors import InputError
+
+REPEATS = ("sum", "mean")
+
+
+@dataclass(frozen=True)
+class Hints:
+    """The options of `read_series`, which describes each."""
+
+    date_column: str | int | None = None
+    dayfirst: bool | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    delimiter: str | None = None
+    missing: tuple[str, ...] = ()
+    sheet: str | int | None = None
+    time_zone: str | None = None
+    repeats: str | None = None
+
+    def __post_init__(self) -> None:
+        marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        object.__setattr__(self, "missing", tuple(map(str, marks)))
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        if self.repeats not in (None, *REPEATS):
+            raise InputError(f"repeats must be 'sum' or 'mean', not {self.repeats!r}.")
+        if self.time_zone is not None and str(self.time_zone) not in zoneinfo.available_timezones():
+            raise InputError(f"Unknown time zone {self.time_zone!r}. Give a name such as Europe/Berlin or UTC.")

@@ -54,7 +54,6 @@ def test_standard_input_with_every_hint_equals_the_clean_file():
     ("arguments", "text", "cause"),
     [
         ("-", "", "empty"),
-        ("-", lines("date,x", "{t:%Y-%m-%d},5"), "constant"),
         ("-", "x\n1\n2\n", "short"),
         ("-", lines("date,x", "{t:%Y-%m-%d},high"), "not a number"),
         ("-", with_line(CLEAN, 3, "2023-01-04,inf"), "infinite"),

@@ -77,7 +77,7 @@ def test_backtests_are_those_of_the_library():
     [
         ("forecast", LONG.rename(columns={"unique_id": "ticker"}), [], "--id-column"),
         ("forecast", LONG, ["--id-column", "ticker"], "no column"),
-        ("forecast", LONG.assign(y=1), [], "No series of 3 succeeded"),
+        ("forecast", LONG.assign(y="high"), [], "No series of 3 succeeded"),
         ("forecast", LONG, ["--nixtla", "90"], "0.9 for 90%"),
         ("forecast", LONG, ["--summary"], "one series"),
         ("forecast", WIDE.reset_index(), ["--column", "a"], "Drop --column"),

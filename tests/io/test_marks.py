@@ -7,7 +7,8 @@ FLAGS = ["{}*", "{} **", "{} (p)", "{}(P)", "{} [r]", "{}r", "{} p", "{} e", "{}
 
 @pytest.mark.parametrize("flag", FLAGS)
 @pytest.mark.parametrize(
-    ("date", "index"), [("{t:%b %Y}", MONTHS), ("{t:%Y-%m-%d}", DAYS), ("{t:%Y}", YEARS), ("{t:%Y}Q{t.quarter}", QUARTERS)]
+    ("date", "index"),
+    [("{t:%b %Y}", MONTHS), ("{t:%Y-%m-%d}", DAYS), ("{t:%Y}", YEARS), ("{t:%Y}Q{t.quarter}", QUARTERS)],
 )
 def test_provisional_dates_and_values_are_read(flag, date, index):
     clean = lines("period,x", date + ",{v}", index).splitlines()

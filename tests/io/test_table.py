@@ -47,12 +47,19 @@ def test_two_rows_of_headings_tell_tickers_apart():
 
 @pytest.mark.parametrize(
     ("names", "freq"),
-    [(calendar.month_abbr[1:], "MS"), (calendar.month_name[1:], "MS"), (range(1, 13), "MS"), (["Q1", "Q2", "Q3", "Q4"], "QS")],
+    [
+        (calendar.month_abbr[1:], "MS"),
+        (calendar.month_name[1:], "MS"),
+        (range(1, 13), "MS"),
+        (["Q1", "Q2", "Q3", "Q4"], "QS"),
+    ],
 )
 def test_a_row_for_each_year_is_stacked(names, freq):
     values = np.arange(3.0 * len(names)) + 0.5
     values[-2:] = np.nan
-    table = pd.DataFrame(values.reshape(3, -1), pd.Index([2021, 2022, 2023], name="Year"), names).assign(Annual=[7, 8, 9])
+    table = pd.DataFrame(values.reshape(3, -1), pd.Index([2021, 2022, 2023], name="Year"), names).assign(
+        Annual=[7, 8, 9]
+    )
     series = read(table[::-1].to_csv())
     assert series.tolist() == values[:-2].tolist()
     assert list(series.index) == list(pd.date_range("2021", periods=len(values) - 2, freq=freq))

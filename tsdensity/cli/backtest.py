@@ -10,7 +10,7 @@ import pandas as pd
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
 from tsdensity._util.errors import InputError
 from tsdensity.cli.backtest_results import REPORTED, Trial
-from tsdensity.cli.inputs import Source, input_options
+from tsdensity.cli.inputs import Prepared, Source, input_options
 from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList, option_group
 from tsdensity.cli.outputs import Output, output_options
@@ -19,7 +19,6 @@ from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.evaluation.losses import RANKED
 from tsdensity.panels.splitting import TIME
 from tsdensity.panels.tables import Nixtla
-from tsdensity.series.history import History
 
 
 def _settings(
@@ -51,9 +50,9 @@ _schedule_options = option_group(
 )
 
 
-def _series_table(trial: Trial, kind: str | None, nixtla: Nixtla | None, history: History) -> pd.DataFrame:
+def _series_table(trial: Trial, kind: str | None, nixtla: Nixtla | None, series: Prepared) -> pd.DataFrame:
     """The rows of one series in a panel's table."""
-    results = trial.run(history)
+    results = trial.run(series.history)
     if nixtla is not None:
         return nixtla.backtest(results.record)
     if kind is None:
@@ -108,7 +107,7 @@ def backtest(
         alone = replace(trial, settings=settings | {"n_jobs": 1, "progress": False})
         output.write(panel.table(source, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))
         return
-    history = source.history()
+    history = source.series().history
     if isinstance(start := settings["start"], int) and start >= len(history) and 1000 <= start < 3000:
         raise InputError(
             f"--start {start} is a count, and more than there are values. For the year, write {start}-01-01."

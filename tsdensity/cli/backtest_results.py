@@ -37,9 +37,11 @@ class Trial:
 
     def run(self, history: History) -> "Results":
         record, rivals = backtest(self.model, history, **self.settings), {}
+        # The baselines use the series alone.
+        alone = replace(history, exog=history.exog[:, :0], exog_names=(), known_names=(), known_levels=())
         for name, model in BASELINES.items() if self.with_baselines else ():
             try:
-                rivals[name] = backtest(model, history, **self.settings)
+                rivals[name] = backtest(model, alone, **self.settings)
             except InputError as error:
                 warn(f"{name} is left out. {error}", TsdensityWarning)
         return Results(self.name, record, rivals, self.levels, self.score)

@@ -9,7 +9,7 @@ import click
 import pandas as pd
 
 from tsdensity._util.checks import MAX_HORIZON, check_count, check_probability
-from tsdensity.cli.inputs import Source, input_options
+from tsdensity.cli.inputs import Prepared, Source, input_options
 from tsdensity.cli.messages import note
 from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList
@@ -21,19 +21,22 @@ from tsdensity.panels.tables import forecast_table
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
 from tsdensity.report.forecast import forecast_page
-from tsdensity.series.history import History
 from tsdensity.series.labels import show_label
 
 
+def _forecast(fit: Any, series: Prepared, horizon: int | None, cumulative: bool) -> Predictive:
+    return fit.forecast(horizon or series.steps or 1, cumulative=cumulative, exog=series.exog)
+
+
 def _series_table(
-    model: Any, horizon: int, cumulative: bool, tabulate: Callable[[Predictive], pd.DataFrame], history: History
+    model: Any, horizon: int | None, cumulative: bool, tabulate: Callable[[Predictive], pd.DataFrame], series: Prepared
 ) -> pd.DataFrame:
     """The rows of one series in a panel's table."""
-    return tabulate(model.fit(history).forecast(horizon, cumulative=cumulative))
+    return tabulate(_forecast(model.fit(series.history), series, horizon, cumulative))
 
 
 @click.command()
-@click.option("-n", "--horizon", type=int, default=1, show_default=True, help="How many steps ahead.")
+@click.option("-n", "--horizon", type=int, help="How many steps ahead.  [default: the file's future rows, or 1]")
 @click.option(
     "-q",
     "--quantiles",
@@ -42,7 +45,13 @@ def _series_table(
     show_default=True,
     help="Levels of the quantiles, as fractions.",
 )
-@click.option("--shortfall", type=float, default=0.05, show_default=True, help="Level of the expected shortfall.")
+@click.option(
+    "--shortfall",
+    type=float,
+    default=0.05,
+    show_default=True,
+    help="Level of the expected shortfall. One above 0.5 means the upper tail.",
+)
 @click.option("--cumulative", is_flag=True, help="Forecast the running sum, such as the return over all the days.")
 @click.option("--summary", is_flag=True, help="Also describe the fitted model, on standard error.")
 @panel_options
@@ -58,7 +67,7 @@ def forecast(
     pictures: Pictures,
     panel: Panel | None,
     jobs: int | None,
-    horizon: int,
+    horizon: int | None,
     quantiles: tuple[float, ...],
     shortfall: float,
     cumulative: bool,
@@ -67,10 +76,10 @@ def forecast(
     """Forecast the distribution of a series' next values.
 
     FILE is delimited text, an Excel workbook or Parquet; - is standard input. The result has a row for each future
-    date, with the mean, the standard deviation, quantiles and the expected shortfall (the mean below a quantile).
+    date, with the mean, the standard deviation, quantiles and the expected shortfall (the mean beyond a quantile).
     For a file with many series, add --panel.
     """
-    check_count("--horizon", horizon, MAX_HORIZON)
+    check_count("--horizon", 1 if horizon is None else horizon, MAX_HORIZON)
     check_probability("Each of --quantiles", quantiles)
     check_probability("--shortfall", shortfall)
     if panel is not None:
@@ -80,12 +89,13 @@ def forecast(
         tabulate = partial(forecast_table, quantiles, shortfall) if nixtla is None else nixtla.forecasts
         output.write(panel.table(source, partial(_series_table, model, horizon, cumulative, tabulate), jobs))
         return
-    history = source.history()
+    series = source.series()
+    history = series.history
     fit = model.fit(history)
     if summary:
         click.echo(fit.summary(), err=True)
     note(f"Forecast from {show_label(history.index[-1])}, when {source.describe(history.values[-1])}.")
-    result = replace(fit.forecast(horizon, cumulative=cumulative), name=source.caption(history))
+    result = replace(_forecast(fit, series, horizon, cumulative), name=source.caption(history))
     table = result.to_frame(quantiles=quantiles, shortfall=shortfall)
     output.write(table)
     pictures.write(on_axes(result.plot, WIDE), partial(forecast_page, fit, result, table))

@@ -6,6 +6,7 @@ import click
 
 import tsdensity
 from tsdensity.cli.options import NumberList, option_group
+from tsdensity.series.holidays import plain_holidays
 
 MODELS = {
     "auto": "AutoDensity",
@@ -18,11 +19,16 @@ def _limit(text: str) -> float | None:
     return None if text.strip().lower() in ("", "none", "inf", "-inf") else float(text)
 
 
-def build_model(model: str, bounds: tuple[float | None, ...] | None) -> Any:
+def build_model(model: str, bounds: tuple[float | None, ...] | None, holidays: tuple[str, ...]) -> Any:
     """The model that the options describe."""
     if bounds is not None and len(bounds) != 2:
         raise click.UsageError("--bounds takes LOW,HIGH. Leave a side empty for no bound, as in --bounds 0,")
-    return getattr(tsdensity, MODELS[model])(bounds=bounds)
+    if not holidays:
+        return getattr(tsdensity, MODELS[model])(bounds=bounds)
+    if model != "auto":
+        raise click.UsageError(f"--model {model} does not take --holidays. Drop one of them.")
+    days = plain_holidays([entry.strip() for text in holidays for entry in text.split(",")])
+    return getattr(tsdensity, MODELS[model])(bounds=bounds, holidays=days)
 
 
 model_options = option_group(
@@ -40,5 +46,11 @@ model_options = option_group(
         type=NumberList(_limit),
         metavar="LOW,HIGH",
         help="Limits that the series cannot pass. Leave a side empty for none: 0,",
+    ),
+    click.option(
+        "--holidays",
+        metavar="CODES",
+        multiple=True,
+        help="Countries, subdivisions, markets or dates, with commas between them: DE-BY,2024-11-29.",
     ),
 )

@@ -10,77 +10,91 @@ import pandas as pd
 
 from tsdensity._util.checks import check_probability
 from tsdensity._util.errors import InputError
-from tsdensity.cli.inputs import Source
+from tsdensity.cli.inputs import Prepared, Source
 from tsdensity.cli.messages import note
 from tsdensity.cli.options import NumberList, option_group
+from tsdensity.io.regressors import with_regressors
+from tsdensity.io.repeats import one_row_each
 from tsdensity.io.table import Table
 from tsdensity.panels.each import for_each
-from tsdensity.panels.splitting import ID, TIME, VALUE, has_repeated_dates, rows_by_name, split_long
+from tsdensity.panels.splitting import ID, TIME, VALUE, has_repeated_dates, rows_by_name
 from tsdensity.panels.tables import Nixtla, long_table
-from tsdensity.series.history import History
 from tsdensity.series.labels import as_labels, is_undated
 
-Readings = dict[Hashable, pd.Series | InputError]
-"""Each series, or why it could not be read."""
-Tabulate = Callable[[History], pd.DataFrame]
+Readings = dict[Hashable, pd.DataFrame | InputError]
+"""Each series with its regressors, or why it could not be read."""
+Tabulate = Callable[[Prepared], pd.DataFrame]
+
+_NOTES_SHOWN = 10
 
 
-def _read(table: Table, column: str, name: Hashable) -> pd.Series | InputError:
+def _read(table: Table, column: str, source: Source) -> pd.DataFrame | InputError:
     try:
-        return table.series(column).rename(name)
+        return with_regressors(table, column, source.regressors)
     except InputError as error:
         return error
 
 
-def _wide(table: Table) -> Readings:
-    numeric = table.numeric_columns()
-    others = [name for name in table.positions if name not in numeric]
+def _wide(table: Table, source: Source) -> Readings:
+    """Every series has the same regressors."""
+    numeric = [name for name in table.numeric_columns() if name not in source.regressors]
+    others = [name for name in table.positions if name not in (*numeric, *source.regressors)]
+    is_repeated = has_repeated_dates(table.index) and (source.hints.repeats is None or bool(others))
     # Read as wide, a long table would have its series run together.
-    if has_repeated_dates(table.index) or (others and (is_undated(table.index) or len(numeric) == 1)):
+    if is_repeated or (others and (is_undated(table.index) or len(numeric) == 1)):
         raise InputError("This looks like a long table. Give the column of the series' names as --id-column.")
     if others:
         note(f"Note: passed over the columns without numbers: {', '.join(map(repr, others))}.")
-    return {name: _read(table, name, name) for name in numeric}
+    return {name: _read(table, name, source) for name in numeric}
 
 
-def _long(table: Table, id_column: str, column: str | None) -> Readings:
+def _long(table: Table, id_column: str, source: Source) -> Readings:
     ids = pd.Index(table.text(id_column).str.strip().replace("", None))
     if TIME in table.positions and is_undated(table.index):
         # Step numbers that start again with each series do not look like times to the reader.
         table = replace(table, index=as_labels(pd.Index(table.numbers(TIME), name=TIME)))
-    table = replace(
-        table, positions={name: at for name, at in table.positions.items() if name not in (id_column, TIME)}
-    )
-    column, is_dated = (
-        table.choose(column or (VALUE if VALUE in table.positions else None)),
-        not is_undated(table.index),
-    )
-    if isinstance(values := _read(table, column, column), pd.Series):
-        return split_long(ids, values, is_dated)
-    # A cell that is no number costs only its own series.
-    readings: Readings = {}
+    others = {name: at for name, at in table.positions.items() if name not in (id_column, TIME, *source.regressors)}
+    column = replace(table, positions=others).choose(source.column or (VALUE if VALUE in others else None))
+    whole, readings = _read(table, column, source), {}
     for name, rows in rows_by_name(ids).items():
-        index = table.index[rows] if is_dated else pd.RangeIndex(len(rows))
-        readings[name] = _read(replace(table, body=table.body.take(rows.to_numpy()), index=index), column, name)
+        index = pd.RangeIndex(len(rows)) if is_undated(table.index) else table.index[rows]
+        if isinstance(whole, InputError):  # A cell that is no number costs only its own series.
+            readings[name] = _read(replace(table, body=table.body.take(rows.to_numpy()), index=index), column, source)
+        else:
+            readings[name] = whole.iloc[rows].set_axis(index)
     return readings
 
 
-def _readings(source: Source, id_column: str | None) -> Readings:
-    table = source.table()
+def _merged(name: Hashable, reading: pd.DataFrame | InputError, table: Table) -> pd.DataFrame | InputError:
+    if isinstance(reading, InputError):
+        return reading
+    notes: list[str] = []
+    try:
+        return one_row_each(reading, table.hints, notes)
+    except InputError as error:
+        return error
+    finally:
+        table.notes.extend(f"Series {name!r}: {line}" for line in notes)
+
+
+def _readings(source: Source, table: Table, id_column: str | None) -> Readings:
     if id_column is not None or ID in map(str.lower, table.positions):
-        readings = _long(table, table.find(id_column or ID), source.column)
+        readings = _long(table, table.find(id_column or ID), source)
     elif source.column is not None:
         raise click.UsageError("--panel takes every column of a wide table. Drop --column, or give --id-column.")
     else:
-        readings = _wide(table)
+        readings = _wide(table, source)
     if not readings:
         raise InputError("None of the columns holds numbers. Check the file.")
-    for line in [f"Read {len(readings):,} series.", *table.notes]:
+    readings = {name: _merged(name, reading, table) for name, reading in readings.items()}
+    notes = list(dict.fromkeys(table.notes))
+    more = [f"There are {len(notes) - _NOTES_SHOWN:,} more such notes."] * (len(notes) > _NOTES_SHOWN)
+    for line in [f"Read {len(readings):,} series.", *notes[:_NOTES_SHOWN], *more]:
         note(line)
     return readings
 
 
-def _tabulate(source: Source, tabulate: Tabulate, reading: pd.Series | InputError) -> pd.DataFrame:
+def _tabulate(source: Source, tabulate: Tabulate, reading: pd.DataFrame | InputError) -> pd.DataFrame:
     if isinstance(reading, InputError):
         raise reading
     return tabulate(source.prepare(reading))
@@ -98,8 +112,9 @@ class Panel:
 
     def table(self, source: Source, tabulate: Tabulate, n_jobs: int | None) -> pd.DataFrame:
         """The tables of all series as one. Each series that fails is named on standard error."""
+        source, whole = source.opened()
         work = partial(_tabulate, source, tabulate)
-        tables, errors = for_each(work, _readings(source, self.id_column), n_jobs, None, "Series")
+        tables, errors = for_each(work, _readings(source, whole, self.id_column), n_jobs, None, "Series")
         for name, error in errors.items():
             note(f"Left out {name!r}: {error}")
         return long_table(tables).set_index(ID)

@@ -31,7 +31,9 @@ def _decoded(data: bytes) -> str:
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     text = data.decode(encoding or "utf-8", errors="replace")
     if "\0" in text or text.endswith("\ufffd"):
-        raise InputError("The file is cut short, or is not text, an Excel workbook or Parquet. Save it as CSV in UTF-8.")
+        raise InputError(
+            "The file is cut short, or is not text, an Excel workbook or Parquet. Save it as CSV in UTF-8."
+        )
     if re.match(r'(?i)\s*(<[!?]|<(html|head|body|table|div)\b|\{\s*"|\[\s*[\[{\d])', text[:1000]):
         raise InputError("The file holds HTML, XML or JSON, not a table. Download or export it as CSV.")
     return text.lstrip("\ufeff")

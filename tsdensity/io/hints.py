@@ -1,7 +1,9 @@
 """What a user can say about a file that does not speak for itself."""
 
 import zoneinfo
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from tsdensity._util.errors import InputError
 
@@ -17,14 +19,17 @@ class Hints:
     date_format: str | None = None
     decimal: str | None = None
     delimiter: str | None = None
-    missing: tuple[str, ...] = ()
+    missing: str | Iterable[str] = ()
     sheet: str | int | None = None
     time_zone: str | None = None
     repeats: str | None = None
 
+    @cached_property
+    def marks(self) -> tuple[str, ...]:
+        """The further marks for a missing value."""
+        return tuple(map(str, [self.missing] if isinstance(self.missing, str | int | float) else self.missing))
+
     def __post_init__(self) -> None:
-        marks = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
-        object.__setattr__(self, "missing", tuple(map(str, marks)))
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
         if self.repeats not in (None, *REPEATS):

@@ -13,7 +13,9 @@ from tsdensity._util.text import Text, matches, substitute
 DASH = "[-–—]"
 ACCOUNTING_ZERO = "-   "
 MISSING_CODES = (-99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999)
-_MISSING = rf"|\.{{1,3}}|…|{DASH}{{1,3}}|[:?]|#?n[./]?a\.?|#n/a n/a|<na>|-?nan|nat|null|none|missing|n[./]?[dc]\.?|#nv|\\n"
+_MISSING = (
+    rf"|\.{{1,3}}|…|{DASH}{{1,3}}|[:?]|#?n[./]?a\.?|#n/a n/a|<na>|-?nan|nat|null|none|missing|n[./]?[dc]\.?|#nv|\\n"
+)
 _WORD = r"prov(?:isional)?|prel(?:im(?:inary)?)?|rev(?:ised)?|est(?:imated?)"
 _FLAG = rf"[*†‡¹²³⁴⁵ᵖʳᵉ]+|[(\[](?:\pL{{1,2}}|est|{_WORD})\.?[)\]]"
 _AFTER = rf"(?:([\pL\d.%)\p{{Sc}}])\s*(?:{_FLAG})|(\d)\s*(?:[pre]|{_WORD}|[(\[]\d[)\]])\.?)$"

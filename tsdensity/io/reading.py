@@ -62,7 +62,7 @@ def read_table(file: File, hints: Hints) -> Table:
     if time is not None and parts:  # A year or a day may be written once, above the rows that share it.
         above = pc.fill_null_forward(pc.if_else(is_filled(grid.columns[time]), grid.columns[time], None))
         grid.columns[time] = pc.if_else(is_filled(grid.columns[parts[0]]), above, grid.columns[time])
-    is_data = rows_with_numbers(grid, hints.missing) if times is None else times.is_label(grid, hints.date_format)
+    is_data = rows_with_numbers(grid, hints.marks) if times is None else times.is_label(grid, hints.date_format)
     if not is_data.any():
         lack = "has no numbers" if time is None else f"has no dates that can be read in column {time + 1}"
         example = f"{grid.place(len(grid) // 2)} is {' '.join(grid.row(len(grid) // 2))!r:.80}"
@@ -90,10 +90,15 @@ def history_of(rows: pd.DataFrame, freq: Any) -> tuple[History, list[str]]:
     except RepeatedDatesError as error:
         remedy = "Pass --repeats sum or mean (repeats= in read_series) to merge them, or --time-zone for local times."
         raise RepeatedDatesError(f"{error} {remedy}") from None
-    notes = [f"Read {series.name!r}: {history.describe()}."]
-    if len(empty := series.index[series.isna()].difference(history.index) if series.hasnans else ()):
+    notes, empty = [f"Read {series.name!r}: {history.describe()}."], series.index[series.isna()]
+    if len(empty) and len(empty := empty.difference(history.index).difference(future_of(rows).index)):
         notes.append(f"Left out {len(empty):,} row(s) with no value, from {show_label(empty[0])} on: they are no gap.")
     return history, notes
+
+
+def future_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows after the first column's last value that have something in the others."""
+    return rows[rows.index > rows.index[rows.iloc[:, 0].notna()].max()].dropna(how="all").sort_index()
 
 
 def read_series(

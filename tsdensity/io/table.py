@@ -83,8 +83,10 @@ class Table:
     def numeric_columns(self) -> list[str]:
         """The columns that hold mostly numbers, other than a count of the rows or a part of the date."""
         sample = self.body.sample()
-        is_present = ~sample.flags(lambda cells: is_missing(cells, self.hints.missing))
-        shares = sample.flags(lambda cells: is_number(without_flags(cells))).sum(axis=1) / is_present.sum(axis=1).clip(1)
+        is_present = ~sample.flags(lambda cells: is_missing(cells, self.hints.marks))
+        shares = sample.flags(lambda cells: is_number(without_flags(cells))).sum(axis=1) / is_present.sum(axis=1).clip(
+            1
+        )
         numeric = [
             name
             for name, at in self.positions.items()
@@ -139,7 +141,7 @@ class Table:
 
     def numbers(self, name: str) -> Floats:
         """A column's values, NaN where missing. Anything else in it is an error that gives its line."""
-        cells, marks, at = self._cells(name), self.hints.missing, self.positions[name]
+        cells, marks, at = self._cells(name), self.hints.marks, self.positions[name]
 
         def show(row: int) -> str:
             return f"{self.body.columns[at][row].as_py()!r:.60} ({self.body.place(row)}, {name!r:.60})"

@@ -140,7 +140,9 @@ class _Search:
         """Numbers under a heading that speaks of time, or that are days written as YYYYMMDD."""
         named = [(at, True) for at, cells in enumerate(self.headings) if any(map(is_time_name, cells))]
         days = [(at, False) for at in self._mostly(_COMPACT_DAY)]
-        found = (at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named, self.grid.epoch))
+        found = (
+            at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named, self.grid.epoch)
+        )
         return next((self._with_clock(at, True) for at in found), None)
 
     def unread(self, date_format: str | None) -> TimeColumns | None:

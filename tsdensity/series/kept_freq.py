@@ -28,8 +28,8 @@ def _spacing(index: pd.Index) -> float:
     return float(np.quantile(np.abs(np.diff(instants(index))), 0.1))
 
 
-def keep_freq(series: pd.Series, freq: Any) -> pd.Series:
-    """The same Series, which now remembers `freq` if there is one."""
+def keep_freq(series: Any, freq: Any) -> Any:
+    """The same Series or DataFrame, which now remembers `freq` if there is one."""
     if freq is not None:
         kept = freq
         if not isinstance(freq, str):
@@ -41,7 +41,7 @@ def keep_freq(series: pd.Series, freq: Any) -> pd.Series:
 
 def kept_freq(x: Any) -> Any:
     """The calendar that `x` remembers. pandas passes `attrs` on through resampling, after which it no longer holds."""
-    kept = getattr(x, "attrs", {}).get(_KEY) if isinstance(x, pd.Series | pd.DataFrame) else None
+    kept = x.attrs.get(_KEY) if isinstance(x, pd.Series | pd.DataFrame) else None
     if not kept:
         return None
     freq, before, now = getattr(kept["freq"], "freq", kept["freq"] or None), kept["spacing"], _spacing(x.index)

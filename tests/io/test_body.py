@@ -8,6 +8,7 @@ DATED, UNDATED = lines("date,x"), lines("x", "{v}")
 SURROUNDINGS = {
     "no heading": lines(""),
     "titles": lines("Gold, daily\nExported,2024-05-01\nRows,30\n\ndate,x"),
+    "metadata": lines("Source,The bank\nDGS10,5", footer="Rows,1400\n"),
     "units": lines("date,x\n,USD"),
     "comments": lines("# from the bank\ndate,x").replace("2023-01-10", "# a new source\n2023-01-10"),
     "empty rows": DATED.replace("\n", "\n\n,\n"),
@@ -42,7 +43,7 @@ def test_a_word_in_place_of_the_last_value_is_no_footer():
 
 
 @pytest.mark.parametrize("line", [2, 15, 31])
-@pytest.mark.parametrize("date", ["2023-02-30", "2023-O1-05"])
+@pytest.mark.parametrize("date", ["2023-02-30", "2023-O1-05", "0000-01-01"])
 def test_a_spoilt_date_is_an_error_with_its_line(line, date):
     with pytest.raises(tsd.InputError, match=f"line {line}\\) is not a date"):
         read(with_line(DATED, line, f"{date},1500.5"))
@@ -55,6 +56,7 @@ def test_years_among_months_are_an_error():
 
 def test_without_dates_a_mark_is_a_gap_and_an_empty_line_is_mentioned(capsys):
     np.testing.assert_array_equal(read(with_line(UNDATED, 5, "NA")), np.where(np.arange(30) == 3, np.nan, VALUES))
+    assert len(read(with_line(UNDATED, 5, "  "))) == 29
     assert len(read(with_line(UNDATED, 5, ""), quiet=False)) == 29
     assert "Skipped the empty lines" in capsys.readouterr().err
 
@@ -68,7 +70,7 @@ def test_a_row_of_data_is_never_taken_for_a_footer(last):
 def test_totals_and_footers_are_counted(capsys):
     text = lines("date,x", footer=",45000\nAverage,1500\nSource: the bank,2024\n")
     assert_clean(read(text.replace("2023-02-01", "January total,30000\n2023-02-01"), quiet=False))
-    assert "Left out 4 row(s) with numbers, from line 23 ('January total 30000')" in capsys.readouterr().err
+    assert "Left out 4 row(s), from line 23 ('January total 30000')" in capsys.readouterr().err
 
 
 def test_rows_without_a_value_are_counted_where_they_are_no_gap(capsys):

@@ -40,9 +40,10 @@ def test_excels_serial_numbers(name):
     assert list(read("\n".join([f"{name},x", *rows])).index) == list(HOURS)
 
 
-def test_fiscal_years_are_not_months():
-    series = read("year,x\n" + "".join(f"{year}-{year - 1999:02},1.5\n" for year in range(2000, 2011)))
-    assert list(series.index) == list(pd.date_range("2000", "2010", freq="YS"))
+@pytest.mark.parametrize("last", [2010, 2024])
+def test_fiscal_years_are_not_months(last):
+    series = read("year,x\n" + "".join(f"{year}-{year - 1999:02},1.5\n" for year in range(2000, last + 1)))
+    assert list(series.index) == list(pd.date_range("2000", str(last), freq="YS"))
 
 
 def test_numbered_steps_stay_numbers():

@@ -50,9 +50,10 @@ def as_floats(text: Text, empty: float = np.nan) -> Floats:
 def as_dates(text: Text) -> pd.DatetimeIndex | None:
     """The dates and times, if all are in ISO's form without a zone."""
     try:
-        return pd.DatetimeIndex(text.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
+        dates = pd.DatetimeIndex(text.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None
+    return None if dates.min().year < 1 else dates
 
 
 def is_filled(text: Text) -> Bools:

@@ -16,12 +16,12 @@ from tsdensity.io.numbers import is_number, not_a_number
 from tsdensity.series.dates.spellings import MONTHS
 
 _SUMMARY = (
-    r"(.* )?((sub)?tota+le?|sum|summe|suma|(ins)?gesamt|average|avg|mean|median?|mittelwert|durchschnitt|moyenne"
-    r"|promedio|count|min(imum)?|max(imum)?|std?(dev)?|ytd)s?[\W\d]*"
+    r"(grand )?((sub)?tota+le?|sum|summe|suma|(ins)?gesamt|average|avg|mean|median|mittelwert|durchschnitt|moyenne"
+    r"|promedio|count|rows|records|change|min(imum)?|max(imum)?|std?(dev)?|ytd)s?:?"
 )
 _SPOILT_FIRST = r"[-+]?inf(inity)?|#[a-z/0]+[!?]|=.*|(\pL+ |[<>~] ?)?[-+]?\pN+[.,．]\pN+\??"
 _SPOILT_LAST = rf"{_SPOILT_FIRST}|\pL+\??|[-+]?\d\S*"
-_MISSPELT_DATE = r"[-+]?\d|[^\W\d]{1,5}\W*\d\d|(?i:" + "|".join(MONTHS) + r")\W*\d"
+_MISSPELT_DATE = r"[-+]?\d|[^\W\d]{1,5}\W+\d\d|[QHW]\d\W|(?i:" + "|".join(MONTHS) + r")\W*\d"
 _NEAR = 30
 
 
@@ -58,7 +58,8 @@ class BodyFinder:
         """A row that is empty, a comment or a total."""
         cells = as_text(self.grid.row(row))
         is_comment = cells[0].as_py().startswith("#") and " " in (self.grid.delimiter or "") + cells[0].as_py()
-        return is_comment or bool(is_missing(cells).all() or matches(cells[: (self.time or 0) + 1], _SUMMARY).any())
+        is_total = matches(cells[: (self.time or 0) + 1], rf"(.* )?{_SUMMARY}[\W\d]*").any()
+        return is_comment or bool(is_total or is_missing(cells).all())
 
     def _edge(self, direction: int) -> int:
         """The first or last row of data. A date with no value in the titles or the footer is not one."""
@@ -116,9 +117,8 @@ class BodyFinder:
         else:
             self._beyond(rows, 1)
         others = np.setdiff1d(np.arange(top, len(self.grid)), rows, assume_unique=True)
-        if len(others := others[self._has_value(others)]):
-            example = f"{self.grid.place(others[0])} ({' '.join(self.grid.row(others[0]))!r:.60})"
-            self.notes.append(f"Left out {len(others):,} row(s) with numbers, from {example} on, as {kind}.")
+        if len(others := others if self.time is None else others[self._has_value(others)]):
+            self.notes.append(f"Left out {len(others):,} row(s), from {self.grid.show(others[0])} on, as {kind}.")
         return rows
 
 

@@ -46,12 +46,12 @@ def _sniff(text: str) -> str:
     return next((mark for mark in _DELIMITERS if mark in lines[(len(lines) - 1) // 2].rstrip(" ")), _NO_DELIMITER)
 
 
-def _numbered_rows(text: str, delimiter: str) -> Iterator[tuple[Any, ...]]:
+def _numbered_rows(file: io.BytesIO, delimiter: str) -> Iterator[tuple[Any, ...]]:
     # The added line comes back as an empty row, unless a quotation mark is still open.
-    lines: Iterator[str] = chain(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), ["\n"])
+    lines: Iterator[str] = chain(io.TextIOWrapper(file, "utf-8"), ["\n"])
     if delimiter == " ":
         lines = (re.sub("^# +", "#", line.strip()) for line in lines)  # The mark before a heading is no column.
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader((line.lstrip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True)
     line, done, row = 1, 0, ["open"]
     try:
         for row in reader:
@@ -81,7 +81,8 @@ def read_delimited(data: bytes, named: str | None, has_decimal: bool) -> Grid:
     delimiter = _sniff(text) if named is None else _NAMED_DELIMITERS.get(named, named)
     if len(delimiter) != 1 or delimiter in '"\r\n':
         raise InputError(f"The delimiter must be one character, 'tab' or 'space', not {delimiter!r}.")
-    rows, blocks = _numbered_rows(text, delimiter), []
+    rows, blocks = _numbered_rows(io.BytesIO(text.encode()), delimiter), []
+    del text
     while block := list(islice(rows, _BLOCK_ROWS)):
         check_shape(count, max(map(len, block)) - 1)
         lines, *cells = zip_longest(*block)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,10 @@ class Grid:
     def flags(self, test: Callable[[Text], Bools]) -> Bools:
         """A test of every cell, as columns by rows. One call serves them all, since each call compiles its patterns."""
         return test(pa.concat_arrays(self.columns)).reshape(len(self.columns), len(self))
+
+    def show(self, row: Any) -> str:
+        """A row and where it is, for messages."""
+        return f"{self.place(row)} ({' '.join(self.row(row))!r:.60})"
 
     def place(self, row: int) -> str:
         """Where a row is, for messages."""

@@ -65,8 +65,7 @@ def read_table(file: File, hints: Hints) -> Table:
     is_data = rows_with_numbers(grid, hints.marks) if times is None else times.is_label(grid, hints.date_format)
     if not is_data.any():
         lack = "has no numbers" if time is None else f"has no dates that can be read in column {time + 1}"
-        example = f"{grid.place(len(grid) // 2)} is {' '.join(grid.row(len(grid) // 2))!r:.80}"
-        raise InputError(f"The file {lack}: {example}. Check the file and options.")
+        raise InputError(f"The file {lack}: see {grid.show(len(grid) // 2)}. Check the file and options.")
     finder = BodyFinder(grid, is_data, time)
     rows = finder.rows()
     body = grid.take(rows)

@@ -83,14 +83,12 @@ class Table:
     def numeric_columns(self) -> list[str]:
         """The columns that hold mostly numbers, other than a count of the rows or a part of the date."""
         sample = self.body.sample()
-        is_present = ~sample.flags(lambda cells: is_missing(cells, self.hints.marks))
-        shares = sample.flags(lambda cells: is_number(without_flags(cells))).sum(axis=1) / is_present.sum(axis=1).clip(
-            1
-        )
+        present = (~sample.flags(lambda cells: is_missing(cells, self.hints.marks))).sum(axis=1)
+        numbers = sample.flags(lambda cells: is_number(without_flags(cells))).sum(axis=1)
         numeric = [
             name
             for name, at in self.positions.items()
-            if (shares[at] >= 0.4 if is_present[at].any() else is_number(self._cells(name)).any())
+            if (numbers[at] >= 0.4 * present[at] if present[at] else is_number(self._cells(name)).any())
         ]
         return [name for name in numeric if not self._is_label(name)] or numeric
 

@@ -132,7 +132,7 @@ def _from_serials(numbers: Floats, name: str, epoch: str) -> pd.DatetimeIndex | 
     return _to_seconds(dates, pd.Timedelta(seconds=1)) if is_named or is_months else None
 
 
-def dates_from_numbers(numbers: Floats, name: str, epoch: str) -> pd.DatetimeIndex | None:
+def dates_from_numbers(numbers: Floats, name: str, epoch: str = Grid.epoch) -> pd.DatetimeIndex | None:
     """The dates that the numbers stand for: digits, serial days, or Unix time in UTC, whose unit their size shows."""
     size = np.abs(numbers).max()
     dates = dates_from_digits(numbers.astype(np.int64)) if size < 2**53 and not (numbers % 1).any() else None

@@ -43,7 +43,7 @@ def is_time_name(heading: str) -> bool:
     return bool(_TIME_NAME.fullmatch(_bare(heading)))
 
 
-def _is_numeric_time(column: Text, is_named: bool, epoch: str) -> bool:
+def _is_numeric_time(column: Text, is_named: bool) -> bool:
     """A heading that speaks of time needs numbers that could be times. Without one they must also be evenly spaced."""
     cells = column[:_TOP].filter(matches(column[:_TOP], PLAIN_NUMBER))
     if matches(cells[:1], r"\d{6}|\d{8}").any():
@@ -51,7 +51,7 @@ def _is_numeric_time(column: Text, is_named: bool, epoch: str) -> bool:
     if len(cells) < (1 if is_named else 3):
         return False
     numbers = plain_numbers(cells)
-    is_dated = dates_from_numbers(numbers, "date" if is_named else "", epoch) is not None
+    is_dated = dates_from_numbers(numbers, "date" if is_named else "") is not None
     if is_named:
         return is_dated or is_sorted(numbers) or bool(matches(cells, r"\d\d?\.\d{4}|\d{6}|\d{8}").all())
     if (numbers % 1).any() or np.abs(numbers).max() > 1e19:
@@ -140,9 +140,7 @@ class _Search:
         """Numbers under a heading that speaks of time, or that are days written as YYYYMMDD."""
         named = [(at, True) for at, cells in enumerate(self.headings) if any(map(is_time_name, cells))]
         days = [(at, False) for at in self._mostly(_COMPACT_DAY)]
-        found = (
-            at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named, self.grid.epoch)
-        )
+        found = (at for at, is_named in named + days if _is_numeric_time(self.grid.columns[at], is_named))
         return next((self._with_clock(at, True) for at in found), None)
 
     def unread(self, date_format: str | None) -> TimeColumns | None:
@@ -165,7 +163,7 @@ class _Search:
     def leading(self, first: int) -> TimeColumns | None:
         """Evenly spaced numbers in the first column, with other numbers beside them."""
         has_others = (self.counts > self.rows / 4).sum() > 1
-        is_time = has_others and _is_numeric_time(self.grid.columns[first], False, self.grid.epoch)
+        is_time = has_others and _is_numeric_time(self.grid.columns[first], False)
         return self._with_clock(first, True) if is_time else None
 
 

@@ -42,8 +42,8 @@ def looks_like_date(text: Text) -> Bools:
     if others.size:
         dates, _ = _split(text.take(others))
         cells = plain(dates.dictionary)
-        is_triple = matches(cells, _IN_EITHER_ORDER)
-        is_date[others] = (is_triple | days_by(pc.if_else(is_triple, "", cells), *FORMATS).notna())[dates.indices]
+        is_shaped = matches(cells, rf"{_IN_EITHER_ORDER}|\d{{4}}( \d\d?){{1,2}}")
+        is_date[others] = (is_shaped | days_by(pc.if_else(is_shaped, "", cells), *FORMATS).notna())[dates.indices]
     return is_date
 
 

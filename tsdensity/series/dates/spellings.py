@@ -26,7 +26,7 @@ MONTHS = (
 _FIRST_MONTHS = [*enumerate(MONTHS, 1), *((3 * q - 2, f"q 0?{q}") for q in range(1, 5)), (1, "[hs] 1"), (7, "[hs] 2")]
 _REWRITES = (
     # 2020.1 and -1234.5 are numbers and 10:11:12 is a time, though their digits could be dates.
-    (r"^(\D*|[-–]?\d*[.,]\d*-?|\d[.,\s\pZ']\d{3}.*|\d\d?:\d\d:\d\d)$", ""),
+    (r"^(\D*|0000.*|[-–]?\d*[.,]\d*-?|\d[.,\s\pZ']\d{3}.*|\d\d?:\d\d:\d\d)$", ""),
     (r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3"),
     (r"(\d)(?:st|nd|rd|th)\b", r"\1"),
     (r"\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?|of|de)\b", " "),

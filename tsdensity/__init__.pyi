@@ -9,7 +9,7 @@ from .evaluation.comparison import compare, diebold_mariano
 from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
 from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
-from .io import read_series
+from .io import read_frame, read_series
 from .io.saved import load
 from .kde.bandwidth import Bandwidth
 from .kde.selectors.cross_validation import CrossValidation
@@ -70,6 +70,7 @@ __all__ = [
     "pit_test",
     "plots",
     "processes",
+    "read_frame",
     "read_series",
     "returns",
     "theory",

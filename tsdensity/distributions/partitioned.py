@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity.distributions.distribution import Distribution, rows_of
+from tsdensity.distributions.outline import Outline
 
 
 class _Partitioned(Distribution):
@@ -58,6 +61,9 @@ class _Partitioned(Distribution):
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self._gather(size, lambda block, _: block.sample(size, rng))
 
+    def outline(self, apart: Floats | None = None) -> Outline:
+        return next(block for rows, block in self.blocks() if len(rows)).outline(apart)
+
 
 @dataclass(frozen=True, eq=False)
 class Deferred(_Partitioned):
@@ -77,9 +83,16 @@ class Deferred(_Partitioned):
     def take(self, rows: Ints) -> "Deferred":
         return Deferred(self.build, self.keys[rows], self.width)
 
+    def negated(self) -> "Deferred":
+        return Deferred(partial(_build_negated, self.build), self.keys, self.width)
+
     def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
         for part in chunks(len(self), self.width):
             yield np.arange(part.start, part.stop), self.build(self.keys[part])
+
+
+def _build_negated(build: Callable[[np.ndarray], Distribution], keys: np.ndarray) -> Distribution:
+    return build(keys).negated()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,15 +111,27 @@ class Stacked(_Partitioned):
         wanted = {number: np.flatnonzero(owner[rows] == number) for number in np.unique(owner[rows])}
         return Stacked(tuple((new, self.parts[number][1].take(place[rows[new]])) for number, new in wanted.items()))
 
+    def negated(self) -> "Stacked":
+        return Stacked(tuple((rows, part.negated()) for rows, part in self.parts))
+
     def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
         for filled, part in self.parts:
             for rows, block in part.blocks():
                 yield filled[rows], block
 
 
+def assemble(kinds: np.ndarray, build: Callable[[Any, Ints], Distribution]) -> Distribution:
+    """Rows of several kinds, in their order. `build` takes a kind and its row numbers."""
+    groups = {kind: np.flatnonzero(kinds == kind) for kind in np.unique(kinds)}
+    parts = tuple((rows, build(kind, rows)) for kind, rows in groups.items())
+    return parts[0][1] if len(parts) == 1 else Stacked(parts)
+
+
 def stack(parts: Sequence[Distribution]) -> Distribution:
     """The rows of all parts, in order."""
     if len(parts) == 1:
         return parts[0]
+    if parts and (whole := parts[0].joined(parts[1:])) is not None:
+        return whole
     ends = np.cumsum([len(part) for part in parts])
     return Stacked(tuple((np.arange(end - len(part), end), part) for end, part in zip(ends, parts, strict=True)))

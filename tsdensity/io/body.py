@@ -135,7 +135,7 @@ def rows_with_numbers(grid: Grid, marks: tuple[str, ...]) -> Bools:
     first_clean = int((has_number & (numbers | gaps).all(axis=0)).argmax())
     has_number[: max(np.flatnonzero(~(has_number | is_empty)[:first_clean]), default=0)] = False
     # A spoilt number that touches the others must not pass for a heading or a footer.
-    first, last = has_number.argmax(), len(grid) - 1 - has_number[::-1].argmax()
+    first, last = int(has_number.argmax()), len(grid) - 1 - int(has_number[::-1].argmax())
     for row, beside, spoilt in ((first - 1, first, _SPOILT_FIRST), (last + 1, last, _SPOILT_LAST)):
         if 0 < row < len(grid) and abs(grid.lines[row] - grid.lines[beside]) == 1 and not is_summary[row]:
             has_number[row] = matches(as_text(values.row(row)), spoilt).any()

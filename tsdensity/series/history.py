@@ -13,6 +13,7 @@ from tsdensity._util.errors import CalendarWarning, InputError, warn
 from tsdensity.distributions.origin import Origin
 from tsdensity.series.calendars import Calendar, Events, Numbers, infer_calendar
 from tsdensity.series.columns import Columns, Levels, as_frame, in_order_of_appearance, read_exog, read_known
+from tsdensity.series.kept_freq import kept_freq
 from tsdensity.series.labels import as_labels, is_undated, observed_in_order, show_label
 from tsdensity.series.layout import continuing, following, lay_out
 from tsdensity.series.regressors import (
@@ -307,6 +308,7 @@ def as_history(x: Any, exog: Any = None, freq: Any = None, known_exog: Any = Non
             return x
         freq = x.calendar if freq is None else freq
         x, exog, known_exog = x._as_arguments(exog, known_exog)
+    freq = kept_freq(x) if freq is None else freq
     x = one_column(x)
     values = as_values(x)
     rows = _observed_span(values, "The series")

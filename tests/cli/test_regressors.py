@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from numpy.testing import assert_allclose
 
 import tsdensity as tsd
+from tests.own_models import Echo
 from tsdensity.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsdensity.SparseStateWarning")
@@ -71,6 +72,14 @@ def test_the_series_of_a_wide_table_share_their_regressors():
     result = table("forecast", wide, "--model kernel --panel --exog heat").groupby("unique_id")["mean"]
     assert_allclose(result.get_group("sales"), table("forecast", SHOP, "--model kernel --exog heat")["mean"])
     assert set(result.groups) == {"sales", "double"}
+
+
+@pytest.mark.parametrize("options", ["", "--returns", "--panel"])
+def test_each_step_gets_its_own_known_row(options, monkeypatch):
+    monkeypatch.setattr(tsd, "AutoDensity", lambda bounds: Echo())
+    frame = SHOP.drop(columns="event").assign(unique_id="a")[::-1]
+    result = table("forecast", frame, f"--known-exog promo,heat {options}")
+    assert_allclose(result["mean"], (SHOP["promo"] + SHOP["heat"])[-3:], atol=1e-6)
 
 
 def test_known_booleans_and_categories_move_the_forecast():

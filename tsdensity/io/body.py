@@ -23,6 +23,7 @@ _SPOILT_FIRST = r"[-+]?inf(inity)?|#[a-z/0]+[!?]|=.*|(\pL+ |[<>~] ?)?[-+]?\pN+[.
 _SPOILT_LAST = rf"{_SPOILT_FIRST}|\pL+\??|[-+]?\d\S*"
 _MISSPELT_DATE = r"[-+]?\d|[^\W\d]{1,5}\W+\d\d|[QHW]\d\W|(?i:" + "|".join(MONTHS) + r")\W*\d"
 _NEAR = 30
+"""How many rows at an end of the data show what its numbers look like."""
 
 
 @dataclass

@@ -16,9 +16,7 @@ from tsdensity.io.sources import File
 from tsdensity.io.table import Table
 from tsdensity.series.kept_freq import keep_freq
 
-_BOOLEANS = dict.fromkeys(["true", "yes", "y", "wahr", "ja"], 1.0) | dict.fromkeys(
-    ["false", "no", "n", "falsch", "nein"], 0.0
-)
+_BOOLEANS = {"true": 1, "yes": 1, "y": 1, "wahr": 1, "ja": 1, "false": 0, "no": 0, "n": 0, "falsch": 0, "nein": 0}
 NO_CATEGORY = "none"
 """The category of an empty cell, since a column of events names only the days that have one."""
 
@@ -40,7 +38,8 @@ def with_regressors(table: Table, column: str | int | None, regressors: Sequence
     values = table.values(column) if column is not None else replace(table, positions=others).values(None)
     if regressors and len(values) != len(table.index):
         raise InputError("A table of years by months has no place for regressors. Give each month a row.")
-    return values.to_frame().assign(**{name: _regressor(table, name).array for name in regressors})
+    columns = {name: _regressor(table, name).array for name in regressors}
+    return pd.DataFrame({values.name: values.array, **columns}, values.index)
 
 
 def read_frame(

@@ -40,6 +40,11 @@ class EstimatedFit(Fit):
     def seasons(self) -> tuple[float, ...]:
         """The periods in use, in steps."""
 
+    @property
+    @abstractmethod
+    def has_atom(self) -> bool:
+        """Whether exact zeros, or an unchanged value, get a probability of their own."""
+
     @abstractmethod
     def effects(self) -> pd.DataFrame:
         """The calendar's and the known regressors' effect on each value, a column each, in the series' units."""

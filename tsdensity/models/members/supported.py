@@ -39,6 +39,10 @@ class SupportedFit(Fit):
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """The paths' values at each step, which rise with that step's standard normal `scores`."""
 
+    @property
+    def has_atom(self) -> bool:
+        return bool(self._support.atom)
+
     @cached_property
     def _latest_support(self) -> Support:
         return self._support.after(self.history.values[self._support.seen :])

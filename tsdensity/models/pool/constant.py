@@ -50,6 +50,10 @@ class ConstantFit(EstimatedFit):
     def seasons(self) -> tuple[float, ...]:
         return ()
 
+    @property
+    def has_atom(self) -> bool:
+        return True
+
     def effects(self) -> pd.DataFrame:
         return pd.DataFrame(index=self.history.index)
 

@@ -27,7 +27,7 @@ def hidden_zone(labels: pd.Index) -> str | None:
 
     Dates without a zone are taken to be in UTC. Where zones that fit disagree on the future, most of them decide.
     """
-    if not isinstance(labels, pd.DatetimeIndex):
+    if not isinstance(labels, pd.DatetimeIndex) or labels[-1].year > dt.MAXYEAR - 3:  # zones' rules must reach ahead
         return None
     labels = labels[-RECENT:]
     times = wall_times(labels)

@@ -15,9 +15,12 @@ _NEIGHBOURS, _SCORED = 1500, 600
 _GAP = 2
 """Neighbours in time, on each side, that are left out too: their states overlap."""
 
+_UNSEEN = 2
+"""The tail component weighs as much as this many residuals."""
+
 _FEWEST_TO_CROSS_VALIDATE = 30
 _LEAST_BANDWIDTH = 0.05
-_IDLE_FORGETTING = 0.4
+_IDLE_FORGETTING = 3
 """Forgetting this much over the whole sample costs log 2 in the penalty."""
 
 _NO_INFLUENCE = 0.05
@@ -70,7 +73,7 @@ def select_residual_kde(residuals: Transitions, least_bandwidth: float) -> Resid
     The rule is a = n^(−1/4), between the best rates for a density and for its distribution function.
     """
     count, variables = max(int(np.count_nonzero(~np.isnan(residuals.y))), 1), residuals.z.shape[1]
-    tail_weight, least = 2 / (count + 2), max(least_bandwidth, _LEAST_BANDWIDTH)
+    tail_weight, least = _UNSEEN / (count + _UNSEEN), max(least_bandwidth, _LEAST_BANDWIDTH)
     rule = max(count ** (-1 / 4), least)
     if not variables or len(residuals) < _FEWEST_TO_CROSS_VALIDATE:
         return ResidualKDE(rule, np.zeros(variables), 0.0, 0.0, tail_weight)

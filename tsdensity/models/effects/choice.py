@@ -18,7 +18,7 @@ _REGRESSOR_HURDLE, _SPREAD_HURDLE = 2.0, 3.0
 """Log Bayes factors. Noise passes the first about once in a hundred times."""
 
 _ROWS_A_KNOT, _MOST_KNOTS = 25, 7
-_SPREAD_HARMONICS = 8
+_SPREAD_HARMONICS, _ROWS_A_HARMONIC = 8, 40
 """The sizes of innovations are too noisy to show more detail."""
 
 _LONGEST_SPAN = 16
@@ -60,10 +60,11 @@ def centre_terms(history: History, steps: Steps, values: Floats, seasons: tuple[
 
 def spread_terms(history: History, steps: Steps, of_centre: list[Term]) -> list[Term]:
     """The same cycles with fewer harmonics, and all regressors."""
+    count = min(_SPREAD_HARMONICS, len(steps.positions) // _ROWS_A_HARMONIC)
     cycles = [
-        replace(term, harmonics=term.harmonics[:_SPREAD_HARMONICS], hurdle=max(term.hurdle, _SPREAD_HURDLE))
+        replace(term, harmonics=term.harmonics[:count], hurdle=max(term.hurdle, _SPREAD_HURDLE))
         for term in of_centre
-        if isinstance(term, Cycle)
+        if isinstance(term, Cycle) and count
     ]
     return [*cycles, *_regressors(history, steps, on_spread=True)]
 

@@ -73,12 +73,6 @@ def evidence(columns: Floats, orders: Floats, target: Floats) -> Evidence:
     return best
 
 
-def rough_regression(values: Floats) -> Regression:
-    """For values whose effects are still unknown. A longer autoregression could mimic a season, and hide it."""
-    weights = local_sizes(np.diff(values, prepend=values[1])) ** -2.0
-    return Regression(Whitener.of(values, weights, 1), weights)
-
-
 def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None = None) -> Estimate:
     """The terms that clear their hurdles. Whitening, weights and coefficients are found in turn; gaps are closed up."""
     observed, innovations = ~np.isnan(values), np.full(len(values), np.nan)
@@ -103,6 +97,10 @@ def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayK
         sizes = local_sizes(errors)
         # At first an outlier may be a special day or a seasonal peak, so it keeps its weight.
         weights = sizes**-2.0 * (student_weights(errors / sizes) if finished else 1)
+        # Where coefficients are many, weights from their own residuals would feed on themselves.
+        weights = weights ** max(
+            1 - 2 * (size if finished else sum(len(term.orders) for term in terms)) / len(values), 0
+        )
         regress = Regression(whiten, weights * (recency if finished else 1))
         columns = {term: regress(tables[term]) for term in terms}
         target = regress(values[:, None])[:, 0]

@@ -2,10 +2,12 @@
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import median_filter
 
 from tsdensity._util.arrays import Floats
-from tsdensity.models.effects.estimation import evidence, rough_regression
+from tsdensity.models.effects.estimation import evidence
 from tsdensity.models.effects.terms import Cycle, Steps
+from tsdensity.models.effects.whitening import local_sizes
 from tsdensity.series.calendars.base import DAY, WEEK
 
 MOST_SEASONS = 2
@@ -14,8 +16,8 @@ LEAST_CYCLES = 1.5
 _USUAL_PERIODS = (4, 7, 12, 24, 48, 52.18, 96, 168, 288, 336, 365.25)
 """What calendars give rise to. Without dates these need less evidence than a period found by search."""
 
-_HURDLE, _UNDATED_HURDLE = 2.0, 5.0
-"""Log Bayes factors. Noise passes the first about once in fifty times."""
+_MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 5.0
+"""Log Bayes factors. Most series by month or quarter are seasonal. Noise passes the second about once in fifty times."""
 
 _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
 """These resolve ten minutes of a day, an hour of a week and a week of a year."""
@@ -23,6 +25,8 @@ _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
 _YEAR = 365.25 * DAY
 _SHORTEST_MONTH = 28 * DAY
 _OVERSAMPLING = 16
+_CLIPPED_AT = 5
+_SMOOTHED_OVER = 21
 _CLEAR_PEAK, _USUAL_PEAK, _USUAL_POWER = 3.5, 2.5, 4
 """Autocorrelations in standard errors, and the periodogram over its mean, that put a period on the shortlist."""
 
@@ -46,7 +50,9 @@ def calendar_cycles(steps: Steps, periods: tuple[float, ...]) -> list[Cycle]:
     step, cycles = step_length(steps), list[Cycle]()
     if steps.times is None or step >= _SHORTEST_MONTH / 2:
         return [
-            _cycle("steps", period, _HURDLE, []) for period in periods if len(steps.positions) >= LEAST_CYCLES * period
+            _cycle("steps", period, _MONTHLY_HURDLE, [])
+            for period in periods
+            if len(steps.positions) >= LEAST_CYCLES * period
         ]
     for unit, length in (("day", DAY), ("week", WEEK), ("year", _YEAR)):
         if length >= 2 * step and np.ptp(steps.times) + step >= LEAST_CYCLES * length:
@@ -96,20 +102,29 @@ def _shortlist(residuals: Floats) -> set[float]:
     return periods
 
 
+def _flattened(values: Floats) -> Floats:
+    """Standardised changes, zero at gaps, with their spectrum divided by its running median.
+
+    A line then stands out only if it is narrower than any peak that the series' own dynamics can make.
+    """
+    changes = np.nan_to_num(np.diff(values, prepend=np.nan))
+    spectrum = fft.rfft(np.clip(changes / local_sizes(changes), -_CLIPPED_AT, _CLIPPED_AT))
+    spectrum[0] = 0
+    flat = fft.irfft(spectrum / (median_filter(np.abs(spectrum), _SMOOTHED_OVER) + 1e-9), len(values))
+    return flat / (flat.std() + 1e-300)
+
+
 def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
     """For a series whose calendar has no seasons: the shortlisted periods with the most evidence."""
-    observed = ~np.isnan(values)
-    if observed.sum() < 3 * min(_USUAL_PERIODS):
+    if np.count_nonzero(~np.isnan(values)) < 3 * min(_USUAL_PERIODS):
         return []
-    regress, steps = rough_regression(values[observed]), steps.take(observed)
-    residuals, spaced = regress(values[observed, None])[:, 0], np.zeros(len(values))
-    spaced[observed] = np.clip(residuals / (residuals.std() + 1e-300), -3, 3)
+    residuals = _flattened(values)
     # A search over all periods finds a chance one about n times as easily, and its phase is less sure to hold.
     hurdles = {
-        p: _UNDATED_HURDLE + (p not in _USUAL_PERIODS) * 2 * np.log(len(values)) for p in sorted(_shortlist(spaced))
+        p: _UNDATED_HURDLE + (p not in _USUAL_PERIODS) * 2 * np.log(len(values)) for p in sorted(_shortlist(residuals))
     }
     cycles = [_cycle("steps", period, hurdle, []) for period, hurdle in hurdles.items()]
-    columns, chosen = {cycle: regress(cycle.columns(steps)) for cycle in cycles}, list[Cycle]()
+    columns, chosen = {cycle: cycle.columns(steps) for cycle in cycles}, list[Cycle]()
     while cycles and len(chosen) < MOST_SEASONS:
         found = {cycle: evidence(columns[cycle], cycle.orders, residuals) for cycle in cycles}
         best = max(cycles, key=lambda cycle: found[cycle].log_factor - cycle.hurdle)

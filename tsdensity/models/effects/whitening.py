@@ -11,10 +11,10 @@ from tsdensity._util.arrays import Floats
 THETAS = (0.0, 0.3, 0.55, 0.75, 0.88, 0.95, 0.99, 1.0)
 """From a random walk to a constant level."""
 
-_WINDOW, _LOCAL_SHARE = 41, 0.75
-"""The local size of innovations is that of so many around, with this weight against their overall size."""
+_LOCAL_SHARE = 0.75
+"""The local size of n innovations is that of the 2√n around, with this weight against their overall size."""
 
-_FREEDOM = 5
+_FREEDOM = 8
 """Outlying innovations are played down as under a Student t with so many degrees of freedom."""
 
 
@@ -22,7 +22,7 @@ def local_sizes(innovations: Floats) -> Floats:
     """About the standard deviation of each innovation, from those on both sides."""
     sizes = np.abs(innovations)
     sizes = np.minimum(sizes, 5 * np.quantile(sizes, 0.9) or np.inf)
-    local = uniform_filter1d(sizes, _WINDOW) * _LOCAL_SHARE + (1 - _LOCAL_SHARE) * sizes.mean()
+    local = uniform_filter1d(sizes, 2 * int(np.sqrt(len(sizes))) + 1) * _LOCAL_SHARE + (1 - _LOCAL_SHARE) * sizes.mean()
     return np.sqrt(np.pi / 2) * local + 1e-9
 
 

@@ -91,7 +91,7 @@ def _explodes(polynomials: Floats) -> Bools:
 class Autoregression(Mean):
     """μₜ₊₁ = c + Σ φⱼ xₜ₋ⱼ + slow means + moving seasonal patterns + β′ regressors, or the same for the change.
 
-    Each draw is one regression, picked with the weight exp(−BIC/6), and coefficients from its normal posterior: the
+    Each draw is one regression, picked by its tempered BIC, and coefficients from its normal posterior: the
     model averaging of Hoeting, Madigan, Raftery and Volinsky (1999). So paths differ in whether they revert or drift.
 
     Args:
@@ -120,8 +120,11 @@ class Autoregression(Mean):
 
         response = candidates.signals.response(2 * max(_SPAN, candidates.warm_up)).T
         draws, random_walk = estimates + errors, np.eye(1, estimates.shape[1], candidates.values[0])
-        for safer in (estimates, random_walk):
-            draws = np.where(_explodes(draws[:, : len(response)] @ response)[:, None], safer, draws)
+        for safer in (estimates, None):
+            explodes = _explodes(draws[:, : len(response)] @ response)
+            if safer is None:
+                safer = np.resize(draws[~explodes] if not explodes.all() else random_walk, draws.shape)
+            draws = np.where(explodes[:, None], safer, draws)
         signals, columns = candidates.in_use(draws)
         slopes, size = np.ascontiguousarray(draws[:, columns]), float(np.count_nonzero(errors) / DRAWS)
         exog_slopes, constants = draws[:, candidates.exog], draws[:, candidates.constant]

@@ -5,13 +5,18 @@ from functools import partial
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
+from scipy.special import log_softmax
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.mean.base import DRAWS, antithetic_normals, resample
 from tsdensity.models.mean.candidates import Block, Candidates
 
-_TEMPERATURE = 5
-"""Flatter weights than the posterior's forecast better, since none of the regressions is true."""
+_TEMPERATURE, _FORM_TEMPERATURE = 10, 4
+"""Flatter weights than the posterior's forecast better, since none of the regressions is true. The form decides where
+paths end up, so it is held closer to the evidence than the lags are."""
+
+_HALF_HEAT = 200
+"""In a sample of this size the temperature is halfway from 1. A short one cannot afford many needless lags."""
 
 _EXACT = 1e-9
 """No regression is taken to leave less than this share of the variance, so that exact fits can be compared."""
@@ -105,9 +110,13 @@ class Search:
 
     def draws(self) -> tuple[Floats, Floats]:
         """Coefficients on the table's columns, a row for each draw: its regression's estimate, and a normal error."""
-        visited = list(self._visited.values())
-        owners = [(orders, order) for orders in visited for order in range(len(orders.criteria))]
-        picks = resample(np.concatenate([orders.criteria for orders in visited]) / (-2 * _TEMPERATURE))
+        owners, log_weights, temperature = [], [], 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_HEAT)
+        for form in FORMS:
+            visited = [orders for orders in self._visited.values() if orders.form == form]
+            criteria = np.concatenate([orders.criteria for orders in visited])
+            owners += [(orders, order) for orders in visited for order in range(len(orders.criteria))]
+            log_weights.append(log_softmax(criteria / (-2 * temperature)) - criteria.min() / (2 * _FORM_TEMPERATURE))
+        picks = resample(np.concatenate(log_weights))
         estimates, errors = np.zeros((2, DRAWS, len(self._products) - 1))
         normals = antithetic_normals(len(self._products))
         for pick in np.unique(picks):

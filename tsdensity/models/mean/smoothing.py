@@ -21,7 +21,7 @@ _LEAST_CYCLES = 8
 _PARTICLES, _LEAST_EFFECTIVE, _MOST_ROUNDS = 128, 10, 3
 """Importance sampling moves its proposal until so many of its particles count."""
 
-_MOST_GAMMA = 0.6
+_MOST_GAMMA = 0.4
 """Of what the level leaves of an innovation, a season takes at most this share."""
 
 _DIMENSIONS = 7
@@ -199,8 +199,8 @@ class _Smoothing(Mean):
 
 
 def _drift_scales(u: Floats) -> Floats:
-    """No drift with probability 0.2; else one of a size between 0.03 and 30 innovations, log-uniformly."""
-    return np.where(u < 0.2, 1e-6, 0.03 * 1000 ** _ramp(u, 0.2))
+    """No drift with probability 0.1; else one of a size from 0.03 to 30 innovations, of which half are under 0.2."""
+    return np.where(u < 0.1, 1e-6, 0.03 * 1000 ** _ramp(u, 0.1) ** 2)
 
 
 def _alphas(u: Floats) -> Floats:

@@ -116,7 +116,8 @@ class EventReader:
     autocorrelation: float
 
     @classmethod
-    def of(cls, values: Floats) -> "EventReader":
+    def of(cls, values: Floats, fitted: float = 0) -> "EventReader":
+        """From values that are too close together by the effects' `fitted` coefficients."""
         values = values[~np.isnan(values)]
         changes = np.diff(values)
         if len(values) < _FEWEST or not (change_scale := robust_scale(changes)):
@@ -129,7 +130,8 @@ class EventReader:
         theta = float((np.sqrt(1 - 4 * correlation**2) - 1) / (2 * correlation))
         autocorrelation = max(1 - (change_scale / robust_scale(values)) ** 2 / 2, 0)
         persistence = min(autocorrelation, 1 - theta)
-        settings = float(np.median(values[:3]) - 2 * drift), 1 - theta, drift, change_scale / np.hypot(1, theta)
+        scale = float(change_scale / np.hypot(1, theta) / max(1 - fitted / len(values), 0.3))
+        settings = float(np.median(values[:3]) - 2 * drift), 1 - theta, drift, scale
         # A typo or a collapse makes two or three extremes of its own, which must not count as usual.
         sizes = np.sort(np.abs(cls(*settings, _LEAST_THRESHOLD, persistence, 0.0).read(values).standardised))
         return cls(
@@ -151,10 +153,9 @@ class EventReader:
             whole[observed] = part
         return reading._replace(offsets=np.append(0, found[2])[observed.cumsum()])
 
-    def faded(self, reading: Reading, rows: Ints, step: int) -> Floats:
-        """The offsets so many steps after some rows."""
-        unsettled = np.cumsum(np.diff(reading.offsets, prepend=0) * (reading.events == Event.UNSETTLED))[rows]
-        return reading.offsets[rows] - unsettled * (1 - self.autocorrelation ** (step - 1))
+    def unsettled(self, reading: Reading, rows: Ints) -> Floats:
+        """The part of the offset at each of some rows that may not last."""
+        return np.cumsum(np.diff(reading.offsets, prepend=0) * (reading.events == Event.UNSETTLED))[rows]
 
     def revisions(self, values: Floats, origins: Ints) -> list[int]:
         """The rows among ascending `origins` at which the past reads otherwise than at the origin before."""

@@ -80,8 +80,9 @@ class FilterOutput:
         )
         residual = np.nan_to_num(self.innovations[rows]) / self.scale[np.maximum(rows - 1, 0)]
         in_atom, effect = 1.0 * self.series.in_atom[rows], self.series.outlook.effect[rows + 1]
+        change = effect - self.series.outlook.effect[rows]
         return FilterState(
-            (last, second, third), residual, in_atom, self.mean[rows], self.scale[rows], effect, self.exog[rows]
+            (last, second, third), residual, in_atom, self.mean[rows], self.scale[rows], effect, change, self.exog[rows]
         )
 
     @property

@@ -13,7 +13,6 @@ from tsdensity.kde.residuals import Cells
 from tsdensity.kde.transitions import Transitions
 from tsdensity.models.exog_dynamics import ExogDynamics
 from tsdensity.models.mean import DRAWS
-from tsdensity.models.members.events import Event
 from tsdensity.models.members.filtering import FilterOutput, Filters, run
 from tsdensity.models.members.preparation import outlook_of
 from tsdensity.models.members.residuals import ResidualModel, widened
@@ -22,6 +21,9 @@ from tsdensity.series.history import History
 
 _FARTHEST = 1e9
 """Paths stay within this many standard deviations of the median, so that no horizon overflows."""
+
+_UNSETTLED_SD = 0.3
+"""The relative doubt about how much of a jump in the latest values will last."""
 
 
 @cache
@@ -86,7 +88,9 @@ class Forecaster:
         output, rows, model = self._output, self._rows, self.estimates.residuals
         outlook, table = output.series.outlook, self._residuals_at_origins()
         mean, scale = output.mean[rows, None], output.scale[rows, None]
-        extra_sd = np.hypot(model.centred * output.mean_sd[rows], outlook.passing_sd[rows + 1])
+        unsettled = self.estimates.filters.preparation.events.unsettled(output.series.reading, rows)
+        doubts = [model.centred * output.mean_sd[rows], outlook.passing_sd[rows + 1], _UNSETTLED_SD * unsettled]
+        extra_sd = np.linalg.norm(doubts, axis=0)
         base = (outlook.effect[rows + 1] + output.series.reading.offsets[rows])[:, None]
         values = base + model.centred * mean + widened(scale * table.quantiles, extra_sd)
         return QuantileTable(self._confined(values, base + mean, scale), table.atom * bool(output.series.support.atom))
@@ -135,14 +139,15 @@ class Forecaster:
             filters.factors(series)[rows],
             series.reading.offsets[rows],
         )
-        is_unsettled = Event.UNSETTLED in series.reading.events
+        unsettled = preparation.events.unsettled(series.reading, rows)
+        offset = offset - unsettled
+        if unsettled.any():
+            unsettled = unsettled * rng.normal(1, _UNSETTLED_SD, len(rows))
         exog_state = dynamics.start(series.exog, rows) if dynamics else None
         table, cell, cells = self._residuals_at_origins(), np.arange(len(self._rows)).repeat(count), None
         values, split = self.history.values[self.origins].repeat(count), np.empty((len(rows), 0))
         for step, score in zip(range(1, len(exog) + 2), scores, strict=False):
-            if is_unsettled:
-                offset = preparation.events.faded(series.reading, rows, step)
-            base = now.effect + offset
+            base = now.effect + offset + unsettled * preparation.events.autocorrelation ** (step - 1)
             if outlook.passing_sd[self._rows + step].any():
                 base = base + outlook.passing_sd[rows + step] * rng.standard_normal(len(rows))
             drawn = model.centred * now.mean + now.scale * table.draw(cell, score)
@@ -166,9 +171,8 @@ class Forecaster:
                 factor = factor * preparation.exog_factor(row, filters.mean.exog_confidence)
             means = filters.mean.advance(mean_state, fed[None], split[None])[0]
             scale = filters.volatility.advance(volatility_state, driving[None])[0] * factor
-            now = FilterState(
-                (fed, *now.recent[:2]), residual, 1.0 * in_atom, means, scale, outlook.effect[rows + step + 1], standard
-            )
+            recent, effect = (fed, *now.recent[:2]), outlook.effect[rows + step + 1]
+            now = FilterState(recent, residual, 1.0 * in_atom, means, scale, effect, effect - now.effect, standard)
             cells = cells or self._cells()
             table, cell = (
                 cells.table,

@@ -211,12 +211,12 @@ def prepare(history: History, setting: Setting) -> tuple[Preparation, MeanSample
     days = None if sticky else day_keys(steps, setting.seasons, setting.holidays)
     centre = estimate_effects(values, steps, terms, days)
     readable = _readable(values - centre.effects.at(steps), in_atom, support)
-    reading = (events := EventReader.of(readable)).read(readable)
+    reading = (events := EventReader.of(readable, centre.size)).read(readable)
     if reading.events.any():
         without = np.where(np.isin(reading.events, (Event.ONE_OFF, Event.UNSETTLED)), np.nan, values - reading.offsets)
         terms = centre_terms(history, steps, without, setting.seasons)
         centre = estimate_effects(without, steps, terms, days)
-        events = EventReader.of(_readable(values - centre.effects.at(steps), in_atom, support))
+        events = EventReader.of(_readable(values - centre.effects.at(steps), in_atom, support), centre.size)
 
     known = Regressors.of(np.where([levels is None for levels in history.known_levels], steps.known, np.nan))
     step, exog = rounding_step(raw[~np.isnan(raw)]), Regressors.of(history.exog[first:])

@@ -13,15 +13,22 @@ from tsdensity.kde.residuals.density import MOST_TRANSITIONS
 from tsdensity.kde.transitions import Transitions, robust_scale
 from tsdensity.models.members.filtering import FilterOutput, Filters
 from tsdensity.models.members.states import FilterState, compressed, raw_states
+from tsdensity.models.members.support import Atom
 
-_VARIANCE_RESTORED = 0.8
-"""The share of the variance added by the kernels that is taken back. The rest stands for the scale's own error."""
+_HALF_RESTORED_AT = 15
+"""The variance that kernels add is taken back, but only half with so few residuals: the scale itself is in doubt."""
+
+_MOST_FITTED = 0.7
+"""Residuals are too small by the share of them that went into coefficients. It is taken to be at most this."""
 
 _TINY = 1e-7
 """The least size of innovations, in units of the series' spread. It matters only for an exactly predictable series."""
 
 _COINCIDENCE = 0.5
 """An exact pattern in few values may be chance. The least size is that of the changes, times this for each value."""
+
+_WIDEST_SHRUNK = 4
+"""Kernels that are as wide as the residuals themselves stand for rounding, and are not shrunk away."""
 
 _WILD = 15
 """Residuals count up to this many robust standard deviations in a mean or a variance."""
@@ -89,7 +96,9 @@ def estimate_residuals(filters: Filters, output: FilterOutput, conditioning: Con
     now, smooth = output.at(origins), ~series.in_atom[origins + 1]
     count, variables = max(int(smooth.sum()), 1), list[str | int](conditioning.variables)
     variables += (
-        ["season"] * bool(variables) + ["point mass"] * has_atom + list(range(series.exog.shape[1] * bool(variables)))
+        ["season", "seasonal change"] * bool(variables)
+        + ["point mass"] * has_atom
+        + list(range(series.exog.shape[1] * bool(variables)))
     )
     table = np.nan_to_num(raw_states(variables, now))
     scales = np.array([robust_scale(row) for row in table])
@@ -98,11 +107,8 @@ def estimate_residuals(filters: Filters, output: FilterOutput, conditioning: Con
         table[scales > _TINY],
     )
 
-    # In-sample residuals are too small by the coefficients fitted, and the effects will also err out of sample.
-    fitted = min((preparation.size + filters.mean.size * conditioning.centred) / len(origins), 0.7)
-    optimism = (
-        float(np.sqrt((1 + min(preparation.size / len(origins), 1)) / (1 - fitted))) if conditioning.centred else 1.0
-    )
+    fitted = min((preparation.size + filters.mean.size) / len(origins), _MOST_FITTED) * conditioning.centred
+    optimism = float((1 - fitted) ** -0.5)
     idle = ResidualKDE(1, np.zeros(0), 0, 0, 1)
     model = ResidualModel(
         conditioning.centred,
@@ -133,13 +139,13 @@ def estimate_residuals(filters: Filters, output: FilterOutput, conditioning: Con
 
     past = model.transitions(output, len(series.values))
     kde = select_residual_kde(
-        past, step / raw_unit * (0.3 if series.support.is_count else 0.5) * (series.support.atom != 2)
+        past, step / raw_unit * (0.3 if series.support.is_count else 0.5) * (series.support.atom != Atom.UNCHANGED)
     )
     variance = float(np.clip((errors - model.raw_centre) / raw_unit, -3, 3).var())
-    added = kde.bandwidth**2 * (1 + variance / 2) / (variance + kde.bandwidth**2)
+    added = kde.bandwidth**2 * (1 + variance / 2) / max(variance, kde.bandwidth**2 * _WIDEST_SHRUNK)
     # Residuals that still hold the signal would be flattened by shrinking. Where the mean filter is the whole of the
     # mean, the residuals' own average is chance, and would add a drift that the filter has not asked for.
-    unit = raw_unit * (1 + _VARIANCE_RESTORED * added * conditioning.centred * count / (count + 20)) ** -0.5
+    unit = raw_unit * (1 + added * conditioning.centred * count / (count + _HALF_RESTORED_AT)) ** -0.5
     centre = model.raw_centre if has_atom or not conditioning.centred else 0.0
     innovations = (output.innovations[origins + 1] / now.scale)[smooth] if smooth.any() else errors
     deviation = max(float(np.sqrt(np.mean(np.clip(innovations, -_WILD * raw_unit, _WILD * raw_unit) ** 2))), least)

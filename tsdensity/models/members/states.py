@@ -15,7 +15,7 @@ class FilterState(NamedTuple):
         recent: The last three values, newest first.
         residual: The last innovation over its scale.
         in_atom: 1 if the last value was in the point mass, else 0.
-        mean, scale, effect: Those of the next value.
+        mean, scale, effect, effect_change: Those of the next value.
         exog: The standardised regressors, a column each.
     """
 
@@ -25,6 +25,7 @@ class FilterState(NamedTuple):
     mean: Floats
     scale: Floats
     effect: Floats
+    effect_change: Floats
     exog: Floats
 
 
@@ -39,6 +40,7 @@ VARIABLES: dict[str, Callable[[FilterState], Floats]] = {
     "prediction": lambda now: now.mean,
     "predicted change": lambda now: (now.mean - now.recent[0]) / now.scale,
     "season": lambda now: now.effect,
+    "seasonal change": lambda now: now.effect_change,
     "point mass": lambda now: now.in_atom,
 }
 

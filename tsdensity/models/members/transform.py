@@ -7,7 +7,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity.kde.transitions import robust_scale
 
-_HEADROOM = 3
+_HEADROOM = 2
 """The logarithm holds up to this many times the record, and further by the record's growth in the sample's later half."""
 
 

@@ -36,6 +36,9 @@ _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 60, 100
 _WANDERING = 0.3
 """Where changes are this small beside the level's spread, a member that cannot extrapolate is of no use."""
 
+_REGRESSION_BONUS, _HALF_BONUS_AT = 3, 200
+"""A long sample lets an autoregression mimic the smoothers, so its prior weight grows by so much, and half by then."""
+
 _STEPPED = 0.5
 """A series that stays as it was on more than this share of its steps is a random walk in steps."""
 
@@ -51,14 +54,23 @@ def candidates(values: Floats, mean: str) -> dict[Member, float]:
         return {FilteredDensity(mean=mean): 1.0}  # type: ignore[arg-type]
     if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > _STEPPED:
         return {RandomWalkDensity(drift=False): 1.0}
-    wanders = robust_scale(changes) < _WANDERING * robust_scale(observed)
-    kinds: dict[type[Member], float] = {FilteredDensity: 1, LevelDensity: 1, TrendDensity: 1, RandomWalkDensity: 1}
-    if len(changes) >= _FEWEST_FOR_STATES:
-        kinds |= {ShearedDensity: 1} | ({} if wanders else {PlainDensity: 1})
-    if len(changes) >= _FEWEST_FOR_LINES and not wanders:
-        kinds[LocalLinearDensity] = 1
+    count, wanders = len(changes), robust_scale(changes) < _WANDERING * robust_scale(observed)
+    is_short, regression = count < _FEWEST_FOR_STATES, 1 + _REGRESSION_BONUS * count / (count + _HALF_BONUS_AT)
     scales = (False, True) if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min() else (False,)
-    return {kind(log=log): weight for log in scales for kind, weight in kinds.items()}
+    priors: dict[Member, float] = {}
+    for log in scales:
+        priors |= {FilteredDensity(log=log): regression, LevelDensity(log=log): 1, TrendDensity(log=log): 1}
+        if not is_short:
+            priors[ShearedDensity(log=log)] = regression
+        # A few noisy values make the upper tail of a random walk in logarithms absurd.
+        if (is_short and not log) or (wanders and not is_short):
+            priors[RandomWalkDensity(log=log)] = 1
+    # These two depend little on the scale, so one serves.
+    if not (wanders or is_short):
+        priors[PlainDensity(log=scales[-1])] = 1
+    if not wanders and count >= _FEWEST_FOR_LINES:
+        priors[LocalLinearDensity(log=scales[-1])] = 1
+    return priors
 
 
 @dataclass(frozen=True, kw_only=True)

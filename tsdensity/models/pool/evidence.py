@@ -20,11 +20,11 @@ _JUDGED = np.isin(SCORES, (-1.625, -1, -0.5, 0, 0.5, 1, 1.625))
 JUDGED_LEVELS = LEVELS[_JUDGED]
 """From 5% to 95%. Their mean pinball loss stands for the CRPS."""
 
-BANDS = ((1,), (2, 3, 4), (6, 9, 12), (18, 27, 40))
+BANDS = ((1,), (2, 3, 4), (6, 9, 12), (16, 22, 30))
 """The steps that are judged together."""
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 12
-_ONE_STEP_ORIGINS, _ORIGINS, _SLOW_ORIGINS = 600, 40, 16
+_ONE_STEP_ORIGINS, _ORIGINS, _SLOW_ORIGINS = 600, 32, 16
 """Members that are not ours forecast from one origin at a time, so a pool with one has fewer."""
 
 

@@ -42,13 +42,8 @@ def estimate_pool(
     check_within(bounds, history.values, history.index)
     common = {name: getattr(model, name) for name, unset in _COMMON.items() if getattr(model, name) != unset}
     members = [replace(each, **common) if isinstance(each, Specification) else each for each in members]
-    support, schedule = (
-        Support.of(history.values, first, bounds),
-        Schedule(np.ones(1), prior[None] / prior.sum(), np.ones(1)),
-    )
-    if not is_linear:
-        trials, numbers = gather(members, history, support)
-        schedule = learn(trials, numbers, prior) if trials else schedule
+    support = Support.of(history.values, first, bounds)
+    schedule = Schedule.fixed(prior) if is_linear else learn(*gather(members, history, support), prior)
     fits = tuple(
         fitted(each, history) if is_used else None
         for each, is_used in zip(members, schedule.weights.any(axis=0), strict=True)

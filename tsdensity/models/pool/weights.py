@@ -1,26 +1,63 @@
 """The weights and the calibration of a quantile average, from forecasts that had not seen their outcomes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.pool.evidence import JUDGED_LEVELS, Trial
 
 _MEDIAN = len(JUDGED_LEVELS) // 2
+
+_MEMORY = 0.6
+"""A forecast's weight in a trial falls by a factor of e over this share of the sample."""
+
 _WILD = 3
-_ROUNDING = 0.03
+"""An outcome counts as missing by at most so many widths of the forecast, so that no single one decides."""
+
+_KINK = 0.03
+"""The pinball loss is rounded off over this share of a forecast's width, which gives it a gradient."""
+
+_INDEPENDENT_SHARE = 0.6
+"""Of the forecasts that do not overlap, the share that counts as independent: a regime outlasts a horizon."""
+
+_HALF_TRUSTED = 30
+"""So many independent forecasts count for half their number. In a short sample, learning weights costs more than it gains."""
+
+_BY_RATIO, _BY_T, _CARRIED = 0.5, 0.12, 0.8
+"""A member's log prior falls by the first times √n log(its loss over the best), and by the second times the square of
+the t statistic of their difference. The third is the share of that which it takes along to the next band of steps."""
+
+_LEAST_NOISE = 0.02
+"""Two members' losses are taken to differ by chance by at least this share, however alike their forecasts are."""
+
+_HOPELESS = 10
+"""A log prior falls no further, so that the search can still find a use for the member."""
+
+_LEARNING_RATE = 0.3
+"""What an independent forecast's log loss is worth beside the Kullback-Leibler divergence from the prior."""
+
+_SPREAD_CENTRE, _SPREAD_SD = -0.02, 0.12
+"""The normal prior on the log of the spread's factor. An average errs a little less than its members expect to."""
+
+_NEGLIGIBLE = 0.03
+"""This is taken off every weight, so that a member of no use costs no time."""
 
 
 @dataclass(frozen=True, eq=False)
 class Schedule:
-    """For some steps ahead, the members' weights and the factor on the pool's spread. They are interpolated in log steps."""
+    """At some steps ahead, the members' weights and the factor on the spread. Between, they are linear in log steps."""
 
     steps: Floats
     weights: Floats
     spreads: Floats
+
+    @classmethod
+    def fixed(cls, weights: Floats) -> "Schedule":
+        return cls(np.ones(1), weights[None] / weights.sum(), np.ones(1))
 
     def at(self, step: int) -> tuple[Floats, float]:
         place = np.interp(np.log(step), np.log(self.steps), np.arange(len(self.steps)))
@@ -28,74 +65,83 @@ class Schedule:
         return shares @ self.weights, float(shares @ self.spreads)
 
 
-P = dict(eta=1.0, own=0.3, tau=0.12, chain=0.3, memory=0.4, overlap=1.0, c0=0.0, drop=0.03, short=1.0)
+def _pinball(errors: Floats) -> Floats:
+    return ((JUDGED_LEVELS - 0.5) * errors + np.hypot(errors, _KINK) / 2).sum(axis=-1)
 
 
 class Criterion:
-    """The mean pinball loss of a trial, with its kink rounded off."""
+    """The mean pinball loss in a trial, with more weight on recent forecasts.
+
+    Attributes:
+        count: The effective number of independent forecasts.
+        trust: The share of them that counts.
+    """
 
     def __init__(self, trial: Trial) -> None:
         widths = np.median(trial.quantiles[..., -2] - trial.quantiles[..., 1], axis=0)
-        errors = np.abs(trial.outcomes - np.median(trial.quantiles[..., _MEDIAN], axis=0))
-        widths = np.maximum(widths, 1e-3 * np.median(errors) + 1e-9 * np.abs(trial.outcomes).max() + 1e-300)
-        units = np.maximum(np.sqrt(widths * np.median(widths)), errors / _WILD)
-        recency = np.exp(-trial.ages / P["memory"])
-        self.shares = recency / recency.sum()
-        self.errors = (trial.outcomes[:, None] - trial.quantiles) / units[:, None]
-        by_origin = np.bincount(trial.origins - trial.origins.min(), self.shares)
-        origins, span = 1 / (by_origin @ by_origin), len(by_origin) + trial.steps.max() - 1
-        self.count = min(origins, P["overlap"] * span / trial.steps.mean())
-        self.losses = self._pinball(self.errors).mean(axis=2) @ self.shares
+        misses = np.abs(trial.outcomes - np.median(trial.quantiles[..., _MEDIAN], axis=0))
+        widths = np.maximum(widths, 1e-3 * np.median(misses) + 1e-12 * np.abs(trial.outcomes).max() + 1e-150)
+        # Halfway between plain and standardised losses, so that volatile stretches neither rule nor vanish.
+        units = np.maximum(np.sqrt(widths * np.median(widths)), misses / _WILD)
+        self._errors = (trial.outcomes[:, None] - trial.quantiles) / units[:, None]
+        self._shares = softmax(-trial.ages / _MEMORY)
+        by_origin = np.bincount(trial.origins - trial.origins.min(), self._shares)
+        span, steps = len(by_origin) + trial.steps.max() - 1, trial.steps.mean()
+        self.count = min(1 / (by_origin @ by_origin), span / steps * (_INDEPENDENT_SHARE if steps > 1 else 1))
+        self.trust = self.count / (self.count + _HALF_TRUSTED)
 
-    @staticmethod
-    def _pinball(errors: Floats) -> Floats:
-        return (JUDGED_LEVELS - 0.5) * errors + np.hypot(errors, _ROUNDING) / 2
+    def handicaps(self) -> Floats:
+        """What each member's own record takes off its log prior."""
+        losses = _pinball(self._errors)
+        means = losses @ self._shares
+        excess = means - means.min()
+        variances = (losses - losses[means.argmin()] - excess[:, None]) ** 2 @ self._shares
+        squared_t = self.count * excess**2 / (variances + (_LEAST_NOISE * means.min()) ** 2)
+        return self.trust * (_BY_RATIO * np.sqrt(self.count) * np.log(means / means.min()) + _BY_T * squared_t)
 
     def __call__(self, weights: Floats, spread: float) -> tuple[float, Floats, float]:
-        """The log of the loss, and its derivatives by the weights and by the log of the spread."""
-        pooled = np.tensordot(weights, self.errors, 1)
+        """The log of the pool's loss, and its derivatives by the weights and by the log of the spread."""
+        pooled = np.tensordot(weights, self._errors, 1)
         offsets = pooled - pooled[:, [_MEDIAN]]
         errors = pooled + (spread - 1) * offsets
-        loss = self.shares @ self._pinball(errors).sum(axis=1)
-        slopes = (JUDGED_LEVELS - 0.5 + errors / np.hypot(errors, _ROUNDING) / 2) * (self.shares / loss)[:, None]
+        loss = self._shares @ _pinball(errors)
+        slopes = (JUDGED_LEVELS - 0.5 + errors / np.hypot(errors, _KINK) / 2) * (self._shares / loss)[:, None]
         by_pooled = spread * slopes
         by_pooled[:, _MEDIAN] += (1 - spread) * slopes.sum(axis=1)
-        return np.log(loss), np.tensordot(self.errors, by_pooled, 2), spread * np.vdot(slopes, offsets)
+        return np.log(loss), np.tensordot(self._errors, by_pooled, 2), spread * np.vdot(slopes, offsets)
 
 
 def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
-    strength = P["eta"] * criterion.count
+    """Minimise η n log loss(w, c) + KL(w ‖ prior) − log prior(c): stacking (Yao, Vehtari, Simpson and Gelman, 2018)."""
+    strength = _LEARNING_RATE * criterion.trust * criterion.count
+
+    def spread_at(score: float) -> float:
+        return float(np.exp(_SPREAD_CENTRE + _SPREAD_SD * score))
 
     def objective(point: Floats) -> tuple[float, Floats]:
-        logs = point[:-1] - np.logaddexp.reduce(point[:-1])
-        weights, shift = np.exp(logs), point[-1] * P["tau"]
-        loss, by_weights, by_spread = criterion(weights, np.exp(P["c0"] + shift))
+        logs, score = log_softmax(point[:-1]), point[-1]
+        weights = np.exp(logs)
+        loss, by_weights, by_spread = criterion(weights, spread_at(score))
         by_weights = strength * by_weights + logs - log_prior
-        gradient = np.append(weights * (by_weights - weights @ by_weights), strength * by_spread * P["tau"] + point[-1])
-        return strength * loss + weights @ (logs - log_prior) + point[-1] ** 2 / 2, gradient
+        gradient = np.append(weights * (by_weights - weights @ by_weights), strength * by_spread * _SPREAD_SD + score)
+        return strength * loss + weights @ (logs - log_prior) + score**2 / 2, gradient
 
-    point = minimize(
-        objective, np.append(log_prior, 0), jac=True, method="L-BFGS-B", options={"gtol": 2e-3, "ftol": 1e-12}
-    ).x
-    return softmax(point[:-1]), float(np.exp(P["c0"] + point[-1] * P["tau"]))
+    options = {"gtol": 2e-3, "ftol": 1e-12}
+    point = minimize(objective, np.append(log_prior, 0), jac=True, method="L-BFGS-B", options=options).x
+    return softmax(point[:-1]), spread_at(point[-1])
 
 
-def learn(trials: list[Trial], numbers: list[int], prior: Floats) -> Schedule:
-    steps, rows, spreads, carried = [], [], [], np.zeros(len(numbers))
-    for trial in trials:
-        if len(trial.outcomes) < 2:
-            continue
-        criterion = Criterion(trial)
-        carried = P["chain"] * carried + P["own"] * np.sqrt(criterion.count) * np.log(
-            criterion.losses / criterion.losses.min()
-        )
-        weights, spread = _stack(criterion, np.log(prior[numbers]) - np.minimum(carried, 10))
-        row = prior / prior.sum()
-        row[numbers] = weights * row[numbers].sum()
-        row = np.round(np.maximum(row - min(P["drop"], row.max() / 2), 0), 3)
-        steps.append(np.median(trial.steps))
+def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> Schedule:
+    """A row for each trial of the members `tried`. The others keep their prior weights."""
+    steps, rows, spreads, handicaps = [], [], [], np.zeros(len(tried))
+    for trial in (trial for trial in trials if len(trial.outcomes) > 1):
+        criterion, row = Criterion(trial), prior / prior.sum()
+        handicaps = _CARRIED * handicaps + criterion.handicaps()
+        weights, spread = _stack(criterion, np.log(prior[tried]) - np.minimum(handicaps, _HOPELESS))
+        row[tried] = weights * row[tried].sum()
+        # Rounding keeps the last digits of the search, which hang on the data's units, from moving a path.
+        row = np.round(np.maximum(row - min(_NEGLIGIBLE, row.max() / 2), 0), 3)
+        steps.append(np.median(np.unique(trial.steps)))
         rows.append(row / row.sum())
         spreads.append(round(spread, 2))
-    if not rows:
-        return Schedule(np.ones(1), prior[None] / prior.sum(), np.ones(1))
-    return Schedule(np.array(steps), np.array(rows), np.array(spreads))
+    return Schedule(np.array(steps), np.array(rows), np.array(spreads)) if rows else Schedule.fixed(prior)

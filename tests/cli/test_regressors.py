@@ -42,6 +42,12 @@ def table(*arguments):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
+def test_a_regressor_that_ends_early_is_named():
+    early, remark = PAST.assign(heat=PAST["heat"][:-1]), "'heat' has no value at the last date"
+    assert remark in run("forecast", early, "--model kernel --exog heat").stderr
+    assert remark not in run("forecast", PAST, "--model kernel --exog heat").stderr
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_last_rows_are_the_future_of_exog(order):
     expected = KERNEL.fit(PAST["sales"], exog=PAST["heat"]).forecast(3, exog=SHOP["heat"][-3:])

@@ -61,10 +61,16 @@ def test_without_dates_a_mark_is_a_gap_and_an_empty_line_is_mentioned(capsys):
     assert "Skipped the empty lines" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("last", ["Feb 14 2023 draft", "14th of Feb", "", "Today"])
+@pytest.mark.parametrize("last", ["Feb 14 2023 draft", "14th of Feb", "", "Today", "Next trading day", "#REF!"])
 def test_a_row_of_data_is_never_taken_for_a_footer(last):
     with pytest.raises(tsd.InputError, match="line 32"):
         read(lines("date,x", footer=f"{last},1412.5\n"))
+
+
+@pytest.mark.parametrize("first", ["Latest", "Feb", "#VALUE!"])
+def test_a_row_of_data_is_never_taken_for_a_title(first):
+    with pytest.raises(tsd.InputError, match="line 2"):
+        read(lines(f"date,x\n{first},1412.5", newest_first=True))
 
 
 def test_totals_and_footers_are_counted(capsys):

@@ -13,6 +13,12 @@ def test_encodings_that_excel_saves(encoding, line_end):
     assert_clean(series)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("name", ["Café", "Año", "€"])
+def test_one_accented_letter_in_a_tiny_file(encoding, name):
+    assert read(f"{name}\r1\r2\r3".encode(encoding)).name == name
+
+
 def test_headings_in_another_code_page_do_not_spoil_the_numbers():
     assert_clean(read(lines("日付,終値").encode("cp932")))
 

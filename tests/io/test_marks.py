@@ -3,6 +3,7 @@ import pytest
 from tests.io.files import DAYS, MONTHS, QUARTERS, VALUES, YEARS, assert_clean, lines, read
 
 FLAGS = ["{}*", "{} **", "{} (p)", "{}(P)", "{} [r]", "{}r", "{} p", "{} e", "{}†", "*{}", "(p) {}", "{} (provisional)"]
+FLAGS += ["{} (p)*", "{} [note 1]", "{} 1)", "{} ep"]
 
 
 @pytest.mark.parametrize("flag", FLAGS)

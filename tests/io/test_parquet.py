@@ -34,3 +34,8 @@ def test_stored_numbers_and_dates_are_never_parsed(kind):
     frame = pd.DataFrame({"x": [kind("1.125"), kind("2.375"), kind("3.625")], "note": "1,5"}, DAYS[:3])
     series = read(frame.to_parquet(), "x", decimal=",", date_format="%d/%m/%Y")
     assert series.to_dict() == dict(zip(DAYS[:3], [1.125, 2.375, 3.625], strict=True))
+
+
+def test_stored_times_are_not_rounded():
+    steps = pd.date_range("2024", periods=30, freq="1001ms")
+    assert_clean(read(pd.DataFrame({"x": VALUES}, steps).to_parquet()), steps)

@@ -152,5 +152,5 @@ def test_a_missing_file_is_named(tmp_path):
 
 def test_too_many_rows_are_refused_before_any_is_cut_into_cells(monkeypatch):
     monkeypatch.setattr("tsdensity.io.delimited._numbered_rows", lambda *_: pytest.fail("The rows were cut."))
-    with pytest.raises(tsd.InputError, match="limit of 50,000,000 rows"):
+    with pytest.raises(tsd.InputError, match=r"rows .* limit of 50,000,000"):
         read(b"1\n" * (grid.MAX_ROWS + 2))

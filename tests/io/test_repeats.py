@@ -1,8 +1,10 @@
+import re
+
 import pandas as pd
 import pytest
 
 import tsdensity as tsd
-from tests.io.files import DAYS, HOURS, assert_clean, lines, read
+from tests.io.files import DAYS, HOURS, VALUES, assert_clean, lines, read
 
 SALES = "date,units\n2024-01-01,2\n2024-01-02,1\n2024-01-02,1\n2024-01-03,{}\n2024-01-03,3\n2024-01-03,3\n"
 LOCAL = "{t:%Y-%m-%d %H:%M},{v}"
@@ -35,7 +37,31 @@ def test_the_hour_that_clocks_repeat_is_two_hours(start, freq, zone, newest_firs
     times = pd.date_range(start, periods=30, freq=freq, tz=zone)
     text = lines("time,x", LOCAL, times, newest_first=newest_first)
     assert_clean(read(text, time_zone=zone), times)
-    assert_clean(read(text).tz_localize(None), times.tz_localize(None))
+
+
+@pytest.mark.parametrize(
+    ("zone", "start"),
+    [("Europe/Madrid", "2023-10-01"), ("Europe/Helsinki", "2023-10-01"), ("Europe/Lisbon", "2023-03-01")],
+)
+def test_a_european_clock_change_shows_the_offset(zone, start):
+    hours = pd.Series(1.5, pd.date_range(start, "2023-11-01", freq="h", tz=zone))
+    assert list(read(hours.tz_localize(None).to_csv()).index) == list(hours.index)
+
+
+@pytest.mark.parametrize(
+    ("zone", "day"),
+    [("America/Denver", "2023-11-05"), ("Asia/Jerusalem", "2023-10-29"), ("Australia/Adelaide", "2024-04-07")],
+)
+def test_a_clock_change_that_zones_share_gives_no_offset(zone, day, capsys):
+    times = pd.date_range(day, periods=30, freq="h", tz=zone)
+    series = read(lines("time,x", LOCAL, times), quiet=False)
+    assert series.to_dict() == pd.Series(VALUES).groupby(times.tz_localize(None)).mean().to_dict()
+    assert re.search(r"(?s)--time-zone.*Merged 30 rows into 29", capsys.readouterr().err)
+
+
+def test_an_empty_row_beside_a_value_of_its_date_is_counted(capsys):
+    assert_clean(read(lines("date,x", footer="2023-01-05,\n"), quiet=False))
+    assert "Left out 1 row(s) with no value, from 2023-01-05" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("row", ["{epoch},{v}", "{t:%Y-%m-%dT%H:%M}Z,{v}"])

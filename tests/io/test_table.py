@@ -70,3 +70,8 @@ def test_a_year_that_begins_in_july_is_not_stacked_from_january():
     names = calendar.month_abbr[7:] + calendar.month_abbr[1:7]
     with pytest.raises(tsd.InputError, match="several columns"):
         read(pd.DataFrame(1.5, pd.Index([2021, 2022, 2023], name="Year"), names).to_csv())
+
+
+def test_the_months_of_a_stacked_table_settle_the_decimal_mark_together():
+    rows = "Year\tQ1\tQ2\tQ3\tQ4\n2021\t1.155\t980\t970\t1.002\n2022\t1.091\t960\t***\t1.010\n"
+    np.testing.assert_array_equal(read(rows), [1155, 980, 970, 1002, 1091, 960, np.nan, 1010])

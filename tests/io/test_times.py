@@ -22,6 +22,7 @@ WEEKS = pd.date_range("2020-10-05", periods=30, freq="W-MON")
         ("month,x", "{t:%Y.%m},{v}", MONTHS),
         ("quarter,x", "{t:%Y}:{t.quarter},{v}", QUARTERS),
         ("quarter,x", "{t:%Y}.{t.quarter},{v}", QUARTERS),
+        ("", "{t.year},{t.month},{v}", MONTHS),
         ("Year,Month,x", "{t:%Y,%B},{v}", MONTHS),
         ("year,quarter,x", "{t:%Y},{t.quarter},{v}", QUARTERS),
         ("year,week,x", "{t:%G,%V},{v}", WEEKS),
@@ -109,7 +110,7 @@ def test_offsets_follow_one_rule_with_a_format(index):
     assert series.index.equals(read(lines("time,x", "{t},{v}", index)).index)
 
 
-@pytest.mark.parametrize("form", ["%Y-%m-%m", "%Y-%m-%Q", "%Y-%m-%d%z%z", "%"])
+@pytest.mark.parametrize("form", ["%Y-%m-%m", "%Y-%m-%Q", "%Y-%m-%d%z%z", "%", "mixed"])
 def test_a_format_that_cannot_be_used(form):
     with pytest.raises(tsd.InputError, match=r"format|no dates"):
         read(lines("date,x"), date_format=form)

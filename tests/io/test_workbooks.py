@@ -98,3 +98,18 @@ def test_the_last_moment_that_a_cell_can_hold():
     last = datetime.datetime(9999, 12, 31, 23, 59, 59, 999000)
     assert_clean(read(typed([("date", "x", "until"), *((*row, last) for row in with_values()[1:])])))
     assert read(typed(with_values([*DAYS[:-1], last])), freq="irregular").index[-1] == last
+
+
+def test_stored_numbers_settle_the_mark_of_one_that_is_text():
+    assert read(typed(with_values(DAYS[:4], [1100, 1200, "1.125", 1300]))).tolist() == [1100, 1200, 1125, 1300]
+
+
+def test_dates_that_a_spreadsheet_has_half_converted_are_refused():
+    days = [day.replace(month=day.day, day=day.month) if day.day <= 12 else f"{day:%d/%m/%Y}" for day in DAYS]
+    with pytest.raises(tsd.InputError, match="swapped day and month"):
+        read(typed(with_values(days)))
+
+
+def test_a_time_of_24_hours_ends_the_day():
+    rows = [(hour.date(), datetime.timedelta(hours=hour.hour + 1), x) for hour, x in zip(HOURS, VALUES, strict=True)]
+    assert_clean(read(typed([("date", "time", "x"), *rows])), HOURS + pd.Timedelta(hours=1))

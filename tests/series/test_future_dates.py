@@ -87,6 +87,20 @@ def test_every_few_business_days_are_recognised_with_their_gap(freq):
     assert list(history.future(10)) == list(days[40:])
 
 
+@pytest.mark.parametrize("freq", [None, "2B"])
+def test_a_holiday_among_every_second_business_day_is_no_gap(freq):
+    days = pd.date_range("2024-01-02", periods=70, freq=offsets.CustomBusinessDay(2, holidays=["2024-02-19"]))
+    history = history_on(days[:60], freq)
+    assert list(history.index) + list(history.future(10)) == list(days)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "Asia/Kolkata"])
+@pytest.mark.parametrize("freq", ["ME", "BME", "BMS", "QE"])
+def test_months_stored_in_utc_on_the_day_before(freq, zone):
+    dates = pd.date_range("2015", periods=42, freq=freq, tz=zone).tz_convert("UTC")
+    assert list(history_on(dates[:30]).future(12)) == list(dates[30:])
+
+
 @pytest.mark.parametrize("later", [8, 15, 40, 100, 300])
 @pytest.mark.parametrize(("old", "new"), [("W-FRI", "B"), ("W-WED", "B"), ("B", "D"), ("W-SUN", "D"), ("ME", "B")])
 def test_the_future_continues_a_calendar_that_has_become_denser(old, new, later):

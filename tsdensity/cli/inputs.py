@@ -9,7 +9,7 @@ from tsdensity import datasets, transforms
 from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity.cli.messages import remark
 from tsdensity.cli.options import option_group
-from tsdensity.io.hints import REPEATS, Hints
+from tsdensity.io.hints import Hints
 from tsdensity.io.reading import future_of, history_of, read_table
 from tsdensity.io.regressors import with_regressors
 from tsdensity.io.repeats import one_row_each
@@ -98,6 +98,9 @@ class Source:
         if source.regressors:
             names = ", ".join(map(repr, source.regressors))
             remark(f"Read the regressors {names}, with {prepared.steps:,} step(s) of their future.")
+        for name in source.exog:
+            if rows.loc[rows.index == history.index[-1], name].isna().all():
+                remark(f"The regressor {name!r} has no value at the last date, from which the forecast starts.")
         return prepared
 
     def describe(self, value: float) -> str:
@@ -122,7 +125,7 @@ _hint_options = option_group(
     click.option("--missing", metavar="TEXT", multiple=True, help="A further mark for a missing value. Repeatable."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or by number from 1."),
     click.option("--time-zone", metavar="ZONE", help="The zone of local times, such as Europe/Berlin."),
-    click.option("--repeats", type=click.Choice(REPEATS), help="Merge the rows that share a date."),
+    click.option("--repeats", type=click.Choice(["sum", "mean"]), help="Merge the rows that share a date."),
 )
 
 input_options = option_group(

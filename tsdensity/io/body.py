@@ -1,7 +1,7 @@
 """Find the rows of data among titles, metadata, repeated headings and footers."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
 
@@ -9,19 +9,20 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Ints
 from tsdensity._util.errors import InputError
-from tsdensity._util.text import as_text, matches
+from tsdensity._util.text import as_text, matches, substitute
+from tsdensity.io.cells import is_missing, is_number, not_a_number
 from tsdensity.io.grid import Grid
-from tsdensity.io.marks import is_missing
-from tsdensity.io.numbers import is_number, not_a_number
-from tsdensity.series.dates.spellings import MONTHS
+from tsdensity.series.dates.days import MONTHS
 
 _SUMMARY = (
     r"(grand )?((sub)?tota+le?|sum|summe|suma|(ins)?gesamt|average|avg|mean|median|mittelwert|durchschnitt|moyenne"
-    r"|promedio|count|rows|records|change|min(imum)?|max(imum)?|std?(dev)?|ytd)s?:?"
+    r"|promedio|count|rows|records|change|min(imum)?|max(imum)?|std?(dev)?|ytd|year to date)s?:?"
 )
-_SPOILT_FIRST = r"[-+]?inf(inity)?|#[a-z/0]+[!?]|=.*|(\pL+ |[<>~] ?)?[-+]?\pN+[.,．]\pN+\??"
-_SPOILT_LAST = rf"{_SPOILT_FIRST}|\pL+\??|[-+]?\d\S*"
-_MISSPELT_DATE = r"[-+]?\d|[^\W\d]{1,5}\W+\d\d|[QHW]\d\W|(?i:" + "|".join(MONTHS) + r")\W*\d"
+_ERROR = "#[a-z/0]+[!?]|#n/a|=.*"
+_SPOILT_FIRST = rf"[-+]?inf(inity)?|{_ERROR}|(\pL+ |[<>~] ?)?[-+]?\pN+[.,．]\pN+\??"
+_SPOILT_LAST = rf"{_SPOILT_FIRST}|\pL+\??|[-+]?\d\S*( \(.*\))?"
+_MONTH = "|".join(MONTHS)
+_MISSPELT_DATE = rf"[-+]?\d|[^\W\d]{{1,5}}\W+\d\d|[QHW]\d\W|(?i:({_MONTH})\W*(\d|$)|({_ERROR}|latest|today)$)"
 _NEAR = 30
 """How many rows at an end of the data show what its numbers look like."""
 
@@ -36,7 +37,6 @@ class BodyFinder:
     grid: Grid
     is_data: Bools
     time: int | None
-    notes: list[str] = field(default_factory=list)
 
     def _has_value(self, rows: Ints) -> Bools:
         return self.grid.take(rows).flags(is_number)[np.arange(len(self.grid.columns)) != self.time].any(axis=0)
@@ -70,44 +70,43 @@ class BodyFinder:
             row += direction
         return row
 
-    def _digits(self, row: int) -> list[int]:
-        """The size of each number in a row. A total has more digits than the data."""
+    def _shape(self, row: int) -> list[str]:
+        """The numbers in a row, as a 0 for each whole digit and a point for a fraction. A total has more digits."""
         cells = as_text([cell for at, cell in enumerate(self.grid.row(row)) if at != self.time])
-        return [len(re.findall(r"\d+|$", cell)[0]) for cell in cells.filter(is_number(cells)).to_pylist()]
+        return substitute(cells.filter(is_number(cells)), (r"^\D*(\d*[.,]?).*", r"\1"), (r"\d", "0")).to_pylist()
 
     def _beyond(self, rows: Ints, direction: int) -> list[int]:
         """The rows with numbers next to an end of the data. None whose date is misspelt or absent may be among them."""
         near = rows[::-direction][:_NEAR]
         beyond = range(near[0] + direction, len(self.grid) if direction > 0 else -1, direction)
-        found = [] if self.time is None else list(takewhile(self._digits, beyond[:_NEAR]))
+        found = [] if self.time is None else list(takewhile(self._shape, beyond[:_NEAR]))
         for row in found:
-            # Above the data, a word and a number are metadata, and the first row is a heading.
-            is_unlabelled = row == beyond[0] > 0 and re.fullmatch(r"\w*" if direction > 0 else "", self._key(row))
-            is_like_data = is_unlabelled and self._digits(row) in map(self._digits, near)
-            if (is_like_data or re.match(_MISSPELT_DATE, self._key(row))) and not self._is_aside(row):
+            key, shape = self._key(row), self._shape(row)
+            # Above the data, a word and a number are metadata. So are several words and a whole number below it.
+            label = "" if direction < 0 else r"\w*" if "".join(shape).isdigit() else "[^:]*"
+            is_like_data = row == beyond[0] > 0 and re.fullmatch(label, key) and shape in map(self._shape, near)
+            if (is_like_data or re.match(_MISSPELT_DATE, key)) and not self._is_aside(row):
                 raise self._stray(row)
         return found
 
     def _is_new_table(self, between: range, first: int) -> bool:
         """Whether text within the data begins another table, and not just another page of this one."""
-        above = {tuple(self.grid.row(row)) for row in range(max(0, first - 50), first)}
-        is_repeat = [tuple(self.grid.row(row)) in above for row in between]
-        others = [row for row, seen in zip(between, is_repeat, strict=True) if not seen and not self._is_aside(row)]
-        if not others:
+        above = list(map(self.grid.row, range(max(0, first - 50), first)))
+        repeats = [row for row in between if self.grid.row(row) in above]
+        if not (others := [row for row in between if row not in repeats and not self._is_aside(row)]):
             return False
-        has_value = dict(zip(between, self._has_value(np.array(between)), strict=True))
-        has_heading = any(any(self.grid.row(row)[1:]) and not has_value[row] for row in between)
+        has_heading = any(any(self.grid.row(row)[1:]) and not self._shape(row) for row in between)
         if self.time is not None and first and has_heading:
             following, earlier = self._key(between.stop), self.grid.columns[self.time][first : between.start]
             is_restart = matches(earlier, re.escape(following)).any() or len(following) < len(self._key(first)) - 1
             if is_restart and len(between) > 1:
                 return True
-            if any(is_repeat) and not any(map(has_value.get, others)):
+            if repeats and not any(map(self._shape, others)):
                 return False
         raise self._stray(others[0])
 
-    def rows(self) -> Ints:
-        """The rows of the first table. Those that have a number and are left out are counted in the notes."""
+    def rows(self) -> tuple[Ints, list[str]]:
+        """The rows of the first table, and notes that count the rows of numbers and the empty lines left out."""
         first, last = self._edge(-1), self._edge(1)
         rows, kind = np.flatnonzero(self.is_data[first : last + 1]) + first, "totals, titles or footers"
         top = min([first, *filter(None, self._beyond(rows, -1))])
@@ -118,9 +117,12 @@ class BodyFinder:
         else:
             self._beyond(rows, 1)
         others = np.setdiff1d(np.arange(top, len(self.grid)), rows, assume_unique=True)
+        notes = []
         if len(others := others if self.time is None else others[self._has_value(others)]):
-            self.notes.append(f"Left out {len(others):,} row(s), from {self.grid.show(others[0])} on, as {kind}.")
-        return rows
+            notes.append(f"Left out {len(others):,} row(s), from {self.grid.show(others[0])} on, as {kind}.")
+        if self.time is None and (empty := np.ptp(self.grid.lines[rows]) - np.ptp(rows)):
+            notes.append(f"Skipped the empty lines among the values: {empty:,}. Write NA on a line to mark a gap.")
+        return rows, notes
 
 
 def rows_with_numbers(grid: Grid, marks: tuple[str, ...]) -> Bools:

@@ -14,9 +14,8 @@ import pyarrow as pa
 
 from tsdensity._util.errors import InputError
 from tsdensity._util.text import joined
+from tsdensity.io.cells import as_cells, is_missing, is_number
 from tsdensity.io.grid import Grid, check_shape
-from tsdensity.io.marks import as_cells, is_missing
-from tsdensity.io.numbers import is_number
 
 # Digits and a few headings are too little to tell code pages apart, so the choice is among those that Excel saves.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -31,9 +30,7 @@ def _decoded(data: bytes) -> str:
     encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     text = data.decode(encoding or "utf-8", errors="replace")
     if "\0" in text or text.endswith("\ufffd"):
-        raise InputError(
-            "The file is cut short, or is not text, an Excel workbook or Parquet. Save it as CSV in UTF-8."
-        )
+        raise InputError("The file is cut short, or is not text, a workbook or Parquet. Save it as CSV in UTF-8.")
     if re.match(r'(?i)\s*(<[!?]|<(html|head|body|table|div)\b|\{\s*"|\[\s*[\[{\d])', text[:1000]):
         raise InputError("The file holds HTML, XML or JSON, not a table. Download or export it as CSV.")
     return text.lstrip("\ufeff")
@@ -67,8 +64,7 @@ def _is_one_column(grid: Grid, has_decimal: bool) -> bool:
     """A single column of numbers like 1,5 or 1 234 looks delimited, but its heading is one cell."""
     top = grid.take(np.flatnonzero(grid.columns[0][:1000].is_valid()))
     cells = joined(grid.delimiter or "", *top.columns)
-    is_whole = is_number(cells)
-    rows = np.flatnonzero(is_whole)
+    rows = np.flatnonzero(is_whole := is_number(cells))
     if len(rows) < max(2, 0.3 * len(top)) or (is_whole | is_missing(cells))[rows[0] : rows[-1] + 1].mean() < 0.9:
         return False
     return len(top.row(rows[0] - 1)) == 1 if rows[0] else has_decimal

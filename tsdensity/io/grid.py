@@ -10,16 +10,15 @@ import pyarrow as pa
 
 from tsdensity._util.arrays import Bools, Ints
 from tsdensity._util.checks import MAX_ROWS, check_cells, check_count
-from tsdensity._util.errors import InputError
 from tsdensity._util.text import Text
 
 MAX_COLUMNS = 100_000
+EPOCH = "1899-12-30"
 _SAMPLE_ROWS = 300
 
 
 def check_shape(rows: int, columns: int) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"The file has more than the limit of {MAX_ROWS:,} rows. Keep the latest ones.")
+    check_count("The number of rows", rows, MAX_ROWS, least=0)
     check_count("The number of columns", columns, MAX_COLUMNS, least=0)
     check_cells("The file", rows, columns)
 
@@ -33,7 +32,7 @@ class Grid:
         delimiter: What separated the cells, if the file was text.
         numbers: By column and line, the cells that the file stores as numbers. Their text is never parsed.
         times: Likewise, those that it stores as times.
-        epoch: The day from which serial dates count.
+        epoch: The day from which serial dates count, if the file was a workbook.
     """
 
     columns: list[Text]
@@ -41,7 +40,7 @@ class Grid:
     delimiter: str | None = None
     numbers: dict[int, pd.Series] = field(default_factory=dict)
     times: dict[int, pd.Series] = field(default_factory=dict)
-    epoch: str = "1899-12-30"
+    epoch: str | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -50,10 +49,9 @@ class Grid:
         """The cells of a row, as far as it goes."""
         return [cell for column in self.columns if (cell := column[row].as_py()) is not None]
 
-    def take(self, rows: Ints | slice) -> "Grid":
-        if not isinstance(rows, slice) and len(rows) and (np.diff(rows) == 1).all():
-            rows = slice(rows[0], rows[-1] + 1)  # A slice needs no copy.
-        columns = [column[rows] if isinstance(rows, slice) else column.take(rows) for column in self.columns]
+    def take(self, rows: Ints) -> "Grid":
+        is_run = len(rows) and (np.diff(rows) == 1).all()  # A slice needs no copy.
+        columns = [column[rows[0] : rows[-1] + 1] if is_run else column.take(rows) for column in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows])
 
     def sample(self) -> "Grid":
@@ -68,6 +66,6 @@ class Grid:
         """A row and where it is, for messages."""
         return f"{self.place(row)} ({' '.join(self.row(row))!r:.60})"
 
-    def place(self, row: int) -> str:
+    def place(self, row: Any) -> str:
         """Where a row is, for messages."""
         return f"{'row' if self.delimiter is None else 'line'} {self.lines[row]}"

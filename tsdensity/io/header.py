@@ -6,8 +6,8 @@ import numpy as np
 
 from tsdensity._util.errors import InputError
 from tsdensity._util.text import as_bools, as_text, is_filled
+from tsdensity.io.cells import is_number
 from tsdensity.io.grid import Grid
-from tsdensity.io.numbers import is_number
 from tsdensity.io.times import is_time_name
 
 _MOST_ROWS_ABOVE = 100
@@ -31,47 +31,36 @@ def _is_repeated(cells: list[str]) -> bool:
     return len(set(cells)) < len(cells)
 
 
-def heading_rows(grid: Grid, first: int, body: Grid, time: int | None) -> list[list[str]]:
+def _heading_rows(above: Grid, body: Grid, time: int | None) -> list[list[str]]:
     """The row that names the columns, and the one below it if that tells repeated names apart."""
     values = [at for at in np.flatnonzero(body.sample().flags(is_filled).any(axis=1)).tolist() if at != time]
-    reach = 2 if grid.delimiter == " " else _MOST_ROWS_ABOVE
-    rows = [grid.row(row) for row in range(max(0, first - reach), first)]
-    merits = [_merit(row, place, values, time) for place, row in enumerate(rows)]
-    if not rows or max(merits)[0] == 0:
-        return []
-    best = max(merits)[-1]
-    return rows[best : best + (2 if _is_repeated([cell for cell in rows[best] if cell]) else 1)]
+    rows = list(map(above.row, range(len(above))[-(2 if above.delimiter == " " else _MOST_ROWS_ABOVE) :]))
+    count, *_, best = max((_merit(row, place, values, time) for place, row in enumerate(rows)), default=(0, 0))
+    return rows[best : best + 1 + _is_repeated([cell for cell in rows[best] if cell])] if count else []
 
 
 def _check_width(heading: list[str], body: Grid) -> None:
     """A row with more cells than the heading has a delimiter inside a value, and every later cell is out of place."""
     for column in body.columns[len(heading) :]:
-        is_extra = is_number(column)
-        if is_extra.any():
-            raise InputError(
-                f"There are more cells on {body.place(int(is_extra.argmax()))} than the {len(heading)} in the "
-                f"heading. If a number holds a {body.delimiter!r}, put quotation marks around it."
-            )
+        if (is_extra := is_number(column)).any():
+            cause = f"There are more cells on {body.place(is_extra.argmax())} than the {len(heading)} in the heading"
+            raise InputError(f"{cause}. If a number holds a {body.delimiter!r}, put quotation marks around it.")
     if body.delimiter == " " and len(heading) > sum(is_filled(column).any() for column in body.columns):
-        raise InputError(
-            "The heading has more words than there are columns. Put quotation marks around names with spaces."
-        )
+        raise InputError("The heading has more words than there are columns. Put names with spaces in quotation marks.")
 
 
 def _has_row_names(heading: list[str], body: Grid, time: int | None) -> bool:
     """R writes no heading over its row names, so the others stand one place to the left."""
     if len(heading) + 1 != len(body.columns) or not as_bools(body.columns[-1].is_valid()).all():
         return False
-    has_time_name = is_time_name(_cell(heading, time))
     is_distinct = len(body.columns[0].unique()) == len(body)
-    return not has_time_name and is_distinct and bool(is_filled(body.columns[-1]).mean() > 0.5)
+    return not is_time_name(_cell(heading, time)) and is_distinct and bool(is_filled(body.columns[-1]).mean() > 0.5)
 
 
-def column_names(headings: list[list[str]], body: Grid, time: int | None) -> list[str]:
+def column_names(above: Grid, body: Grid, time: int | None) -> list[str]:
     """A distinct name for each column; one without a heading is called "column 2" and so on."""
-    if headings and _has_row_names(headings[0], body, time):
-        headings = [["", *headings[0]]]
-    if headings:
+    if headings := _heading_rows(above, body, time):
+        headings = [["", *headings[0]]] if _has_row_names(headings[0], body, time) else headings
         _check_width(headings[0], body)
     names = [" ".join(" ".join(_cell(row, at) for row in headings).split()) for at in range(len(body.columns))]
     names[0] = names[0].removeprefix("#").strip() or names[0]

@@ -7,8 +7,6 @@ from functools import cached_property
 
 from tsdensity._util.errors import InputError
 
-REPEATS = ("sum", "mean")
-
 
 @dataclass(frozen=True)
 class Hints:
@@ -32,7 +30,7 @@ class Hints:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
-        if self.repeats not in (None, *REPEATS):
+        if self.repeats not in (None, "sum", "mean"):
             raise InputError(f"repeats must be 'sum' or 'mean', not {self.repeats!r}.")
         if self.time_zone is not None and str(self.time_zone) not in zoneinfo.available_timezones():
             raise InputError(f"Unknown time zone {self.time_zone!r}. Give a name such as Europe/Berlin or UTC.")

@@ -1,9 +1,8 @@
 """Read a file as users have it: first as a table, then as one series."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,39 +13,31 @@ from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity._util.terminal import printable
 from tsdensity._util.text import as_bools, is_filled
 from tsdensity.io.body import BodyFinder, rows_with_numbers
+from tsdensity.io.cells import is_number, without_flags
+from tsdensity.io.delimited import read_delimited
 from tsdensity.io.grid import Grid
-from tsdensity.io.header import column_names, heading_rows
+from tsdensity.io.header import column_names
 from tsdensity.io.hints import Hints
-from tsdensity.io.marks import without_flags
-from tsdensity.io.numbers import is_number
+from tsdensity.io.regressors import with_regressors
 from tsdensity.io.repeats import one_row_each
 from tsdensity.io.sources import File, read_bytes
 from tsdensity.io.table import Table
 from tsdensity.io.times import find_times
+from tsdensity.io.typed import read_parquet, read_workbook
 from tsdensity.series.history import History, as_history
 from tsdensity.series.kept_freq import keep_freq
 from tsdensity.series.labels import show_label
 
 
 def _read_grid(data: bytes, hints: Hints) -> Grid:
-    # Their libraries take a moment to load, and a file needs only one.
+    """The cells, without empty rows. In a file of one column, a quoted empty cell is a missing value and stays."""
     if data.startswith(b"PAR1"):
-        from tsdensity.io.parquet import read_parquet
-
-        return read_parquet(data)
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from tsdensity.io.workbooks import read_workbook
-
-        return read_workbook(data, None if hints.sheet is None else str(hints.sheet))
-    from tsdensity.io.delimited import read_delimited
-
-    return read_delimited(data, hints.delimiter, hints.decimal is not None)
-
-
-def _without_empty_rows(grid: Grid) -> Grid:
-    """In a file of one column, a quoted empty cell is a missing value and stays."""
-    is_used = reduce(np.logical_or, map(is_filled, grid.columns), np.zeros(len(grid), dtype=bool))
-    if not is_used.any():
+        grid = read_parquet(data)
+    elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        grid = read_workbook(data, None if hints.sheet is None else str(hints.sheet))
+    else:
+        grid = read_delimited(data, hints.delimiter, hints.decimal is not None)
+    if not (is_used := np.any([is_filled(column) for column in grid.columns], axis=0)).any():
         raise InputError("The file is empty. Pass one with a column of numbers.")
     if is_used.sum() == 1 and not grid.flags(is_number).any():
         raise InputError("The file has a heading but no rows of data. Download or export it again.")
@@ -55,7 +46,7 @@ def _without_empty_rows(grid: Grid) -> Grid:
 
 def read_table(file: File, hints: Hints) -> Table:
     """The table in a file, with its dates read and its columns named but none of them chosen."""
-    written = _without_empty_rows(_read_grid(read_bytes(file), hints))
+    written = _read_grid(read_bytes(file), hints)
     grid = replace(written, columns=list(map(without_flags, written.columns)))
     times = find_times(grid, hints.date_column, hints.date_format)
     time, parts = (None, []) if times is None else (times.main, list(times.parts.values()))
@@ -64,21 +55,15 @@ def read_table(file: File, hints: Hints) -> Table:
         grid.columns[time] = pc.if_else(is_filled(grid.columns[parts[0]]), above, grid.columns[time])
     is_data = rows_with_numbers(grid, hints.marks) if times is None else times.is_label(grid, hints.date_format)
     if not is_data.any():
-        lack = "has no numbers" if time is None else f"has no dates that can be read in column {time + 1}"
-        raise InputError(f"The file {lack}: see {grid.show(len(grid) // 2)}. Check the file and options.")
-    finder = BodyFinder(grid, is_data, time)
-    rows = finder.rows()
+        lack = "no numbers" if time is None else f"no dates that can be read in column {time + 1}"
+        raise InputError(f"The file has {lack}: see {grid.show(len(grid) // 2)}. Check the file and options.")
+    rows, notes = BodyFinder(grid, is_data, time).rows()
     body = grid.take(rows)
-    names = column_names(heading_rows(written, int(rows[0]), body, time), body, time)
+    names = column_names(written.take(np.arange(rows[0])), body, time)
     index = pd.RangeIndex(len(body)) if times is None else times.labels(body, names[times.main], hints)
-    if times is None and (empty := body.lines[-1] - body.lines[0] - (rows[-1] - rows[0])):
-        finder.notes.append(f"Skipped the empty lines among the values: {empty:,}. Write NA on a line to mark a gap.")
-    positions = {
-        name: at
-        for at, name in enumerate(names)
-        if at not in (time, *parts) and (name != f"column {at + 1}" or is_filled(body.columns[at]).any())
-    }
-    return Table(written.take(rows), index, positions, hints, finder.notes)
+    is_used = [name != f"column {at + 1}" or is_filled(body.columns[at]).any() for at, name in enumerate(names)]
+    positions = {name: at for at, name in enumerate(names) if is_used[at] and at not in (time, *parts)}
+    return Table(written.take(rows), index, positions, hints, notes)
 
 
 def history_of(rows: pd.DataFrame, freq: Any) -> tuple[History, list[str]]:
@@ -87,10 +72,11 @@ def history_of(rows: pd.DataFrame, freq: Any) -> tuple[History, list[str]]:
     try:
         history = as_history(series, freq=freq)
     except RepeatedDatesError as error:
-        remedy = "Pass --repeats sum or mean (repeats= in read_series) to merge them, or --time-zone for local times."
+        remedy = "Pass --repeats sum or mean (or repeats=) to merge them, or --time-zone for local times."
         raise RepeatedDatesError(f"{error} {remedy}") from None
-    notes, empty = [f"Read {series.name!r}: {history.describe()}."], series.index[series.isna()]
-    if len(empty) and len(empty := empty.difference(history.index).difference(future_of(rows).index)):
+    notes = [f"Read {series.name!r}: {history.describe()}."]
+    empty, gaps = series.index[series.isna()], history.index[np.isnan(history.values)]
+    if len(empty := empty[~empty.isin(gaps) & ~empty.isin(future_of(rows).index)].sort_values()):
         notes.append(f"Left out {len(empty):,} row(s) with no value, from {show_label(empty[0])} on: they are no gap.")
     return history, notes
 
@@ -98,6 +84,14 @@ def history_of(rows: pd.DataFrame, freq: Any) -> tuple[History, list[str]]:
 def future_of(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows after the first column's last value that have something in the others."""
     return rows[rows.index > rows.index[rows.iloc[:, 0].notna()].max()].dropna(how="all").sort_index()
+
+
+def _read(table: Table, column: Any, regressors: Sequence[Any], freq: Any, quiet: bool) -> tuple[pd.DataFrame, History]:
+    rows = one_row_each(with_regressors(table, column, list(map(table.find, regressors))), table.hints, table.notes)
+    history, notes = history_of(rows, freq)
+    if not quiet:
+        print(*map(printable, notes + table.notes), sep="\n", file=sys.stderr)
+    return rows, history
 
 
 def read_series(
@@ -144,8 +138,30 @@ def read_series(
         [1234.5, 1240.0]
     """
     hints = Hints(date_column, dayfirst, date_format, decimal, delimiter, missing, sheet, time_zone, repeats)
-    table = read_table(file, hints)
-    history, notes = history_of(one_row_each(table.values(column).to_frame(), hints, table.notes), freq)
-    if not quiet:
-        print(*map(printable, notes + table.notes), sep="\n", file=sys.stderr)
+    _, history = _read(read_table(file, hints), column, (), freq, quiet)
     return keep_freq(history.to_series(), freq)
+
+
+def read_frame(
+    file: File,
+    column: str | int | None = None,
+    regressors: str | Sequence[str | int] = (),
+    *,
+    freq: Any = None,
+    quiet: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """A series and its regressors from one file, oldest first. The first column holds the series.
+
+    Rows at the end that have regressors but no value stay, as the future of `known_exog`. A regressor is read as
+    numbers, as booleans (1 and 0) or as text categories. The other arguments are those of `read_series`.
+
+    Examples:
+        >>> import io
+        >>> file = io.StringIO("day,sales,promo\\n2024-01-01,5,no\\n2024-01-02,9,yes\\n2024-01-03,,yes\\n")
+        >>> read_frame(file, "sales", ["promo"], quiet=True).to_dict("list")
+        {'sales': [5.0, 9.0, nan], 'promo': [0.0, 1.0, 1.0]}
+    """
+    names = [regressors] if isinstance(regressors, str) else regressors
+    rows, _ = _read(read_table(file, Hints(**options)), column, names, freq, quiet)
+    return keep_freq(rows.sort_index(kind="stable"), freq)

@@ -5,11 +5,10 @@ import pandas as pd
 from tsdensity._util.errors import InputError
 from tsdensity.io.hints import Hints
 
-# One for each common rule of changing the clocks.
-_ZONES = (
-    *("Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"),
-    *("Australia/Sydney", "Pacific/Auckland", "America/Santiago"),
-)
+_SHARED = ("America/New_York", "Australia/Sydney", "Pacific/Auckland", "America/Santiago", "Asia/Jerusalem")
+"""Zones with other offsets repeat the same local hour as these, so it does not show where a file is from."""
+_EUROPE = ("Europe/Berlin", "Europe/London", "Europe/Athens")
+"""Europe changes its clocks at one instant, so the hour shows the offset."""
 
 
 def _in_zone(times: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
@@ -20,23 +19,19 @@ def _in_zone(times: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
     return times.tz_localize(zone, ambiguous=is_summer, nonexistent="shift_forward" if times.is_normalized else "NaT")
 
 
-def _zoned(rows: pd.DataFrame, hints: Hints, notes: list[str]) -> pd.DataFrame:
-    times = rows.index
-    if hints.time_zone is not None:
-        if not isinstance(times, pd.DatetimeIndex):
-            raise InputError("A time zone needs dates, and the file has none. Leave it out, or give --date-column.")
-        zoned = _in_zone(times, hints.time_zone)
-        if (is_skipped := zoned.isna() & rows.iloc[:, 0].notna().to_numpy()).any():
-            raise InputError(f"Clocks in {hints.time_zone} skip {times[is_skipped][0]}. Check the time zone.")
-        return rows.set_axis(zoned)[zoned.notna()]
-    if isinstance(times, pd.DatetimeIndex) and times.tz is None and times.has_duplicates and hints.repeats is None:
-        for zone in _ZONES:
-            zoned = _in_zone(times, zone)
-            if zoned.is_unique and not zoned.hasnans:
-                repeated = times[times.duplicated()].min()
-                notes.append(f"{repeated} comes twice, as in {zone}. For another zone, pass --time-zone (time_zone=).")
-                return rows.set_axis(zoned)
-    return rows
+def _has_clock_changes(times: pd.Index, zone: str) -> bool:
+    """Whether these are local times, and those that come twice are the ones that the zone repeats."""
+    is_local = isinstance(times, pd.DatetimeIndex) and times.tz is None and times.has_duplicates
+    return is_local and (zoned := _in_zone(times, zone)).is_unique and not zoned.hasnans
+
+
+def _zoned(rows: pd.DataFrame, zone: str) -> pd.DataFrame:
+    if not isinstance(rows.index, pd.DatetimeIndex):
+        raise InputError("A time zone needs dates, and the file has none. Leave it out, or give --date-column.")
+    zoned = _in_zone(rows.index, zone)
+    if (is_skipped := zoned.isna() & rows.iloc[:, 0].notna().to_numpy()).any():
+        raise InputError(f"Clocks in {zone} skip {rows.index[is_skipped][0]}. Check the time zone.")
+    return rows.set_axis(zoned)[zoned.notna()]
 
 
 def one_row_each(rows: pd.DataFrame, hints: Hints, notes: list[str]) -> pd.DataFrame:
@@ -44,18 +39,24 @@ def one_row_each(rows: pd.DataFrame, hints: Hints, notes: list[str]) -> pd.DataF
 
     Unless `hints.repeats` merges them, rows whose values differ stay, for `as_history` to refuse.
     """
-    rows = _zoned(rows, hints, notes)
+    zone, repeats = hints.time_zone, hints.repeats
+    zones = () if zone or repeats else _SHARED + _EUROPE
+    if rule := next((rule for rule in zones if _has_clock_changes(rows.index, rule)), None):
+        zone, repeats = (rule, None) if rule in _EUROPE else (None, "mean")
+        found = f"as in {zone}. For another zone" if zone else "as in several zones. To keep both hours"
+        notes.append(f"{rows.index[rows.index.duplicated()][0]} comes twice, {found}, pass --time-zone or time_zone=.")
+    rows = rows if zone is None else _zoned(rows, zone)
     if rows.index.is_unique:
         return rows
-    if hints.repeats is None:
-        merged = rows[~pd.MultiIndex.from_arrays([rows.index, *(rows[name] for name in rows)]).duplicated()]
-        how = "copies count once. To add them up, pass --repeats sum (repeats= in read_series)"
+    if repeats is None:
+        merged = rows[~rows.reset_index(allow_duplicates=True).duplicated().to_numpy()]
+        how = "copies count once. To add them up, pass --repeats sum or repeats='sum'"
     else:
         groups = rows.groupby(level=0, sort=False)
         merged = groups.agg({name: "mean" if rows[name].dtype.kind == "f" else "last" for name in rows})
-        if hints.repeats == "sum":
+        if repeats == "sum":
             merged[rows.columns[0]] = groups[rows.columns[0]].sum(min_count=1)
-        how = f"each date has the {hints.repeats} of its values"
+        how = f"each date has the {repeats} of its values"
     if len(merged) < len(rows):
         notes.append(f"Merged {len(rows):,} rows into {len(merged):,}, {len(rows) - len(merged):,} fewer: {how}.")
     return merged

@@ -106,7 +106,8 @@ class TradingDays(Dated):
         if self.step > 1:
             dates = days.astype("M8[D]")
             passed = np.busday_count(dates[:-1], dates[1:], busdaycal=open_days(self.weekmask, self.holidays))
-            return nearest_steps(passed, self.step)
+            # A holiday may lengthen a step. There is a gap only where a whole step fits in.
+            return np.where(passed < self.step, nearest_steps(passed, self.step), passed // self.step)
         distances = np.diff(days)
         steps = np.minimum(distances, 1)
         holes = np.flatnonzero(distances > LONGEST_CLOSURE_DAYS)

@@ -89,7 +89,8 @@ def _every_few_business_days(days: Ints) -> Calendar | None:
     dates = days.astype("M8[D]")
     distances = np.busday_count(dates[:-1], dates[1:])
     step, share = commonest(distances)
-    is_regular = step > 1 and step % 5 and (distances % step == 0).all()
+    # A holiday that is not counted puts the later dates off by a day.
+    is_regular = step > 1 and step % 5 and distances.min() == step and np.mean(distances % step == 0) >= MOST
     return TradingDays(step=step) if is_regular and share * len(distances) >= _FEWEST_SPACED - 1 else None
 
 

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks, cut into cells."""
+"""Files whose cells have types: Excel and OpenDocument workbooks, and Parquet."""
 
 import datetime
 import io
@@ -10,23 +10,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from tsdensity._util.errors import InputError
-from tsdensity.io.grid import Grid, check_shape
-from tsdensity.io.marks import as_cells
-from tsdensity.io.numbers import is_number
+from tsdensity.io.cells import as_cells, is_number
+from tsdensity.io.grid import EPOCH, Grid, check_shape
+from tsdensity.series.labels import as_labels, is_undated
 
 _FORMULA_WITHOUT_VALUE = re.compile(rb"(</f>|<f [^>]*/>)(<v ?/>|<v></v>)?</c>")
 _EMPTY_CELLS = 1_000_000
 """calamine sets 32 bytes aside for every cell of a sheet's rectangle. This many empty ones are harmless."""
-
-
-def _parts(data: bytes) -> Iterator[bytes]:
-    """The XML of an xlsx file's settings and sheets."""
-    if data.startswith(b"PK"):
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        yield from (archive.read(name) for name in archive.namelist() if re.match("xl/work.*xml$", name))
 
 
 def _is_beyond_calamine(xml: bytes) -> bool:
@@ -74,8 +69,10 @@ def _sheets(data: bytes, wanted: str | None) -> dict[str, Grid]:
         if wanted.lower() not in known:
             raise InputError(f"There is no sheet {wanted!r}. Choose one of: {', '.join(names)}.")
         names = [known[wanted.lower()]]
-    epoch = "1904-01-01" if any(re.search(b'date1904="(1|true)', xml) for xml in _parts(data)) else Grid.epoch
-    if any(map(_is_beyond_calamine, _parts(data))):
+    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
+    parts = [archive.read(name) for name in archive.namelist() if re.match("xl/work.*xml$", name)] if archive else []
+    epoch = "1904-01-01" if any(re.search(b'date1904="(1|true)', xml) for xml in parts) else EPOCH
+    if any(map(_is_beyond_calamine, parts)):
         return {name: _grid(_rows_by_openpyxl(data, name), epoch) for name in names}
     sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     return {one.name: _grid(one.to_python(skip_empty_area=False, preserve_errors=True), epoch) for one in sheets}
@@ -89,7 +86,31 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
         raise InputError(f"The workbook cannot be opened ({error}). Save it again, without a password.") from None
     names = [name for name, grid in sheets.items() if grid.sample().flags(is_number).sum(axis=1).max() > 4]
     if len(names) > 1:
-        raise InputError(
-            f"Several sheets hold numbers: {', '.join(names)}. Choose one with --sheet (sheet= in read_series)."
-        )
+        raise InputError(f"Several sheets hold numbers: {', '.join(names)}. Choose one with --sheet or sheet=.")
     return sheets[names[0]] if names else max(sheets.values(), key=len)
+
+
+def read_parquet(data: bytes) -> Grid:
+    """The cells under a row of names."""
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas(date_as_object=False)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"The file cannot be opened as Parquet ({error}). Write or download it again.") from None
+    frame.columns = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
+    if not is_undated(frame.index):
+        frame = frame.rename_axis([name or "index" for name in frame.index.names]).reset_index(allow_duplicates=True)
+    grid = Grid([], np.arange(len(frame) + 1))
+    for at, (name, column) in enumerate(frame.set_axis(grid.lines[1:]).items()):
+        if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
+            grid.times[at] = pd.Series(times := as_labels(pd.Index(column)), column.index)
+            cells = pa.array((times.to_timestamp() if times.dtype.kind == "O" else times).tz_localize(None))
+        elif column.dtype.kind in "fiu" or pd.api.types.infer_dtype(column) == "decimal":
+            grid.numbers[at] = column.astype("Float64")
+            cells = pa.array(column)
+        else:
+            cells = as_cells(column.astype(object).map(str).where(column.notna(), "").tolist())
+        text = pa.chunked_array(cells.cast(pa.large_string()).fill_null(""))
+        grid.columns.append(pa.concat_arrays([as_cells([name]), *text.chunks]))
+    return grid

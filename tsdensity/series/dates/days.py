@@ -1,12 +1,15 @@
 """The ways in which a day, a month, a quarter or a week is spelt, reduced to formats that pandas reads."""
 
 import datetime
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from tsdensity._util.arrays import Floats
-from tsdensity._util.text import Text, matches, substitute
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import Text, as_dates, matches, substitute
 
 # In English, German, French, Spanish, Italian, Portuguese and Dutch.
 MONTHS = (
@@ -43,6 +46,7 @@ FORMATS = (
     *("%Y %m", "%Y m %m", "%m %Y", "@%m %Y", "@%m %y", "%Y @%m", "%G w %V %u"),
 )
 _YEARS_AHEAD = 5
+_FIRST_YEAR, _LAST_YEAR = 1000, 2500
 
 
 def plain(text: Text) -> Text:
@@ -75,3 +79,54 @@ def days_by(cells: Text, *formats: str) -> pd.DatetimeIndex:
             days[found.index] = with_century(found) if "%y" in form else found
             left = left.drop(found.index)
     return pd.DatetimeIndex(days)
+
+
+def _is_run_of_months(days: pd.DatetimeIndex) -> bool:
+    """The same day of each month or quarter for over a year: read the other way, that is a few days each January."""
+    distances = np.diff(np.unique(12 * days.year + days.month))
+    is_long = days.day.nunique() == 1 and distances.sum() >= 12 and distances.min() <= 6
+    return bool(is_long and np.mean(distances == distances.min()) >= 0.8)
+
+
+def _ambiguous(cell: str, doubt: str) -> InputError:
+    remedy = "Pass --day-first or --month-first, or dayfirst=True or False."
+    return InputError(f"The dates are ambiguous: {cell} could have {doubt}. {remedy}")
+
+
+def ordered_days(cells: Text, example: str, dayfirst: bool | None, show: Callable[[int], str]) -> pd.DatetimeIndex:
+    """Plain dates that are three numbers and do not begin with a four-digit year. `example` is one as it was spelt."""
+    by_day, by_month = days_by(cells, "%d %m %Y", "%d %m %y"), days_by(cells, "%m %d %Y", "%m %d %y")
+    if dayfirst is not None:
+        return by_day if dayfirst else by_month
+    by_year = days_by(cells, "%y %m %d")
+    if not by_year.hasnans and is_sorted(by_year.asi8):
+        spans = [np.ptp(days.asi8) for days in (by_day, by_month) if not days.hasnans and is_sorted(days.asi8)]
+        if not spans:
+            return by_year
+        if "-" in example or (min(spans) > 100 * np.ptp(by_year.asi8) and by_year.day.nunique() > 1):
+            raise _ambiguous(show(0), "the year first (--date-format %y-%m-%d) or last")
+    is_day_first, is_month_first = by_day.notna() & by_month.isna(), by_month.notna() & by_day.isna()
+    if is_day_first.any() and is_month_first.any():
+        day, month = show(is_day_first.argmax()), show(is_month_first.argmax())
+        raise InputError(f"The dates disagree: {day} has the day first, and {month} the month. Write all one way.")
+    if is_month_first.any() or (not by_month.hasnans and _is_run_of_months(by_month)):
+        return by_month
+    # Nobody writes the month first with dots.
+    if by_month.hasnans or "." in example or by_day.equals(by_month) or _is_run_of_months(by_day):
+        return by_day
+    raise _ambiguous(show((by_day != by_month).argmax()), "the day or the month first")
+
+
+def dates_from_digits(numbers: Ints) -> pd.DatetimeIndex | None:
+    """YYYY, YYYYMM, YYYYMMDD and so on down to seconds, if every number is such a date."""
+    extra = len(str(numbers.max())) - 4
+    years = numbers / 10**extra
+    if extra not in range(0, 11, 2) or years.min() < _FIRST_YEAR or years.max() >= _LAST_YEAR:
+        return None
+    # Fill in January, the first and midnight for the fields that are left out.
+    full = numbers * 10 ** (10 - extra) + 101_000_000 % 10 ** (10 - extra)
+    days = as_dates(substitute(pa.array(full // 10**6).cast(pa.string()), (r"(\d\d)(\d\d)$", r"-\1-\2")))
+    hour, minute, second = (full // 10**place % 100 for place in (4, 2, 0))
+    if days is None or hour.max() > 24 or minute.max() > 59 or second.max() > 59:
+        return None
+    return days + (3600 * hour + 60 * minute + second).astype("m8[s]")

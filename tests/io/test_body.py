@@ -14,6 +14,7 @@ SURROUNDINGS = {
     "empty rows": DATED.replace("\n", "\n\n,\n"),
     "repeated heading": DATED.replace("2023-01-10", "date,x\n2023-01-10"),
     "footer": lines("date,x", footer="Total,45000\n\nSource: the bank, 2024\n"),
+    "summaries": lines("date,x", footer="Average price,1500.25\nHighest value,1600.75\n"),
     "empty columns": lines(",date,x,,", ",{t:%Y-%m-%d},{v},,"),
 }
 

@@ -59,7 +59,7 @@ class BodyFinder:
         """A row that is empty, a comment or a total."""
         cells = as_text(self.grid.row(row))
         is_comment = cells[0].as_py().startswith("#") and " " in (self.grid.delimiter or "") + cells[0].as_py()
-        is_total = matches(cells[: (self.time or 0) + 1], rf"(.* )?{_SUMMARY}[\W\d]*").any()
+        is_total = matches(cells[: (self.time or 0) + 1], rf"(.* )?({_SUMMARY}|(high|low)(est)?)([\W\d].*)?").any()
         return is_comment or bool(is_total or is_missing(cells).all())
 
     def _edge(self, direction: int) -> int:

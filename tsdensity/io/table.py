@@ -63,8 +63,8 @@ class Table:
         if isinstance(self.index, pd.DatetimeIndex) and re.fullmatch(_DATE_PARTS, _words(name)):
             return True
         top = self.body.columns[self.positions[name]][:100]
-        is_count = bool(re.fullmatch(_ROW_NUMBERS, _words(name))) and matches(top, r"\d{1,15}").all()
-        return is_count and np.mean(np.abs(np.diff(as_floats(top), prepend=-1)) == 1) > 0.6
+        is_count = re.fullmatch(_ROW_NUMBERS, _words(name)) and matches(top, r"\d{1,15}").all()
+        return bool(is_count and np.mean(np.abs(np.diff(as_floats(top), prepend=-1)) == 1) > 0.6)
 
     def numeric_columns(self) -> list[str]:
         """The columns that hold mostly numbers, other than a count of the rows or a part of the date."""

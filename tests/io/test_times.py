@@ -110,6 +110,16 @@ def test_offsets_follow_one_rule_with_a_format(index):
     assert series.index.equals(read(lines("time,x", "{t},{v}", index)).index)
 
 
+def test_nanoseconds_do_not_spoil_an_offset():
+    text = lines("time,x", "{t:%Y-%m-%d %H:%M:%S}.000000789-0330,{v}", HOURS)
+    assert_clean(read(text, date_format="%Y-%m-%d %H:%M:%S.%f%z").tz_localize(None), HOURS)
+
+
+def test_a_date_that_does_not_fit_the_format_names_it():
+    with pytest.raises(tsd.InputError, match=r"'01/13/2023' \(line 10\) is not a date of the form %d/%m/%Y"):
+        read(lines("date,x", "{t:%m/%d/%Y},{v}"), date_format="%d/%m/%Y")
+
+
 @pytest.mark.parametrize("form", ["%Y-%m-%m", "%Y-%m-%Q", "%Y-%m-%d%z%z", "%", "mixed"])
 def test_a_format_that_cannot_be_used(form):
     with pytest.raises(tsd.InputError, match=r"format|no dates"):

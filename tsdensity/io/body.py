@@ -37,6 +37,7 @@ class BodyFinder:
     grid: Grid
     is_data: Bools
     time: int | None
+    date_format: str | None
 
     def _has_value(self, rows: Ints) -> Bools:
         return self.grid.take(rows).flags(is_number)[np.arange(len(self.grid.columns)) != self.time].any(axis=0)
@@ -52,7 +53,8 @@ class BodyFinder:
             return not_a_number(key, f"{key!r:.60} ({where})")
         if re.fullmatch(r"\d{4}", key):
             return InputError(f"{key!r} ({where}) is a year among shorter periods. Keep the rows of one frequency.")
-        cause = f"{key!r:.60} ({where}) is not a date" if key else f"There is no date on {where}"
+        form = f" of the form {self.date_format}" if self.date_format else ""
+        cause = f"{key!r:.60} ({where}) is not a date{form}" if key else f"There is no date on {where}"
         return InputError(f"{cause}. Correct it, or delete the row.")
 
     def _is_aside(self, row: int) -> bool:

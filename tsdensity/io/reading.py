@@ -57,7 +57,7 @@ def read_table(file: File, hints: Hints) -> Table:
     if not is_data.any():
         lack = "no numbers" if time is None else f"no dates that can be read in column {time + 1}"
         raise InputError(f"The file has {lack}: see {grid.show(len(grid) // 2)}. Check the file and options.")
-    rows, notes = BodyFinder(grid, is_data, time).rows()
+    rows, notes = BodyFinder(grid, is_data, time, hints.date_format).rows()
     body = grid.take(rows)
     names = column_names(written.take(np.arange(rows[0])), body, time)
     index = pd.RangeIndex(len(body)) if times is None else times.labels(body, names[times.main], hints)

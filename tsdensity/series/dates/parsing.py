@@ -85,7 +85,8 @@ def _with_offsets(local: pd.DatetimeIndex, offsets: Floats, zone: str | None) ->
     """
     if np.isnan(offsets).all() or local.is_normalized:
         return local
-    universal = local.as_unit("us") - offsets.astype(np.int64).view("m8[us]")
+    local = local.as_unit("us")
+    universal = local - offsets.astype(np.int64).view("m8[us]")
     if zone is not None or np.ptp(offsets) == 0:
         return universal.tz_localize("UTC").tz_convert(zone or datetime.timezone(local[0] - universal[0]))
     order = universal.argsort(kind="stable")

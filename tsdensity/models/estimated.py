@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 METHOD = 2
-"""The version of the method of `AutoDensity`, its members and `Pool`. Raise it whenever their estimates change meaning."""
+"""The version of the method of `AutoDensity`, its members and `Pool`. Raise it when stored estimates would mislead."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +48,10 @@ class EstimatedFit(Fit):
     @abstractmethod
     def effects(self) -> pd.DataFrame:
         """The calendar's and the known regressors' effect on each value, a column each, in the series' units."""
+
+    @abstractmethod
+    def effect_sizes(self) -> pd.DataFrame:
+        """The `lowest` and `highest` value of each effect and each special day, at the series' latest level."""
 
     @abstractmethod
     def events(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from .backtest import (
     plot_score_differences,
 )
 from .densities import plot_densities, plot_regions, plot_stacked
+from .effects import plot_effects
 from .fan import plot_fan
 from .forecasts import plot_forecast, plot_panel
 from .study_overview import plot_study
@@ -18,6 +19,7 @@ __all__ = [
     "plot_band",
     "plot_criterion",
     "plot_densities",
+    "plot_effects",
     "plot_fan",
     "plot_forecast",
     "plot_news_impact",

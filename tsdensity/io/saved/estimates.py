@@ -13,7 +13,7 @@ from tsdensity.models.effects import special_days, terms
 from tsdensity.models.estimated import METHOD, EstimatedFit
 from tsdensity.models.exog_dynamics import ExogDynamics
 from tsdensity.models.mean import autoregression, constant, local_linear, signals, smoothing
-from tsdensity.models.members import events, filtering, paths, preparation, residuals, support, transform
+from tsdensity.models.members import events, filtering, forecaster, preparation, residuals, support, transform
 from tsdensity.models.members.fit import MemberFit
 from tsdensity.models.pool.constant import ConstantFit
 from tsdensity.models.pool.fit import PoolFit
@@ -34,7 +34,7 @@ CLASSES: dict[str, Any] = {
         ExogDynamics,
         filtering.Filters,
         local_linear.LocalLinearFilter,
-        paths.Estimates,
+        forecaster.Estimates,
         preparation.Preparation,
         Regressors,
         ResidualKDE,
@@ -57,7 +57,7 @@ CLASSES: dict[str, Any] = {
 
 
 def fields_of(value: Any) -> dict[str, Any]:
-    names = value._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
+    names = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else value._fields
     return {name: getattr(value, name) for name in names}
 
 

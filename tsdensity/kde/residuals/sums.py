@@ -29,7 +29,7 @@ def _decay(exponents: Floats) -> None:
 
 
 @compiled
-def _add_squares(total: Floats, past: Floats, state: float, rate: float) -> None:
+def _add_squares(total: Floats, past: Floats, state: np.floating, rate: np.floating) -> None:
     for j in range(len(total)):
         distance = past[j] - state
         total[j] += _HALF * rate * distance * distance
@@ -74,7 +74,7 @@ def left_out_likelihood(
     in_atom: Floats,
     states: Floats,
     times: Floats,
-    gap: float,
+    gap: np.floating,
     rows: Ints,
     backing: Floats,
     rates: Floats,

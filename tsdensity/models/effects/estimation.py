@@ -73,61 +73,83 @@ def evidence(columns: Floats, orders: Floats, target: Floats) -> Evidence:
     return best
 
 
-def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None = None) -> Estimate:
-    """The terms that clear their hurdles. Whitening, weights and coefficients are found in turn; gaps are closed up."""
-    observed, innovations = ~np.isnan(values), np.full(len(values), np.nan)
-    values, steps = values[observed], steps.take(observed)
-    effects, size, fitted = Effects(), 0.0, np.zeros(len(values))
-    if len(values) < _FEWEST:
-        innovations[observed] = values - values.mean()
-        return Estimate(effects, size, innovations)
-    tables, screen = {term: term.columns(steps) for term in terms}, days and Screen(days, steps)
-    weights = local_sizes(np.diff(values, prepend=values[1])) ** -2.0
-    max_order = max(min(_MOST_LAGS, len(values) // _ROWS_A_LAG), 1)
-    longest = max((term.period for term in terms if isinstance(term, Cycle)), default=np.inf)
-    recency = np.exp((steps.positions - steps.positions[-1]) / (_MEMORY * longest)) + _OLD_WEIGHT
-    for finished in range(_ROUNDS + 1):
-        # At first the whitening is a plain AR(1): a moving level would follow a slow season, and hide it.
-        whiten = (
-            Whitener.of(values - fitted, weights, max_order) if finished else Whitener.of(values, weights, 1, (1.0,))
-        )
-        errors = whiten.innovations(values - fitted, weights)
-        if finished == _ROUNDS or (finished and not effects.terms):
-            break
+class _Estimation:
+    """Whitening, weights and coefficients, which are found in turn, on values with no gaps."""
+
+    def __init__(self, values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None) -> None:
+        self.values, self.terms = values, terms
+        self.tables = {term: term.columns(steps) for term in terms}
+        self.screen = Screen(days, steps) if days else None
+        longest = max((term.period for term in terms if isinstance(term, Cycle)), default=np.inf)
+        self.recency = np.exp((steps.positions - steps.positions[-1]) / (_MEMORY * longest)) + _OLD_WEIGHT
+        self.steps, self.effects = steps, Effects()
+        self.size = float(sum(len(term.orders) for term in terms))
+        self.found: dict[Term, Evidence] = {}
+        self.weights = local_sizes(np.diff(values, prepend=values[1])) ** -2.0
+
+    def residuals(self, effects: Effects) -> Floats:
+        return self.values - sum(self.tables[t] @ b for t, b in zip(effects.terms, effects.coefficients, strict=True))
+
+    def whitener(self) -> Whitener:
+        max_order = max(min(_MOST_LAGS, len(self.values) // _ROWS_A_LAG), 1)
+        return Whitener.of(self.residuals(self.effects), self.weights, max_order)
+
+    def improve(self, is_first: bool) -> None:
+        # At first the whitening is a plain AR(1), since a moving level would follow a slow season and hide it. And an
+        # outlier may be a special day or a seasonal peak, so it keeps its weight.
+        whiten = Whitener.of(self.values, self.weights, 1, thetas=(1.0,)) if is_first else self.whitener()
+        errors = whiten.innovations(self.residuals(self.effects), self.weights)
         sizes = local_sizes(errors)
-        # At first an outlier may be a special day or a seasonal peak, so it keeps its weight.
-        weights = sizes**-2.0 * (student_weights(errors / sizes) if finished else 1)
+        weights = sizes**-2.0 * (1 if is_first else student_weights(errors / sizes))
         # Where coefficients are many, weights from their own residuals would feed on themselves.
-        weights = weights ** max(
-            1 - 2 * (size if finished else sum(len(term.orders) for term in terms)) / len(values), 0
-        )
-        regress = Regression(whiten, weights * (recency if finished else 1))
-        columns = {term: regress(tables[term]) for term in terms}
-        target = regress(values[:, None])[:, 0]
-        current = dict(zip(effects.terms, effects.coefficients, strict=True))
-        residuals, kept = regress((values - fitted)[:, None])[:, 0], dict[Term, Evidence]()
-        for term in terms:
-            residuals += columns[term] @ current[term] if term in current else 0
+        self.weights = weights ** max(1 - 2 * self.size / len(errors), 0)
+        regress = Regression(whiten, self.weights * (1 if is_first else self.recency))
+        columns = {term: regress(self.tables[term]) for term in self.terms}
+        usual = self._test_terms(columns, regress(self.residuals(self.effects)[:, None])[:, 0])
+        priors = {term: found.variances for term, found in self.found.items()}
+        if self.screen:
+            left = whiten.innovations(self.residuals(usual), sizes**-2.0)
+            if selected := self.screen.select(left, sizes**-2.0, whiten, usual):
+                special, priors[selected[0]] = selected
+                self.tables[special] = special.columns(self.steps)
+                columns[special] = regress(self.tables[special])
+        self.effects, self.size = _ridge(columns, priors, regress(self.values[:, None])[:, 0])
+
+    def _test_terms(self, columns: dict[Term, Floats], residuals: Floats) -> Effects:
+        """Each term in turn, on what the others leave."""
+        current = dict(zip(self.effects.terms, self.effects.coefficients, strict=True))
+        self.found = {}
+        for term in self.terms:
+            if term in current:
+                residuals = residuals + columns[term] @ current[term]
             found = evidence(columns[term], term.orders, residuals)
             if found.log_factor > term.hurdle:
-                kept[term], residuals = found, residuals - columns[term] @ found.coefficients
-        priors = {term: found.variances for term, found in kept.items()}
-        if screen:
-            usual = Effects(tuple(kept), tuple(found.coefficients for found in kept.values()))
-            left = values - sum(tables[term] @ found.coefficients for term, found in kept.items())
-            if special := screen.select(whiten.innovations(left, sizes**-2.0), sizes**-2.0, whiten, usual):
-                tables[special[0]] = special[0].columns(steps)
-                columns[special[0]], priors[special[0]] = regress(tables[special[0]]), special[1]
-        effects, size = _ridge(columns, priors, target)
-        fitted = sum(
-            (tables[t] @ slopes for t, slopes in zip(effects.terms, effects.coefficients, strict=True)), 0 * values
-        )
-    innovations[observed] = errors
-    trusting = [
-        replace(t, trusted=float(confidence(2 * kept[t].log_factor))) if isinstance(t, Curve) else t
-        for t in effects.terms
-    ]
-    return Estimate(Effects(tuple(trusting), effects.coefficients), size, innovations)
+                self.found[term] = found
+                residuals = residuals - columns[term] @ found.coefficients
+        return Effects(tuple(self.found), tuple(found.coefficients for found in self.found.values()))
+
+    def with_trust(self, term: Term) -> Term:
+        if not isinstance(term, Curve):
+            return term
+        return replace(term, trusted=float(confidence(np.array(2 * self.found[term].log_factor))))
+
+
+def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None = None) -> Estimate:
+    """The terms that clear their hurdles, and the special days that `days` can name. Gaps are closed up."""
+    observed = ~np.isnan(values)
+    if observed.sum() < _FEWEST:
+        return Estimate(Effects(), 0.0, values - np.nanmean(values))
+    estimation = _Estimation(values[observed], steps.take(observed), terms, days)
+    for finished in range(_ROUNDS if terms or days else 0):
+        estimation.improve(is_first=not finished)
+        if not estimation.effects.terms:
+            break
+    effects = estimation.effects
+    innovations = np.full(len(values), np.nan)
+    innovations[observed] = estimation.whitener().innovations(estimation.residuals(effects), estimation.weights)
+    return Estimate(
+        replace(effects, terms=tuple(map(estimation.with_trust, effects.terms))), estimation.size, innovations
+    )
 
 
 def _ridge(columns: dict[Term, Floats], priors: dict[Term, Floats], target: Floats) -> tuple[Effects, float]:

@@ -10,7 +10,7 @@ from tsdensity.series.calendars.base import DAY
 
 _MOST_KEYS = 60
 _MARGIN = 4
-"""The k-th of m keys needs t² > 2 log(m/k) plus this, which bounds the false discovery rate (Abramovich et al., 2006)."""
+"""The k-th of m keys needs t² > 2 log(m/k) plus this, to bound the false discovery rate (Abramovich et al., 2006)."""
 
 _GIVEN_HURDLE = 4
 """The t² that a user's own holiday needs."""
@@ -41,6 +41,9 @@ class Screen:
         self._days, self._steps, self._table = days, steps, table[:, self._keys].T.tocsr()
         self._counts, self._is_given = counts[self._keys], is_given[self._keys]
 
+    def _by_day(self, values: Floats) -> Floats:
+        return np.bincount(self._day, values).astype(float)
+
     def _squared_t(self, pulls: Floats, information: Floats) -> Floats:
         """From each day's score and information."""
         information = information + 1e-9 * information.mean()
@@ -59,9 +62,7 @@ class Screen:
         chosen, sizes = list[int](), list[float]()
         while len(chosen) < min(_MOST_KEYS, len(self._keys)):
             pulls = whiten.adjoint(weights * residuals)
-            by_shape = [
-                self._squared_t(*(np.bincount(self._day, s * x) for x in (pulls, s * weights))) for s in shapes.T
-            ]
+            by_shape = [self._squared_t(self._by_day(s * pulls), self._by_day(s * s * weights)) for s in shapes.T]
             hurdle = np.where(self._is_given, _GIVEN_HURDLE, 2 * np.log(len(self._keys) / (len(chosen) + 1)) + _MARGIN)
             squared_t = np.max(by_shape, axis=0)
             merits = (squared_t > hurdle) * squared_t * np.where(self._is_given, _GIVEN_PREFERENCE, 1)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import median_filter
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.estimation import evidence
 from tsdensity.models.effects.terms import Cycle, Steps
 from tsdensity.models.effects.whitening import local_sizes
@@ -17,7 +17,7 @@ _USUAL_PERIODS = (4, 7, 12, 24, 48, 52.18, 96, 168, 288, 336, 365.25)
 """What calendars give rise to. Without dates these need less evidence than a period found by search."""
 
 _MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 5.0
-"""Log Bayes factors. Most series by month or quarter are seasonal. Noise passes the second about once in fifty times."""
+"""Log Bayes factors. Most monthly series are seasonal. Noise passes the second about once in fifty times."""
 
 _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
 """These resolve ten minutes of a day, an hour of a week and a week of a year."""
@@ -25,8 +25,14 @@ _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
 _YEAR = 365.25 * DAY
 _SHORTEST_MONTH = 28 * DAY
 _OVERSAMPLING = 16
+"""The periodogram is read at so many points for each Fourier frequency, which places a line to 3% of a cycle."""
+
 _CLIPPED_AT = 5
+"""In local standard deviations. One outlier would otherwise raise the whole spectrum."""
+
 _SMOOTHED_OVER = 21
+"""Fourier frequencies: enough for a steady median, and few enough to follow the peak of a pseudo-cycle."""
+
 _CLEAR_PEAK, _USUAL_PEAK, _USUAL_POWER = 3.5, 2.5, 4
 """Autocorrelations in standard errors, and the periodogram over its mean, that put a period on the shortlist."""
 
@@ -45,29 +51,24 @@ def _cycle(unit: str, period: float, hurdle: float, shorter: list[Cycle], finest
     return Cycle(unit, int(period) if period % 1 == 0 else round(period, 2), harmonics, hurdle)
 
 
+def _rows_in(length: float, times: Ints, step: float, periods: tuple[float, ...]) -> float:
+    """The steps in a cycle: the calendar's own figure or, since markets close, the count in a usual whole one."""
+    if any(abs(period * step / length - 1) < 0.01 for period in periods):
+        return length / step
+    counts = np.bincount((times - times[0] // DAY * DAY) // int(length))[:-1]
+    return float(np.median(counts[counts > 0]) // 1)
+
+
 def calendar_cycles(steps: Steps, periods: tuple[float, ...]) -> list[Cycle]:
     """The local day, week and year where steps are shorter than months; else the calendar's `periods` in steps."""
     step, cycles = step_length(steps), list[Cycle]()
     if steps.times is None or step >= _SHORTEST_MONTH / 2:
-        return [
-            _cycle("steps", period, _MONTHLY_HURDLE, [])
-            for period in periods
-            if len(steps.positions) >= LEAST_CYCLES * period
-        ]
+        seen_often = (period for period in periods if len(steps.positions) >= LEAST_CYCLES * period)
+        return [_cycle("steps", period, _MONTHLY_HURDLE, []) for period in seen_often]
     for unit, length in (("day", DAY), ("week", WEEK), ("year", _YEAR)):
         if length >= 2 * step and np.ptp(steps.times) + step >= LEAST_CYCLES * length:
-            # Markets close, so a week may hold five days: count the rows in a usual whole one.
-            counts = np.bincount(
-                (steps.times - steps.times[0]) // int(length)
-                if unit != "day"
-                else steps.times // DAY - steps.times[0] // DAY
-            )
-            rows = (
-                length / step
-                if unit == "year" and any(abs(p * step / length - 1) < 0.01 for p in periods)
-                else np.median(counts[:-1][counts[:-1] > 0]) // 1
-            )
-            cycles.append(_cycle(unit, float(rows), _HURDLE, cycles if unit == "week" else [], length / step))
+            period = _rows_in(length, steps.times, step, periods)
+            cycles.append(_cycle(unit, period, _HURDLE, cycles if unit == "week" else [], length / step))
     return cycles
 
 

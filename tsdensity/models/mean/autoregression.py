@@ -63,7 +63,7 @@ class RegressionFilter(MeanFilter):
         return self.coefficients
 
     @cached_property
-    def exog_confidence(self) -> Floats:  # type: ignore[override]
+    def exog_confidence(self) -> Floats:
         return confidence(self.exog_slopes.mean(axis=0) ** 2 / (self.exog_slopes.var(axis=0) + 1e-300))
 
     def describe(self) -> str:
@@ -107,7 +107,9 @@ class Autoregression(Mean):
         candidates = Candidates(sample, self.max_order, self.slow_means)
         counted = np.flatnonzero(sample.weights[1:])
         skipped = min(
-            np.searchsorted(counted, candidates.warm_up - 1), max(len(counted) - _FEWEST_ROWS, 0), len(counted) // 2
+            int(np.searchsorted(counted, candidates.warm_up - 1)),
+            max(len(counted) - _FEWEST_ROWS, 0),
+            len(counted) // 2,
         )
         is_warm = np.arange(len(candidates.table)) >= counted[skipped]
         search = Search(candidates, sample.weights[1:] * is_warm)

@@ -71,7 +71,7 @@ class Candidates:
 
     def in_use(self, coefficients: Floats) -> tuple[Signals, list[int]]:
         """The signals cut down to the lags that some row of coefficients uses, and those lags' columns."""
-        signals, columns, first, used = [], list[int](), 0, coefficients.any(axis=0)
+        signals, columns, first, used = [], list[int](), 0, np.abs(coefficients).sum(axis=0)
         for signal in self._signals:
             if lags := len(np.trim_zeros(used[first : first + signal.lags], "b")):
                 signals.append(Signal(int(signal.source), signal.decay, signal.period, lags))

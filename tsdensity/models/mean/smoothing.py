@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtr, ndtri, softmax
@@ -21,10 +22,14 @@ _LEAST_CYCLES = 8
 _PARTICLES, _LEAST_EFFECTIVE, _MOST_ROUNDS = 128, 10, 3
 """Importance sampling moves its proposal until so many of its particles count."""
 
+_NO_DEVIATION, _MOST_RHO = 0.6, 0.99
+"""The prior probability that ρ is 0, and its greatest value, beyond which the deviation would be a second level."""
+
 _MOST_GAMMA = 0.4
 """Of what the level leaves of an innovation, a season takes at most this share."""
 
 _DIMENSIONS = 7
+"""A particle has a coordinate each for α, the trend's size, β, φ, ρ and two γ."""
 
 
 @compiled
@@ -137,7 +142,7 @@ class _Posterior:
         products[:, 1, 1] += trend_scales**-2.0
         precision, pulls = products[:, :2, :2], products[:, :2, 2]
         covariance = np.linalg.inv(precision)
-        starts, freedom = np.einsum("pij,pj->pi", covariance, pulls), max(np.count_nonzero(weights) - 1, 1)
+        starts, freedom = np.einsum("pij,pj->pi", covariance, pulls), max(int(np.count_nonzero(weights)) - 1, 1)
         squares = np.maximum(products[:, 2, 2] - np.vecdot(starts, pulls), 1e-12 * products[:, 2, 2] + 1e-20)
         evidence = -np.log(np.linalg.det(precision)) / 2 - np.log(trend_scales) - freedom / 2 * np.log(squares)
         factors = np.linalg.cholesky(covariance) * np.sqrt(squares / freedom)[:, None, None]
@@ -156,6 +161,8 @@ class _Smoothing(Mean):
     adaptive importance sampling, with the first level and trend integrated out.
     """
 
+    name: ClassVar[str]
+
     @abstractmethod
     def _prior(self, u: Floats) -> tuple[Floats | float, Floats | float, Floats | float, Floats]:
         """From four uniforms, α, β, φ and the s.d. of the first trend over that of an innovation."""
@@ -165,7 +172,7 @@ class _Smoothing(Mean):
         *smoothing, trend_scales = self._prior(u[:4])
         parameters = np.zeros((len(points), _LEVEL))
         parameters[:, _ALPHA], parameters[:, _BETA], parameters[:, _PHI] = smoothing
-        parameters[:, _RHO] = 0.99 * np.sqrt(_ramp(u[4], 0.6))
+        parameters[:, _RHO] = _MOST_RHO * np.sqrt(_ramp(u[4], _NO_DEVIATION))
         left = 1 - parameters[:, _ALPHA]
         parameters[:, _GAMMA : _GAMMA + seasons] = (_MOST_GAMMA * left * u[5 : 5 + seasons] ** 1.5).T
         return parameters, trend_scales
@@ -194,8 +201,7 @@ class _Smoothing(Mean):
         starts = posterior.means[picks] + np.einsum("dij,dj->di", posterior.factors[picks], antithetic_normals(2))
         starts[:, 0] += sample.values[0]
         varying = np.count_nonzero(np.ptp(parameters[:, [_ALPHA, _BETA, _GAMMA]], axis=0))
-        name = type(self).__doc__.partition(":")[0].lower()  # type: ignore[union-attr]
-        return SmoothingFilter(np.hstack([parameters[picks], starts]), sample.periods, 0.5 * (varying + 1), name)
+        return SmoothingFilter(np.hstack([parameters[picks], starts]), sample.periods, 0.5 * (varying + 1), self.name)
 
 
 def _drift_scales(u: Floats) -> Floats:
@@ -210,7 +216,9 @@ def _alphas(u: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class LocalLevel(_Smoothing):
-    """Local level: simple exponential smoothing, perhaps with a constant drift, which is the Theta method."""
+    """Simple exponential smoothing, perhaps with a constant drift, which is the Theta method."""
+
+    name = "local level"
 
     def _prior(self, u: Floats) -> tuple[Floats, float, float, Floats]:
         return _alphas(u[0]), 0, 1, _drift_scales(u[1])
@@ -218,7 +226,9 @@ class LocalLevel(_Smoothing):
 
 @dataclass(frozen=True)
 class DampedTrend(_Smoothing):
-    """Damped trend: a slope that changes, and fades by φ from 0.8 to 0.98 a step (Gardner and McKenzie, 1985)."""
+    """A slope that changes, and fades by φ from 0.8 to 0.98 a step (Gardner and McKenzie, 1985)."""
+
+    name = "damped trend"
 
     def _prior(self, u: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         alphas = _alphas(u[0])
@@ -227,12 +237,13 @@ class DampedTrend(_Smoothing):
 
 @dataclass(frozen=True)
 class RandomWalk(_Smoothing):
-    """Random walk: the last value, plus a drift as far as the data show one.
+    """The last value, plus a drift as far as the data show one.
 
     Args:
         drift: Whether there may be a drift.
     """
 
+    name = "random walk"
     drift: bool = True
 
     def _prior(self, u: Floats) -> tuple[float, float, float, Floats]:

@@ -7,7 +7,7 @@ from tsdensity._util.arrays import Floats
 from tsdensity.models.effects.terms import Steps
 from tsdensity.models.members.events import Event
 from tsdensity.models.members.filtering import FilterOutput
-from tsdensity.models.members.paths import Estimates
+from tsdensity.models.members.forecaster import Estimates
 from tsdensity.models.members.preparation import Adjusted, Preparation
 from tsdensity.models.members.support import leading_zeros
 from tsdensity.series.history import History

@@ -9,7 +9,8 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.memo import shared
 from tsdensity.models.effects.whitening import student_weights
 from tsdensity.models.mean import Mean, MeanFilter
-from tsdensity.models.members.preparation import Adjusted, Preparation, Setting, adjusted, prepare
+from tsdensity.models.members.preparation import Adjusted, Preparation, adjusted
+from tsdensity.models.members.preparing import WEIGHT_OF_AN_ATOM, Setting, prepare
 from tsdensity.models.members.states import FilterState
 from tsdensity.models.volatility import ConstantVolatility, Volatility, VolatilityFilter
 from tsdensity.series.history import History
@@ -121,7 +122,7 @@ def estimate_filters(history: History, setting: Setting, mean: Mean, volatility:
         if not is_last:
             scale = np.append(np.nan, _with_scale(filters, series, output).scale[:-1])
             residuals = output.innovations / scale
-            precisions = np.where(sample.precisions > 0, np.where(series.in_atom, 0.02, 1) / scale**2, 0)
+            precisions = np.where(sample.precisions > 0, np.where(series.in_atom, WEIGHT_OF_AN_ATOM, 1) / scale**2, 0)
             robust = student_weights(
                 np.nan_to_num(residuals / (np.sqrt(np.pi / 2) * np.nanmean(np.abs(residuals)) + 1e-300))
             )

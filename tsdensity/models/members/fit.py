@@ -17,7 +17,8 @@ from tsdensity.models.estimated import EstimatedFit
 from tsdensity.models.mean import DRAWS
 from tsdensity.models.members import diagnostics, report
 from tsdensity.models.members.filtering import FilterOutput, run
-from tsdensity.models.members.paths import Estimates, Forecaster, stratified_scores
+from tsdensity.models.members.forecaster import Estimates, Forecaster
+from tsdensity.models.members.paths import Paths, stratified_scores
 from tsdensity.models.members.preparation import epochs
 from tsdensity.models.members.support import Support
 from tsdensity.models.members.supported import SupportedFit
@@ -67,17 +68,19 @@ class MemberFit(SupportedFit, EstimatedFit):
         values = np.empty((horizon, len(origins), count))
         scores = [score for score, _ in zip(stratified_scores(count, rng), range(horizon), strict=False)]
         for rows, each in self._forecasters(origins):
-            steps = each.paths(count, self.history.future_exog(horizon), (np.tile(s, len(rows)) for s in scores), rng)
+            steps = Paths(each, count, horizon, rng).run(
+                (np.tile(s, len(rows)) for s in scores), self.history.future_exog(horizon)
+            )
             values[:, rows] = np.reshape(list(steps), (horizon, len(rows), count))
         return values
 
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-        count, forecaster = (
-            -(-paths // DRAWS) * DRAWS,
-            Forecaster(self.estimates, self.history, np.array([len(self.history) - 1])),
+        count = -(-paths // DRAWS) * DRAWS
+        bundle = Paths(
+            Forecaster(self.estimates, self.history, np.array([len(self.history) - 1])), count, len(exog) + 1, rng
         )
         if count == paths:
-            return forecaster.paths(count, exog, scores, rng)
+            return bundle.run(scores, exog)
         # Few paths must be as likely to have any draw of the parameters.
         kept = np.roll(np.arange(count), rng.integers(count))[:paths]
 
@@ -86,13 +89,16 @@ class MemberFit(SupportedFit, EstimatedFit):
             whole[kept] = score
             return whole
 
-        return (values[kept] for values in forecaster.paths(count, exog, map(padded, scores), rng))
+        return (values[kept] for values in bundle.run(map(padded, scores), exog))
 
     def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
         report.warn_of_extrapolation(self.history, self.estimates.filters, horizon, exog)
 
     def effects(self) -> pd.DataFrame:
         return diagnostics.effects(self.history, self.estimates.filters.preparation)
+
+    def effect_sizes(self) -> pd.DataFrame:
+        return report.effect_sizes(self.history, self.estimates.filters.preparation)
 
     def events(self) -> pd.DataFrame:
         return diagnostics.events(self.history, self.estimates.filters.preparation, self._output.series)

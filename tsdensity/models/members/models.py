@@ -22,7 +22,7 @@ from tsdensity.models.mean import (
 from tsdensity.models.mean.autoregression import MAX_ORDER
 from tsdensity.models.members.filtering import estimate_filters, run
 from tsdensity.models.members.fit import MemberFit
-from tsdensity.models.members.paths import Estimates
+from tsdensity.models.members.forecaster import Estimates
 from tsdensity.models.members.residuals import Conditioning, estimate_residuals
 from tsdensity.models.members.specification import Specification
 from tsdensity.models.volatility import ComponentVolatility, ConstantVolatility, Volatility

@@ -1,29 +1,18 @@
-"""A member's forecasts: the exact first step, and simulated paths that each keep one draw of the parameters."""
+"""Simulated paths of a member. Each keeps one draw of the parameters, and carries its own mean and volatility."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from scipy.special import ndtri
 
-from tsdensity._util.arrays import Floats, Ints
-from tsdensity.distributions.quantile_table import QuantileTable
-from tsdensity.kde.residuals import Cells
-from tsdensity.kde.transitions import Transitions
-from tsdensity.models.exog_dynamics import ExogDynamics
-from tsdensity.models.mean import DRAWS
-from tsdensity.models.members.filtering import FilterOutput, Filters, run
+from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity.models.members.forecaster import UNSETTLED_SD, Forecaster
 from tsdensity.models.members.preparation import outlook_of
-from tsdensity.models.members.residuals import ResidualModel, widened
 from tsdensity.models.members.states import FilterState
-from tsdensity.series.history import History
 
 _FARTHEST = 1e9
 """Paths stay within this many standard deviations of the median, so that no horizon overflows."""
-
-_UNSETTLED_SD = 0.3
-"""The relative doubt about how much of a jump in the latest values will last."""
 
 
 @cache
@@ -41,140 +30,104 @@ def stratified_scores(count: int, rng: np.random.Generator) -> Iterator[Floats]:
         yield scores
 
 
-@dataclass(frozen=True, eq=False)
-class Estimates:
-    """All that a member has estimated."""
+def _branch(start: Forecaster, count: int) -> tuple[Floats, Floats, Floats]:
+    """For `count` paths from each origin: the mean filter's states and means, and the volatility filter's states."""
+    filters, series = start.estimates.filters, start.output.series
+    exog = filters.exog_of(series)
+    driving = filters.driving(series, start.output.innovations)[:, None]
+    mean_state, volatility_state, parts = filters.mean.start(), filters.volatility.start(), []
+    for first, stop in zip(np.append(0, start.rows[:-1] + 1), start.rows + 1, strict=True):
+        means = filters.mean.advance(mean_state, series.values[first:stop, None], exog[first:stop])[-1]
+        filters.volatility.advance(volatility_state, driving[first:stop])
+        copies = count // len(mean_state)
+        parts.append((np.tile(mean_state, (copies, 1)), np.tile(means, copies), volatility_state.repeat(count, 0)))
+    mean_states, means, volatility_states = map(np.concatenate, zip(*parts, strict=True))
+    return mean_states, means, volatility_states
 
-    filters: Filters
-    residuals: ResidualModel
-    exog_dynamics: ExogDynamics | None
 
+class Paths:
+    """`count` paths, a multiple of `DRAWS`, from each origin of a forecaster, for up to `horizon` steps."""
 
-@dataclass(frozen=True, eq=False)
-class Forecaster:
-    """A member at some ascending origins of a history, at all of which the past reads the same."""
+    def __init__(self, start: Forecaster, count: int, horizon: int, rng: np.random.Generator) -> None:
+        self._start, self._rng = start, rng
+        self._filters, self._residuals = start.estimates.filters, start.estimates.residuals
+        preparation, series = self._filters.preparation, start.output.series
+        rows = start.rows.repeat(count)
+        ahead = int(start.origins[-1]) + horizon + 1 - len(start.history)
+        self._outlook = outlook_of(start.history, preparation, max(ahead, 1))
+        self._targets = rows + 1
+        self._values = start.history.values[start.origins].repeat(count)
+        self._mean_state, means, self._volatility_state = _branch(start, count)
+        self._now = start.output.at(rows)._replace(mean=means)
+        self._factor = self._filters.factors(series)[rows]
+        self._table = start.residuals_at_origins()
+        self._cell: Ints = np.arange(len(start.rows)).repeat(count)
+        self._unsettled = preparation.events.unsettled(series.reading, start.rows).repeat(count)
+        self._offset = series.reading.offsets[rows] - self._unsettled
+        if self._unsettled.any():
+            self._unsettled = self._unsettled * rng.normal(1, UNSETTLED_SD, len(rows))
+        dynamics = start.estimates.exog_dynamics
+        self._exog_state = dynamics.start(series.exog, rows) if dynamics else np.empty(0)
 
-    estimates: Estimates
-    history: History
-    origins: Ints
+    def run(self, scores: Iterator[Floats], exog: Floats) -> Iterator[Floats]:
+        """The values at each step, which rise with that step's standard normal scores.
 
-    @cached_property
-    def _rows(self) -> Ints:
-        return self.origins - self.estimates.filters.preparation.first
-
-    @cached_property
-    def _output(self) -> FilterOutput:
-        return run(self.history, self.estimates.filters, int(self.origins[-1]) + 1)
-
-    @cached_property
-    def _past(self) -> Transitions:
-        return self.estimates.residuals.transitions(self._output, int(self._rows[0]))
-
-    def _residuals_at_origins(self) -> QuantileTable:
-        model, now = self.estimates.residuals, self._output.at(self._rows)
-        return model.rescaled(model.kde.quantiles(self._past, model.states(now).T, self._rows), model.fitted_until)
-
-    def _confined(self, values: Floats, means: Floats, scales: Floats) -> Floats:
-        """From the member's scale to the series' own, and inside its support."""
-        transform, model = self.estimates.filters.preparation.transform, self.estimates.residuals
-        values, support = transform.inverse(values), self._output.series.support
-        if support.is_open:
-            return values
-        means = transform.inverse(means)
-        return support.confine(values, means, transform.slope(means) * scales * model.deviation, model.firmness)
-
-    def first_step(self) -> QuantileTable:
-        """In the series' units. The doubt about the parameters widens it as the paths' own draws do."""
-        output, rows, model = self._output, self._rows, self.estimates.residuals
-        outlook, table = output.series.outlook, self._residuals_at_origins()
-        mean, scale = output.mean[rows, None], output.scale[rows, None]
-        unsettled = self.estimates.filters.preparation.events.unsettled(output.series.reading, rows)
-        doubts = [model.centred * output.mean_sd[rows], outlook.passing_sd[rows + 1], _UNSETTLED_SD * unsettled]
-        extra_sd = np.linalg.norm(doubts, axis=0)
-        base = (outlook.effect[rows + 1] + output.series.reading.offsets[rows])[:, None]
-        values = base + model.centred * mean + widened(scale * table.quantiles, extra_sd)
-        return QuantileTable(self._confined(values, base + mean, scale), table.atom * bool(output.series.support.atom))
-
-    def _cells(self) -> Cells:
-        model = self.estimates.residuals
-        cells = Cells.of(model.kde, self._past, int(self._rows[0]))
-        table = model.rescaled(cells.table, model.fitted_until)
-        if model.centred and model.kde.forgetting and not self._output.series.support.atom:
-            # The recent residuals' average says something of the next step, but must not become a lasting drift.
-            known = self._past.take(self._past.time <= self._rows[0])
-            recency = np.exp(model.kde.forgetting * (known.time - known.time[-1])) + model.kde.fallback
-            table = table._replace(quantiles=table.quantiles - model.unit * np.average(known.y, weights=recency))
-        return Cells(cells.inverse_bandwidths, cells.centres, table)
-
-    def _branch(self, count: int) -> tuple[Floats, Floats, Floats]:
-        """For `count` paths from each origin: the mean filter's states and means, and the volatility filter's states."""
-        filters, series = self.estimates.filters, self._output.series
-        exog, driving = filters.exog_of(series), filters.driving(series, self._output.innovations)[:, None]
-        mean_state, volatility_state, parts = filters.mean.start(), filters.volatility.start(), []
-        for first, stop in zip(np.append(0, self._rows[:-1] + 1), self._rows + 1, strict=True):
-            means = filters.mean.advance(mean_state, series.values[first:stop, None], exog[first:stop])[-1]
-            filters.volatility.advance(volatility_state, driving[first:stop])
-            copies = count // len(mean_state)
-            parts.append((np.tile(mean_state, (copies, 1)), np.tile(means, copies), volatility_state.repeat(count, 0)))
-        mean_states, means, volatility_states = map(np.concatenate, zip(*parts, strict=True))
-        return mean_states, means, volatility_states
-
-    def paths(self, count: int, exog: Floats, scores: Iterator[Floats], rng: np.random.Generator) -> Iterator[Floats]:
-        """The values (origins × `count`) at each step, driven by standard normal `scores` of that shape.
-
-        `count` is a multiple of `DRAWS`. `exog` has a row for each step but the last, NaN where it is to be forecast.
+        `exog` has a row for each step but the last, NaN where it is to be forecast.
         """
-        assert count % DRAWS == 0
-        (filters, model, dynamics), series = (
-            (self.estimates.filters, self.estimates.residuals, self.estimates.exog_dynamics),
-            self._output.series,
+        for step, score in zip(range(len(exog) + 1), scores, strict=False):
+            base = self._base()
+            in_atom = self._draw(base, score)
+            yield self._values
+            if step < len(exog):
+                self._advance(base, in_atom, exog[step])
+
+    def _base(self) -> Floats:
+        """The part of the next value that the filters do not see."""
+        base = self._now.effect + self._offset + self._unsettled
+        if self._filters.preparation.special_day_sd:
+            base += self._outlook.passing_sd[self._targets] * self._rng.standard_normal(len(base))
+        return base
+
+    def _draw(self, base: Floats, scores: Floats) -> Bools:
+        """Move on to the next values, and say which are in the point mass."""
+        now, support = self._now, self._start.output.series.support
+        drawn = self._residuals.centred * now.mean + now.scale * self._table.draw(self._cell, scores)
+        values = self._start.confined(base + drawn.clip(-_FARTHEST, _FARTHEST), base + now.mean, now.scale)
+        if support.is_count:
+            values = np.rint(values) + 0.0
+        in_atom = np.zeros(len(values), bool)
+        if support.atom:
+            in_atom = self._rng.random(len(values)) < self._table.atom[self._cell]
+            values = np.where(in_atom, support.atom_after(self._values), values)
+        self._values = values
+        return in_atom
+
+    def _advance(self, base: Floats, in_atom: Bools, given_exog: Floats) -> None:
+        """Take the latest values into the filters."""
+        filters, preparation, now = self._filters, self._filters.preparation, self._now
+        values = preparation.transform.forward(self._values) - base
+        innovations = values - now.mean
+        residuals = innovations / now.scale
+        driving = np.where(in_atom, np.nan, innovations) / self._factor
+        self._targets = self._targets + 1
+        self._unsettled = self._unsettled * preparation.events.autocorrelation
+        self._factor = self._outlook.factor[self._targets]
+        exog = split = now.exog
+        if dynamics := self._start.estimates.exog_dynamics:
+            row = dynamics.advance(self._exog_state, given_exog, residuals / self._residuals.deviation, self._rng)
+            exog, split = preparation.exog.standardised(row), preparation.exog.split(row)
+            self._factor = self._factor * preparation.exog_factor(row, filters.mean.exog_confidence)
+        effect = self._outlook.effect[self._targets]
+        self._now = FilterState(
+            recent=(values, *now.recent[:2]),
+            residual=residuals,
+            in_atom=1.0 * in_atom,
+            mean=filters.mean.advance(self._mean_state, values[None], split[None])[0],
+            scale=filters.volatility.advance(self._volatility_state, driving[None])[0] * self._factor,
+            effect=effect,
+            effect_change=effect - now.effect,
+            exog=exog,
         )
-        preparation, support, rows = filters.preparation, series.support, self._rows.repeat(count)
-        outlook = outlook_of(
-            self.history, preparation, max(int(self.origins[-1]) + len(exog) + 2 - len(self.history), 1)
-        )
-        mean_state, means, volatility_state = self._branch(count)
-        now, factor, offset = (
-            self._output.at(rows)._replace(mean=means),
-            filters.factors(series)[rows],
-            series.reading.offsets[rows],
-        )
-        unsettled = preparation.events.unsettled(series.reading, rows)
-        offset = offset - unsettled
-        if unsettled.any():
-            unsettled = unsettled * rng.normal(1, _UNSETTLED_SD, len(rows))
-        exog_state = dynamics.start(series.exog, rows) if dynamics else None
-        table, cell, cells = self._residuals_at_origins(), np.arange(len(self._rows)).repeat(count), None
-        values, split = self.history.values[self.origins].repeat(count), np.empty((len(rows), 0))
-        for step, score in zip(range(1, len(exog) + 2), scores, strict=False):
-            base = now.effect + offset + unsettled * preparation.events.autocorrelation ** (step - 1)
-            if outlook.passing_sd[self._rows + step].any():
-                base = base + outlook.passing_sd[rows + step] * rng.standard_normal(len(rows))
-            drawn = model.centred * now.mean + now.scale * table.draw(cell, score)
-            before, values = (
-                values,
-                self._confined(base + np.clip(drawn, -_FARTHEST, _FARTHEST), base + now.mean, now.scale),
-            )
-            values = np.rint(values) + 0.0 if support.is_count else values
-            in_atom = rng.random(len(rows)) < table.atom[cell] if support.atom else np.zeros(len(rows), bool)
-            values = np.where(in_atom, support.atom_after(before), values) if support.atom else values
-            yield values
-            if step > len(exog):
-                return
-            fed = preparation.transform.forward(values) - base
-            innovations = fed - now.mean
-            driving = np.where(in_atom, np.nan, innovations) / factor
-            residual, factor, standard = innovations / now.scale, outlook.factor[rows + step + 1], now.exog
-            if dynamics and exog_state is not None:
-                row = dynamics.advance(exog_state, exog[step - 1], residual / model.deviation, rng)
-                split, standard = preparation.exog.split(row), preparation.exog.standardised(row)
-                factor = factor * preparation.exog_factor(row, filters.mean.exog_confidence)
-            means = filters.mean.advance(mean_state, fed[None], split[None])[0]
-            scale = filters.volatility.advance(volatility_state, driving[None])[0] * factor
-            recent, effect = (fed, *now.recent[:2]), outlook.effect[rows + step + 1]
-            now = FilterState(recent, residual, 1.0 * in_atom, means, scale, effect, effect - now.effect, standard)
-            cells = cells or self._cells()
-            table, cell = (
-                cells.table,
-                cells.find(model.states(now)) if model.variables else np.zeros(len(rows), np.intp),
-            )
+        cells, model = self._start.cells, self._residuals
+        self._table = cells.table
+        self._cell = cells.find(model.states(self._now)) if model.variables else np.zeros(len(values), np.intp)

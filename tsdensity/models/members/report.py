@@ -12,7 +12,7 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.models.effects.special_days import SpecialDays
 from tsdensity.models.effects.terms import Categories, Steps
 from tsdensity.models.members.filtering import Filters
-from tsdensity.models.members.paths import Estimates
+from tsdensity.models.members.forecaster import Estimates
 from tsdensity.models.members.preparation import Preparation
 from tsdensity.models.members.support import Atom, Support
 from tsdensity.series.history import History

@@ -1,6 +1,7 @@
 """From a filter's run to standardised residuals and their kernel estimate, and back."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,14 @@ _WIDEST_SHRUNK = 4
 _WILD = 15
 """Residuals count up to this many robust standard deviations in a mean or a variance."""
 
+_BULK = 3
+"""Kernels are shrunk by the variance of residuals that are cut off at so many robust standard deviations."""
+
+_ROUNDED_BANDWIDTH, _COUNT_BANDWIDTH = 0.5, 0.3
+"""The least bandwidth over the data's rounding step. Counts are rounded again, so their density need not be smooth."""
+
+_NO_KERNELS = ResidualKDE(1.0, np.zeros(0), 0.0, 0.0, 1.0)
+
 
 class Conditioning(NamedTuple):
     """The state's variables, and whether the filter's mean is taken off the next value."""
@@ -57,15 +66,15 @@ class ResidualModel:
     variables: tuple[str | int, ...]
     state_centres: Floats
     state_scales: Floats
-    raw_centre: float
-    raw_unit: float
     optimism: float
     fitted_until: int
-    kde: ResidualKDE
-    centre: float
-    unit: float
-    deviation: float
-    firmness: float
+    raw_centre: float = 0.0
+    raw_unit: float = 1.0
+    kde: ResidualKDE = _NO_KERNELS
+    centre: float = 0.0
+    unit: float = 1.0
+    deviation: float = 1.0
+    firmness: float = 0.0
 
     def states(self, now: FilterState) -> Floats:
         """(variables, origins)."""
@@ -90,77 +99,77 @@ class ResidualModel:
         return QuantileTable(self.centre + self.unit * table.quantiles, np.clip(table.atom, least, 1 - least))
 
 
-def estimate_residuals(filters: Filters, output: FilterOutput, conditioning: Conditioning) -> ResidualModel:
-    preparation, series = filters.preparation, output.series
-    origins, has_atom = output.origins[-MOST_TRANSITIONS:], bool(series.support.atom)
-    now, smooth = output.at(origins), ~series.in_atom[origins + 1]
-    count, variables = max(int(smooth.sum()), 1), list[str | int](conditioning.variables)
-    variables += (
-        ["season", "seasonal change"] * bool(variables)
-        + ["point mass"] * has_atom
-        + list(range(series.exog.shape[1] * bool(variables)))
-    )
-    table = np.nan_to_num(raw_states(variables, now))
+def _unstandardised(filters: Filters, output: FilterOutput, conditioning: Conditioning, origins: Ints) -> ResidualModel:
+    """A model that has its state's variables and the optimism, but as yet no unit and no kernels."""
+    variables = list[str | int](conditioning.variables)
+    if variables:
+        variables += ["season", "seasonal change", *range(output.series.exog.shape[1])]
+    if output.series.support.atom:
+        variables.append("point mass")
+    table = np.nan_to_num(raw_states(variables, output.at(origins)))
     scales = np.array([robust_scale(row) for row in table])
-    variables, table = (
-        [name for name, scale in zip(variables, scales, strict=True) if scale > _TINY],
-        table[scales > _TINY],
+    varies = scales > _TINY
+    fitted = min((filters.preparation.size + filters.mean.size) / len(origins), _MOST_FITTED) * conditioning.centred
+    return ResidualModel(
+        centred=conditioning.centred,
+        variables=tuple(compress(variables, varies)),
+        state_centres=np.median(table, axis=1)[varies],
+        state_scales=scales[varies],
+        optimism=float((1 - fitted) ** -0.5),
+        fitted_until=len(output.mean),
     )
 
-    fitted = min((preparation.size + filters.mean.size) / len(origins), _MOST_FITTED) * conditioning.centred
-    optimism = float((1 - fitted) ** -0.5)
-    idle = ResidualKDE(1, np.zeros(0), 0, 0, 1)
-    model = ResidualModel(
-        conditioning.centred,
-        tuple(variables),
-        np.median(table, axis=1),
-        scales[scales > _TINY],
-        0,
-        1,
-        optimism,
-        len(series.values),
-        idle,
-        0,
-        1,
-        1,
-        0,
-    )
 
-    errors = model.errors(output, origins)[smooth] if smooth.any() else np.ones(1)
-    means = preparation.transform.inverse(now.mean + now.effect + series.reading.offsets[origins])
-    units = preparation.transform.slope(means) * now.scale
-    # The latest quarter says best how large the rounding step is beside the scale of the forecasts to come.
-    step = preparation.rounding / float(np.quantile(units[-len(units) // 4 :], 0.2))
-    changes = np.sqrt(np.nanmean(np.diff(series.values) ** 2)) if count < 50 else 0
-    least = max(changes * _COINCIDENCE ** (count - 1), _TINY) / float(np.median(now.scale))
-    raw_unit = max(robust_scale(errors), step / 4 * (not has_atom or series.support.is_count), least)
-    limits = np.median(errors) + np.array([-_WILD, _WILD]) * raw_unit
-    model = replace(model, raw_centre=float(np.clip(errors, *limits).mean()), raw_unit=raw_unit)
-
-    past = model.transitions(output, len(series.values))
-    kde = select_residual_kde(
-        past, step / raw_unit * (0.3 if series.support.is_count else 0.5) * (series.support.atom != Atom.UNCHANGED)
-    )
-    variance = float(np.clip((errors - model.raw_centre) / raw_unit, -3, 3).var())
-    added = kde.bandwidth**2 * (1 + variance / 2) / max(variance, kde.bandwidth**2 * _WIDEST_SHRUNK)
-    # Residuals that still hold the signal would be flattened by shrinking. Where the mean filter is the whole of the
-    # mean, the residuals' own average is chance, and would add a drift that the filter has not asked for.
-    unit = raw_unit * (1 + added * conditioning.centred * count / (count + _HALF_RESTORED_AT)) ** -0.5
-    centre = model.raw_centre if has_atom or not conditioning.centred else 0.0
-    innovations = (output.innovations[origins + 1] / now.scale)[smooth] if smooth.any() else errors
-    deviation = max(float(np.sqrt(np.mean(np.clip(innovations, -_WILD * raw_unit, _WILD * raw_unit) ** 2))), least)
-    firmness = -np.expm1(-ndtr(-means / (units * deviation))[len(units) // 10 :].sum())
+def _with_kernels(model: ResidualModel, past: Transitions, least_bandwidth: float) -> ResidualModel:
+    """Choose the kernels, drop the variables that they ignore, and take back the variance that they add."""
+    kde = select_residual_kde(past, least_bandwidth)
     used = kde.inverse_bandwidths > 0
+    values = past.y[~np.isnan(past.y)]
+    variance = float(np.clip(values, -_BULK, _BULK).var()) if values.size else 0.0
+    added = kde.bandwidth**2 * (1 + variance / 2) / max(variance, kde.bandwidth**2 * _WIDEST_SHRUNK)
+    # Residuals that still hold the signal would be flattened by shrinking.
+    restored = model.centred * len(values) / (len(values) + _HALF_RESTORED_AT)
     return replace(
         model,
-        variables=tuple(name for name, is_used in zip(variables, used, strict=True) if is_used),
+        variables=tuple(compress(model.variables, used)),
         state_centres=model.state_centres[used],
         state_scales=model.state_scales[used],
         kde=replace(kde, inverse_bandwidths=kde.inverse_bandwidths[used]),
-        centre=centre,
-        unit=unit,
-        deviation=deviation,
-        firmness=float(firmness),
+        unit=float(model.raw_unit * (1 + restored * added) ** -0.5),
+    )
+
+
+def estimate_residuals(filters: Filters, output: FilterOutput, conditioning: Conditioning) -> ResidualModel:
+    series, transform, support = output.series, filters.preparation.transform, output.series.support
+    origins = output.origins[-MOST_TRANSITIONS:]
+    model = _unstandardised(filters, output, conditioning, origins)
+    scales = output.scale[origins]
+    is_smooth = ~series.in_atom[origins + 1]
+    errors = model.errors(output, origins)[is_smooth] if is_smooth.any() else np.ones(1)
+
+    means = transform.inverse(
+        output.mean[origins] + series.outlook.effect[origins + 1] + series.reading.offsets[origins]
+    )
+    units = transform.slope(means) * scales
+    # The latest quarter says best how large the rounding step is beside the scale of the forecasts to come.
+    step = filters.preparation.rounding / float(np.quantile(units[-len(units) // 4 :], 0.2))
+    step *= 0 if support.atom == Atom.UNCHANGED else _COUNT_BANDWIDTH if support.is_count else _ROUNDED_BANDWIDTH
+    changes = np.sqrt(np.nanmean(np.diff(series.values) ** 2))
+    least = max(changes * _COINCIDENCE ** min(len(errors) - 1, 99), _TINY) / float(np.median(scales))
+    unit = float(max(robust_scale(errors), step, least))
+    centre = float(np.clip(errors, np.median(errors) - _WILD * unit, np.median(errors) + _WILD * unit).mean())
+    model = replace(model, raw_centre=centre, raw_unit=unit)
+    model = _with_kernels(model, model.transitions(output, len(series.values)), step / unit)
+
+    innovations = (output.innovations[origins + 1] / scales)[is_smooth] if is_smooth.any() else errors
+    deviation = max(float(np.sqrt(np.mean(np.minimum(np.abs(innovations), _WILD * unit) ** 2))), least)
+    chances_below_zero = ndtr(-means / (units * deviation))
+    return replace(
+        model,
+        # Where the filter gives the whole mean, the residuals' average is chance, and would add a drift of its own.
+        centre=centre if support.atom or not conditioning.centred else 0.0,
+        deviation=float(deviation),
+        firmness=float(-np.expm1(-chances_below_zero.sum())),
     )
 
 

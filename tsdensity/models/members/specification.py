@@ -12,7 +12,7 @@ from tsdensity.distributions.bounds import Bounds, BoundsLike, plain_bounds
 from tsdensity.models.base import Model
 from tsdensity.models.effects.seasons import LEAST_CYCLES, MOST_SEASONS
 from tsdensity.models.estimated import EstimatedFit
-from tsdensity.models.members.preparation import Setting
+from tsdensity.models.members.preparing import Setting
 from tsdensity.series.history import History
 from tsdensity.series.holidays import plain_holidays
 

@@ -26,6 +26,9 @@ class Atom(IntEnum):
     UNCHANGED = 2
 
 
+STEPPED = 0.5
+"""A series that stays as it was on more than this share of its steps is a random walk in steps."""
+
 _FREQUENT = 0.05
 """A repeated value that is not the series' floor needs this share of the sample."""
 
@@ -61,7 +64,7 @@ def _bent(distances: Floats, knee: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Support:
-    """What the first `seen` rows of a series have shown of where it can be. A value that contradicts a fact lifts it."""
+    """What a series' first `seen` rows have shown of where it can be. A value that contradicts a fact lifts it."""
 
     seen: int
     bounds: Bounds

@@ -25,7 +25,7 @@ class SupportedFit(Fit):
     """A subclass gives `first_steps`, `driven` and the `_support` that its sample showed."""
 
     forecasts_exog: ClassVar[bool] = True
-    _forecast_paths: ClassVar[int] = 10_240  # type: ignore[assignment]
+    _forecast_paths: ClassVar[int] = 10_240
 
     @property
     @abstractmethod

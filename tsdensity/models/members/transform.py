@@ -8,7 +8,7 @@ from tsdensity._util.arrays import Floats
 from tsdensity.kde.transitions import robust_scale
 
 _HEADROOM = 2
-"""The logarithm holds up to this many times the record, and further by the record's growth in the sample's later half."""
+"""The logarithm holds up to this many times the record, times the record's growth in the sample's later half."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Transform:
         if log:
             low, middle = np.quantile(observed[observed > 0], [0.05, 0.5])
             record, early = observed.max(), max(observed[: len(observed) // 2 + 1].max(), middle)
-            # A zero must not lie far below the other values. The last term keeps rounding residue from setting the range.
+            # A zero must not lie far below the other values, and rounding residue must not set the range.
             least = max(low / (2 if observed.min() == 0 else 5), middle / 1000)
             log_range = float(least), float(_HEADROOM * record * record / early)
         mapped = cls(log_range).forward(observed)

@@ -22,9 +22,9 @@ from tsdensity.models.members.models import (
     ShearedDensity,
     TrendDensity,
 )
-from tsdensity.models.members.preparation import first_row
+from tsdensity.models.members.preparing import first_row
 from tsdensity.models.members.specification import Specification
-from tsdensity.models.members.support import Atom, Support
+from tsdensity.models.members.support import STEPPED, Atom, Support
 from tsdensity.models.pool.constant import ConstantFit
 from tsdensity.models.pool.fit import PoolFit
 from tsdensity.models.pool.models import estimate_pool
@@ -39,9 +39,6 @@ _WANDERING = 0.3
 _REGRESSION_BONUS, _HALF_BONUS_AT = 3, 200
 """A long sample lets an autoregression mimic the smoothers, so its prior weight grows by so much, and half by then."""
 
-_STEPPED = 0.5
-"""A series that stays as it was on more than this share of its steps is a random walk in steps."""
-
 _LOG_WORTHY = 1.5
 """Below this ratio of the largest value to the smallest, the log scale is nearly the plain one."""
 
@@ -52,7 +49,7 @@ def candidates(values: Floats, mean: str) -> dict[Member, float]:
     changes = changes[~np.isnan(changes)]
     if mean != "auto":
         return {FilteredDensity(mean=mean): 1.0}  # type: ignore[arg-type]
-    if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > _STEPPED:
+    if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > STEPPED:
         return {RandomWalkDensity(drift=False): 1.0}
     count, wanders = len(changes), robust_scale(changes) < _WANDERING * robust_scale(observed)
     is_short, regression = count < _FEWEST_FOR_STATES, 1 + _REGRESSION_BONUS * count / (count + _HALF_BONUS_AT)

@@ -32,7 +32,7 @@ def linear_pool(parts: Sequence[Distribution], weights: Floats) -> Distribution 
 
 
 def _stretched(quantiles: Floats, factor: float, support: Support) -> Floats:
-    """About the median. No quantile goes more than halfway to a limit, or to a zero that the median has not passed."""
+    """About the median. No quantile goes over halfway to a limit, or to a zero that the median has not passed."""
     median, (lower, upper) = quantiles[..., [_MEDIAN]], support.limits
     floor = np.where(support.never_negative & (median > 0) & (lower < -1), 0, lower)
     least, most = np.minimum(quantiles, (quantiles + floor) / 2), np.maximum(quantiles, (quantiles + upper) / 2)
@@ -42,7 +42,7 @@ def _stretched(quantiles: Floats, factor: float, support: Support) -> Floats:
 def average_tables(
     tables: Sequence[QuantileTable], weights: Floats, spread: float, support: Support, is_linear: bool
 ) -> QuantileTable:
-    """Q = Σ wₖ Qₖ (Vincent, 1912), stretched by `spread`; or the quantiles of the mixture. Point masses are averaged."""
+    """Q = Σ wₖ Qₖ (Vincent, 1912), stretched by `spread`; or the mixture's quantiles. Point masses are averaged."""
     quantiles, atoms = (np.array(parts) for parts in zip(*tables, strict=True))
     if not is_linear:
         return QuantileTable(_stretched(np.tensordot(weights, quantiles, 1), spread, support), weights @ atoms)

@@ -22,7 +22,7 @@ class ConstantFit(EstimatedFit):
     """All mass on the one value. It has no parameters to keep, so `append` fits anew once the series moves."""
 
     forecasts_exog = True
-    _forecast_paths = 1  # type: ignore[assignment]
+    _forecast_paths = 1
 
     @property
     def _bounds(self) -> Bounds:
@@ -56,6 +56,9 @@ class ConstantFit(EstimatedFit):
 
     def effects(self) -> pd.DataFrame:
         return pd.DataFrame(index=self.history.index)
+
+    def effect_sizes(self) -> pd.DataFrame:
+        return pd.DataFrame(columns=["lowest", "highest"], dtype=float)
 
     def events(self) -> pd.DataFrame:
         return pd.DataFrame(index=self.history.index[:0], columns=["event", "value"])

@@ -11,7 +11,7 @@ from tsdensity._util.held_warnings import held_warnings
 from tsdensity.distributions.quantile_table import LEVELS, SCORES
 from tsdensity.kde.transitions import subsample
 from tsdensity.models.members.models import Member
-from tsdensity.models.members.preparation import first_row
+from tsdensity.models.members.preparing import first_row
 from tsdensity.models.members.support import Support
 from tsdensity.models.pool.membership import first_steps, fitted, quantiles_ahead
 from tsdensity.series.history import History

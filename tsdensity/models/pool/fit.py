@@ -131,7 +131,7 @@ class PoolFit(SupportedFit, EstimatedFit):
         )
 
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-        """Each path keeps one member. Where the weights are learnt, its values are then moved to the pool's quantiles."""
+        """Each path keeps one member. Under learnt weights, its values are then moved to the pool's quantiles."""
         total, schedule, support = max(paths, _FEWEST_PATHS), self.schedule, self._latest_support
         counts = allocate(schedule.weights.mean(axis=0), total)
         places = rng.permutation(counts.sum())[:paths]
@@ -146,7 +146,7 @@ class PoolFit(SupportedFit, EstimatedFit):
             own = (score[ends[k] - counts[k] : ends[k]] for score in copy)
             return membership.driven(self.fits[k], self.history, own, int(counts[k]), exog, streams[k], support)
 
-        members = zip(*map(part, tee(map(spread_out, scores), len(used)), used), strict=False)
+        members = zip(*map(part, tee(map(spread_out, scores), len(used)), used.tolist()), strict=False)
         if self.is_linear:
             return (np.concatenate(values)[places] for values in members)
         settings = ((weights[used], spread) for weights, spread in map(schedule.at, count(1)))
@@ -182,6 +182,9 @@ class PoolFit(SupportedFit, EstimatedFit):
 
     def effects(self) -> pd.DataFrame:
         return self._heaviest.effects()
+
+    def effect_sizes(self) -> pd.DataFrame:
+        return self._heaviest.effect_sizes()
 
     def events(self) -> pd.DataFrame:
         return self._heaviest.events()

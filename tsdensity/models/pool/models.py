@@ -12,7 +12,7 @@ from tsdensity._util.checks import check_model, check_numbers
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.models.base import check_within
-from tsdensity.models.members.preparation import first_row
+from tsdensity.models.members.preparing import first_row
 from tsdensity.models.members.specification import Specification
 from tsdensity.models.members.support import Support
 from tsdensity.models.pool.evidence import gather
@@ -46,7 +46,7 @@ def estimate_pool(
     schedule = Schedule.fixed(prior) if is_linear else learn(*gather(members, history, support), prior)
     fits = tuple(
         fitted(each, history) if is_used else None
-        for each, is_used in zip(members, schedule.weights.any(axis=0), strict=True)
+        for each, is_used in zip(members, schedule.weights.sum(axis=0) > 0, strict=True)
     )
     replays = all(fit is None or replays_on(fit, history) for fit in fits)
     return PoolFit(history, model, len(history), _names(members), fits, schedule, support, is_linear, replays)

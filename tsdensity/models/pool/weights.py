@@ -25,7 +25,7 @@ _INDEPENDENT_SHARE = 0.6
 """Of the forecasts that do not overlap, the share that counts as independent: a regime outlasts a horizon."""
 
 _HALF_TRUSTED = 30
-"""So many independent forecasts count for half their number. In a short sample, learning weights costs more than it gains."""
+"""So many independent forecasts count for half their number. From few, learning costs more than it gains."""
 
 _BY_RATIO, _BY_T, _CARRIED = 0.5, 0.12, 0.8
 """A member's log prior falls by the first times √n log(its loss over the best), and by the second times the square of

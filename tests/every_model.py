@@ -1,6 +1,7 @@
 """The models that the contract suite runs over. Add every new model here."""
 
 import tsdensity as tsd
+from tests.own_models import RunningMean
 
 MODELS = {
     "kernel": tsd.TransitionDensity(),
@@ -15,7 +16,15 @@ MODELS = {
     "sheared": tsd.TransitionDensity(shear="auto"),
     "auto": tsd.AutoDensity(),
     "filtered": tsd.FilteredDensity(),
+    "plain": tsd.PlainDensity(),
+    "damped trend": tsd.TrendDensity(),
+    "local linear mean": tsd.LocalLinearDensity(),
+    "unlike pool": tsd.Pool([tsd.GaussianAR(), tsd.LevelDensity(), tsd.RiskMetrics()]),
+    "linear pool": tsd.Pool([tsd.TransitionDensity(), tsd.FilteredDensity()], weights=[1, 2]),
     "historical": tsd.HistoricalSimulation(),
     "gaussian ar": tsd.GaussianAR(),
     "riskmetrics": tsd.RiskMetrics(),
 }
+
+OWN_POOL = tsd.Pool([RunningMean(), tsd.FilteredDensity(), tsd.GaussianAR(1)])
+"""With a member that has only `fit`, `append` and `forecast`."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import tsdensity as tsd
 from tsdensity.distributions.mixture import normal
@@ -101,3 +102,21 @@ class InPlace:
 
     def forecast(self, horizon):
         return tsd.Predictive(around(np.full(horizon, self.last)), pd.RangeIndex(horizon))
+
+
+class RunningMean:
+    """The normal of all values so far, behind the three public methods. `append` changes the fit in place."""
+
+    def fit(self, x):
+        return RunningMeanFit(list(x.dropna()))
+
+
+@dataclass
+class RunningMeanFit:
+    values: list
+
+    def append(self, new):
+        self.values.extend(new.dropna())
+
+    def forecast(self, horizon):
+        return tsd.Predictive.from_scipy(stats.norm(np.full(horizon, np.mean(self.values)), np.std(self.values)))

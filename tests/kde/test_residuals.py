@@ -1,72 +1,77 @@
+"""The compiled sums of the residual density, against naive ones."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
-from scipy.optimize import approx_fprime
 
-from tsdensity.kde.residuals.selection import Likelihood, select_shape
-from tsdensity.kde.residuals.shape import COVER_SCALES, COVER_WEIGHTS, Residuals, Shape
+from tsdensity.distributions.kernels import GAUSSIAN
+from tsdensity.distributions.quantile_table import LEVELS
+from tsdensity.kde.neighbourhood import log_closeness
+from tsdensity.kde.residuals import Cells, ResidualKDE, select_residual_kde
+from tsdensity.kde.residuals.selection import Likelihood
+from tsdensity.kde.transitions import Transitions
 
-SHAPE = Shape(0.3, np.array([2.0, 0.5]), 0.004, 0.01, 0.0)
 
-
-def residuals(n=300, zeros=0.0, seed=0):
+def transitions(n, atoms=0.0, seed=0):
+    """The spread depends on the first variable, and nothing on the second."""
     rng = np.random.default_rng(seed)
-    states = rng.standard_normal((n, 2))
-    return Residuals(
-        np.sin(2 * states[:, 0]) + 0.4 * rng.standard_normal(n), states, np.arange(n), rng.random(n) < zeros
-    )
+    z = rng.standard_normal((n, 2))
+    y = np.exp(0.5 * z[:, 0]) * rng.standard_normal(n)
+    return Transitions(np.where(rng.random(n) < atoms, np.nan, y), z, np.arange(1, n + 1))
 
 
-def naive_weights(past, state, origin, allowed):
-    squares = (((state - past.states) * SHAPE.sharpness) ** 2).sum(axis=1)
-    weights = allowed * (np.exp(-squares / 2 - SHAPE.forgetting * np.abs(origin - past.origins)) + SHAPE.fallback)
-    return weights / weights.sum()
+def naive_weights(past, state, inverses, ages, forgetting, fallback):
+    closeness = log_closeness(GAUSSIAN, state, past.z, 1 / inverses) - len(inverses) * GAUSSIAN.logpdf(np.zeros(1))
+    return np.exp(closeness - forgetting * ages) + fallback
 
 
-def widths(past):
-    return SHAPE.bandwidth * np.sqrt(1 + past.values**2 / 2)
+def test_quantiles_are_those_of_the_definition_on_what_is_known_at_the_origin():
+    past, kde = transitions(400, atoms=0.2), ResidualKDE(0.3, np.array([1.5, 0.4]), 0.004, 0.01, 0.02)
+    states, origins = np.array([[1.0, 0], [-2, 1]]), np.array([400, 250])
+    table = kde.quantiles(past, states, origins)
+    for state, origin, quantiles, atom in zip(states, origins, *table, strict=True):
+        known = past.take(slice(origin))
+        weights = naive_weights(known, state, kde.inverse_bandwidths, origin - known.time, 0.004, 0.01)
+        y, smooth = known.y[~np.isnan(known.y)], weights[~np.isnan(known.y)]
+        kernels = stats.norm.cdf(quantiles[:, None], y, 0.3 * np.sqrt(1 + y**2 / 2))
+        assert_allclose(0.98 * kernels @ smooth / smooth.sum() + 0.02 * stats.t.cdf(quantiles, 3), LEVELS, atol=0.002)
+        assert atom == pytest.approx(1 - smooth.sum() / weights.sum(), rel=1e-4)
 
 
-@pytest.mark.parametrize("gap", [None, 2])
-def test_the_binned_mixture_is_the_naive_one(gap):
-    past, origins, y = residuals(zeros=0.2), np.array([150, 299]), np.linspace(-3, 3, 25)[:, None]
-    nodes, scales, masses = SHAPE.mixture(past, past.states[origins], origins, gap)
-    for origin, row in zip(origins, masses, strict=True):
-        allowed = past.origins < origin if gap is None else np.abs(past.origins - origin) > gap
-        weights = naive_weights(past, past.states[origin], origin, allowed)
-        assert row[-1] == pytest.approx(weights @ past.in_atom)
-        naive = stats.norm.cdf(y, past.values, widths(past)) @ (weights * ~past.in_atom)
-        assert_allclose(stats.norm.cdf(y, nodes, scales) @ row[:-1], naive, atol=2e-3)
+def naive_loss(past, bandwidths, tail_weight):
+    rates, total = bandwidths[1:] ** -2.0, 0
+    for i, ages in enumerate(np.abs(past.time[:, None] - past.time)):
+        weights = naive_weights(
+            past, past.z[i], 1 / bandwidths[3:], ages, rates[1] / len(past), rates[0] / len(past)
+        ) * (ages > 2)
+        kernels, tail = np.isnan(past.y), 0.5
+        if not np.isnan(past.y[i]):
+            kernels = np.nan_to_num(stats.norm.pdf(past.y[i], past.y, bandwidths[0] * np.sqrt(1 + past.y**2 / 2)))
+            tail = stats.t.pdf(past.y[i], 3)
+        total -= np.log(weights @ kernels / weights.sum() + tail_weight / (1 - tail_weight) * tail)
+    return (total + np.log1p(rates[1:] / [3, 0.02, 0.02]).sum()) / len(past)
 
 
-@pytest.mark.parametrize("state", [[0.3, -1], [6, 6]])
-def test_draws_follow_the_weights(state):
-    past = residuals(100)
-    picks = SHAPE.draw(past, np.tile(state, (40_000, 1)), 100, np.random.default_rng(1))
-    expected = 40_000 * naive_weights(past, np.array(state), 100, 1)
-    assert stats.chisquare(np.bincount(picks, minlength=100), expected).pvalue > 1e-3
-
-
-def test_the_likelihood_is_the_naive_one_and_has_its_gradient():
-    past = residuals()
-    point = np.array([np.log(0.3), np.log(3), np.sqrt(1.2), 2, 0.5])
-    densities = [
-        stats.norm.pdf(value, past.values, widths(past)) @ naive_weights(past, state, t, np.abs(past.origins - t) > 2)
-        for t, (value, state) in enumerate(zip(past.values, past.states, strict=True))
-    ]
-    penalty = np.log1p([1.2 / 0.4, 4 / 0.03, 0.25 / 0.03]).sum()
-    assert Likelihood(past, 0, False)(point)[0] == pytest.approx((penalty - np.log(densities).sum()) / 300, abs=1e-3)
-    loss = Likelihood(residuals(zeros=0.2), 0.01, True)
-    assert_allclose(loss(point)[1], approx_fprime(point, lambda p: loss(p)[0]), atol=1e-6)
+def test_the_criterion_and_its_gradient():
+    past, bandwidths = transitions(150, atoms=0.15), np.array([0.4, 0.8, 0.7, 0.6, 2])
+    value, gradient = Likelihood(past, 0.01)(bandwidths)
+    assert value == pytest.approx(naive_loss(past, bandwidths, 0.01), rel=1e-4)
+    nearby = [naive_loss(past, bandwidths * np.exp(step), 0.01) for step in 1e-6 * np.eye(5)]
+    assert_allclose(gradient, (nearby - naive_loss(past, bandwidths, 0.01)) / 1e-6, atol=1e-4)
 
 
 def test_an_idle_variable_is_switched_off():
-    useful, idle = select_shape(residuals(1000), 0, False).sharpness
-    assert useful > 3
-    assert idle < 0.2
+    useful, idle = select_residual_kde(transitions(1500), 0).inverse_bandwidths
+    assert useful > 1
+    assert idle < 0.3
 
 
-def test_the_cover_has_the_tails_of_student_t():
-    y = np.array([1, 3, 10, 30])
-    assert_allclose(stats.norm.sf(y[:, None] / COVER_SCALES) @ COVER_WEIGHTS, stats.t.sf(y, 3), rtol=0.45)
+def test_a_states_cell_has_nearly_its_own_distribution():
+    past, kde = transitions(1500), ResidualKDE(0.3, np.array([2.0, 0.5]), 0, 0.001, 0.002)
+    cells, states = Cells.of(kde, past, 1500), transitions(200, seed=1).z
+    exact, found = (
+        kde.quantiles(past, states, np.full(200, 1500)).quantiles,
+        cells.table.quantiles[cells.find(states.T)],
+    )
+    assert np.median(np.abs(found[:, 48] / exact[:, 48] - 1)) < 0.05

@@ -31,6 +31,8 @@ INDEXES = {
     "days": (dates("D", "1650-01-01", unit="s", name=("when", 1)), None),
     "weeks": (dates("W-WED", unit="ns"), None),
     "holidays": (dates(_HOLIDAYS), _HOLIDAYS),
+    "exchange": (dates("B", "2021-06-01").drop("2021-07-05"), "XNYS"),
+    "trading bars": (dates("bh"), None),
     "month ends": (dates("BME"), None),
     "half months": (dates("SMS"), None),
     "trading hours": (dates("bh", tz="America/New_York"), "bh"),

@@ -11,13 +11,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import tsdensity as tsd
 from tests.io.saved.cases import INDEXES, NAMES, series
-from tests.support import garch
+from tests.support import autoregression, garch
 from tsdensity.io.saved.records import VERSION
-from tsdensity.io.saved.tree import KINDS
+from tsdensity.io.saved.tree import ESTIMATED, ESTIMATED_FIELDS, KINDS
+from tsdensity.models import mean, volatility
 from tsdensity.models.conditional import PairsFit
 
 FOLDER = Path(__file__).parents[2] / "data" / "saved"
@@ -25,12 +27,23 @@ LEVELS = [0.1, 0.5, 0.9]
 
 
 def present_format():
-    return {name: sorted(kind.fields) for name, kind in KINDS.items()}
+    return {name: sorted(kind.fields) for name, kind in KINDS.items()} | {ESTIMATED: sorted(ESTIMATED_FIELDS)}
 
 
 def fits():
     x, exog = series(), series(name="wind", seed=1)
     returns = pd.Series(garch(400)[0], pd.bdate_range("2020-01-01", periods=400))
+    days = pd.date_range("2021-01-01", periods=220)
+    offers = pd.DataFrame(
+        {"offer": np.resize(["none", "none", "big", "none", "small"], 220), "price": autoregression(220)}, days
+    )
+    sales = (
+        series(days)
+        + 5 * (offers["offer"] == "big")
+        - offers["price"]
+        - 4 * (days.day == 1)
+        - 3 * (days.day_of_week > 4)
+    )[:-10]
     yield "kernel", tsd.TransitionDensity(bandwidth=tsd.PlugIn(), bounds=(0, None)).fit(x)
     yield "kernel with exog", tsd.TransitionDensity([1, 3], bandwidth=tsd.CrossValidation("ml")).fit(x, exog)
     yield "kernel pilot", tsd.TransitionDensity(bandwidth=tsd.PilotPlugIn(), bounds=[None, None]).fit(x)
@@ -39,6 +52,21 @@ def fits():
     yield "auto returns", tsd.AutoDensity().fit(returns)
     yield "auto zeros", tsd.AutoDensity(bounds=(0, None)).fit(tsd.datasets.load("seattle_rain")[-150:])
     yield "auto with exog", tsd.AutoDensity().fit(x, exog)
+    yield "auto with holidays", tsd.AutoDensity(holidays=["DE", "2021-08-02"]).fit(sales, known_exog=offers)
+    baselines = [tsd.GaussianAR(), tsd.HistoricalSimulation(), tsd.RiskMetrics()]
+    members = [
+        tsd.ShearedDensity(),
+        tsd.PlainDensity(),
+        tsd.LevelDensity(),
+        tsd.TrendDensity(),
+        tsd.RandomWalkDensity(),
+    ]
+    yield "pool", tsd.Pool([*baselines, *members, tsd.LocalLinearDensity()]).fit(x)
+    means = [mean.Autoregression(2), mean.ConstantMean(), mean.ZeroMean(), mean.LocalLevel(), mean.DampedTrend()]
+    means += [mean.RandomWalk(), mean.LocalLinear()]
+    scales = [volatility.ConstantVolatility(), volatility.ComponentVolatility()]
+    filtered = [tsd.FilteredDensity(mean=each, volatility=scales[k % 2]) for k, each in enumerate(means)]
+    yield "pool of filters", tsd.Pool(filtered, weights=range(1, 8)).fit(x - 10)
     yield "historical", tsd.HistoricalSimulation().fit(x)
     yield "gaussian ar", tsd.GaussianAR().fit(x)
     riskmetrics = tsd.RiskMetrics().fit(x)

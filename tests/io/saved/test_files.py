@@ -156,3 +156,18 @@ def test_a_write_that_fails_midway_keeps_the_old_file(path, content):
 def test_saving_a_loaded_fit_gives_the_same_bytes(path, content):
     tsd.load(path).save(path)
     assert path.read_bytes() == content
+
+
+def test_an_array_that_declares_more_than_it_holds_is_not_allocated(path):
+    array = io.BytesIO()
+    np.lib.format.write_array_header_1_0(array, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
+    rewrite(path, members={"arrays/0.npy": array.getvalue() + bytes(40)})
+    assert_refused(path, "damaged")
+
+
+def test_an_array_past_the_plain_zip_limit_is_saved(path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 4000)
+    monkeypatch.setattr("tsdensity.io.saved.files._LARGE", 2000)
+    fit = tsd.RiskMetrics().fit(np.arange(1000.0))
+    fit.save(path)
+    assert_same(tsd.load(path), fit)

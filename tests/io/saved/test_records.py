@@ -4,6 +4,7 @@ import dataclasses
 import json
 import re
 import zipfile
+from contextlib import nullcontext
 
 import pytest
 from numpy.testing import assert_allclose
@@ -11,9 +12,15 @@ from numpy.testing import assert_allclose
 import tsdensity as tsd
 from tests.io.saved.cases import NAMES, assert_same
 from tests.io.saved.samples import FOLDER, behaviour, present_format
+from tsdensity.io.saved.estimates import CLASSES
 from tsdensity.io.saved.records import RECORDS, VERSION
 from tsdensity.kde.selectors.base import Selector
+from tsdensity.models.effects.terms import Term
+from tsdensity.models.estimated import METHOD
+from tsdensity.models.mean import Mean, MeanFilter
+from tsdensity.models.members.models import Member
 from tsdensity.models.saveable import Saveable
+from tsdensity.models.volatility import Volatility
 from tsdensity.series.calendars import Calendar
 
 FOLDERS = [FOLDER / f"v{version}" for version in range(1, VERSION + 1)]
@@ -40,10 +47,11 @@ def descendants(cls):
     return {found for child in cls.__subclasses__() for found in (child, *descendants(child))}
 
 
-def test_every_fit_calendar_and_selector_has_a_name():
-    classes = descendants(Saveable) | descendants(Calendar) | descendants(Selector)
-    concrete = {cls for cls in classes if cls.__module__.startswith("tsdensity.") and not cls.__abstractmethods__}
-    assert concrete <= {kind.type for kind in RECORDS.values()}
+def test_every_fit_model_calendar_and_selector_has_a_name():
+    classes = set().union(*map(descendants, (Saveable, Calendar, Selector, Mean, MeanFilter, Volatility, Member, Term)))
+    ours = (cls for cls in classes if cls.__module__.startswith("tsdensity.") and ".adapters." not in cls.__module__)
+    concrete = {cls for cls in ours if not cls.__abstractmethods__ and not cls.__name__.startswith("_")}
+    assert concrete <= {kind.type for kind in RECORDS.values()} | set(CLASSES.values())
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
@@ -52,13 +60,23 @@ def test_the_samples_use_every_name_of_their_format(folder):
     for name in json.loads((folder / "expected.json").read_text()):
         with zipfile.ZipFile(folder / name) as archive:
             used |= set(re.findall(r'"type": "([^"]+)"', archive.read("tsdensity.json").decode()))
-    assert used == {"array", *json.loads((folder / "format.json").read_text())}
+    assert used - {"estimate", "same"} == {"array", *json.loads((folder / "format.json").read_text())}
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_sample_forecasts_as_it_did_when_it_was_saved(name):
-    found, expected = behaviour(tsd.load(FOLDER / name)), SAMPLES[name]
+    """If this fails for the default forecaster, stored estimates have changed their meaning: raise `METHOD`."""
+    with zipfile.ZipFile(FOLDER / name) as archive:
+        tree = json.loads(archive.read("tsdensity.json"))["fit"]
+    is_outdated = tree["type"] == "fit.pool" or tree.get("method", METHOD) != METHOD
+    with pytest.warns(tsd.RefitWarning) if is_outdated else nullcontext():
+        found, expected = behaviour(tsd.load(FOLDER / name)), SAMPLES[name]
     assert found["labels"] == expected["labels"]
+    if is_outdated:
+        # Another method on the same sample: the quantiles move by a part of their range.
+        low, _, high = expected["exact"][0]
+        assert_allclose(found["exact"][0], expected["exact"][0], rtol=0, atol=0.35 * (high - low))
+        return
     assert_allclose(found["exact"], expected["exact"], rtol=1e-8, atol=1e-9)
     if "simulated" in expected:
         # numpy may change its random streams. These quantiles of 10,000 paths err by about 1% of their range.

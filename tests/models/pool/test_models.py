@@ -7,194 +7,74 @@ from scipy import stats
 import tsdensity as tsd
 from tests.support import autoregression, garch
 
-AUTO = tsd.AutoDensity()
+
+@pytest.mark.parametrize("other", [tsd.PlainDensity(), tsd.GaussianAR(), tsd.TransitionDensity()], ids=repr)
+def test_a_pool_with_weights_is_the_weighted_sum_of_its_members(other):
+    x, members, y = garch(300, seed=7)[0], [tsd.FilteredDensity(), other], [-2, 0, 1]
+    first, second = (member.fit(x).forecast(2) for member in members)
+    pooled = tsd.Pool(members, weights=[1, 3]).fit(x).forecast(2)
+    assert_allclose(pooled.pdf(y).iloc[0], (0.25 * first.pdf(y) + 0.75 * second.pdf(y)).iloc[0])
+    assert_allclose(pooled.cdf(y), 0.25 * first.cdf(y) + 0.75 * second.cdf(y), atol=0.015)
 
 
-def noise(n, seed=0):
-    return np.random.default_rng(seed).standard_normal(n)
+def test_a_pool_with_learnt_weights_averages_quantiles():
+    x, members, levels = autoregression(60, 0.3, 1), [tsd.GaussianAR(), tsd.RiskMetrics()], [0.5, 0.05, 0.9]
+    fit = tsd.Pool(members).fit(x)
+    average = sum(
+        w * m.fit(x).forecast().quantile(levels).to_numpy()[0] for w, m in zip(fit.weights, members, strict=True)
+    )
+    expected = average[0] + fit.schedule.spreads[0] * (average - average[0])
+    assert fit.weights.min() > 0.2
+    assert_allclose(fit.forecast().quantile(levels).to_numpy()[0], expected, atol=0.005)
 
 
-def test_forecasts_of_a_gaussian_autoregression_are_the_true_ones():
-    x = autoregression(4000, 0.8, seed=1)
-    forecast, steps = AUTO.fit(x).forecast(10), np.arange(1, 11)
-    truth = np.std(x[1:] - 0.8 * x[:-1]) * np.sqrt(np.cumsum(0.64 ** (steps - 1)))
-    assert_allclose(forecast.std(), truth, rtol=0.08)
-    assert_allclose(forecast.mean(), x[-1] * 0.8**steps, atol=0.15 * x.std())
+class Fixed:
+    """The AR(1) with the given slope and unit innovations, behind the three public methods."""
+
+    def __init__(self, slope, intercept=0, last=None):
+        self.slope, self.intercept, self.last = slope, intercept, last
+
+    def fit(self, x):
+        return Fixed(self.slope, self.intercept, x.iloc[-1])
+
+    append = fit
+
+    def forecast(self, horizon):
+        powers = self.slope ** np.arange(horizon)
+        means = self.slope * powers * self.last + self.intercept * powers.cumsum()
+        return tsd.Predictive.from_scipy(stats.norm(means, np.sqrt(np.cumsum(powers**2))))
 
 
-def test_a_threshold_process_is_forecast_nearly_as_well_as_by_the_truth():
-    def mean(x):
-        return np.where(x < 0, 1 + 0.7 * x, -1.5 + 0.5 * x)
-
-    x = noise(2000, seed=2) * 0.5
-    for t in range(1, 2000):
-        x[t] += mean(x[t - 1])
-    ours = tsd.backtest(AUTO, x, start=1500, refit=None)
-    linear = tsd.backtest(tsd.GaussianAR(), x, start=1500, refit=None)
-    loss, linear_loss = (-run.forecasts.logpdf(run.observed).mean() for run in (ours, linear))
-    least = -stats.norm.logpdf(x[1500:], mean(x[1499:-1]), 0.5).mean()
-    assert loss - least < (linear_loss - least) / 2
+def test_a_member_without_paths_gets_those_of_its_forecasts():
+    fit = tsd.Pool([Fixed(0.7)], weights=[1]).fit(autoregression(50))
+    sums = np.cumsum(0.7 ** np.arange(6))
+    assert_allclose(fit.forecast(6, cumulative=True).std(), np.sqrt(np.cumsum(sums**2)), rtol=0.03)
 
 
-def test_volatility_is_carried_along_each_path():
-    fit = AUTO.fit(garch(3000, seed=3)[0])
-    first, second = np.abs(fit.simulate(2, 20_000, rng=0).to_numpy())
-    assert np.corrcoef(first, second)[0, 1] > 5 / np.sqrt(20_000)
-    after_shock = fit.append([6, -6]).forecast(60).std()
-    assert after_shock.iloc[0] > 1.3 * after_shock.iloc[-1]
+def test_a_path_keeps_its_member():
+    paths = tsd.Pool([Fixed(0, -10), Fixed(0, 10)], weights=[1, 3]).fit(autoregression(50)).simulate(5, 4000, rng=0)
+    assert (np.sign(paths).nunique() == 1).all()
+    assert (paths.iloc[0] > 0).mean() == pytest.approx(0.75, abs=0.03)
 
 
-def test_a_price_at_its_record_high_stays_there():
-    price = 100 * np.exp(np.cumsum(0.001 + 0.01 * noise(1500)))
-    price[-1] = 1.01 * price.max()
-    assert tsd.forecast(price).median().item() == pytest.approx(price[-1], rel=0.004)
-
-
-def test_a_season_is_forecast_through_many_gaps():
-    wave = 3 * np.sin(np.arange(612) * np.pi / 6)
-    x = pd.Series(wave[:600] + 0.3 * noise(600), pd.period_range("1970-01", periods=600, freq="M"))
-    holed = x.mask((noise(600, 1) > 0.8) & (np.arange(600) % 599 > 0))
-    forecast = tsd.forecast(holed, 12)
-    assert_allclose(forecast.mean(), wave[600:], atol=0.15)
-    pd.testing.assert_frame_equal(tsd.forecast(holed.dropna(), 12).to_frame(), forecast.to_frame())
-
-
-def test_exogenous_columns_move_the_location_and_the_scale():
-    exog = pd.DataFrame({"push": noise(1500, 1), "storm": 1.0 * (noise(1500, 2) > 0)})
-    x = (exog["push"].shift() + (0.5 + exog["storm"].shift()) * noise(1500)).fillna(0)
-    fit = AUTO.fit(x, exog=exog)
-    forecast = fit.forecast(3, exog=pd.DataFrame({"push": [1, -1], "storm": [0, 1]})).iloc[1:]
-    assert_allclose(forecast.mean(), [1, -1], atol=0.2)
-    assert_allclose(forecast.std(), [0.5, 1.5], rtol=0.25)
-    with pytest.raises(tsd.InputError, match="needs the next 2 row"):
-        fit.forecast(3)
-
-
-@pytest.mark.parametrize("name", ["sunspots", "tbill"])
-def test_a_series_that_was_never_negative_stays_so_and_keeps_sane_moments(name):
-    x = tsd.datasets.load(name)
-    forecast = tsd.forecast(x, 10)
-    assert (forecast.cdf(-1e-12) < 0.005).all()
-    assert np.isfinite(forecast.logpdf(-1.0)).all()
-    assert forecast.mean().between(0, x.max()).all()
-    assert forecast.std().between(0, x.max()).all()
-
-
-def test_bounds_leave_nothing_outside():
-    fit = tsd.AutoDensity(bounds=np.array([0, 1])).fit(stats.norm.cdf(1.5 * autoregression(200, 0.7, seed=4)))
-    forecast = fit.forecast(3)
-    assert (forecast.cdf(-1e-12) == 0).all()
-    assert (forecast.sf(1) == 0).all()
-    assert fit.simulate(3, 500, rng=0).stack().between(0, 1).all()
-
-
-def test_the_first_negative_value_lifts_the_floor():
-    fit = AUTO.fit(np.abs(noise(100)))
-    assert fit.forecast().cdf(0).item() < 0.005 < fit.append([-1, -2]).forecast().cdf(0).item()
-
-
-def test_frequent_zeros_get_their_probability():
-    rng, wet = np.random.default_rng(5), np.zeros(1500, bool)
-    for t in range(1, 1500):
-        wet[t] = rng.random() < (0.7 if wet[t - 1] else 0.2)
-    rain = wet * rng.gamma(1, 5, 1500)
-    run = tsd.backtest(AUTO, rain, start=1000, refit=None)
-    dry = run.forecasts.point_mass(0).to_numpy()
-    assert_allclose([dry[wet[999:-1]].mean(), dry[~wet[999:-1]].mean()], [0.3, 0.8], atol=0.07)
-    assert stats.kstest(run.pit(), "uniform").pvalue > 0.001
-    assert tsd.forecast(rain[:1000], 15).point_mass(0).iloc[-1] == pytest.approx(0.6, abs=0.07)
-
-
-def test_seasonal_zeros_get_neither_a_wild_mean_nor_a_lost_point_mass():
-    sun = np.maximum(100 * np.sin(2 * np.pi * (np.arange(720) - 6) / 24), 0)
-    output = sun * np.random.default_rng(0).uniform(0.5, 1, 30).repeat(24) * (1 + 0.05 * noise(720))
-    night = tsd.forecast(pd.Series(output, pd.date_range("2020-01-06", periods=720, freq="h")), 3)
-    assert (night.mean() < 1).all()
-    assert (night.point_mass(0) > 0.95).all()
-
-
-@pytest.mark.parametrize("demands", [{2: 4, 7: 2, 11: 6, 15: 3, 30: 5}, {0: 5}, {20: 5}])
-def test_rare_demand_keeps_its_point_mass(demands):
-    forecast = tsd.forecast(pd.Series(demands, dtype=float).reindex(range(36), fill_value=0), 2)
-    assert forecast.point_mass(0).between(0.75, 0.99).all()
-
-
-def test_a_price_that_turns_negative_keeps_sane_moments():
-    fit = AUTO.fit(tsd.datasets.load("wti").iloc[-1500:]).append([*np.linspace(46, 18, 40), -37])
-    for later in (fit, fit.append(9)):
-        assert (later.forecast(5).mean().abs() < 200).all()
-
-
-@pytest.mark.parametrize(("n", "seed"), [(10, 0), (18, 7), (25, 1)])
-def test_a_spike_at_the_end_of_a_short_series_does_not_explode(n, seed):
-    x = np.append(100 + 10 * noise(n - 1, seed), 1000)
-    assert tsd.forecast(x, 6).median().between(0, 2000).all()
-
-
-@pytest.mark.parametrize("n", [30, 36])
-def test_a_december_peak_is_found_in_a_few_years(n):
-    x = pd.Series(50 + 50 * (np.arange(n) % 12 == 11) + noise(n), pd.date_range("2020-01", periods=n, freq="MS"))
-    median = tsd.forecast(x, 12).median()
-    assert_allclose(median, np.where(median.index.month == 12, 100, 50), rtol=0.15)
-
-
-def test_a_missing_exogenous_value_widens_the_forecast():
-    z = noise(300, 1)
-    x, z[-1] = np.append(0, 2 * z[:-1]) + 0.3 * noise(300), np.nan
-    assert AUTO.fit(x, exog=z).forecast().std().item() == pytest.approx(np.hypot(2, 0.3), rel=0.15)
-
-
-AWKWARD = {
-    "ten values": noise(10),
-    "ten with zeros": np.array([0, 0, 3, 0, 0, 0, 1, 0, 0, 2.0]),
-    "a line": np.arange(10.0),
-    "alternating": np.tile([1.0, 2], 30),
-    "one spike": np.eye(50)[20],
-    "binary": 1.0 * (noise(300) > 0.5),
-    "frozen": np.append(noise(100), np.full(100, 0.5)),
-    "lognormal": np.exp(2 * noise(300)),
-}
-
-
-@pytest.mark.parametrize("x", AWKWARD.values(), ids=list(AWKWARD))
-def test_short_and_awkward_series_get_proper_forecasts(x):
-    forecast = tsd.forecast(x, 8)
-    assert np.isfinite(forecast.to_frame()).all(axis=None)
-    assert (forecast.std() > 0).all()
-    assert ((forecast.mean() - x[-1]).abs() < 1.5 * np.ptp(x)).all()
-
-
-def test_intervals_from_ten_values_are_not_overconfident():
-    samples = noise(11 * 150, seed=6).reshape(150, 11)
-    pits = np.array([tsd.forecast(x[:10]).cdf(x[10]).item() for x in samples])
-    assert np.mean(np.abs(pits - 0.5) < 0.45) == pytest.approx(0.9, abs=3 * np.sqrt(0.09 / 150))
-
-
-def test_a_pool_is_the_weighted_sum_of_its_members():
-    x, members, y = garch(300, seed=7)[0], [tsd.FilteredDensity(), tsd.PlainDensity()], [-2, 0, 1]
-    first, second = (member.fit(x).forecast().pdf(y) for member in members)
-    assert_allclose(tsd.Pool(members, weights=[1, 3]).fit(x).forecast().pdf(y), 0.25 * first + 0.75 * second)
-
-
-def test_the_summary_says_what_was_chosen():
-    text = " ".join(str(AUTO.fit(tsd.datasets.load("elnino").iloc[-240:]).summary()).split())
-    assert "Seasons: 12 steps" in text
-    assert "pattern of period 12" in text
-    assert "%. Location: autoregression" in text
+def test_pools_nest_and_name_their_members():
+    inner = tsd.Pool([tsd.GaussianAR(1), tsd.LevelDensity()])
+    fit = tsd.Pool([inner, Fixed(0.6), Fixed(-0.6)]).fit(pd.Series(autoregression(200)))
+    assert fit.weights.index.tolist() == ["Pool", "Fixed", "Fixed 2"]
+    assert fit.weights["Fixed 2"] < 0.05
+    assert fit.append([1.0]).forecast(2).mean().tolist() == pytest.approx([0.6, 0.36], abs=0.25)
+    with pytest.raises(tsd.InputError, match="No member of this pool has filters"):
+        fit.volatility()
 
 
 @pytest.mark.parametrize(
     ("act", "message"),
     [
-        (lambda: AUTO.fit([1, 2, 4, 3]), "too short"),
-        (lambda: tsd.AutoDensity(seasons="weekly"), "seasons"),
-        (lambda: tsd.AutoDensity(seasons=[2, 4, 8]), "one or two periods"),
-        (lambda: tsd.AutoDensity(seasons=52).fit(noise(60)), "too short for a season of 52"),
-        (lambda: tsd.AutoDensity(bounds=(0, None)).fit(noise(60)), "outside the bounds"),
-        (lambda: tsd.FilteredDensity(log=True).fit(noise(60)), "never negative"),
-        (lambda: tsd.Pool([tsd.TransitionDensity()]), "members must be"),
+        (lambda: tsd.Pool([]), "members must be"),
+        (lambda: tsd.Pool([tsd.GaussianAR]), "not the class GaussianAR"),
         (lambda: tsd.Pool([tsd.PlainDensity(seasons=7)]), "Give those to the Pool"),
         (lambda: tsd.Pool([tsd.PlainDensity()], weights=[1, 2]), "weights must be 1 numbers"),
+        (lambda: tsd.Pool([tsd.GaussianAR(40), tsd.LevelDensity()]).fit(autoregression(30)), "too short"),
     ],
 )
 def test_bad_input_is_named(act, message):

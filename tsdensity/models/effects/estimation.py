@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.signal import lfilter
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.screening import Screen
 from tsdensity.models.effects.special_days import DayKeys
 from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps, Term
@@ -20,8 +22,11 @@ _SMOOTHNESS = (0, 1.5, 3, 6)
 _SIGNAL_TO_NOISE = 2.0 ** np.arange(-3, 30, 0.5)
 """The prior variances that are tried, over the sampling variance of the best determined combination."""
 
-_MEMORY, _OLD_WEIGHT = 5, 0.02
-"""Patterns drift, so a value's weight falls by a factor of e over so many of the longest cycle, down to this floor."""
+_MEMORIES, _OLD_WEIGHT = (5, 3, 15, np.inf), 0.02
+"""Patterns drift, so a value's weight falls by a factor of e over one of these numbers of cycles, down to a floor."""
+
+_USUAL_MEMORY_GAIN = 0.97
+"""The first memory stays unless another predicts the cycles with less than this share of its squared error."""
 
 _FEWEST = 6
 """Under so many values nothing is estimated."""
@@ -73,6 +78,22 @@ def evidence(columns: Floats, orders: Floats, target: Floats) -> Evidence:
     return best
 
 
+def _memory(design: Floats, target: Floats, ages: Ints) -> float:
+    """The memory under which each whole cycle's own pattern is best predicted from those before it."""
+    starts = np.flatnonzero(np.diff(ages, prepend=-1))
+    if len(starts) < min(_MEMORIES):
+        return _MEMORIES[0]
+    root = np.linalg.cholesky(design.T @ design + np.eye(design.shape[1]))
+    patterns = solve_triangular(root, np.add.reduceat(design * target[:, None], starts).T, lower=True).T[1:]
+    sizes = np.add.reduceat(np.vecdot(design, design), starts)[1:, None]
+    errors = []
+    for memory in _MEMORIES:
+        totals, weights = (lfilter([1], [1, -np.exp(-1 / memory)], each, axis=0)[:-1] for each in (patterns, sizes))
+        errors.append(np.sum((patterns[1:] - sizes[1:] * totals / weights) ** 2 / sizes[1:]))
+    errors[0] *= _USUAL_MEMORY_GAIN
+    return _MEMORIES[int(np.argmin(errors))]
+
+
 class _Estimation:
     """Whitening, weights and coefficients, which are found in turn, on values with no gaps."""
 
@@ -80,8 +101,7 @@ class _Estimation:
         self.values, self.terms = values, terms
         self.tables = {term: term.columns(steps) for term in terms}
         self.screen = Screen(days, steps) if days else None
-        longest = max((term.period for term in terms if isinstance(term, Cycle)), default=np.inf)
-        self.recency = np.exp((steps.positions - steps.positions[-1]) / (_MEMORY * longest)) + _OLD_WEIGHT
+        self.recency: Floats | float = 1.0
         self.steps, self.effects = steps, Effects()
         self.size = float(sum(len(term.orders) for term in terms))
         self.found: dict[Term, Evidence] = {}
@@ -103,7 +123,7 @@ class _Estimation:
         weights = sizes**-2.0 * (1 if is_first else student_weights(errors / sizes))
         # Where coefficients are many, weights from their own residuals would feed on themselves.
         self.weights = weights ** max(1 - 2 * self.size / len(errors), 0)
-        regress = Regression(whiten, self.weights * (1 if is_first else self.recency))
+        regress = Regression(whiten, self.weights * self.recency)
         columns = {term: regress(self.tables[term]) for term in self.terms}
         usual = self._test_terms(columns, regress(self.residuals(self.effects)[:, None])[:, 0])
         priors = {term: found.variances for term, found in self.found.items()}
@@ -113,7 +133,18 @@ class _Estimation:
                 special, priors[selected[0]] = selected
                 self.tables[special] = special.columns(self.steps)
                 columns[special] = regress(self.tables[special])
-        self.effects, self.size = _ridge(columns, priors, regress(self.values[:, None])[:, 0])
+        target = regress(self.values[:, None])[:, 0]
+        self.effects, self.size = _ridge(columns, priors, target)
+        if is_first and (cycles := [term for term in self.found if isinstance(term, Cycle)]):
+            design = np.hstack([columns[cycle] * np.sqrt(priors[cycle]) for cycle in cycles])
+            others = (
+                term
+                for term in zip(self.effects.terms, self.effects.coefficients, strict=True)
+                if term[0] not in cycles
+            )
+            ages = (self.steps.positions[-1] - self.steps.positions) / max(cycle.period for cycle in cycles)
+            memory = _memory(design, target - sum(columns[term] @ slopes for term, slopes in others), ages.astype(int))
+            self.recency = np.exp(-ages / memory) + _OLD_WEIGHT
 
     def _test_terms(self, columns: dict[Term, Floats], residuals: Floats) -> Effects:
         """Each term in turn, on what the others leave."""

@@ -1,5 +1,7 @@
 """Which cycles a series may have: its calendar's, the user's, or else up to two that are found in the data."""
 
+from operator import itemgetter
+
 import numpy as np
 from scipy import fft
 from scipy.ndimage import median_filter
@@ -21,6 +23,9 @@ _MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 5.0
 
 _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
 """These resolve ten minutes of a day, an hour of a week and a week of a year."""
+
+_APART = 3
+"""Two periods that are closer than this factor are taken for the same season."""
 
 _YEAR = 365.25 * DAY
 _SHORTEST_MONTH = 28 * DAY
@@ -125,14 +130,29 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
         p: _UNDATED_HURDLE + (p not in _USUAL_PERIODS) * 2 * np.log(len(values)) for p in sorted(_shortlist(residuals))
     }
     cycles = [_cycle("steps", period, hurdle, []) for period, hurdle in hurdles.items()]
-    columns, chosen = {cycle: cycle.columns(steps) for cycle in cycles}, list[Cycle]()
-    while cycles and len(chosen) < MOST_SEASONS:
-        found = {cycle: evidence(columns[cycle], cycle.orders, residuals) for cycle in cycles}
-        best = max(cycles, key=lambda cycle: found[cycle].log_factor - cycle.hurdle)
-        if found[best].log_factor <= best.hurdle:
-            break
-        chosen.append(best)
-        residuals = residuals - columns[best] @ found[best].coefficients
-        cycles = [cycle for cycle in cycles if max(cycle.period, best.period) > 3 * min(cycle.period, best.period)]
+    merits = {cycle: _merit(cycle, steps, residuals)[0] for cycle in cycles}
+    cycles = sorted((cycle for cycle in cycles if merits[cycle] > 0), key=merits.__getitem__, reverse=True)
+    if not cycles:
+        return []
+    # A week's harmonics can mimic its days, so the best divisor also gets to go first.
+    divisors = [cycle for cycle in cycles[1:] if cycles[0].period % cycle.period == 0]
+    _, chosen = max(
+        (_with_second(first, cycles, steps, residuals) for first in (cycles[0], *divisors[:1])), key=itemgetter(0)
+    )
     chosen.sort(key=lambda cycle: cycle.period)
     return [_cycle("steps", cycle.period, cycle.hurdle, chosen[:number]) for number, cycle in enumerate(chosen)]
+
+
+def _merit(cycle: Cycle, steps: Steps, residuals: Floats) -> tuple[float, Floats]:
+    """The cycle's log Bayes factor beyond its hurdle, and the residuals without it."""
+    columns = cycle.columns(steps)
+    found = evidence(columns, cycle.orders, residuals)
+    return found.log_factor - cycle.hurdle, residuals - columns @ found.coefficients
+
+
+def _with_second(first: Cycle, cycles: list[Cycle], steps: Steps, residuals: Floats) -> tuple[float, list[Cycle]]:
+    """The first cycle and the best of a clearly other length, if any adds to it; and their merit together."""
+    merit, residuals = _merit(first, steps, residuals)
+    others = (c for c in cycles if max(c.period, first.period) > _APART * min(c.period, first.period))
+    choices = [(merit + _merit(other, steps, residuals)[0], [first, other]) for other in others]
+    return max([(merit, [first]), *choices], key=itemgetter(0))

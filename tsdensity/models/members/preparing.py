@@ -132,7 +132,8 @@ def prepare(history: History, setting: Setting) -> tuple[Preparation, MeanSample
         special_day_sd=0.0,
         special_day_gain=1.0,
         events=reader,
-        exog=Regressors.of(history.exog[first:]),
+        # A row that no value has followed has taught nothing, so it is no part of the past range.
+        exog=Regressors.of(history.exog[first:-1][~np.isnan(raw[1:])]),
         known=Regressors.of(np.where(is_numeric, steps.known, np.nan)),
     )
     innovations, is_special = centre.innovations, draft.is_special(steps)

@@ -1,6 +1,7 @@
 """The scale on which a member works: the series' own or a logarithmic one, standardised either way."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,43 +11,72 @@ from tsdensity.kde.transitions import robust_scale
 _HEADROOM = 2
 """The logarithm holds up to this many times the record, times the record's growth in the sample's later half."""
 
+_SHIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 30.0)
+"""What may be added to a series before its logarithm is taken, as shares of its median. The last is all but linear."""
+
+_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 2.0, 0.01
+"""In log likelihood: what a shift must gain in all, and then for each value, since growth is usually geometric."""
+
+_FEWEST = 10
+"""Fewer values cannot tell one shift from another."""
+
+
+def _log_likelihood(values: Floats, transform: "Transform") -> float:
+    """That of an AR(2) with Laplace errors on the transformed scale, with the Jacobian (Box and Cox, 1964)."""
+    mapped = transform.forward(values)
+    design = np.column_stack([np.ones(len(mapped) - 2), mapped[1:-1], mapped[:-2]])
+    errors = mapped[2:] - design @ np.linalg.lstsq(design, mapped[2:])[0]
+    return float(-len(errors) * np.log(np.abs(errors).mean() + 1e-9) - np.log(transform.slope(values[2:])).sum())
+
 
 @dataclass(frozen=True)
 class Transform:
-    """y = (g(x) − centre) / unit. With `log_range` g is the logarithm inside it and its tangent outside; else g(x) = x.
+    """y = (g(x + shift) − centre) / unit. g is the identity, or the logarithm in `log_range` and its tangent outside.
 
-    The tangent below lets zeros and negative values pass. The one above keeps a few paths from owning the mean.
+    The shift suits a series whose noise does not vanish with its level. The tangent below lets any value pass, and the
+    one above keeps a few paths from owning the mean.
     """
 
     log_range: tuple[float, float] | None = None
+    shift: float = 0.0
     centre: float = 0.0
     unit: float = 1.0
 
     @classmethod
     def of(cls, values: Floats, log: bool) -> "Transform":
-        observed, log_range = values[~np.isnan(values)], None
-        if log:
-            low, middle = np.quantile(observed[observed > 0], [0.05, 0.5])
-            record, early = observed.max(), max(observed[: len(observed) // 2 + 1].max(), middle)
-            # A zero must not lie far below the other values, and rounding residue must not set the range.
-            least = max(low / (2 if observed.min() == 0 else 5), middle / 1000)
-            log_range = float(least), float(_HEADROOM * record * record / early)
-        mapped = cls(log_range).forward(observed)
-        return cls(log_range, float(np.median(mapped)), robust_scale(mapped) or 1.0)
+        observed = values[~np.isnan(values)]
+        plain = cls._logarithm(observed) if log else cls()
+        mapped = plain.forward(observed)
+        return replace(plain, centre=float(np.median(mapped)), unit=robust_scale(mapped) or 1.0)
+
+    @classmethod
+    def _logarithm(cls, values: Floats) -> "Transform":
+        positive = values[values > 0]
+        low, middle = np.quantile(positive, [0.05, 0.5]).tolist()
+        record = float(values.max())
+        ceiling = _HEADROOM * record * record / max(float(values[: len(values) // 2 + 1].max()), middle)
+        # A zero must not lie far below the other values, and rounding residue must not set the range.
+        least = max(low / (2 if values.min() == 0 else 5), middle / 1000)
+        each = [cls((max(least, shift / 2), ceiling + shift), shift) for shift in (middle * share for share in _SHIFTS)]
+        if len(positive) < _FEWEST:
+            return each[0]
+        likelihoods = [_log_likelihood(positive, transform) for transform in each]
+        likelihoods[0] += _LEAST_GAIN + _LEAST_GAIN_A_VALUE * len(positive)
+        return each[int(np.argmax(likelihoods))]
 
     def forward(self, x: Floats) -> Floats:
         if self.log_range:
-            inside = np.clip(x, *self.log_range)
-            x = np.log(inside) + (x / inside - 1)
+            inside = (x + self.shift).clip(*self.log_range)
+            x = np.log(inside) + ((x + self.shift) / inside - 1)
         return (x - self.centre) / self.unit
 
     def inverse(self, y: Floats) -> Floats:
         mapped = self.centre + self.unit * y
         if not self.log_range:
             return mapped
-        inside = np.clip(mapped, *np.log(self.log_range))
-        return np.exp(inside) * (1 + (mapped - inside))
+        inside = mapped.clip(*map(math.log, self.log_range))
+        return np.exp(inside) * (1 + (mapped - inside)) - self.shift
 
     def slope(self, x: Floats) -> Floats:
         """dx/dy at x."""
-        return self.unit * (np.clip(x, *self.log_range) if self.log_range else np.ones(np.shape(x)))
+        return self.unit * ((x + self.shift).clip(*self.log_range) if self.log_range else np.ones(np.shape(x)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, ndtr, softmax
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.pool.evidence import JUDGED_LEVELS, Trial
@@ -27,9 +27,12 @@ _INDEPENDENT_SHARE = 0.6
 _HALF_TRUSTED = 30
 """So many independent forecasts count for half their number. From few, learning costs more than it gains."""
 
-_BY_RATIO, _BY_T, _CARRIED = 0.5, 0.12, 0.8
+_BY_RATIO, _BY_T = 0.5, 0.12
 """A member's log prior falls by the first times √n log(its loss over the best), and by the second times the square of
-the t statistic of their difference. The third is the share of that which it takes along to the next band of steps."""
+the t statistic of their difference."""
+
+_INERTIA = 1.2
+"""A member loses half of an earlier handicap by beating the earlier leader by so many standard errors."""
 
 _LEAST_NOISE = 0.02
 """Two members' losses are taken to differ by chance by at least this share, however alike their forecasts are."""
@@ -90,14 +93,27 @@ class Criterion:
         self.count = min(1 / (by_origin @ by_origin), span / steps * (_INDEPENDENT_SHARE if steps > 1 else 1))
         self.trust = self.count / (self.count + _HALF_TRUSTED)
 
-    def handicaps(self) -> Floats:
-        """What each member's own record takes off its log prior."""
+    def _squared_t(self, losses: Floats, rival: int) -> Floats:
+        """For each member's loss against the rival's, with the sign of the difference."""
+        differences = losses - losses[rival]
+        means = differences @ self._shares
+        variances = (differences - means[:, None]) ** 2 @ self._shares + (
+            _LEAST_NOISE * losses[rival] @ self._shares
+        ) ** 2
+        return self.count * means * np.abs(means) / variances
+
+    def handicaps(self, earlier: Floats) -> Floats:
+        """What each member's record takes off its log prior, given what it did over fewer steps.
+
+        Those earlier handicaps rest on more forecasts, so they stand unless the member now beats the earlier leader.
+        """
         losses = _pinball(self._errors)
         means = losses @ self._shares
-        excess = means - means.min()
-        variances = (losses - losses[means.argmin()] - excess[:, None]) ** 2 @ self._shares
-        squared_t = self.count * excess**2 / (variances + (_LEAST_NOISE * means.min()) ** 2)
-        return self.trust * (_BY_RATIO * np.sqrt(self.count) * np.log(means / means.min()) + _BY_T * squared_t)
+        squared_t = self._squared_t(losses, int(earlier.argmin()))
+        carried = earlier * ndtr(_INERTIA + np.sign(squared_t) * np.sqrt(np.abs(squared_t)))
+        own = _BY_RATIO * np.sqrt(self.count) * np.log(means / means.min())
+        own += _BY_T * self._squared_t(losses, int(means.argmin()))
+        return np.minimum(carried + self.trust * own, _HOPELESS)
 
     def __call__(self, weights: Floats, spread: float) -> tuple[float, Floats, float]:
         """The log of the pool's loss, and its derivatives by the weights and by the log of the spread."""
@@ -136,8 +152,8 @@ def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> Schedule:
     steps, rows, spreads, handicaps = [], [], [], np.zeros(len(tried))
     for trial in (trial for trial in trials if len(trial.outcomes) > 1):
         criterion, row = Criterion(trial), prior / prior.sum()
-        handicaps = _CARRIED * handicaps + criterion.handicaps()
-        weights, spread = _stack(criterion, np.log(prior[tried]) - np.minimum(handicaps, _HOPELESS))
+        handicaps = criterion.handicaps(handicaps)
+        weights, spread = _stack(criterion, np.log(prior[tried]) - handicaps)
         row[tried] = weights * row[tried].sum()
         # Rounding keeps the last digits of the search, which hang on the data's units, from moving a path.
         row = np.round(np.maximum(row - min(_NEGLIGIBLE, row.max() / 2), 0), 3)

@@ -4,12 +4,10 @@ import pytest
 
 import tsdensity as tsd
 from tests.support import autoregression, garch
-from tsdensity.models.filters.sample import Sample
-from tsdensity.models.filters.seasons import find_seasons
 
 
-def seasons(x, of_calendar=()):
-    return find_seasons(Sample(x, np.empty((len(x), 0)), np.zeros(len(x), bool), 24), of_calendar)
+def seasons(x):
+    return tsd.RandomWalkDensity().fit(x).seasons
 
 
 def pattern(period, n, seed):
@@ -49,3 +47,9 @@ def test_the_calendar_offers_its_periods_and_the_data_decide():
     assert tsd.ShearedDensity().fit(pd.Series(noise, dates)).seasons == ()
     assert tsd.ShearedDensity(seasons=None).fit(weekly).seasons == ()
     assert tsd.ShearedDensity(seasons=[28, 7]).fit(weekly).seasons == (7, 28)
+
+
+def test_a_pseudo_cycle_is_no_season():
+    cycles = [autoregression(600, (1.65, -0.92), seed) for seed in range(12)]
+    assert sum(bool(seasons(x)) for x in cycles) <= 1
+    assert seasons(tsd.datasets.load("sunspots")) == ()

@@ -3,11 +3,12 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import tsdensity as tsd
 from tests.support import autoregression
 from tsdensity.report import backtest, page, study
-from tsdensity.report.forecast import forecast_page
+from tsdensity.report.forecast import _outlook, forecast_page
 
 
 @pytest.fixture(autouse=True)
@@ -54,3 +55,20 @@ def test_a_studys_verdict_explains_a_failure():
     assert (report.tone, "1 failed" in report.verdict) == ("fault", True)
     assert report.reasons[0].startswith("Theorem 3: failed. At n = 300")
     assert "assumes a bandwidth" in report.reasons[1]
+
+
+@pytest.mark.parametrize(
+    ("forecast", "ending"),
+    [
+        (
+            tsd.Predictive.from_scipy(stats.poisson(2)),
+            "is 2, and the 90% interval is 0 to 5. Exactly zero has a probability of 14%.",
+        ),
+        (
+            tsd.Predictive.from_samples([[4.25] * 600 + [4.5] * 200 + list(4 + autoregression(200))]),
+            "Exactly 4.25 has a probability of 60%. Exactly 4.5 has a probability of 20%.",
+        ),
+    ],
+)
+def test_the_outlook_names_point_masses_and_prints_counts_whole(forecast, ending):
+    assert _outlook(forecast).endswith(ending)

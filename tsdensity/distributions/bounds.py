@@ -1,5 +1,6 @@
 """Bounds on the support. Mass that would fall outside is reflected back in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -8,7 +9,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.errors import InputError
-from tsdensity.distributions.distribution import Continuous
+from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.mixture import Mixture
 
 BoundsLike: TypeAlias = tuple[float | None, float | None] | None
@@ -80,6 +81,11 @@ class Folded(Continuous):
 
     def negated(self) -> "Folded":
         return Folded(self.inner.negated(), Bounds(0.0 - self.bounds.upper, 0.0 - self.bounds.lower))
+
+    def joined(self, others: Sequence[Distribution]) -> "Folded | None":
+        inners = [other.inner for other in others if isinstance(other, Folded) and other.bounds == self.bounds]
+        whole = self.inner.joined(inners) if len(inners) == len(others) else None
+        return None if whole is None else Folded(whole, self.bounds)
 
     def bulk(self) -> tuple[Floats, Floats]:
         return self.inner.bulk()

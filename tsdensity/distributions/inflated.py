@@ -1,5 +1,6 @@
 """Point masses beside another distribution."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -39,6 +40,14 @@ class Inflated(Distribution):
 
     def negated(self) -> "Inflated":
         return Inflated(self.rest.negated(), self.probability[:, ::-1], 0.0 - self.at[:, ::-1])
+
+    def joined(self, others: Sequence[Distribution]) -> "Inflated | None":
+        parts = [part for part in (self, *others) if isinstance(part, Inflated)]
+        if len(parts) <= len(others) or len({part.probability.shape[1] for part in parts}) > 1:
+            return None
+        rest = self.rest.joined([part.rest for part in parts[1:]])
+        tables = np.hstack([np.broadcast_arrays(part.probability, part.at) for part in parts])
+        return None if rest is None else Inflated(rest, *tables)
 
     def condensed(self) -> "Inflated":
         return replace(self, rest=self.rest.condensed())

@@ -1,6 +1,6 @@
 """Weighted mixtures of kernels: what every estimator here returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,11 +8,15 @@ import numpy as np
 from scipy.special import logsumexp, ndtr
 
 from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
-from tsdensity.distributions.distribution import Continuous, rows_of
+from tsdensity.distributions.distribution import Continuous, Distribution, rows_of
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
 
 _MAX_NODES = 1024
+_MOST_JOINED = 128
+"""Rows with more components are as quick to evaluate apart."""
+_FEWEST_COMPILED = 4096
+"""With fewer components in all its rows, a mixture is not worth the half second that numba takes to load."""
 _KNOT_LEVELS = ndtr(np.concatenate([[-8, -7, -6, -5], np.linspace(-4.2, 4.2, 29), [5, 6, 7]]))
 
 
@@ -40,6 +44,35 @@ class Mixture(Continuous):
 
     def negated(self) -> "Mixture":
         return Mixture(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
+
+    def joined(self, others: Sequence[Distribution]) -> "Mixture | None":
+        parts = [part for part in (self, *others) if type(part) is Mixture and part.kernel is self.kernel]
+        if len(parts) <= len(others) or any(len(part.centres) < len(part) for part in parts):
+            return None
+        if (width := max(part.weights.shape[1] for part in parts)) > _MOST_JOINED:
+            return None
+        tables = np.hstack([part._padded(width) for part in parts])
+        shifts = np.vstack([np.broadcast_to(part.shift, (len(part), 1)) for part in parts])
+        return Mixture(self.kernel, tables[0], tables[1], tables[2], shifts)
+
+    def _padded(self, width: int) -> Floats:
+        """The weights, centres and scales as whole tables, filled up with weightless copies of the last component."""
+        count = self.weights.shape[1]
+        tables = np.array(np.broadcast_arrays(self.weights, self.centres, self.scales), dtype=float)
+        if count < width:
+            tables = tables[..., np.minimum(np.arange(width), count - 1)]
+            tables[0, :, count:] = 0
+        return np.ascontiguousarray(tables)
+
+    @property
+    def _is_compiled(self) -> bool:
+        return self.kernel is GAUSSIAN and not self._shared and self.weights.size >= _FEWEST_COMPILED
+
+    def _compiled(self, name: str, *points: Floats) -> Floats:
+        from tsdensity.distributions import gaussian_sums
+
+        offsets = (np.broadcast_to(y - self.shift, (len(self), y.shape[1])).astype(float, order="C") for y in points)
+        return getattr(gaussian_sums, name)(*self._padded(self.weights.shape[1]), *offsets)
 
     @property
     def _shared(self) -> bool:
@@ -85,13 +118,18 @@ class Mixture(Continuous):
         return result
 
     def cdf(self, y: Floats) -> Floats:
-        return self.total(self.kernel.cdf, y)
+        return self._compiled("cdf", y) if self._is_compiled else self.total(self.kernel.cdf, y)
 
     def sf(self, y: Floats) -> Floats:
-        return self.total(self.kernel.sf, y)
+        return self.negated().cdf(-y) if self._is_compiled else self.total(self.kernel.sf, y)
 
     def shortfall(self, y: Floats) -> Floats:
         return self.total(self.kernel.shortfall, y, power=1)
+
+    def quantile(self, p: Floats) -> Floats:
+        if self.kernel is GAUSSIAN and self.weights.shape[1] == 1 and (self.weights == 1).all():
+            return self.mean() + self.scales * GAUSSIAN.quantile(p)
+        return super().quantile(p)
 
     def average(self, values: Floats) -> Floats:
         """The weighted sum of one value a component."""
@@ -108,6 +146,10 @@ class Mixture(Continuous):
         small = self.condensed()
         if self.kernel is not GAUSSIAN or small.weights.shape[1] > _MAX_NODES:
             return super().spread()
+        if small.weights.shape[1] == 1:
+            return small.weights**2 * small.scales / np.sqrt(np.pi)
+        if small._is_compiled:
+            return small._compiled("spread")
         if small._shared:
             return ((small.weights @ small._mean_distances(0)) * small.weights).sum(axis=1, keepdims=True) / 2
         return np.array([[w @ small._mean_distances(row) @ w / 2] for row, w in enumerate(small.weights)])

@@ -104,12 +104,13 @@ class Stacked(_Partitioned):
     def __len__(self) -> int:
         return sum(len(rows) for rows, _ in self.parts)
 
-    def take(self, rows: Ints) -> "Stacked":
+    def take(self, rows: Ints) -> Distribution:
         owner, place = np.empty((2, len(self)), dtype=int)
         for number, (filled, _) in enumerate(self.parts):
             owner[filled], place[filled] = number, np.arange(len(filled))
         wanted = {number: np.flatnonzero(owner[rows] == number) for number in np.unique(owner[rows])}
-        return Stacked(tuple((new, self.parts[number][1].take(place[rows[new]])) for number, new in wanted.items()))
+        parts = tuple((new, self.parts[number][1].take(place[rows[new]])) for number, new in wanted.items())
+        return parts[0][1] if len(parts) == 1 else Stacked(parts)
 
     def negated(self) -> "Stacked":
         return Stacked(tuple((rows, part.negated()) for rows, part in self.parts))

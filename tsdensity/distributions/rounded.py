@@ -1,6 +1,6 @@
 """Distributions on the whole numbers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import exprel, logsumexp
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity.distributions.distribution import Continuous
+from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.outline import Outline, subdivide
 from tsdensity.distributions.quadrature import NODES, Integrated, Sides, Tail
 
@@ -44,6 +44,11 @@ class Rounded(Integrated):
 
     def negated(self) -> Self:
         return type(self)(self.inner.negated())
+
+    def joined(self, others: Sequence[Distribution]) -> Self | None:
+        inners = [other.inner for other in others if isinstance(other, Rounded) and type(other) is type(self)]
+        whole = self.inner.joined(inners) if len(inners) == len(others) else None
+        return type(self)(whole) if isinstance(whole, Continuous) else None
 
     def cdf(self, y: Floats) -> Floats:
         return self.inner.cdf(np.floor(y) + 0.5)

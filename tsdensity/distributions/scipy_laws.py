@@ -26,7 +26,7 @@ _MOST_TERMS = 20_000
 """Where scipy finds a cdf by adding up probabilities, it is asked for no count this far above the median."""
 
 
-class _Law(ABC):
+class Law(ABC):
     """scipy's methods, under their older names, for tables with a row for each distribution."""
 
     is_summed = False
@@ -36,7 +36,7 @@ class _Law(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def take(self, rows: Ints) -> "_Law": ...
+    def take(self, rows: Ints) -> "Law": ...
 
     @abstractmethod
     def _call(self, method: str, *points: Floats) -> Any: ...
@@ -47,7 +47,7 @@ class _Law(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class _Family(_Law):
+class _Family(Law):
     """A family such as `stats.t`, and a table of its shapes, location and scale."""
 
     family: Any
@@ -72,7 +72,7 @@ class _Family(_Law):
 
 
 @dataclass(frozen=True, eq=False)
-class _Variable(_Law):
+class _Variable(Law):
     """Some `rows` of a random variable such as `stats.Uniform`. It cannot be sliced, so all `count` are evaluated."""
 
     variable: Any
@@ -112,7 +112,7 @@ def _restored(variable: Any, count: int, rows: Ints, quartiles: Floats) -> _Vari
 class ScipyDensity(Integrated, Continuous):
     """`sign` times a draw from a continuous law. The moments are scipy's, and may be infinite or NaN."""
 
-    law: _Law
+    law: Law
     sign: int = 1
 
     def __len__(self) -> int:
@@ -209,11 +209,6 @@ class ScipyCounts(Rounded):
 
     inner: _Histogram
 
-    def joined(self, others: Sequence[Distribution]) -> "ScipyCounts | None":
-        inners = [other.inner for other in others if isinstance(other, ScipyCounts)]
-        whole = self.inner.joined(inners) if len(inners) == len(others) else None
-        return None if whole is None else ScipyCounts(whole)
-
     def logpdf(self, y: Floats) -> Floats:
         return np.where(y > np.floor(y), -np.inf, self.inner.logpdf(y))
 
@@ -228,6 +223,24 @@ class ScipyCounts(Rounded):
             # The far tail cannot be summed, but the mean accounts for it.
             return np.maximum(self.negated().shortfall(-y) + y - self.mean(), 0)
         return super().shortfall(y)
+
+
+def named(rows: Distribution) -> tuple[str, Floats, int] | None:
+    """The name, parameters and sign of rows from one of scipy's named families; for any others None."""
+    rows = rows.inner if isinstance(rows, ScipyCounts) else rows
+    if isinstance(rows, ScipyDensity) and isinstance(rows.law, _Family) and rows.law.is_standard:
+        return rows.law.family.name, rows.law.parameters, rows.sign
+    return None
+
+
+def from_named(name: str, parameters: Floats, sign: int) -> Distribution:
+    """The inverse of `named`."""
+    from scipy import stats
+
+    if not isinstance(family := getattr(stats, name, None), stats.rv_continuous | stats.rv_discrete):
+        raise InputError(f"This version of scipy has no distribution called {name!r}.")
+    rows = from_scipy(family(*parameters.T), None)
+    return rows if sign > 0 else rows.negated()
 
 
 def _is_scipy(candidate: object) -> bool:
@@ -270,7 +283,7 @@ def from_scipy(frozen: Any, count: int | None) -> Distribution:
         raise InputError(f"The parameters describe {size:,} distributions, but the index has {count:,} labels.")
     rows = np.broadcast_to(np.arange(size), size if count is None else count)
     if not columns:
-        law: _Law = _Variable(frozen, size, rows)
+        law: Law = _Variable(frozen, size, rows)
         _check(law)
         is_discrete = hasattr(frozen, "pmf") and law("pmf", law("median")).any()
         return ScipyCounts(_Histogram(law)) if is_discrete else ScipyDensity(law)
@@ -285,7 +298,7 @@ def from_scipy(frozen: Any, count: int | None) -> Distribution:
     return mapped(counts, Linear(np.ones((1, 1)), np.ones((1, 1)), shift)) if shift.any() else counts
 
 
-def _check(law: _Law) -> None:
+def _check(law: Law) -> None:
     try:
         invalid = np.flatnonzero(~np.isfinite(law("median")))
     except (IndexError, ValueError) as error:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsdensity import plots
+from tsdensity.distributions.outline import Outline
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
@@ -14,17 +15,40 @@ from tsdensity.plots.style import WIDE
 from tsdensity.report.page import HALF, Html, Page, facts, paragraph, picture, points, summary_tables, table
 from tsdensity.series.labels import show_label
 
+_NAMED_MASSES, _LEAST_MASS = 3, 0.005
+"""A sentence names the few largest point masses, of those that do not round to 0%."""
+
+
+def _masses(outline: Outline, places: int) -> str:
+    """The point masses in sentences. Every count has one, so of counts only zero is named."""
+    is_named = (outline.sizes == 1) & (outline.masses >= _LEAST_MASS)
+    if outline.is_lattice:
+        is_named &= outline.first == 0
+    values, masses = outline.first[is_named], outline.masses[is_named]
+    return "".join(
+        f" Exactly {_exact(values[k], places)} has a probability of {masses[k]:.0%}."
+        for k in np.argsort(-masses, kind="stable")[:_NAMED_MASSES]
+    )
+
+
+def _exact(value: float, places: int) -> str:
+    return np.format_float_positional(value, max(places, 6), trim="-") if value else "zero"
+
 
 def _outlook(row: Predictive) -> str:
     """One row in a sentence, to about a hundredth of its spread."""
     lower, median, upper = row.quantile([0.05, 0.5, 0.95]).iloc[0]
     spread = (upper - lower) or row.std().item() or abs(median) or 1
     places = max(2 - int(np.floor(np.log10(spread))), 0)
+    outline = row.distribution.outline()
+    if not outline.knots.size and (outline.first % 1 == 0).all():
+        places = 0
     lower, median, upper = (f"{value:z,.{places}f}" for value in (lower, median, upper))
     when = f"{'step ' * (row.index.dtype.kind == 'i' and row.index.name in (None, 'step'))}{show_label(row.index[0])}"
     subject = f"the sum up to {when}" if row.origin and row.origin.cumulative else when
-    zero = f" Exactly zero has a probability of {mass:.0%}." if (mass := row.point_mass(0).item()) else ""
-    return f"For {subject} the median is {median}, and the 90% interval is {lower} to {upper}.{zero}"
+    return (
+        f"For {subject} the median is {median}, and the 90% interval is {lower} to {upper}.{_masses(outline, places)}"
+    )
 
 
 def _model_pictures(fit: Fit) -> list[Html]:

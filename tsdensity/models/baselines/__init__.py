@@ -1,7 +1,10 @@
 """The simple forecasters that any other should beat."""
 
 from tsdensity.models.baselines.autoregression import GaussianAR
+from tsdensity.models.baselines.filtered_historical import FilteredHistoricalSimulation
+from tsdensity.models.baselines.har import HAR
 from tsdensity.models.baselines.historical import HistoricalSimulation
 from tsdensity.models.baselines.riskmetrics import RiskMetrics
+from tsdensity.models.baselines.seasonal_naive import SeasonalNaive
 
-__all__ = ["GaussianAR", "HistoricalSimulation", "RiskMetrics"]
+__all__ = ["HAR", "FilteredHistoricalSimulation", "GaussianAR", "HistoricalSimulation", "RiskMetrics", "SeasonalNaive"]

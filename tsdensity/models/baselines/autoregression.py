@@ -14,12 +14,10 @@ from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Model
-from tsdensity.models.baselines.common import GaussianFit, observed_values
+from tsdensity.models.baselines.common import SCALE_FLOOR, GaussianFit, interpolated, observed_values
 from tsdensity.series.history import History
 
 _MOST_LAGS, _ROWS_A_LAG = 12, 10
-_SCALE_FLOOR = 1e-8
-"""As a share of the series' standard deviation: an exact recursion must still leave a density."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def _least_squares(runs: Transitions, order: int) -> tuple[Floats, float]:
     """The intercept and slopes, and the mean squared residual."""
     design = np.column_stack([np.ones(len(runs)), runs.z[:, :order]])
     coefficients = np.linalg.lstsq(design, runs.y)[0]
-    return coefficients, max(float(np.mean((runs.y - design @ coefficients) ** 2)), _SCALE_FLOOR**2)
+    return coefficients, max(float(np.mean((runs.y - design @ coefficients) ** 2)), SCALE_FLOOR**2)
 
 
 def _order_by_aic(values: Floats) -> int:
@@ -91,9 +89,7 @@ class AutoregressionFit(GaussianFit):
 
     @cached_property
     def _filled(self) -> Floats:
-        # An origin is observed, so both ends of any earlier gap were known at it.
-        rows = np.flatnonzero(~np.isnan(self.history.values))
-        return np.interp(np.arange(len(self.history)), rows, self._observed)
+        return interpolated(self.history.values)
 
     def _continued(self, origins: Ints, noise: Callable[[], Floats | float]) -> Iterator[Floats]:
         state = self._filled[np.maximum(origins[:, None] - np.arange(len(self.slopes)), 0)]

@@ -16,6 +16,22 @@ from tsdensity.distributions.mixture import normal
 from tsdensity.models.base import Fit, Model
 from tsdensity.series.history import History
 
+SCALE_FLOOR = 1e-8
+"""As a share of the series' standard deviation: an exact recursion must still leave a density."""
+
+
+def check_length(count: int, least: int) -> None:
+    if count < least:
+        raise InputError(
+            f"The series is too short: it has {count:,} values and this model needs {least:,}. Give a longer series."
+        )
+
+
+def interpolated(values: Floats) -> Floats:
+    """With straight lines across the gaps. An origin is observed, so both ends of any earlier gap were known at it."""
+    rows = np.flatnonzero(~np.isnan(values))
+    return np.interp(np.arange(len(values)), rows, values[rows])
+
 
 def observed_values(model: Model, history: History) -> Floats:
     """The values without their gaps, for a model that takes no explanatory variables."""

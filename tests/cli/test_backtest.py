@@ -28,7 +28,7 @@ def record(**settings):
 def test_the_report_has_scores_tests_baselines_and_plain_words():
     result = run(*SUNSPOTS)
     text = " ".join(result.stdout.split())
-    for part in ("crps_lower", "kupiec 1%", "Traffic light", "riskmetrics", "kernel beats historical, by more than"):
+    for part in ("crps_lower", "kupiec 1%", "Traffic light", "naive", "kernel beats historical, by more than"):
         assert part in text
     assert "the forecasts miss movements in the level" in text
     assert result.stderr.startswith("Read ")
@@ -72,3 +72,19 @@ def test_bad_options_are_explained(options, message):
     result = run(*SUNSPOTS, *options)
     assert (result.exit_code, result.stdout) == (1, "")
     assert message in result.stderr
+
+
+def test_an_interest_rate_meets_the_random_walk_and_not_riskmetrics():
+    options = ["--dataset", "tbill", "--model", "kernel", "--table", "comparison", "--format", "json"]
+    chosen, named = (json.loads(run(*options, *more).stdout) for more in ([], ["--baseline", "riskmetrics"]))
+    assert {"naive", "gaussian_ar"} <= {row["model"] for row in chosen}
+    assert "riskmetrics" not in {row["model"] for row in chosen}
+    assert {row["model"] for row in named} == {"kernel", "riskmetrics"}
+
+
+def test_the_tables_of_horizons_shortfall_and_traffic_lights():
+    expected = record(horizon=2, step=20, all_horizons=True).scores_by_horizon()
+    assert_allclose(table("--table", "horizons", "-n", "2", "--step", "20"), expected)
+    assert "horizon  " in run(*SUNSPOTS, "--all-horizons", "-n", "2", "--step", "20", "--no-baselines").stdout
+    assert table("--table", "shortfall", "-q", "0.9").index.tolist() == ["z1 90%", "z2 90%"]
+    assert table("--table", "traffic_light")["hits"].tolist() == record().hits().cumsum().tolist()

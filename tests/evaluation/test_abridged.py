@@ -29,5 +29,13 @@ def test_short_forms_keep_their_relative_precision_in_the_far_tails(options):
 
 
 def test_nothing_is_kept_that_is_not_small():
-    assert short_forms(full_forecasts(kernel="biweight"), 10) == []
+    assert short_forms(full_forecasts(kernel="biweight"), 100_000) == []
     assert short_forms(full_forecasts(), 10_000_000) == []
+
+
+@pytest.mark.parametrize("x", [autoregression(200), np.maximum(autoregression(200), 0).round()], ids=["real", "counts"])
+def test_small_rows_are_built_once(x, monkeypatch):
+    record, fit = tsd.backtest(tsd.FilteredDensity(), x, start=150), tsd.FilteredDensity().fit(x[:150])
+    expected = fit.append(x[150:]).forecast_from(np.arange(149, 199)).crps(x[150:, None])[:, 0]
+    monkeypatch.setattr(tsd.Fit, "forecast_from", None)
+    assert_allclose(record.loss("crps"), expected)

@@ -89,7 +89,7 @@ def test_overlapping_forecasts_are_tested_in_sets_that_do_not_overlap():
     table = tsd.var_test(sums, -1.645, 0.05, horizon=5)
     np.testing.assert_allclose(table["pvalue"], np.minimum(1, 5 * np.min(apart, axis=0)))
     assert tsd.var_test(sums, -1.645, 0.05).loc["independence", "pvalue"] < 1e-10 < table["pvalue"].min()
-    assert tsd.traffic_light(sums, -2.33, horizon=5, days=None).days == 400
+    assert tsd.traffic_light(sums, -2.33, horizon=5, days=None).days == len(sums)
 
 
 @pytest.mark.parametrize(

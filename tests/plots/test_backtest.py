@@ -74,3 +74,10 @@ def test_the_overview_draws_however_few_the_forecasts(start):
     figure = tsd.backtest(tsd.GaussianAR(1), X, start=start).plot(Figure(layout="constrained"))
     figure.draw_without_rendering()
     assert len(figure.axes) == 3
+
+
+def test_the_traffic_light_and_the_risk_follow_spaced_origins():
+    record = tsd.backtest(tsd.RiskMetrics(), X, start=100, step=3)
+    ax = record.plot_traffic_light(Figure().subplots(), level=0.1, days=30)
+    assert ax.lines[0].get_ydata().tolist() == record.hits(0.1).rolling(30, min_periods=1).sum().tolist()
+    assert record.plot_risk(Figure().subplots()).lines[0].get_ydata().tolist() == record.observed.tolist()

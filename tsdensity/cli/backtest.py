@@ -9,7 +9,7 @@ import pandas as pd
 
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
 from tsdensity._util.errors import InputError
-from tsdensity.cli.backtest_results import REPORTED, Trial
+from tsdensity.cli.backtest_results import TABLES, Trial
 from tsdensity.cli.inputs import Prepared, Source, input_options
 from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList, option_group
@@ -17,12 +17,20 @@ from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.evaluation.losses import RANKED
+from tsdensity.models.baselines.choice import BASELINES
 from tsdensity.panels.splitting import TIME
 from tsdensity.panels.tables import Nixtla
 
 
 def _settings(
-    start: str | None, refit: int, horizon: int, window: int | None, cumulative: bool, jobs: int | None
+    start: str | None,
+    refit: int,
+    horizon: int,
+    window: int | None,
+    cumulative: bool,
+    step: int,
+    all_horizons: bool,
+    jobs: int | None,
 ) -> dict[str, Any]:
     return {
         "start": int(start) if start is not None and start.isdecimal() else start,
@@ -30,6 +38,8 @@ def _settings(
         "horizon": check_count("--horizon", horizon, MAX_HORIZON),
         "window": window if window is None else check_count("--window", window, MAX_ROWS, least=2),
         "cumulative": cumulative,
+        "step": check_count("--step", step, MAX_ROWS),
+        "all_horizons": all_horizons,
         "n_jobs": jobs,
     }
 
@@ -46,6 +56,8 @@ _schedule_options = option_group(
     click.option("-n", "--horizon", type=int, default=1, show_default=True, help="How far ahead each target lies."),
     click.option("--window", type=int, help="Fit on this many of the latest values.  [default: all]"),
     click.option("--cumulative", is_flag=True, help="Judge the sum over the horizon, such as a ten-day return."),
+    click.option("--step", type=int, default=1, show_default=True, help="Steps between one origin and the next."),
+    click.option("--all-horizons", is_flag=True, help="Also score every shorter horizon."),
     jobs_option,
 )
 
@@ -57,7 +69,7 @@ def _series_table(trial: Trial, kind: str | None, nixtla: Nixtla | None, series:
         return nixtla.backtest(results.record)
     if kind is None:
         return results.overview()
-    return results.table(kind).rename_axis(TIME) if kind == "forecasts" else results.table(kind)
+    return results.table(kind).rename_axis(TIME) if kind in ("forecasts", "traffic_light") else results.table(kind)
 
 
 @click.command()
@@ -72,8 +84,17 @@ def _series_table(trial: Trial, kind: str | None, nixtla: Nixtla | None, series:
     help="Levels of the value at risk to test. One above 0.5 tests the upper tail.",
 )
 @click.option("--score", type=click.Choice(RANKED), default="crps", show_default=True, help="What to rank by.")
-@click.option("--baselines/--no-baselines", default=True, help="Compare with the three baselines.  [default: do]")
-@click.option("--table", type=click.Choice([*REPORTED, "forecasts"]), help="Write this one table, not the report.")
+@click.option(
+    "--baselines/--no-baselines", default=True, help="Compare with baselines that suit the series.  [default: do]"
+)
+@click.option(
+    "--baseline",
+    "named",
+    type=click.Choice(list(BASELINES)),
+    multiple=True,
+    help="Compare with this one instead. May be repeated.",
+)
+@click.option("--table", type=click.Choice(TABLES), help="Write this one table, not the report.")
 @panel_options
 @model_options
 @input_options
@@ -89,20 +110,31 @@ def backtest(
     levels: tuple[float, ...],
     score: str,
     baselines: bool,
+    named: tuple[str, ...],
     table: str | None,
 ) -> None:
     """Judge a model by its forecasts of the series' own past.
 
     Each forecast uses only what was known at its origin. The report gives the scores, tests of calibration and of
-    value at risk, a comparison with historical simulation, a Gaussian autoregression and RiskMetrics, and what failed.
+    value at risk, a comparison with baselines that suit the series, and what failed.
     With --panel it has a row for each series.
     """
     check_probability("Each of --quantiles", levels)
     nixtla = None if panel is None else panel.nixtla(model)
     if nixtla is not None and table not in (None, "forecasts"):
         raise click.UsageError(f"--nixtla writes the forecasts. Drop it, or drop --table {table}.")
+    if named and not baselines:
+        raise click.UsageError("--baseline names a rival and --no-baselines wants none. Drop one of them.")
+    settings = settings | {"all_horizons": True} if table == "horizons" else settings
     baselines = baselines and nixtla is None and (table in (None, "comparison") or pictures.are_wanted)
-    trial = Trial(click.get_current_context().params["model"], model, settings, levels, score, baselines)
+    trial = Trial(
+        click.get_current_context().params["model"],
+        model,
+        settings,
+        levels,
+        score,
+        (named or None) if baselines else (),
+    )
     if panel is not None:
         alone = replace(trial, settings=settings | {"n_jobs": 1, "progress": False})
         output.write(panel.table(source, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))

@@ -11,37 +11,42 @@ from tsdensity import plots
 from tsdensity._util.errors import InputError, TsdensityWarning, warn
 from tsdensity._util.terminal import printable
 from tsdensity.evaluation.backtesting import backtest
-from tsdensity.evaluation.comparison import compare, comparison_findings
+from tsdensity.evaluation.comparison import compare, comparison_findings, shown_comparison
 from tsdensity.evaluation.record import Backtest
-from tsdensity.evaluation.verdicts import shown_tests
+from tsdensity.evaluation.verdicts import percent
 from tsdensity.io.table_formats import as_json
-from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+from tsdensity.models.baselines.choice import BASELINES, suitable_baselines
 from tsdensity.report.backtest import backtest_page
 from tsdensity.report.page import Page
 from tsdensity.series.history import History
 
-BASELINES = {"historical": HistoricalSimulation(), "gaussian_ar": GaussianAR(), "riskmetrics": RiskMetrics()}
-REPORTED = ("scores", "tests", "comparison")
+_REPORTED = ("scores", "tests", "comparison")
+TABLES = (*_REPORTED, "forecasts", "horizons", "shortfall", "traffic_light")
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A model under its name, the arguments of `backtest`, and what to judge it by."""
+    """A model under its name, the arguments of `backtest`, and what to judge it by. Baselines of None are chosen."""
 
     name: str
     model: Any
     settings: dict[str, Any]
     levels: tuple[float, ...]
     score: str
-    with_baselines: bool
+    baselines: tuple[str, ...] | None
 
     def run(self, history: History) -> "Results":
         record, rivals = backtest(self.model, history, **self.settings), {}
         # The baselines use the series alone.
         alone = replace(history, exog=history.exog[:, :0], exog_names=(), known_names=(), known_levels=())
-        for name, model in BASELINES.items() if self.with_baselines else ():
+        names = (
+            suitable_baselines(history, record.horizon, record.schedule.start)
+            if self.baselines is None
+            else self.baselines
+        )
+        for name in names:
             try:
-                rivals[name] = backtest(model, alone, **self.settings)
+                rivals[name] = backtest(BASELINES[name], alone, **self.settings | {"all_horizons": False})
             except InputError as error:
                 warn(f"{name} is left out. {error}", TsdensityWarning)
         return Results(self.name, record, rivals, self.levels, self.score)
@@ -61,6 +66,10 @@ class Results:
     def records(self) -> dict[str, Backtest]:
         return {self.name: self.record, **self.rivals}
 
+    @property
+    def _reported(self) -> tuple[str, ...]:
+        return (*_REPORTED, "horizons") if self.record.schedule.all_horizons else _REPORTED
+
     def renamed(self, series: str) -> "Results":
         return replace(self, record=replace(self.record, history=replace(self.record.history, name=series)))
 
@@ -78,6 +87,15 @@ class Results:
             return self.record.verdicts(self.levels)
         if kind == "forecasts":
             return self.record.to_frame(sorted({*self.levels, 0.05, 0.5, 0.95}))
+        if kind == "horizons":
+            return self.record.scores_by_horizon(self.levels[0])
+        if kind == "traffic_light":
+            return self.record.rolling_traffic_light(self.levels[0]).rename_axis("target")
+        if kind == "shortfall":
+            return pd.concat(
+                self.record.acerbi_szekely(level).rename(index=f"{{}} {percent(level)}".format)
+                for level in dict.fromkeys(self.levels)
+            )
         return compare(self.records, self.score, self.name, self.levels[0])
 
     def overview(self) -> pd.DataFrame:
@@ -96,11 +114,15 @@ class Results:
 
     def as_text(self) -> str:
         summary, comparison = self.record.summary(self.levels), self.table("comparison")
-        shown = shown_tests(comparison.drop(columns=["n", "note"]))
+        tables = [*summary.tables, shown_comparison(comparison)] if self.rivals else [*summary.tables]
+        if "horizons" in self._reported:
+            tables.append(
+                self.table("horizons")[list(dict.fromkeys(["forecasts", self.score, "crps", "log_score", "coverage"]))]
+            )
         report = replace(
             summary,
             facts={name: printable(fact) for name, fact in summary.facts.items()},
-            tables=[*summary.tables, shown] if self.rivals else summary.tables,
+            tables=tables,
             notes=(),
         )
         lines = [*summary.notes, *comparison_findings(comparison)]
@@ -108,7 +130,7 @@ class Results:
         return "\n".join([report.as_text(), *points, ""])
 
     def as_json(self) -> str:
-        tables = {kind: json.loads(as_json(self.table(kind))) for kind in REPORTED}
+        tables = {kind: json.loads(as_json(self.table(kind))) for kind in self._reported}
         light = json.loads(as_json(pd.DataFrame([self.record.traffic_light()]).set_index("zone")))[0]
         return json.dumps(tables | {"traffic_light": light, "findings": self.findings()}, indent=2) + "\n"
 
@@ -116,7 +138,7 @@ class Results:
         """All the tables as one, with a row for each cell."""
         cells = [
             (kind, row, column, value)
-            for kind in REPORTED
+            for kind in self._reported
             for row, values in self.table(kind).to_dict("index").items()
             for column, value in values.items()
         ]

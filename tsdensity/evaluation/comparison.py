@@ -1,5 +1,6 @@
 """Which forecaster did best, and whether by more than chance."""
 
+import math
 from collections.abc import Hashable, Mapping
 from functools import reduce
 from typing import Any
@@ -12,13 +13,13 @@ from scipy.special import stdtr
 from tsdensity._util.arrays import Bools, Floats
 from tsdensity._util.checks import MAX_HORIZON, check_count, look_up
 from tsdensity._util.errors import InputError
-from tsdensity.evaluation.arguments import aligned
+from tsdensity.evaluation.arguments import aligned, check_level
+from tsdensity.evaluation.confidence_set import FEWEST_FORECASTS, model_confidence_set
 from tsdensity.evaluation.losses import RANKED
-from tsdensity.evaluation.outcomes import Outcome, undefined
+from tsdensity.evaluation.outcomes import Outcome, overlap, undefined
 from tsdensity.evaluation.record import Backtest
-from tsdensity.evaluation.verdicts import show_pvalue
+from tsdensity.evaluation.verdicts import percent, show_pvalue, shown_tests
 
-_FEWEST = 10
 _ATOMS = "some models give a probability to outcomes that others give a density, so their log scores are not alike"
 
 
@@ -38,8 +39,8 @@ def diebold_mariano(losses: ArrayLike, others: ArrayLike, horizon: int = 1) -> O
 
     first, second = aligned(losses=losses, others=others)
     differences, count = first - second, len(first)
-    if count < _FEWEST * check_count("horizon", horizon, MAX_HORIZON):
-        return undefined(f"it needs {_FEWEST} forecasts that do not overlap")
+    if count < FEWEST_FORECASTS * check_count("horizon", horizon, MAX_HORIZON):
+        return undefined(f"it needs {FEWEST_FORECASTS} forecasts that do not overlap")
     if np.ptp(differences) <= 1e-10 * max(np.abs(first).max(), np.abs(second).max()):
         return undefined("the difference in loss never varies")
     differences /= np.abs(differences).max()
@@ -83,12 +84,13 @@ def compare(
     reference: Hashable = None,
     level: float = 0.01,
     coverage: float = 0.9,
+    significance: float = 0.1,
 ) -> pd.DataFrame:
     """Rank backtests of one series on the targets that they share, the best first.
 
     The columns are `rank`, the mean of `score`, of the CRPS and of the log score, `difference` in `score` from the
-    reference, `statistic` and `pvalue` of `diebold_mariano`, `n` targets and a `note`. The table's
-    `attrs["reference"]` is the reference's name.
+    reference, `statistic` and `pvalue` of `diebold_mariano`, `mcs_pvalue` of `model_confidence_set`, `in_mcs`, `n`
+    targets and a `note`. The table's `attrs["reference"]` is the reference's name.
 
     Args:
         backtests: By name.
@@ -96,6 +98,7 @@ def compare(
         reference: The name of the backtest that the others are tested against; by default the best.
         level: That of the quantile in "pinball" and "fissler_ziegel".
         coverage: That of the interval in "interval_score".
+        significance: The model confidence set holds the best model with a probability of 1 less this.
 
     Examples:
         >>> import tsdensity as tsd
@@ -125,18 +128,22 @@ def compare(
             "loss. Rank by pinball or crps_lower."
         )
     base = int(means.argmin()) if reference is None else names.index(reference)
-    outcomes = [_against(row, losses[score][base], records[0].horizon) for row in losses[score]]
+    apart = math.ceil(overlap(records[0].positions[shared[0]], records[0].horizon))
+    outcomes = [_against(row, losses[score][base], apart) for row in losses[score]]
     outcomes[base] = Outcome(np.nan, np.nan, "reference")
     index = pd.Index(names, name="model", tupleize_cols=False)
     table = pd.DataFrame({name: rows.mean(axis=1) for name, rows in losses.items()}, index)
     table.insert(0, "rank", table[score].rank(method="min").astype(int))
     table["difference"] = table[score] - means[base]
     table = pd.concat([table, pd.DataFrame(outcomes, index)], axis=1)
-    table.insert(table.shape[1] - 1, "n", atoms.shape[1])
+    chances = model_confidence_set(losses[score].T, apart).to_numpy()
+    is_kept = ~(chances < check_level("significance", significance))
+    for name, column in {"mcs_pvalue": chances, "in_mcs": is_kept, "n": atoms.shape[1]}.items():
+        table.insert(table.shape[1] - 1, name, column)
     if not is_alike:
         table["log_score"] = np.nan
         table.loc[index == index[base], "note"] = f"reference; {_ATOMS}"
-    table.attrs["reference"] = names[base]
+    table.attrs.update(reference=names[base], significance=significance)
     return table.sort_values("rank", kind="stable")
 
 
@@ -154,6 +161,11 @@ def loss_differences(
     return reference, others.sub(own.to_numpy(), axis=0)
 
 
+def shown_comparison(table: pd.DataFrame) -> pd.DataFrame:
+    """A table from `compare` for people."""
+    return shown_tests(table.drop(columns=["statistic", "in_mcs", "n", "note"]))
+
+
 def comparison_findings(table: pd.DataFrame, significance: float = 0.05) -> list[str]:
     """A table from `compare` in sentences: how its reference fared against each of the others."""
     name, score, lines = table.attrs["reference"], table.columns[1], []
@@ -167,6 +179,9 @@ def comparison_findings(table: pd.DataFrame, significance: float = 0.05) -> list
             chance = "by more than chance" if row["pvalue"] < significance else "but it could be chance"
             certainty = f"{chance} ({show_pvalue(row['pvalue'])})"
         lines.append(f"On {score}, {name} {verb} {other}, {certainty}.")
+    if len(table) > 2 and table["mcs_pvalue"].notna().all():
+        kept, level = ", ".join(map(str, table.index[table["in_mcs"]])), percent(1 - table.attrs["significance"])
+        lines.append(f"On {score}, the {level} model confidence set, of those that may be the best, holds: {kept}.")
     if table["log_score"].isna().all():
         lines.append(f"No log scores are shown: {_ATOMS}.")
     return lines

@@ -1,5 +1,6 @@
 """The result of a test, and how tests are applied to forecasts that overlap."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -28,9 +29,19 @@ def chi_squared(statistic: float, degrees: int) -> Outcome:
     return Outcome(statistic, float(chdtrc(degrees, statistic)))
 
 
+def stride(positions: Ints) -> int:
+    """The spacing of the grid that some ascending origins lie on."""
+    return int(np.gcd.reduce(np.diff(positions))) or 1
+
+
+def overlap(positions: Ints, horizon: int) -> float:
+    """How many places on that grid a forecast spans; 1 if it is over before the next is made."""
+    return max(check_count("horizon", horizon, MAX_HORIZON) / stride(positions), 1)
+
+
 def disjoint_sets(positions: Ints, horizon: int) -> list[Ints]:
     """The rows, split so that within a set no forecast is made before the previous one's target is known."""
-    phases = positions % check_count("horizon", horizon, MAX_HORIZON)
+    phases = positions // stride(positions) % math.ceil(overlap(positions, horizon))
     return [np.flatnonzero(phases == phase) for phase in np.unique(phases)]
 
 

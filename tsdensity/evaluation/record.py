@@ -1,8 +1,10 @@
 """`Backtest`: out-of-sample forecasts beside what happened."""
 
+import math
+import os
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,16 +15,20 @@ from tsdensity._util.checks import check_probability, look_up
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.predictive import Predictive
+from tsdensity.evaluation.acerbi_szekely import acerbi_szekely_tests
 from tsdensity.evaluation.arguments import check_level, lower_tail
 from tsdensity.evaluation.calibration import calibration_tests
+from tsdensity.evaluation.given import matched
 from tsdensity.evaluation.losses import LOSSES, interval_levels
 from tsdensity.evaluation.measures import Measures
-from tsdensity.evaluation.outcomes import disjoint_sets
-from tsdensity.evaluation.risk import BASEL_DAYS, TrafficLight, coverage_tests, light_of, shortfall_test
+from tsdensity.evaluation.outcomes import disjoint_sets, overlap
+from tsdensity.evaluation.risk import coverage_tests, shortfall_test
 from tsdensity.evaluation.rolling import FailedFit, Roller
 from tsdensity.evaluation.schedule import Schedule
 from tsdensity.evaluation.scores import QUADRATURE_LEVELS
+from tsdensity.evaluation.traffic_light import BASEL_DAYS, TrafficLight, last_light, lights
 from tsdensity.evaluation.verdicts import findings_of, percent, shown_tests, verdict_table
+from tsdensity.models.saveable import Saveable
 from tsdensity.series.history import History
 from tsdensity.series.labels import show_label
 
@@ -31,10 +37,20 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LEVELS = (0.01, 0.05)
+SHORTFALL_LEVEL = 0.025
+"""The Basel Committee's level for expected shortfall."""
+
+
+class Description(NamedTuple):
+    """How a backtest came about, in words. What does not apply is empty."""
+
+    model: str
+    schedule: str = ""
+    left_out: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Backtest:
+class Backtest(Saveable):
     """What `backtest` returns. Rows are labelled by their targets.
 
     A `level` is that of the value at risk; one above 0.5 means the upper tail. A `coverage` is that of the central
@@ -43,9 +59,9 @@ class Backtest:
     Attributes:
         forecasts: A distribution for each target.
         observed: What happened: the value, or for a cumulative backtest the sum.
-        model: The specification.
+        model: The specification; None for forecasts from elsewhere, or if a file could not hold it.
         history: The whole series.
-        schedule: `start`, `refit`, `horizon`, `window` and `cumulative`.
+        schedule: `start`, `refit`, `horizon`, `window`, `cumulative`, `step` and `all_horizons`.
         positions: Each origin's row in the history.
     """
 
@@ -56,8 +72,83 @@ class Backtest:
     schedule: Schedule
     positions: Ints
     _measures: Measures
+    _description: Description
     _failures: tuple[FailedFit, ...] = ()
     _freq: Any = None
+    _shorter: tuple["Backtest", ...] = ()
+
+    @classmethod
+    def from_forecasts(
+        cls, predictive: Predictive, observed: Any, horizon: int = 1, cumulative: bool = False
+    ) -> "Backtest":
+        """Score and test forecasts that were made elsewhere. Those whose outcome is missing are left out.
+
+        Args:
+            predictive: A row for each target, under the target's label.
+            observed: The outcomes: a Series, which may hold other labels too, or one value for each forecast.
+            horizon: How many rows of `observed` each forecast looked ahead, so that tests allow for overlap.
+            cumulative: Whether forecasts and outcomes are both of sums over the horizon.
+
+        Examples:
+            >>> from scipy import stats
+            >>> forecasts = Predictive.from_scipy(stats.norm(0, [1, 2, 3]))
+            >>> Backtest.from_forecasts(forecasts, [-2.5, -2.5, 0]).hits(0.01).tolist()
+            [True, False, False]
+        """
+        history, rows, targets = matched(predictive, observed)
+        schedule = Schedule(2, None, horizon, None, bool(cumulative))
+        outcomes = history.to_series().iloc[targets]
+        forecasts = Predictive(predictive.distribution.take(rows), outcomes.index, history.name)
+        measures = Measures(forecasts.distribution, outcomes.to_numpy(), np.arange(len(rows)))
+        unmatched = len(predictive) - len(rows)
+        about = Description("external forecasts", left_out=f"{unmatched:,}, for want of an outcome" * bool(unmatched))
+        return cls(forecasts, outcomes, None, history, schedule, targets - horizon, measures, about)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the forecasts, the data and the scores to a file that holds no code, for `tsdensity.load`."""
+        super().save(path)
+
+    @property
+    def loc(self) -> "_Selector":
+        """The backtest of some targets, chosen by label: `bt.loc["2008"]`. They stay in order of time."""
+        return _Selector(self, "loc")
+
+    @property
+    def iloc(self) -> "_Selector":
+        """The backtest of some targets, chosen by position."""
+        return _Selector(self, "iloc")
+
+    def _take(self, rows: Ints) -> "Backtest":
+        """The shorter horizons keep the same origins."""
+        positions, measures = self.positions[rows], self._measures.take(rows)
+        shorter = ((each, np.flatnonzero(np.isin(each.positions, positions))) for each in self._shorter)
+        return replace(
+            self,
+            forecasts=replace(self.forecasts, distribution=measures.distribution, index=self.forecasts.index[rows]),
+            observed=self.observed.iloc[rows],
+            positions=positions,
+            _measures=measures,
+            _description=self._description._replace(left_out=""),
+            _failures=tuple(each for each in self._failures if positions[0] < each.block.stop <= positions[-1]),
+            _shorter=tuple(each._take(kept) for each, kept in shorter if kept.size),
+        )
+
+    def at_horizon(self, horizon: int) -> "Backtest":
+        """The backtest so many steps ahead, from a run with `all_horizons=True`."""
+        for record in (*self._shorter, self):
+            if record.horizon == horizon:
+                return record
+        raise InputError(
+            f"This backtest has no forecasts {horizon!r} step(s) ahead. Run it with all_horizons=True to keep every "
+            f"horizon up to its own, which is {self.horizon:,}."
+        )
+
+    def scores_by_horizon(self, level: float = 0.01, coverage: float = 0.9) -> pd.DataFrame:
+        """The number of `forecasts` and the `scores`, with a row for each horizon that was kept."""
+        records = (*self._shorter, self)
+        table = pd.DataFrame([record.scores(level, coverage) for record in records])
+        table.insert(0, "forecasts", list(map(len, records)))
+        return table.set_axis(pd.Index([record.horizon for record in records], name="horizon"))
 
     def __len__(self) -> int:
         return len(self.observed)
@@ -70,9 +161,14 @@ class Backtest:
         return self.schedule.horizon
 
     @property
+    def overlap(self) -> int:
+        """How many forecasts are open at a time: the horizon over the spacing of the origins, rounded up."""
+        return math.ceil(overlap(self.positions, self.horizon))
+
+    @property
     def origins(self) -> pd.Series:
-        """For each target, the label of the last value that its forecast knew."""
-        return self._series(self.history.index[self.positions], "origin")
+        """For each target, the label of the last value that its forecast knew; missing if before the history."""
+        return self._series(pd.Series(self.history.index).reindex(self.positions).array, "origin")
 
     @property
     def errors(self) -> dict[Hashable, str]:
@@ -82,15 +178,18 @@ class Backtest:
     def every_step(self) -> Iterator[tuple[Predictive, pd.Series, pd.Series]]:
         """Forecasts, their origins and their outcomes for each observed step up to the horizon, a fit at a time.
 
-        Only the last step's are kept, so for a horizon above 1 this fits and forecasts again.
+        For a horizon above 1 this fits and forecasts again.
         """
         if self.horizon == 1:
             yield self.forecasts, self.origins, self.observed
             return
         history, steps = self.history, np.arange(1, self.horizon + 1)
-        roller, failed = Roller(self.model, history, self.schedule, self._freq), {f.block.stop for f in self._failures}
-        for block in self.schedule.blocks(history):
-            if block.stop in failed:
+        if self.model is None:
+            raise InputError("This backtest has no model to forecast the earlier steps with.")
+        roller = Roller(self.model, history, self.schedule, self._freq)
+        for whole in self.schedule.blocks(history):
+            block = replace(whole, origins=np.intersect1d(whole.origins, self.positions))
+            if not block.origins.size:
                 continue
             targets = block.origins[:, None] + steps
             outcomes = history.values[targets].cumsum(axis=1) if self.schedule.cumulative else history.values[targets]
@@ -157,9 +256,38 @@ class Backtest:
         tables = coverage_tests(hits, measures.quantiles(level)[:, 0], p, sets), shortfall_test(hits, residuals, sets)
         return pd.concat(tables)
 
+    def acerbi_szekely(self, level: float = SHORTFALL_LEVEL) -> pd.DataFrame:
+        """Acerbi and Székely's (2014) one-sided tests that the expected shortfall e does not understate the risk.
+
+        With S = Σ y/e over the hits, `z1` is 1 − S/hits and judges their size, and `z2` is 1 − S/(np) and judges their
+        size and number together. Both are 0 on average, and negative if risk is understated. The p-values are from
+        seeded draws out of the forecasts. They are for returns: every e must be a loss.
+
+        Examples:
+            >>> from scipy import stats
+            >>> outcomes = 1.3 * np.random.default_rng(0).standard_normal(500)
+            >>> record = Backtest.from_forecasts(Predictive.from_scipy(stats.norm(), range(500)), outcomes)
+            >>> bool(record.acerbi_szekely().loc["z2", "pvalue"] < 0.001)
+            True
+        """
+        level = check_level("level", level)
+        return acerbi_szekely_tests(self._measures, self.hits(level).to_numpy(), level, self._sets)
+
+    def _counted(self, level: float, days: int | None) -> tuple[Any, ...]:
+        hits, p = self.hits(level).to_numpy(), lower_tail(check_level("level", level))[1]
+        return hits, p, days, overlap(self.positions, self.horizon)
+
     def traffic_light(self, level: float = 0.01, days: int | None = BASEL_DAYS) -> TrafficLight:
-        """The Basel zone for the latest `days` forecasts that do not overlap, or for all if None."""
-        return light_of(self.hits(level).to_numpy(), lower_tail(level)[1], days, self._sets)
+        """The Basel zone for the latest `days` forecasts, or for all if None. Too few give "undefined", never green.
+
+        Where forecasts overlap, all are counted that lie within the span of `days` that do not.
+        """
+        return last_light(*self._counted(level, days))
+
+    def rolling_traffic_light(self, level: float = 0.01, days: int | None = BASEL_DAYS) -> pd.DataFrame:
+        """`traffic_light` as it stood at each target: `zone`, `hits`, `days`, `probability` and `plus_factor`."""
+        hits, p, days, span = self._counted(level, days)
+        return lights(hits, p, days, span, np.arange(1, len(self) + 1)).set_axis(self.forecasts.index)
 
     def verdicts(self, levels: ArrayLike = LEVELS, significance: float = 0.05) -> pd.DataFrame:
         """Every test's `statistic`, `pvalue`, `holm_pvalue`, `result` and `finding`.
@@ -184,21 +312,11 @@ class Backtest:
         summed = ", cumulative" * (self.schedule.cumulative and self.horizon > 1)
         return f"{len(self):,}, {ahead}{summed}, for {first} to {last}"
 
-    def _left_out(self) -> str:
-        unscored = len(self.history) - self.horizon - self.schedule.first_origin(self.history.values) - len(self)
-        unfitted = sum(len(failure.block.origins) for failure in self._failures)
-        regressors = " or in known_exog" * bool(self.history.known_names)
-        causes = {
-            f"gaps at the origin or the target{regressors}": unscored - unfitted,
-            f"{len(self._failures):,} fit(s) that failed": unfitted,
-        }
-        return "; ".join(f"{count:,}, for {cause}" for cause, count in causes.items() if count)
-
     def _facts(self, levels: list[float]) -> dict[str, str]:
         facts = {} if self.history.name is None else {"Series": str(self.history.name)}
-        facts |= {"Model": type(self.model).__name__, "Forecasts": self._span(), "Schedule": self.schedule.describe()}
-        if left_out := self._left_out():
-            facts["Left out"] = left_out
+        model, schedule, left_out = self._description
+        told = {"Model": model, "Forecasts": self._span(), "Schedule": schedule, "Left out": left_out}
+        facts |= {name: text for name, text in told.items() if text}
         for level in levels:
             expected = lower_tail(level)[1] * len(self)
             facts[f"Hits at {percent(level)}"] = f"{self.hits(level).sum():,}, against {expected:,.1f} expected"
@@ -230,6 +348,10 @@ class Backtest:
         """The outcomes, the value at risk and its hits."""
         return self._plot("plot_risk", ax, level)
 
+    def plot_traffic_light(self, ax: "Axes | None" = None, level: float = 0.01, days: int = BASEL_DAYS) -> "Axes":
+        """`rolling_traffic_light`: the count of hits through time, over its zone."""
+        return self._plot("plot_traffic_light", ax, level, days)
+
     def plot_pit(self, ax: "Axes | None" = None, bins: int | None = None) -> "Axes":
         """The histogram of the PITs, which is flat if the forecasts are right."""
         return self._plot("plot_pit", ax, bins)
@@ -242,7 +364,24 @@ class Backtest:
         return self.summary().as_html()
 
     def __repr__(self) -> str:
-        return f"<Backtest of {type(self.model).__name__}. Forecasts: {self._span()}>"
+        return f"<Backtest of {self._description.model}. Forecasts: {self._span()}>"
+
+
+@dataclass(frozen=True)
+class _Selector:
+    source: Backtest
+    kind: str
+
+    def __getitem__(self, key: Any) -> Backtest:
+        numbers = pd.Series(np.arange(len(self.source)), self.source.observed.index)
+        try:
+            rows = np.unique(getattr(numbers, self.kind)[key])
+        except (KeyError, IndexError):
+            rows = np.arange(0)
+        if not rows.size:
+            asked = "The selection" if np.ndim(key) else repr(key)
+            raise InputError(f"{asked} does not match the targets. The forecasts are {self.source._span()}.")
+        return self.source._take(rows)
 
 
 def _distinct(levels: ArrayLike) -> list[float]:

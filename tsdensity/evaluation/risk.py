@@ -1,21 +1,19 @@
 """Tests of value at risk and expected shortfall."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import bdtr, ndtr, rel_entr
+from scipy.special import ndtr, rel_entr
 
 from tsdensity._util.arrays import Bools, Floats, Ints
-from tsdensity._util.checks import MAX_ROWS, check_count
 from tsdensity._util.errors import InputError
 from tsdensity.evaluation.arguments import aligned, check_level, lower_tail
 from tsdensity.evaluation.dynamic_quantile import dynamic_quantile
 from tsdensity.evaluation.outcomes import Outcome, chi_squared, disjoint_sets, run_tests, undefined
+from tsdensity.evaluation.traffic_light import BASEL_DAYS, TrafficLight, last_light
 
-BASEL_DAYS = 250
-_PLUS_FACTORS = (0.0, 0.0, 0.0, 0.0, 0.0, 0.4, 0.5, 0.65, 0.75, 0.85, 1.0)
 _FEWEST_HITS, _HITS_FOR_NORMAL, _RESAMPLES = 5, 1_000, 4_999
 
 
@@ -69,35 +67,6 @@ def _mcneil_frey(residuals: Floats) -> Outcome:
 def shortfall_test(hits: Bools, residuals: Floats, sets: list[Ints]) -> pd.DataFrame:
     """The test of `es_test`, on standardised distances beyond the expected shortfall."""
     return run_tests({"expected_shortfall": lambda rows: _mcneil_frey(residuals[rows][hits[rows]])}, sets)
-
-
-class TrafficLight(NamedTuple):
-    """The Basel Committee's (1996) reading of a count of hits.
-
-    Attributes:
-        zone: "green", or "yellow" from a `probability` of 0.95, or "red" from 0.9999.
-        hits: How many outcomes lay beyond the value at risk.
-        days: How many forecasts were counted.
-        probability: That of so many hits or fewer under a correct model.
-        plus_factor: The addition to the capital multiplier of 3; NaN except for 250 forecasts at 1%.
-    """
-
-    zone: str
-    hits: int
-    days: int
-    probability: float
-    plus_factor: float
-
-
-def light_of(hits: Bools, p: float, days: int | None, sets: list[Ints]) -> TrafficLight:
-    """The light for the latest forecasts that do not overlap."""
-    rows = max(sets, key=lambda rows: rows[-1])
-    rows = rows if days is None else rows[-check_count("days", days, MAX_ROWS) :]
-    count = int(hits[rows].sum())
-    probability = float(bdtr(count, len(rows), p))
-    zone = "green" if probability < 0.95 or not count else "yellow" if probability < 0.9999 else "red"
-    is_basel = len(rows) == BASEL_DAYS and p == 0.01
-    return TrafficLight(zone, count, len(rows), probability, _PLUS_FACTORS[min(count, 10)] if is_basel else np.nan)
 
 
 def _hits(y: Floats, quantiles: Floats, level: float, horizon: int) -> tuple[Bools, float, list[Ints]]:
@@ -166,11 +135,13 @@ def traffic_light(
 ) -> TrafficLight:
     """The Basel zone for the hits in the latest `days` forecasts, or in all if None. Arguments are as in `var_test`.
 
+    Where forecasts overlap, the latest `days` × `horizon` are counted, and the zones allow for hits coming in runs.
+
     Examples:
         >>> light = traffic_light([-3] * 6 + [0] * 244, -2.33)
         >>> light.zone, light.plus_factor
         ('yellow', 0.5)
     """
     y, q = aligned(observed=observed, quantiles=quantiles)
-    hits, p, sets = _hits(y, q, level, horizon)
-    return light_of(hits, p, days, sets)
+    hits, p, _ = _hits(y, q, level, horizon)
+    return last_light(hits, p, days, horizon)

@@ -1,7 +1,7 @@
 """Which rows each fit of a backtest sees, and from which it forecasts."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,17 +27,20 @@ class Block:
 
 @dataclass(frozen=True)
 class Schedule:
-    """The settings of a backtest. `start`, `refit` and `window` count observed values; `horizon` counts steps."""
+    """The settings of a backtest. `start`, `refit` and `window` count observed values; the others count steps."""
 
     start: int
     refit: int | None
     horizon: int
     window: int | None
     cumulative: bool
+    step: int = 1
+    all_horizons: bool = False
 
     def __post_init__(self) -> None:
         check_count("start", self.start, MAX_ROWS, least=2)
         check_count("horizon", self.horizon, MAX_HORIZON)
+        check_count("step", self.step, MAX_ROWS)
         if self.refit is not None:
             check_count("refit", self.refit, MAX_ROWS)
         if self.window is not None:
@@ -53,17 +56,31 @@ class Schedule:
         incomplete = np.cumsum(np.isnan(history.known[: len(history)]).any(axis=1))
         return incomplete[np.minimum(np.arange(len(history)) + self.horizon, len(history) - 1)] == incomplete
 
+    @property
+    def by_horizon(self) -> list["Schedule"]:
+        """A schedule for each horizon that is kept, ascending."""
+        first = 1 if self.all_horizons else self.horizon
+        return [replace(self, horizon=horizon, all_horizons=False) for horizon in range(first, self.horizon + 1)]
+
+    def is_judged(self, history: History) -> Bools:
+        """For each row, whether a forecast from it has its outcome and its regressors."""
+        return ~np.isnan(self.outcomes(history.values)) & self._has_known(history)
+
     def blocks(self, history: History) -> list[Block]:
-        """The fits that have something to forecast. Gaps among the targets do not move the refits."""
+        """The fits that have something to forecast. Neither `step` nor gaps among the targets move the refits."""
         observed = np.flatnonzero(~np.isnan(history.values))
-        is_judged = ~np.isnan(self.outcomes(history.values)) & self._has_known(history)
-        step, blocks = self.refit or len(observed), []
-        for seen in range(self.start, len(observed), step):
-            origins = observed[seen - 1 : seen - 1 + step]
+        is_due = np.zeros(len(history), bool)
+        if self.start < len(observed):
+            is_due[self.first_origin(history.values) :: self.step] = True
+        is_due &= ~np.isnan(history.values)
+        is_judged = is_due & np.any([each.is_judged(history) for each in self.by_horizon], axis=0)
+        length, blocks = self.refit or len(observed), []
+        for seen in range(self.start, len(observed), length):
+            origins = observed[seen - 1 : seen - 1 + length]
             first = observed[max(seen - (self.window or seen), 0)]
             if is_judged[origins].any():
                 blocks.append(Block(int(first), int(origins[0]) + 1, origins[is_judged[origins]]))
-        if not blocks:
+        if not (is_due & self.is_judged(history)).any():
             regressors = " and known_exog for every step" * bool(history.known_names)
             raise InputError(
                 f"Nothing is left to forecast: the series has {len(observed):,} values, the first fit takes "
@@ -80,7 +97,8 @@ class Schedule:
         """The window and the refits, in words."""
         sample = "expanding window" if self.window is None else f"rolling window of {self.window:,}"
         refits = "never refitted" if self.refit is None else f"refitted every {self.refit:,}"
-        return f"first fit after {self.start:,} values, {sample}, {refits}"
+        origins = f", an origin every {self.step:,} steps" * (self.step > 1)
+        return f"first fit after {self.start:,} values, {sample}, {refits}{origins}"
 
 
 def count_before(history: History, start: Any) -> int:

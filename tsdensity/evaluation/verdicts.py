@@ -32,7 +32,8 @@ def shown_tests(table: pd.DataFrame) -> pd.DataFrame:
     def probability(pvalue: float) -> str:
         return "<0.0001" if pvalue < 0.0001 else f"{pvalue:.4f}"
 
-    formats: dict[str, Any] = {"statistic": "{:.3f}".format, "pvalue": probability, "holm_pvalue": probability}
+    formats: dict[str, Any] = dict.fromkeys(["pvalue", "holm_pvalue", "mcs_pvalue"], probability)
+    formats["statistic"] = "{:.3f}".format
     texts = {name: table[name].map(show, na_action="ignore") for name, show in formats.items() if name in table}
     return table.assign(**texts).rename_axis(None)
 
@@ -62,7 +63,7 @@ def _tail_fault(side: str, z: Floats) -> str:
 def _calibration_faults(record: "Backtest") -> dict[str, str]:
     z = record.normal_scores().to_numpy()
     return {
-        "berkowitz": _chief_fault(z, record.horizon),
+        "berkowitz": _chief_fault(z, record.overlap),
         "berkowitz_lower_tail": _tail_fault("lower", z),
         "berkowitz_upper_tail": _tail_fault("upper", -z),
         "uniformity": "The forecasts have the wrong shape or place: outcomes do not fall evenly among their quantiles",
@@ -132,10 +133,10 @@ def _cautions(record: "Backtest") -> list[str]:
             f"{record.at_point_mass.sum():,} outcomes fell on a point mass. Their PITs and hits are randomised, and "
             "their log score is that of a probability, not of a density."
         )
-    if record.horizon > 1:
+    if record.overlap > 1:
         notes.append(
-            f"Forecasts {record.horizon} steps ahead overlap, so each test ran on {record.horizon} sets that do not, "
-            f"and gives the least p-value times {record.horizon}."
+            f"Forecasts {record.horizon} steps ahead overlap, so each test ran on {record.overlap} sets that do not, "
+            f"and gives the least p-value times {record.overlap}."
         )
     return notes
 
@@ -146,8 +147,10 @@ def findings_of(record: "Backtest", table: pd.DataFrame, significance: float) ->
     for test, row in failed.sort_values("pvalue", kind="stable").iterrows():
         lines.append(f"{row['finding']} ({test}, {show_pvalue(row['pvalue'])}).")
     light = record.traffic_light()
-    if light.zone != "green":
-        lines.append(f"The Basel traffic light is {light.zone}: {light.hits} hits at 1% in {light.days} forecasts.")
+    if light.zone == "undefined":
+        lines.append(f"The Basel traffic light is undefined: {light.days:,} forecasts are too few to earn green.")
+    elif light.zone != "green":
+        lines.append(f"The Basel traffic light is {light.zone}: {light.hits} hits at 1% in {light.days:,} forecasts.")
     for reason, rows in unrun.groupby("finding", sort=False):
         lines.append(f"Undefined, because {reason}: {', '.join(rows.index)}.")
     return lines + _cautions(record)

@@ -105,6 +105,8 @@ def backtest_panel(
     refit: int | None = 250,
     window: int | None = None,
     cumulative: bool = False,
+    step: int = 1,
+    all_horizons: bool = False,
     freq: Any = None,
     exog: Any = None,
     known_exog: Any = None,
@@ -116,8 +118,8 @@ def backtest_panel(
 ) -> PanelBacktest:
     """Backtest a model on each series of a frame.
 
-    `start`, `refit` and `window` are those of `backtest`, and apply to each series on its own: give `start` as a date
-    to begin all together. The other arguments are those of `forecast_panel`.
+    `start`, `refit`, `window`, `step` and `all_horizons` are those of `backtest`, and apply to each series on its own:
+    give `start` as a date to begin all together. The other arguments are those of `forecast_panel`.
 
     Examples:
         >>> import tsdensity as tsd
@@ -128,7 +130,7 @@ def backtest_panel(
     model = _chosen(model, holidays)
     series = Layout(id_column, time_column, value_column).inputs(frame, exog=exog, known_exog=known_exog)
     schedule = {"start": start, "refit": refit, "horizon": horizon, "window": window, "cumulative": cumulative}
-    work = partial(_backtest, model, schedule | {"freq": freq})
+    work = partial(_backtest, model, schedule | {"step": step, "all_horizons": all_horizons, "freq": freq})
     results, errors = for_each(work, series, n_jobs, progress, "Backtesting")
     warn_of(errors, len(series))
     return PanelBacktest(results, errors, model, n_jobs, progress)

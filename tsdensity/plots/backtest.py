@@ -10,7 +10,9 @@ from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import check_count
 from tsdensity.evaluation.arguments import lower_tail
 from tsdensity.evaluation.comparison import loss_differences
+from tsdensity.evaluation.outcomes import stride
 from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.traffic_light import BASEL_DAYS
 from tsdensity.evaluation.verdicts import percent
 from tsdensity.plots.style import (
     GREY,
@@ -35,11 +37,12 @@ if TYPE_CHECKING:
 
 _MOST_BINS = _MOST_LAGS = 1000
 _CHANCE = "95% by chance"
+_ZONES = {"green": "#009E73", "yellow": "#F0C800", "red": "#D52B00", "undefined": GREY}
 
 
 def _with_gaps(record: Backtest, values: pd.Series) -> Floats:
-    """A value for each step from the first target to the last, NaN where there was no forecast."""
-    rows = record.positions - record.positions[0]
+    """A value for each origin that was due from the first to the last, NaN where there was no forecast."""
+    rows = (record.positions - record.positions[0]) // stride(record.positions)
     full = np.full(rows[-1] + 1, np.nan)
     full[rows] = values
     return full
@@ -52,7 +55,7 @@ def plot_pit(record: Backtest, ax: "Axes | None" = None, bins: int | None = None
     """
     from scipy.stats import binom
 
-    apart = -(-len(record) // record.horizon)
+    apart = -(-len(record) // record.overlap)
     bins = (20 if apart >= 1000 else 10 if apart >= 50 else 5) if bins is None else bins
     heights, edges = np.histogram(record.pit(), check_count("bins", bins, _MOST_BINS, least=2), (0, 1), density=True)
     ax, (low, high) = new_axes(ax), np.multiply(binom.interval(0.95, apart, 1 / bins), bins / apart)
@@ -72,7 +75,7 @@ def plot_autocorrelations(record: Backtest, ax: "Axes | None" = None, lags: int 
     """
     from statsmodels.tsa.stattools import acf
 
-    scores, horizon = _with_gaps(record, record.normal_scores()), record.horizon
+    scores, horizon = _with_gaps(record, record.normal_scores()), record.overlap
     lags = min(19 + horizon, len(scores) // 2) if lags is None else check_count("lags", lags, _MOST_LAGS)
     ax, steps, widening = new_axes(ax), np.arange(1, min(lags, len(scores) - 1) + 1), 1.0
     for k, (name, values) in enumerate({"Normal scores": scores, "Their squares": scores**2}.items()):
@@ -92,19 +95,39 @@ def plot_autocorrelations(record: Backtest, ax: "Axes | None" = None, lags: int 
 def plot_risk(record: Backtest, ax: "Axes | None" = None, level: float = 0.01) -> "Axes":
     """The outcomes, the value at risk and its hits. A level above 0.5 means the upper tail."""
     risk, hits, (sign, chance) = record.value_at_risk(level), record.hits(level).to_numpy(), lower_tail(level)
-    ax, targets = new_axes(ax, WIDE), record.positions + record.horizon
-    x, axis = place(ax, record.history.index[targets[0] : targets[-1] + 1])
+    ax, targets, spacing = new_axes(ax, WIDE), record.positions + record.horizon, stride(record.positions)
+    x, axis = place(ax, record.history.index[targets[0] : targets[-1] + 1 : spacing])
     width = 1.0 if len(record) < 1000 else 0.6
     draw_series(ax, x, _with_gaps(record, record.observed), color="#B0B0B0", linewidth=width, label="Outcome")
     draw_series(ax, x, _with_gaps(record, risk), color=PALETTE[0], linewidth=width + 0.2, label="Value at risk")
     marks: dict[str, Any] = {"markersize": 7 if hits.sum() < 200 else 4, "mew": 0.4, "mec": ax.get_facecolor()}
-    at, outcomes = x[targets - targets[0]][hits], record.observed.to_numpy()[hits]
+    at, outcomes = x[(targets - targets[0]) // spacing][hits], record.observed.to_numpy()[hits]
     ax.plot(
         at, outcomes, "v" if sign > 0 else "^", color=PALETTE[1], label="Hit", rasterized=hits.sum() > 5000, **marks
     )
     count = f"{hits.sum():,} hit{'s' * int(hits.sum() != 1)}, against {chance * len(record):,.1f} expected"
     summed = f", summed over {record.horizon:,} steps" * (record.schedule.cumulative and record.horizon > 1)
     label(ax, f"{percent(level)} value at risk: {count}", axis, name_of(record.history.name, "Value") + summed)
+    legend(ax, below=True)
+    return ax
+
+
+def plot_traffic_light(
+    record: Backtest, ax: "Axes | None" = None, level: float = 0.01, days: int = BASEL_DAYS
+) -> "Axes":
+    """The number of hits among the latest forecasts through time, filled in the colour of its Basel zone."""
+    lights, ax = record.rolling_traffic_light(level, days), new_axes(ax, WIDE)
+    x, axis = place(ax, lights.index)
+    ax.step(x, lights["hits"], where="post", color=ink(), linewidth=1)
+    # The band below zero shows the zone where there is no hit.
+    bottom = -0.05 * max(lights["hits"].max(), 1)
+    for zone, colour in _ZONES.items():
+        if (inside := (lights["zone"] == zone).to_numpy()).any():
+            until_next = inside | np.append(False, inside[:-1])
+            heights = np.where(inside, lights["hits"], bottom)
+            style: dict[str, Any] = {"step": "post", "color": colour, "alpha": 0.6, "linewidth": 0}
+            ax.fill_between(x, bottom, heights, until_next.tolist(), label=zone.capitalize(), **style)
+    label(ax, f"Traffic light at {percent(level)}", axis, f"Hits in the last {lights['days'].max():,} forecasts")
     legend(ax, below=True)
     return ax
 

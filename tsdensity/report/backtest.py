@@ -6,16 +6,16 @@ from functools import partial
 import pandas as pd
 
 from tsdensity import plots
-from tsdensity.evaluation.comparison import compare, comparison_findings
+from tsdensity.evaluation.comparison import compare, comparison_findings, shown_comparison
 from tsdensity.evaluation.record import Backtest
-from tsdensity.evaluation.verdicts import percent, shown_tests
+from tsdensity.evaluation.verdicts import percent
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
 from tsdensity.report.page import HALF, Html, Page, Tone, facts, paragraph, picture, points, table
 
 _SIGNIFICANCE = 0.05
 _FIRST_FINDINGS = 3
-_FIGURES = ("statistic", "pvalue", "holm_pvalue")
+_FIGURES = ("statistic", "pvalue", "holm_pvalue", "mcs_pvalue")
 
 
 def _verdict(name: str, tests: pd.DataFrame) -> tuple[str, Tone]:
@@ -43,6 +43,13 @@ def _risk(record: Backtest, level: float) -> Html:
     return picture(on_axes(partial(record.plot_risk, level=level), WIDE), caption)
 
 
+def _traffic_light(record: Backtest) -> list[Html]:
+    if record.traffic_light().zone == "undefined":
+        return []
+    caption = "The Basel zone as it stood on each day. A correct model is yellow up to about a tenth of the time."
+    return [picture(on_axes(record.plot_traffic_light, WIDE), caption)]
+
+
 def backtest_page(name: str, backtests: Mapping[str, Backtest], levels: Sequence[float], score: str) -> Page:
     """The verdict on the backtest called `name`, then the evidence. Any other `backtests` are its rivals."""
     record, levels = backtests[name], list(dict.fromkeys(levels))
@@ -56,7 +63,7 @@ def backtest_page(name: str, backtests: Mapping[str, Backtest], levels: Sequence
         reasons += comparison_findings(ranks)
         lead = partial(plots.plot_score_differences, backtests, score=score, reference=name, level=levels[0])
         rivalry = [
-            table(shown_tests(ranks.drop(columns=["n", "note"])).rename_axis("model"), numbers=_FIGURES),
+            table(shown_comparison(ranks).rename_axis("model"), numbers=_FIGURES),
             picture(on_axes(lead, WIDE), f"Each rival's loss less that of {name}, summed through time."),
         ]
     scores = summary.tables[0].set_axis(["mean"], axis=1).rename_axis("score")
@@ -66,6 +73,8 @@ def backtest_page(name: str, backtests: Mapping[str, Backtest], levels: Sequence
         "Against the baselines": rivalry,
         "Calibration": _calibration(record),
         "Value at risk": [_risk(record, level) for level in levels],
+        "Traffic light": _traffic_light(record),
+        "By horizon": [table(record.scores_by_horizon(levels[0]))] if record.schedule.all_horizons else [],
         "Tests": [table(summary.tables[1].rename_axis("test"), is_failed, _FIGURES)],
         "Scores": [paragraph("Lower is better, except that coverage should be near its level."), table(scores)],
     }

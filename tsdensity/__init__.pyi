@@ -18,6 +18,7 @@ from .distributions.predictive import Predictive
 from .evaluation.backtesting import backtest
 from .evaluation.calibration import pit_test
 from .evaluation.comparison import compare, diebold_mariano
+from .evaluation.confidence_set import model_confidence_set
 from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
 from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
@@ -29,7 +30,14 @@ from .kde.selectors.pilot import PilotPlugIn
 from .kde.selectors.plugin import PlugIn
 from .kde.selectors.power_law import PowerLaw
 from .models.base import Fit, Model
-from .models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+from .models.baselines import (
+    HAR,
+    FilteredHistoricalSimulation,
+    GaussianAR,
+    HistoricalSimulation,
+    RiskMetrics,
+    SeasonalNaive,
+)
 from .models.members.models import (
     FilteredDensity,
     LevelDensity,
@@ -49,6 +57,7 @@ from .theory.studies.study import Study
 from .transforms import differences, returns
 
 __all__ = [
+    "HAR",
     "AutoDensity",
     "Backtest",
     "Bandwidth",
@@ -59,6 +68,7 @@ __all__ = [
     "FailedFitWarning",
     "FailedSeriesWarning",
     "FilteredDensity",
+    "FilteredHistoricalSimulation",
     "Fit",
     "GaussianAR",
     "HistoricalSimulation",
@@ -78,6 +88,7 @@ __all__ = [
     "RandomWalkDensity",
     "RefitWarning",
     "RiskMetrics",
+    "SeasonalNaive",
     "ShearedDensity",
     "SparseStateWarning",
     "Study",
@@ -98,6 +109,7 @@ __all__ = [
     "forecast_panel",
     "interval_score",
     "load",
+    "model_confidence_set",
     "monte_carlo",
     "pinball_loss",
     "pit_test",

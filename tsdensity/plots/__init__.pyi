@@ -4,6 +4,7 @@ from .backtest import (
     plot_pit,
     plot_risk,
     plot_score_differences,
+    plot_traffic_light,
 )
 from .densities import plot_densities, plot_regions, plot_stacked
 from .fan import plot_fan
@@ -28,6 +29,7 @@ __all__ = [
     "plot_score_differences",
     "plot_stacked",
     "plot_study",
+    "plot_traffic_light",
     "plot_transition_regions",
     "plot_transitions",
     "plot_volatility",

@@ -5,6 +5,7 @@ the fields or their meaning is a new `VERSION`, and the older versions must stil
 """
 
 from tsdensity.distributions.bounds import Bounds
+from tsdensity.io.saved.backtests import BACKTEST
 from tsdensity.io.saved.kind import record
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.base import Selection
@@ -14,10 +15,20 @@ from tsdensity.kde.selectors.plugin import PlugIn
 from tsdensity.kde.selectors.power_law import PowerLaw
 from tsdensity.kde.transitions import Transitions
 from tsdensity.models import mean, volatility
-from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+from tsdensity.models.baselines import (
+    HAR,
+    FilteredHistoricalSimulation,
+    GaussianAR,
+    HistoricalSimulation,
+    RiskMetrics,
+    SeasonalNaive,
+)
 from tsdensity.models.baselines.autoregression import AutoregressionFit
+from tsdensity.models.baselines.filtered_historical import FilteredHistoricalFit
+from tsdensity.models.baselines.har import HARFit
 from tsdensity.models.baselines.historical import HistoricalFit
 from tsdensity.models.baselines.riskmetrics import RiskMetricsFit
+from tsdensity.models.baselines.seasonal_naive import SeasonalNaiveFit
 from tsdensity.models.conditional import PairsFit
 from tsdensity.models.members import models as members
 from tsdensity.models.pool.auto import AutoDensity
@@ -35,6 +46,12 @@ RECORDS = {
     "fit.autoregression": record(AutoregressionFit, "history intercept slopes scale"),
     "fit.historical": record(HistoricalFit, "history window bandwidth"),
     "fit.riskmetrics": record(RiskMetricsFit, "history decay mean first_variance"),
+    "fit.filtered_historical": record(
+        FilteredHistoricalFit, "history mean omega alpha gamma beta first_variance residuals"
+    ),
+    "fit.har": record(HARFit, "history lags intercept slopes scale floor"),
+    "fit.seasonal_naive": record(SeasonalNaiveFit, "history period scale"),
+    "backtest": BACKTEST,
     "history": record(History, "values index name calendar exog exog_names skipped known known_names known_levels"),
     "pairs": record(Transitions, "y z time"),
     "bounds": record(Bounds, "lower upper"),
@@ -61,6 +78,9 @@ RECORDS = {
     "model.autoregression": record(GaussianAR, "lags"),
     "model.historical": record(HistoricalSimulation, "window"),
     "model.riskmetrics": record(RiskMetrics, "decay mean"),
+    "model.filtered_historical": record(FilteredHistoricalSimulation, "window"),
+    "model.har": record(HAR, "lags log"),
+    "model.seasonal_naive": record(SeasonalNaive, "period"),
     "mean.autoregression": record(mean.Autoregression, "max_order slow_means"),
     "mean.constant": record(mean.ConstantMean, ""),
     "mean.zero": record(mean.ZeroMean, ""),

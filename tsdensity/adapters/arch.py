@@ -165,7 +165,7 @@ class ArchFit(BaselineFit):
 
     @cached_property
     def _filtered(self) -> tuple[Floats, Floats]:
-        """The mean and the standard deviation of each value and of the next; NaN for those that arch holds back.
+        """The mean and the standard deviation of each value and of the next. The latter is NaN where arch holds back.
 
         arch bounds each variance by figures from the whole series. Here they come from no later value.
         """
@@ -178,7 +178,8 @@ class ArchFit(BaselineFit):
         sigma2[is_used] = volatility.compute_variance(
             np.array(self._own(volatility)), resids, np.zeros(len(resids)), self.backcast, bounds
         )
-        return self.centre + self.unit * (values - fixed.resid), self.unit * np.sqrt(sigma2)
+        means = fixed.model.regressors @ self.params.to_numpy()[: fixed.model.num_params]
+        return self.centre + self.unit * means, self.unit * np.sqrt(sigma2)
 
     def _one_step(self, origins: Ints) -> Distribution:
         return LocationScale(self._errors, *(column[self._seen(origins), None] for column in self._filtered))

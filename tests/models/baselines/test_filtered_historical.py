@@ -17,6 +17,12 @@ def test_the_filter_is_archs_gjr_and_the_errors_are_its_residuals():
     assert_allclose(fit.forecast().quantile(levels).iloc[0], expected, atol=0.04 * volatility)
 
 
+def test_a_record_outcome_does_not_decide_the_log_score():
+    fit = tsd.FilteredHistoricalSimulation().fit(X)
+    forecast = fit.forecast()
+    assert forecast.logpdf(1.5 * fit.residuals.min() * forecast.std()).item() > -20
+
+
 def test_a_fall_raises_the_variance_by_the_recursion():
     fit = tsd.FilteredHistoricalSimulation(window=500).fit(X)
     before, after = (each.forecast().var().item() / fit.residuals.var() for each in (fit, fit.append([fit.mean - 9])))

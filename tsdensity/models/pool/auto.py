@@ -22,9 +22,9 @@ from tsdensity.models.members.models import (
     ShearedDensity,
     TrendDensity,
 )
-from tsdensity.models.members.preparation import first_row
+from tsdensity.models.members.preparing import first_row
 from tsdensity.models.members.specification import Specification
-from tsdensity.models.members.support import Atom, Support
+from tsdensity.models.members.support import STEPPED, Atom, Support
 from tsdensity.models.pool.constant import ConstantFit
 from tsdensity.models.pool.fit import PoolFit
 from tsdensity.models.pool.models import estimate_pool
@@ -36,8 +36,8 @@ _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 60, 100
 _WANDERING = 0.3
 """Where changes are this small beside the level's spread, a member that cannot extrapolate is of no use."""
 
-_STEPPED = 0.5
-"""A series that stays as it was on more than this share of its steps is a random walk in steps."""
+_REGRESSION_BONUS, _HALF_BONUS_AT = 3, 200
+"""A long sample lets an autoregression mimic the smoothers, so its prior weight grows by so much, and half by then."""
 
 _LOG_WORTHY = 1.5
 """Below this ratio of the largest value to the smallest, the log scale is nearly the plain one."""
@@ -49,16 +49,25 @@ def candidates(values: Floats, mean: str) -> dict[Member, float]:
     changes = changes[~np.isnan(changes)]
     if mean != "auto":
         return {FilteredDensity(mean=mean): 1.0}  # type: ignore[arg-type]
-    if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > _STEPPED:
+    if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > STEPPED:
         return {RandomWalkDensity(drift=False): 1.0}
-    wanders = robust_scale(changes) < _WANDERING * robust_scale(observed)
-    kinds: dict[type[Member], float] = {FilteredDensity: 1, LevelDensity: 1, TrendDensity: 1, RandomWalkDensity: 1}
-    if len(changes) >= _FEWEST_FOR_STATES:
-        kinds |= {ShearedDensity: 1} | ({} if wanders else {PlainDensity: 1})
-    if len(changes) >= _FEWEST_FOR_LINES and not wanders:
-        kinds[LocalLinearDensity] = 1
+    count, wanders = len(changes), robust_scale(changes) < _WANDERING * robust_scale(observed)
+    is_short, regression = count < _FEWEST_FOR_STATES, 1 + _REGRESSION_BONUS * count / (count + _HALF_BONUS_AT)
     scales = (False, True) if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min() else (False,)
-    return {kind(log=log): weight for log in scales for kind, weight in kinds.items()}
+    priors: dict[Member, float] = {}
+    for log in scales:
+        priors |= {FilteredDensity(log=log): regression, LevelDensity(log=log): 1, TrendDensity(log=log): 1}
+        if not is_short:
+            priors[ShearedDensity(log=log)] = regression
+        # A few noisy values make the upper tail of a random walk in logarithms absurd.
+        if (is_short and not log) or (wanders and not is_short):
+            priors[RandomWalkDensity(log=log)] = 1
+    # These two depend little on the scale, so one serves.
+    if not (wanders or is_short):
+        priors[PlainDensity(log=scales[-1])] = 1
+    if not wanders and count >= _FEWEST_FOR_LINES:
+        priors[LocalLinearDensity(log=scales[-1])] = 1
+    return priors
 
 
 @dataclass(frozen=True, kw_only=True)

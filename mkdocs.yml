@@ -26,4 +26,4 @@ nav:
       - moving.md
   - Data: [input-files.md, time.md, datasets.md, command-line.md]
   - Methods: [auto.md, kernel.md, inference.md, theory.md, monte-carlo.md]
-  - Reference: [api.md, benchmarks.md, architecture.md, changelog.md]
+  - Reference: [api.md, benchmarks.md, size-and-power.md, architecture.md, changelog.md]

@@ -58,7 +58,7 @@ def test_fractions_and_percent_give_the_same_forecast():
 @pytest.mark.parametrize("weights", [None, [1, 1]])
 def test_it_joins_a_pool(weights):
     alone = ArchModel().fit(X).forecast(3).std()
-    pooled = tsd.Pool([ArchModel(), ArchModel("bootstrap")], weights).fit(X).forecast(3).std()
+    pooled = tsd.Pool([ArchModel(), tsd.FilteredDensity()], weights).fit(X).forecast(3).std()
     assert_allclose(pooled, alone, rtol=0.2)
 
 

@@ -10,6 +10,7 @@ from scipy import stats
 import tsdensity as tsd
 from tests.benchmarks.measure import print_table
 from tests.benchmarks.size_and_power import CASES, REPLICATIONS, REPLICATIONS_FOR_POWER
+from tsdensity.evaluation.acerbi_szekely import _simulated, _tail_ratios
 
 EQUALS, SETS = 4, 400
 
@@ -29,6 +30,16 @@ def rates(case, replications):
     return pd.DataFrame([events(draw(rng), horizon) for _ in range(replications)]).mean()
 
 
+def sizes(replications=20_000, count=1000, p=0.025):
+    """Correct records share one null distribution, so many can be judged at once against its 5% points."""
+    record = tsd.Backtest.from_forecasts(tsd.Predictive.from_scipy(stats.norm(), range(count)), np.zeros(count))
+    null_sums, null_hits = _simulated(_tail_ratios(record._measures, p), p)
+    y, quantile = np.random.default_rng(0).standard_normal((replications, count)), stats.norm.ppf(p)
+    sums, hits = (y * (y < quantile)).sum(axis=1) * -p / stats.norm.pdf(quantile), (y < quantile).sum(axis=1)
+    rejected = {"z1": sums / hits > np.quantile(null_sums / null_hits, 0.95), "z2": sums > np.quantile(null_sums, 0.95)}
+    return pd.DataFrame(rejected).mean().to_frame("Correct")
+
+
 def exclusions(case, replications):
     """Among equally good forecasts of independent series and one that is biased, who leaves the 90% set."""
     (draw, horizon), rng, found = CASES[case], np.random.default_rng(0), []
@@ -46,4 +57,5 @@ def show(table):
 
 if __name__ == "__main__":
     show(pd.DataFrame({case: rates(case, REPLICATIONS.get(case, REPLICATIONS_FOR_POWER) // 2) for case in CASES}))
+    show(sizes())
     show(pd.DataFrame({case: exclusions(case, SETS) for case in REPLICATIONS}))

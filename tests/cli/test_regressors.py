@@ -62,7 +62,7 @@ def test_a_backtest_with_exog_keeps_its_baselines():
     options = "--model kernel --exog heat --start 150 --table"
     expected = tsd.backtest(KERNEL, PAST["sales"], start=150, exog=PAST["heat"])
     assert_allclose(table("backtest", SHOP, f"{options} forecasts")["q0.5"], expected.to_frame([0.5])["q0.5"])
-    assert len(table("backtest", SHOP, f"{options} comparison")) == 4
+    assert set(table("backtest", SHOP, f"{options} comparison")["model"]) == {"kernel", "historical", "gaussian_ar"}
 
 
 def test_each_series_of_a_long_table_has_its_own_regressors():

@@ -32,6 +32,8 @@ def test_numbered_rows_take_the_other_sides_labels():
     numbered = tsd.Predictive.from_scipy(stats.norm(), range(200))
     for pair in ((numbered, X), (NORMAL, X.to_numpy()), (NORMAL, X.reset_index(drop=True))):
         assert tsd.Backtest.from_forecasts(*pair).observed.to_dict() == X.to_dict()
+    later = X.set_axis(range(100, 300))
+    assert tsd.Backtest.from_forecasts(numbered, later).observed.equals(later)
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,12 @@ def test_a_step_keeps_every_so_many_origins_of_the_same_fits(model, horizon, ste
     assert ("sets" in some.calibration().loc["uniformity", "note"]) == (overlap > 1)
 
 
+def test_a_panel_passes_the_options_on():
+    settings = {"horizon": 2, "step": 9, "all_horizons": True}
+    found = tsd.backtest_panel({"x": X}, model=tsd.GaussianAR(1), **settings)["x"]
+    assert found.scores_by_horizon().equals(tsd.backtest(tsd.GaussianAR(1), X, **settings).scores_by_horizon())
+
+
 def test_a_slice_keeps_its_pits_and_is_judged_alone():
     whole = tsd.backtest(Fixed(zero=0.2), X, 2)
     part = whole.loc["2008"]

@@ -29,9 +29,9 @@ def matched(forecasts: Any, observed: Any) -> tuple[History, Ints, Ints]:
     observed = one_column(observed)
     values, labels = as_values(observed, "observed"), forecasts.index
     index = observed.index if isinstance(observed, pd.Series) else None
-    # Rows that are only numbered cannot be matched with dates, on either side.
+    # Rows that are only numbered from 0, on either side, go by position unless every forecast finds its number.
     is_numbered = [each is None or each.equals(pd.RangeIndex(len(each))) for each in (labels, index)]
-    if index is None or (any(is_numbered) and (labels.dtype.kind == "i") != (index.dtype.kind == "i")):
+    if index is None or (any(is_numbered) and not labels.isin(index).all()):
         if len(values) != len(labels):
             raise InputError(
                 f"observed has {len(values):,} values for {len(labels):,} forecasts. Give one for each, or label both "

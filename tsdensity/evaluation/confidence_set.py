@@ -41,7 +41,7 @@ def _pvalues(losses: Floats, block: int, rng: np.random.Generator) -> Floats:
         worst = statistics[pairs].max(axis=1)
         for rows in chunks(_RESAMPLES, len(left) ** 2):
             ranges = ((some[rows, :, None] - some[rows, None]) * weights[pairs]).max(axis=(1, 2))
-            beyond += np.count_nonzero(ranges >= worst.max())
+            beyond += int(np.count_nonzero(ranges >= worst.max()))
         highest = pvalues[left[worst.argmax()]] = max(highest, beyond / _RESAMPLES)
         left = np.delete(left, worst.argmax())
     return pvalues

@@ -22,6 +22,9 @@ MODELS = {
     "unlike pool": tsd.Pool([tsd.GaussianAR(), tsd.LevelDensity(), tsd.RiskMetrics()]),
     "linear pool": tsd.Pool([tsd.TransitionDensity(), tsd.FilteredDensity()], weights=[1, 2]),
     "historical": tsd.HistoricalSimulation(),
+    "filtered historical": tsd.FilteredHistoricalSimulation(),
+    "har": tsd.HAR(),
+    "seasonal naive": tsd.SeasonalNaive(),
     "gaussian ar": tsd.GaussianAR(),
     "riskmetrics": tsd.RiskMetrics(),
 }

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 import tsdensity as tsd
+from tests.test_docs import BLOCK
 from tsdensity.plots.files import on_axes, render
 from tsdensity.plots.style import USUAL, WIDE, new_grid
 
@@ -55,6 +56,13 @@ def volatility(figure):
     side_by_side(figure, partial(tsd.plots.plot_volatility, fit), partial(tsd.plots.plot_news_impact, fit))
 
 
+def effects(figure):
+    names = {}
+    for block in BLOCK.findall((FOLDER.parent / "tasks" / "sales.md").read_text("utf-8"))[:2]:
+        exec(block, names)
+    on_axes(names["fit"].plot_effects, USUAL)(figure)
+
+
 def backtest(figure):
     models = {"riskmetrics": tsd.RiskMetrics(), "historical": tsd.HistoricalSimulation(), "ar": tsd.GaussianAR()}
     records = {name: tsd.backtest(model, oil()["2007":]) for name, model in models.items()}
@@ -65,7 +73,7 @@ def of_study(kind, figure):
     on_axes(getattr(study(), f"plot_{kind}"), USUAL)(figure)
 
 
-DRAWINGS = {draw.__name__: draw for draw in (fan, densities, transitions, band, volatility, backtest)} | {
+DRAWINGS = {draw.__name__: draw for draw in (fan, densities, transitions, band, volatility, effects, backtest)} | {
     f"study-{kind}": partial(of_study, kind) for kind in ("bias", "variance", "qq", "coverage")
 }
 

@@ -29,10 +29,10 @@ def _sizes(fit: Any, ax: "Axes", series: str) -> "Axes":
     sizes = fit.effect_sizes()
     lowest, highest = np.minimum(sizes["lowest"].to_numpy(), 0), np.maximum(sizes["highest"].to_numpy(), 0)
     rows = np.argsort(highest - lowest)[-_MOST_BARS:]
+    ax.use_sticky_edges = False
     ax.barh(np.arange(len(rows)), (highest - lowest)[rows], left=lowest[rows], color=PALETTE[0], height=0.6)
     ax.set_yticks(np.arange(len(rows)), [name_of(name) for name in sizes.index[rows]])
     ax.axvline(0, color=GREY, linewidth=1)
-    ax.use_sticky_edges = False
     title = "No effects were found" if sizes.empty else "Effects" if len(rows) == len(sizes) else "The largest effects"
     label(ax, title, f"Change in {series}, at its latest level", "")
     return ax

@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.estimation import evidence
 from tsdensity.models.effects.terms import Cycle, Steps
-from tsdensity.models.effects.whitening import local_sizes
+from tsdensity.models.effects.whitening import Whitener, local_sizes
 from tsdensity.series.calendars.base import DAY, WEEK
 
 MOST_SEASONS = 2
@@ -18,7 +18,10 @@ LEAST_CYCLES = 1.5
 _USUAL_PERIODS = (4, 7, 12, 24, 48, 52.18, 96, 168, 288, 336, 365.25)
 """What calendars give rise to. Without dates these need less evidence than a period found by search."""
 
-_MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 5.0
+_WEEKS = (168, 336)
+"""These are usual only beside their days."""
+
+_MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 4.0
 """Log Bayes factors. Most monthly series are seasonal. Noise passes the second about once in fifty times."""
 
 _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
@@ -103,18 +106,21 @@ def _shortlist(residuals: Floats) -> set[float]:
         if count >= 2 * period and (repeats or np.interp(1 / period, frequencies, power) > _USUAL_POWER):
             periods.add(period)
     line = int(np.where((frequencies > 4 / count) & (frequencies < 1 / 3), power, 0).argmax())
-    if line and power[line] > np.log(count) + 3 and all(abs(1 / p - frequencies[line]) > 0.3 / count for p in periods):
+    if line and power[line] > np.log(count) + 3 and all(abs(1 / p - frequencies[line]) > 1.5 / count for p in periods):
         periods.add(round(float(1 / frequencies[line]), 2))
     return periods
 
 
 def _flattened(values: Floats) -> Floats:
-    """Standardised changes, zero at gaps, with their spectrum divided by its running median.
+    """Standardised AR(1) residuals, zero at gaps, with their spectrum divided by its running median.
 
     A line then stands out only if it is narrower than any peak that the series' own dynamics can make.
     """
-    changes = np.nan_to_num(np.diff(values, prepend=np.nan))
-    spectrum = fft.rfft(np.clip(changes / local_sizes(changes), -_CLIPPED_AT, _CLIPPED_AT))
+    observed, residuals = ~np.isnan(values), np.zeros(len(values))
+    weights = local_sizes(np.diff(values[observed], prepend=values[observed][1])) ** -2.0
+    errors = Whitener.of(values[observed], weights, 1, thetas=(1.0,)).innovations(values[observed], weights)
+    residuals[observed] = np.clip(errors / local_sizes(errors), -_CLIPPED_AT, _CLIPPED_AT)
+    spectrum = fft.rfft(residuals)
     spectrum[0] = 0
     flat = fft.irfft(spectrum / (median_filter(np.abs(spectrum), _SMOOTHED_OVER) + 1e-9), len(values))
     return flat / (flat.std() + 1e-300)
@@ -126,12 +132,13 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
         return []
     residuals = _flattened(values)
     # A search over all periods finds a chance one about n times as easily, and its phase is less sure to hold.
-    hurdles = {
-        p: _UNDATED_HURDLE + (p not in _USUAL_PERIODS) * 2 * np.log(len(values)) for p in sorted(_shortlist(residuals))
-    }
-    cycles = [_cycle("steps", period, hurdle, []) for period, hurdle in hurdles.items()]
-    merits = {cycle: _merit(cycle, steps, residuals)[0] for cycle in cycles}
-    cycles = sorted((cycle for cycle in cycles if merits[cycle] > 0), key=merits.__getitem__, reverse=True)
+    searched, merits = _UNDATED_HURDLE + 2 * np.log(len(values)), dict[Cycle, float]()
+    for period in sorted(_shortlist(residuals)):
+        has_days = any(7 * cycle.period == period and merit > 0 for cycle, merit in merits.items())
+        is_usual = period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
+        cycle = _cycle("steps", period, _UNDATED_HURDLE if is_usual else searched, [])
+        merits[cycle] = _merit(cycle, steps, residuals)[0]
+    cycles = sorted((cycle for cycle in merits if merits[cycle] > 0), key=merits.__getitem__, reverse=True)
     if not cycles:
         return []
     # A week's harmonics can mimic its days, so the best divisor also gets to go first.
@@ -140,7 +147,7 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
         (_with_second(first, cycles, steps, residuals) for first in (cycles[0], *divisors[:1])), key=itemgetter(0)
     )
     chosen.sort(key=lambda cycle: cycle.period)
-    return [_cycle("steps", cycle.period, cycle.hurdle, chosen[:number]) for number, cycle in enumerate(chosen)]
+    return [_cycle("steps", cycle.period, _HURDLE, chosen[:number]) for number, cycle in enumerate(chosen)]
 
 
 def _merit(cycle: Cycle, steps: Steps, residuals: Floats) -> tuple[float, Floats]:

@@ -14,7 +14,7 @@ _HEADROOM = 2
 _SHIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 30.0)
 """What may be added to a series before its logarithm is taken, as shares of its median. The last is all but linear."""
 
-_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 2.0, 0.01
+_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 2.0, 0.06
 """In log likelihood: what a shift must gain in all, and then for each value, since growth is usually geometric."""
 
 _FEWEST = 10

@@ -33,6 +33,9 @@ from tsdensity.series.history import History
 _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 60, 100
 """Transitions. With fewer, a member that leans on the state can learn too little of it."""
 
+_LONG = 1000
+"""Transitions. A series that has not wandered in so many has no trend worth a member."""
+
 _WANDERING = 0.3
 """Where changes are this small beside the level's spread, a member that cannot extrapolate is of no use."""
 
@@ -56,7 +59,9 @@ def candidates(values: Floats, mean: str) -> dict[Member, float]:
     scales = (False, True) if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min() else (False,)
     priors: dict[Member, float] = {}
     for log in scales:
-        priors |= {FilteredDensity(log=log): regression, LevelDensity(log=log): 1, TrendDensity(log=log): 1}
+        priors |= {FilteredDensity(log=log): regression, LevelDensity(log=log): 1}
+        if wanders or count < _LONG:
+            priors[TrendDensity(log=log)] = 1
         if not is_short:
             priors[ShearedDensity(log=log)] = regression
         # A few noisy values make the upper tail of a random walk in logarithms absurd.

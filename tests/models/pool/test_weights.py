@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -60,7 +62,7 @@ class Memoriser:
     """Knows the value after every one that it was fitted on, and nothing else."""
 
     def fit(self, x):
-        return MemoriserFit(dict(zip(x[:-1], x[1:], strict=True)), x.iloc[-1])
+        return MemoriserFit(dict(pairwise(x)), x.iloc[-1])
 
 
 class MemoriserFit:

@@ -97,6 +97,10 @@ class ResidualKDE:
         binned_weights(here, there, rates, ages, spans, places.astype(np.int64), places % 1, self.fallback, masses)
         return masses[:, :count], masses[:, count + 1]
 
+    def means(self, past: Transitions, states: Floats, origins: Ints) -> Floats:
+        masses = self.masses(past, states, origins)[0]
+        return (1 - self.tail_weight) * masses @ self._nodes / masses.sum(axis=1)
+
     def quantiles(self, past: Transitions, states: Floats, origins: Ints) -> QuantileTable:
         """The residual's distribution for each state, from the transitions known at its origin."""
         masses, in_atom = self.masses(past, states, origins)

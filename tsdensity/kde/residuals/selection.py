@@ -7,10 +7,10 @@ from tsdensity._util.arrays import Floats
 from tsdensity.kde.residuals.density import TAIL_FREEDOM, ResidualKDE, single, widening
 from tsdensity.kde.residuals.sums import left_out_likelihood
 from tsdensity.kde.selectors.cross_validation.search import minimise
-from tsdensity.kde.transitions import Transitions, subsample
+from tsdensity.kde.transitions import Transitions
 
-_NEIGHBOURS, _SCORED = 1500, 600
-"""The criterion predicts so many of the latest residuals, from so many. Its cost is their product."""
+_LATEST = 1500
+"""The criterion predicts so many of the latest residuals from one another. With fewer, the tails are learnt badly."""
 
 _GAP = 2
 """Neighbours in time, on each side, that are left out too: their states overlap."""
@@ -43,13 +43,13 @@ class Likelihood:
     """
 
     def __init__(self, residuals: Transitions, tail_weight: float) -> None:
-        latest = residuals.take(slice(-_NEIGHBOURS, None))
+        latest = residuals.take(slice(-_LATEST, None))
         in_atom, values = np.isnan(latest.y), np.nan_to_num(latest.y)
-        self.rows, self.span = subsample(len(latest), _SCORED), int(np.ptp(residuals.time)) + 1
+        self.count, self.span = len(latest), int(np.ptp(residuals.time)) + 1
         self.units = np.array([1 / len(latest), 1 / self.span, *np.ones(latest.z.shape[1])])
         self._values, self._widths, self._in_atom = single(values), single(widening(values)), single(in_atom * 1.0)
         self._states, self._times = single(latest.z), single(latest.time * 1.0 - latest.time[0])
-        self._backing = (tail_weight / (1 - tail_weight) * np.where(in_atom, 0.5, _tail_density(values)))[self.rows]
+        self._backing = tail_weight / (1 - tail_weight) * np.where(in_atom, 0.5, _tail_density(values))
         # A short sample needs more evidence for a variable.
         idle = np.clip(len(residuals) / 10_000, 0.02, 0.3)
         self._idle = np.array([np.inf, _IDLE_FORGETTING, *np.full(latest.z.shape[1], idle)])
@@ -57,10 +57,10 @@ class Likelihood:
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
         rates, widths = bandwidths[1:] ** -2.0, self._widths * np.float32(bandwidths[0])
         data = self._values, widths, self._in_atom, self._states, self._times, np.float32(_GAP)
-        sums = left_out_likelihood(*data, self.rows, self._backing, (rates * self.units).astype(np.float32))
+        sums = left_out_likelihood(*data, self._backing, (rates * self.units).astype(np.float32))
         by_rates = 1 / (self._idle + rates) - sums[2:] * self.units
         loss = np.log1p(rates / self._idle).sum() - sums[0]
-        return loss / len(self.rows), np.append(-sums[1], -2 * rates * by_rates) / len(self.rows)
+        return loss / self.count, np.append(-sums[1], -2 * rates * by_rates) / self.count
 
 
 def _rounded(values: Floats) -> Floats:
@@ -80,7 +80,7 @@ def select_residual_kde(residuals: Transitions, least_bandwidth: float) -> Resid
     likelihood = Likelihood(residuals, tail_weight)
     start = np.array([1.2 * rule, 1, 0.7, *np.full(variables, 1.25)])
     floor = np.array([least, 0.05, 0.25, *np.full(variables, 1 / 30)])
-    found = _rounded(minimise(likelihood, start, floor, len(likelihood.rows), tolerance=0.05).bandwidths)
+    found = _rounded(minimise(likelihood, start, floor, likelihood.count, tolerance=0.05).bandwidths)
     inverses = np.where(1 / found[1:] > _NO_INFLUENCE, 1 / found[1:], 0)
     fallback, forgetting = inverses[:2] ** 2 * likelihood.units[:2]
     # A floor of a fiftieth of one neighbour keeps the weights from vanishing together.

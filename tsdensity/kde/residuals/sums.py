@@ -75,19 +75,17 @@ def left_out_likelihood(
     states: Floats,
     times: Floats,
     gap: np.floating,
-    rows: Ints,
     backing: Floats,
     rates: Floats,
 ) -> Floats:
-    """Σ log(f̂₋ᵢ + backing) over `rows`, then its derivatives by the log of the widths and by each rate.
+    """Σ log(f̂₋ᵢ + backing) over all rows, then its derivatives by the log of the widths and by each rate.
 
     `rates` holds the fallback weight, the forgetting rate, and then the variables' rates.
     """
     count, fallback, forgetting = len(residuals), rates[0], rates[1]
     total, precisions = np.zeros(len(rates) + 2), _ONE / widths
     weights, kernels, squares = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
-    for place in range(len(rows)):
-        i = rows[place]
+    for i in range(count):
         time, residual, is_smooth = times[i], residuals[i], _ONE - in_atom[i]
         for j in range(count):
             weights[j] = forgetting * abs(times[j] - time)
@@ -111,11 +109,11 @@ def left_out_likelihood(
             flat_above += kept * kernels[j]
             flat_below += kept
         density = above / below
-        pull, by_age = 1 / (below * (density + backing[place])), _ZERO
+        pull, by_age = 1 / (below * (density + backing[i])), _ZERO
         for j in range(count):
             weights[j] *= kernels[j] - density
             by_age += weights[j] * abs(times[j] - time)
-        total[0] += np.log(density + backing[place])
+        total[0] += np.log(density + backing[i])
         total[1] += pull * stretch
         total[2] += pull * (flat_above - density * flat_below)
         total[3] -= pull * by_age

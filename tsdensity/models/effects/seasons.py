@@ -147,7 +147,9 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
         (_with_second(first, cycles, steps, residuals) for first in (cycles[0], *divisors[:1])), key=itemgetter(0)
     )
     chosen.sort(key=lambda cycle: cycle.period)
-    return [_cycle("steps", cycle.period, _HURDLE, chosen[:number]) for number, cycle in enumerate(chosen)]
+    # A period that was searched for must clear its hurdle again, against the series' own dynamics.
+    hurdles = [_HURDLE if cycle.hurdle == _UNDATED_HURDLE else cycle.hurdle for cycle in chosen]
+    return [_cycle("steps", cycle.period, hurdles[k], chosen[:k]) for k, cycle in enumerate(chosen)]
 
 
 def _merit(cycle: Cycle, steps: Steps, residuals: Floats) -> tuple[float, Floats]:

@@ -1,6 +1,6 @@
 """A member's estimates at some origins: the exact first step, and what its paths draw on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -75,11 +75,7 @@ class Forecaster:
     @cached_property
     def cells(self) -> Cells:
         model = self.estimates.residuals
-        cells = Cells.of(model.kde, self._past, int(self.rows[0]))
-        table = model.rescaled(cells.table, model.fitted_until)
-        if model.centred and model.kde.forgetting and not self.output.series.support.atom:
-            # The recent residuals' average says something of the next step, but must not become a lasting drift.
-            known = self._past.take(self._past.time <= self.rows[0])
-            recency = np.exp(model.kde.forgetting * (known.time - known.time[-1])) + model.kde.fallback
-            table = table._replace(quantiles=table.quantiles - model.unit * np.average(known.y, weights=recency))
-        return Cells(cells.inverse_bandwidths, cells.centres, table)
+        cells = Cells.of(
+            model.kde, self._past, int(self.rows[0]), model.centred and not self.output.series.support.atom
+        )
+        return replace(cells, table=model.rescaled(cells.table, model.fitted_until))

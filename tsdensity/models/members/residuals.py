@@ -28,6 +28,9 @@ _TINY = 1e-7
 _COINCIDENCE = 0.5
 """An exact pattern in few values may be chance. The least size is that of the changes, times this for each value."""
 
+_SCALE_ERROR = 0.04
+"""This share of the variance stays in any sample, for the error of the filtered scale."""
+
 _WIDEST_SHRUNK = 4
 """Kernels that are as wide as the residuals themselves stand for rounding, and are not shrunk away."""
 
@@ -135,7 +138,7 @@ def _with_kernels(model: ResidualModel, past: Transitions, least_bandwidth: floa
         state_centres=model.state_centres[used],
         state_scales=model.state_scales[used],
         kde=replace(kde, inverse_bandwidths=kde.inverse_bandwidths[used]),
-        unit=float(model.raw_unit * (1 + restored * added) ** -0.5),
+        unit=float(model.raw_unit * (1 + restored * max(added - _SCALE_ERROR, 0)) ** -0.5),
     )
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from tsdensity._util.arrays import Floats
 from tsdensity.kde.transitions import robust_scale
@@ -14,8 +15,14 @@ _HEADROOM = 2
 _SHIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 30.0)
 """What may be added to a series before its logarithm is taken, as shares of its median. The last is all but linear."""
 
-_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 2.0, 0.06
+_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 2.0, 0.01
 """In log likelihood: what a shift must gain in all, and then for each value, since growth is usually geometric."""
+
+_USUAL_SHARE = 0.97
+"""The likelihood leaves out the values above this quantile."""
+
+_WINDOW = 120
+"""The errors' scale is that of so many around. A price is volatile when it is low, which calls for no shift."""
 
 _FEWEST = 10
 """Fewer values cannot tell one shift from another."""
@@ -25,8 +32,11 @@ def _log_likelihood(values: Floats, transform: "Transform") -> float:
     """That of an AR(2) with Laplace errors on the transformed scale, with the Jacobian (Box and Cox, 1964)."""
     mapped = transform.forward(values)
     design = np.column_stack([np.ones(len(mapped) - 2), mapped[1:-1], mapped[:-2]])
-    errors = mapped[2:] - design @ np.linalg.lstsq(design, mapped[2:])[0]
-    return float(-len(errors) * np.log(np.abs(errors).mean() + 1e-9) - np.log(transform.slope(values[2:])).sum())
+    # One outbreak would otherwise decide.
+    usual = np.maximum(values[2:], values[1:-1]) <= np.quantile(values, _USUAL_SHARE)
+    errors = (mapped[2:] - design @ np.linalg.lstsq(design[usual], mapped[2:][usual])[0])[usual]
+    scales = uniform_filter1d(np.abs(errors), min(_WINDOW, 2 * len(errors))) + 1e-9
+    return float(-(np.log(scales * transform.slope(values[2:][usual])) + np.abs(errors) / scales).sum())
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 60, 100
 """Transitions. With fewer, a member that leans on the state can learn too little of it."""
 
 _LONG = 1000
-"""Transitions. A series that has not wandered in so many has no trend worth a member."""
+"""Transitions. So many settle the log scale's shift, which can make it the plain scale. And a series that has not
+wandered in so many needs no smoother beside the autoregressions."""
 
 _WANDERING = 0.3
 """Where changes are this small beside the level's spread, a member that cannot extrapolate is of no use."""
@@ -56,12 +57,14 @@ def candidates(values: Floats, mean: str) -> dict[Member, float]:
         return {RandomWalkDensity(drift=False): 1.0}
     count, wanders = len(changes), robust_scale(changes) < _WANDERING * robust_scale(observed)
     is_short, regression = count < _FEWEST_FOR_STATES, 1 + _REGRESSION_BONUS * count / (count + _HALF_BONUS_AT)
-    scales = (False, True) if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min() else (False,)
+    scales = [False]
+    if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min():
+        scales = [False, True] if count < _LONG else [True]
     priors: dict[Member, float] = {}
     for log in scales:
-        priors |= {FilteredDensity(log=log): regression, LevelDensity(log=log): 1}
+        priors[FilteredDensity(log=log)] = regression
         if wanders or count < _LONG:
-            priors[TrendDensity(log=log)] = 1
+            priors |= {LevelDensity(log=log): 1, TrendDensity(log=log): 1}
         if not is_short:
             priors[ShearedDensity(log=log)] = regression
         # A few noisy values make the upper tail of a random walk in logarithms absurd.

@@ -43,8 +43,8 @@ _HOPELESS = 10
 _LEARNING_RATE = 0.3
 """What an independent forecast's log loss is worth beside the Kullback-Leibler divergence from the prior."""
 
-_SPREAD_CENTRE, _SPREAD_SD = -0.02, 0.12
-"""The normal prior on the log of the spread's factor. An average errs a little less than its members expect to."""
+_SPREAD_CENTRE, _SPREAD_SD = -0.03, 0.12
+"""The normal prior on the log of the spread's factor. In short samples an average errs less than its members expect."""
 
 _NEGLIGIBLE = 0.03
 """This is taken off every weight, so that a member of no use costs no time."""
@@ -132,7 +132,7 @@ def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
     strength = _LEARNING_RATE * criterion.trust * criterion.count
 
     def spread_at(score: float) -> float:
-        return float(np.exp(_SPREAD_CENTRE + _SPREAD_SD * score))
+        return float(np.exp(_SPREAD_CENTRE * (1 - criterion.trust) + _SPREAD_SD * score))
 
     def objective(point: Floats) -> tuple[float, Floats]:
         logs, score = log_softmax(point[:-1]), point[-1]

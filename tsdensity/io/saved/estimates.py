@@ -10,8 +10,11 @@ from typing import Any
 from tsdensity._util.errors import RefitWarning, warn
 from tsdensity.kde.residuals import ResidualKDE
 from tsdensity.models.effects import special_days, terms
-from tsdensity.models.estimated import METHOD, EstimatedFit
+from tsdensity.models.estimated import METHOD
 from tsdensity.models.exog_dynamics import ExogDynamics
+from tsdensity.models.joint import copula, correlation, margin
+from tsdensity.models.joint.model import JointDensity, JointFit
+from tsdensity.models.joint.portfolio import Portfolio, PortfolioFit
 from tsdensity.models.mean import autoregression, constant, local_linear, signals, smoothing
 from tsdensity.models.members import events, filtering, paths, preparation, residuals, support, transform
 from tsdensity.models.members.fit import MemberFit
@@ -19,10 +22,11 @@ from tsdensity.models.pool.constant import ConstantFit
 from tsdensity.models.pool.fit import PoolFit
 from tsdensity.models.pool.weights import Schedule
 from tsdensity.models.regressors import Regressors
+from tsdensity.models.saveable import Saveable
 from tsdensity.models.volatility.components import ComponentFilter
 from tsdensity.series.history import History
 
-FITS = (MemberFit, PoolFit, ConstantFit)
+FITS = (MemberFit, PoolFit, ConstantFit, JointFit, PortfolioFit)
 CLASSES: dict[str, Any] = {
     cls.__name__: cls
     for cls in (
@@ -30,10 +34,15 @@ CLASSES: dict[str, Any] = {
         autoregression.RegressionFilter,
         ComponentFilter,
         constant.ConstantFilter,
+        copula.Copula,
+        correlation.CorrelationFilter,
+        correlation.Memory,
         events.EventReader,
         ExogDynamics,
         filtering.Filters,
+        History,
         local_linear.LocalLinearFilter,
+        margin.Margin,
         paths.Estimates,
         preparation.Preparation,
         Regressors,
@@ -61,7 +70,7 @@ def fields_of(value: Any) -> dict[str, Any]:
     return {name: getattr(value, name) for name in names}
 
 
-def restore(model: Any, history: History, sample_size: int, method: object, read: Callable[[], Any]) -> EstimatedFit:
+def restore(model: Any, history: History, sample_size: int, method: object, read: Callable[[], Any]) -> Saveable:
     """The fit that `read` gives, if this method made it; else a new one from the same sample."""
     if method == METHOD:
         return read()
@@ -70,4 +79,6 @@ def restore(model: Any, history: History, sample_size: int, method: object, read
         "and its forecasts differ somewhat. Save it again to load it at once.",
         RefitWarning,
     )
+    if isinstance(model, JointDensity | Portfolio):
+        return model.refit(history, sample_size)
     return dataclasses.replace(model.fit(history.window(0, sample_size)), history=history)

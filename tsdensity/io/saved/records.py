@@ -19,6 +19,8 @@ from tsdensity.models.baselines.autoregression import AutoregressionFit
 from tsdensity.models.baselines.historical import HistoricalFit
 from tsdensity.models.baselines.riskmetrics import RiskMetricsFit
 from tsdensity.models.conditional import PairsFit
+from tsdensity.models.joint.model import JointDensity
+from tsdensity.models.joint.portfolio import Portfolio
 from tsdensity.models.members import models as members
 from tsdensity.models.pool.auto import AutoDensity
 from tsdensity.models.pool.models import Pool
@@ -61,6 +63,8 @@ RECORDS = {
     "model.autoregression": record(GaussianAR, "lags"),
     "model.historical": record(HistoricalSimulation, "window"),
     "model.riskmetrics": record(RiskMetrics, "decay mean"),
+    "model.joint": record(JointDensity, "margins"),
+    "model.portfolio": record(Portfolio, "weights model money"),
     "mean.autoregression": record(mean.Autoregression, "max_order slow_means"),
     "mean.constant": record(mean.ConstantMean, ""),
     "mean.zero": record(mean.ZeroMean, ""),

@@ -1,0 +1,1 @@
+"""Several series at once: each has its own model, and a copula that changes over time joins them."""

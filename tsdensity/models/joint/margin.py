@@ -1,0 +1,109 @@
+"""What a joint model asks of one series' fit, answered for any fit that has `append` and `forecast`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.held_warnings import held_warnings
+from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.predictive import Predictive
+from tsdensity.distributions.quantile_table import LEVELS, SCORES
+from tsdensity.models.members.supported import SupportedFit
+from tsdensity.models.pool import membership
+from tsdensity.models.pool.fit import PoolFit
+from tsdensity.models.stepwise import checked_forecast
+from tsdensity.series.history import History
+
+MOST_ROWS = 3000
+"""Dependence is estimated on this many of the latest rows: twelve years of trading days."""
+
+_WARM_UP = 60
+"""Forecasts from the first rows rest on too little to say how surprising the next value was."""
+
+_MOST_STEPPED = 1000
+"""A fit that cannot replay its past is stepped through at most this many rows, since each costs a forecast."""
+
+
+def _follows_scores(fit: Any) -> bool:
+    """Whether the fit's own paths rise with the scores that it is given. A pool's do only if all its members' do."""
+    members = fit.fits if isinstance(fit, PoolFit) else ()
+    is_own = isinstance(fit, SupportedFit) and fit.is_replayable
+    return is_own and all(member is None or _follows_scores(member) for member in members)
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """A fit and the series that it has seen."""
+
+    fit: Any
+    history: History
+
+    def moved(self, longer: History) -> "Margin":
+        if len(longer) == len(self.history):
+            return self
+        return Margin(membership.moved(self.fit, self.history, longer), longer)
+
+    def _next_values(self, along: History, origins: Ints) -> Distribution:
+        return membership.next_values(self.fit, self.history, along, origins)
+
+    def innovations(self, along: History, first: int, seed: int) -> pd.Series:
+        """Φ⁻¹ of the PIT of each value from row `first` on, given those before it.
+
+        Within a point mass the PIT is drawn (Brockwell, 2007), by a number that depends only on `seed` and the row.
+        """
+        is_observed = ~np.isnan(along.values)
+        targets = first + np.flatnonzero(is_observed[first:] & is_observed[first - 1 : -1])
+        if not len(targets) or self.history.is_constant:
+            return pd.Series(np.empty(0), along.index[:0])
+        levels, draws = np.empty(len(targets)), np.random.default_rng(seed).random(len(along))[targets]
+        # What past states have to warn of says nothing about the forecast.
+        with held_warnings():
+            for rows, block in self._next_values(along, targets - 1).blocks():
+                values = along.values[targets[rows], None]
+                levels[rows] = block.cdf(values)[:, 0] - draws[rows] * block.point_mass(values)[:, 0]
+        return pd.Series(ndtri(np.clip(levels, LEVELS[0], LEVELS[-1])), along.index[targets])
+
+    def past_innovations(self, model: Any, seed: int) -> pd.Series:
+        """Those of the fit's own sample. If it cannot go back, a fit on the sample's beginning stands in for it."""
+        history, count = self.history, len(self.history)
+        if history.is_constant or membership.replays_on(self.fit, history):
+            return self.innovations(history, max(min(_WARM_UP, count // 4), count - MOST_ROWS), seed)
+        early = history.window(0, max(count // 2, count - _MOST_STEPPED))
+        with held_warnings():
+            return Margin(membership.fitted(model, early), early).innovations(history, len(early), seed)
+
+    def next_quantiles(self, along: History, origins: Ints, scores: Floats) -> Iterator[Floats]:
+        """From each origin, the next value's quantiles at the levels whose normal scores are given."""
+        fit = self.fit
+        if _follows_scores(fit) and not (fit._support.atom or fit._support.is_count):
+            tables = membership.first_steps(fit, self.history, along, origins, fit._support).quantiles
+            yield from (np.interp(scores, SCORES, table) for table in tables)
+            return
+        forecasts = self._next_values(along, origins)
+        for place in range(len(origins)):
+            row = next(block for rows, block in forecasts.take(np.array([place])).blocks() if len(rows))
+            if isinstance(row, Continuous):
+                yield np.interp(scores, SCORES, row.quantile(LEVELS[None])[0])
+            else:
+                yield row.quantile(ndtr(scores)[None])[0]
+
+    def paths(self, scores: Floats, rng: np.random.Generator) -> Floats:
+        """(steps, paths) of values, each of which rises with its standard normal score."""
+        steps, count = scores.shape
+        if not _follows_scores(self.fit):
+            return membership._coupled(self.fit, self.history, scores, {})
+        # A path's place decides its draw of the parameters, and the same places must not meet in every series.
+        order, values = rng.permutation(count), np.empty(scores.shape)
+        driven = self.fit.driven((row[order] for row in scores), count, np.empty((steps - 1, 0)), rng)
+        for row, drawn in zip(values, driven, strict=False):
+            row[order] = drawn
+        return values
+
+    def forecast(self, horizon: int, cumulative: bool) -> Predictive:
+        options = {"cumulative": True} if cumulative else {}
+        return checked_forecast(self.fit, self.history, len(self.history) - 1, horizon, **options)

@@ -30,6 +30,10 @@ _MOST_PAIRS = 64
 _ROWS_BEHIND = 250
 """Recent moments rest on about so many rows. The long run's share is at least series / (series + this)."""
 
+_COSTS = 6 * np.append(np.sqrt(HALF_LIVES[0] / HALF_LIVES), [0.25, 0])
+"""Each share's cost in log-likelihood, in proportion to the noise that it brings. So a short sample leans on the long
+run, unless its correlations have clearly moved."""
+
 _LOCKED = 1 - 1e-8
 """A pair with a larger correlation is one series twice, and has no likelihood."""
 
@@ -102,15 +106,14 @@ def _pairs(long_run: Floats, is_observed: Bools) -> list[tuple[int, int]]:
 
 def _predictions(products: Floats, states: Floats, kernels: Floats) -> Floats:
     """(shares, rows, columns): each row's products as each kind of average predicts them without that row."""
-    mean = products.mean(axis=0)
-    by_age = [lfilter([0, 1 - decay], [1, -decay], products - mean, axis=0) + mean for decay in _DECAYS]
-    long_run = (products.sum(axis=0) - products) / (len(products) - 1)
+    long_run, rows = (products.sum(axis=0) - products) / (len(products) - 1), np.arange(len(products))[:, None]
+    by_age = [lfilter([0, 1 - decay], [1, -decay], products, axis=0) + decay**rows * long_run for decay in _DECAYS]
     reach = _hats(states) / (kernels.sum(axis=0) - kernels + _FALLBACK)
     by_state = reach @ (kernels.T @ products) - (reach * kernels).sum(axis=1, keepdims=True) * products
     return np.array([*by_age, by_state + _FALLBACK * reach.sum(axis=1, keepdims=True) * long_run, long_run])
 
 
-def _best_shares(products: Floats, predictions: Floats, least: float) -> Floats:
+def _best_shares(products: Floats, predictions: Floats, costs: Floats, least: float) -> Floats:
     """By the pairs' composite normal likelihood (Pakel, Shephard, Sheppard and Engle, 2021).
 
     `products` is (xx, yy and xy, cases), and `predictions` is (the same three, shares, cases).
@@ -126,7 +129,7 @@ def _best_shares(products: Floats, predictions: Floats, least: float) -> Floats:
         slope = (rho * (distance - 1) - cross) / rest
         gradient = predictions[2] @ (slope / scale)
         gradient -= (predictions[0] @ (slope * rho / xx) + predictions[1] @ (slope * rho / yy)) / 2
-        return float(np.mean(np.log(rest) + distance) / 2), gradient / len(rho)
+        return float(np.mean(np.log(rest) + distance) / 2 + costs @ shares), gradient / len(rho) + costs
 
     count = predictions.shape[1]
     start = np.append(np.full(count - 1, (1 - least) / (2 * (count - 1))), (1 + least) / 2)
@@ -151,5 +154,7 @@ def estimate_filter(scores: Floats, is_observed: Bools) -> CorrelationFilter:
         products = np.array([x * x, y * y, x * y])
         predictions = np.array([_predictions(each, states, kernels)[:, is_case] for each in products])
         if is_case.any():
-            shares = _best_shares(products[:, is_case], predictions, width / (width + _ROWS_BEHIND))
+            # Pairs overlap, so a row is worth about as many cases as it has pairs that share no series.
+            costs = _COSTS / (is_observed.sum() / 2)
+            shares = _best_shares(products[:, is_case], predictions, costs, width / (width + _ROWS_BEHIND))
     return CorrelationFilter(long_run, by_state, loadings, shares)

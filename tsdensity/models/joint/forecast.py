@@ -172,5 +172,5 @@ class JointForecast:
         return plots.plot_correlation(self, ax, step)
 
     def __repr__(self) -> str:
-        summed = ", cumulative" * self.origin.cumulative
-        return f"<JointForecast of {len(self.names):,} series, {len(self):,} step(s) to {show_label(self.index[-1])}{summed}>"
+        span = f"{len(self):,} step(s) to {show_label(self.index[-1])}{', cumulative' * self.origin.cumulative}"
+        return f"<JointForecast of {len(self.names):,} series, {span}>"

@@ -14,6 +14,7 @@ from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_co
 from tsdensity._util.errors import CalendarWarning, warn
 from tsdensity._util.parallel import parallel_map
 from tsdensity._util.summary import Summary
+from tsdensity.models.base import _FORECAST_SEED
 from tsdensity.models.joint.copula import Copula, estimate_copula, ranks
 from tsdensity.models.joint.correlation import HALF_LIVES, Memory
 from tsdensity.models.joint.forecast import JointForecast
@@ -41,7 +42,6 @@ from tsdensity.series.scale import warn_if_out_of_scale
 
 PATHS = 10_240
 _STRATA = ndtri((np.arange(PATHS) + 0.5) / PATHS)
-_FORECAST_SEED = 20020701
 
 _STALE = 5
 """A series that is more steps behind the others than this has probably ended, and is not just published later."""
@@ -80,7 +80,7 @@ class JointDensity:
     Examples:
         >>> normal = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 500)
         >>> joint = JointDensity().fit(pd.DataFrame(normal, columns=["a", "b"])).forecast(10, cumulative=True)
-        >>> float(joint.correlation().loc["a", "b"].round(1))
+        >>> float(joint.correlation(step=1).loc["a", "b"].round(1))
         0.8
     """
 
@@ -109,7 +109,7 @@ class JointDensity:
         """Estimate each margin on all its own values, and then the dependence.
 
         Args:
-            frame: A row for each date and a column for each series, with NaN before a series starts and on its holidays.
+            frame: A row for each date and a column for each series, with NaN before its start and on its holidays.
             freq: The calendar, where it cannot be read from the index.
             n_jobs: How many workers fit the margins; -1 is all cores. The result does not depend on it.
         """
@@ -270,7 +270,7 @@ class JointFit(Saveable):
         return values
 
     def forecast(self, horizon: int = 1, cumulative: bool = False) -> JointForecast:
-        """The joint distribution of each of the next `horizon` rows, or of their running sums. The same on every call."""
+        """The joint distribution of each of the next `horizon` rows, or of their running sums. It never varies."""
         index = self._future(check_count("horizon", horizon, MAX_HORIZON))
         exact = {
             margin.history.name: partial(margin.forecast, horizon, cumulative)

@@ -107,7 +107,9 @@ class PortfolioFit(Fit):
     estimated: JointFit
 
     forecasts_exog = True
-    _forecast_paths = PATHS  # type: ignore[assignment]
+    simulates_first_step = True
+    """So a backtest keeps these forecasts, which are small, and does not make them again for each score."""
+    _forecast_paths = PATHS
 
     @property
     def is_replayable(self) -> bool:

@@ -9,6 +9,7 @@ from tsdensity.cli.messages import Program
 COMMANDS = {
     "forecast": "Forecast the distribution of a series' next values.",
     "backtest": "Judge a model by its forecasts of the series' own past.",
+    "risk": "Measure a portfolio's value at risk and shortfall, in money.",
     "montecarlo": "Check the asymptotic theory by simulation.",
     "datasets": "List the bundled data sets, or print one.",
 }

@@ -21,6 +21,7 @@ nav:
       - backtests.md
       - plots.md
       - many-series.md
+      - portfolios.md
       - saving.md
       - sktime.md
       - moving.md

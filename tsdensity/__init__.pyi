@@ -30,6 +30,9 @@ from .kde.selectors.plugin import PlugIn
 from .kde.selectors.power_law import PowerLaw
 from .models.base import Fit, Model
 from .models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+from .models.joint.forecast import JointForecast
+from .models.joint.model import JointDensity
+from .models.joint.portfolio import Portfolio
 from .models.members.models import (
     FilteredDensity,
     LevelDensity,
@@ -43,7 +46,9 @@ from .models.pool.auto import AutoDensity
 from .models.pool.models import Pool
 from .models.shortcuts import forecast
 from .models.transition import TransitionDensity
+from .money import prices, profit_and_loss
 from .panels import FailedSeriesWarning, PanelBacktest, PanelForecast, backtest_panel, forecast_panel
+from .price_paths import PricePaths
 from .theory.studies.running import monte_carlo
 from .theory.studies.study import Study
 from .transforms import differences, returns
@@ -63,6 +68,8 @@ __all__ = [
     "GaussianAR",
     "HistoricalSimulation",
     "InputError",
+    "JointDensity",
+    "JointForecast",
     "LevelDensity",
     "LocalLinearDensity",
     "Model",
@@ -73,8 +80,10 @@ __all__ = [
     "PlainDensity",
     "PlugIn",
     "Pool",
+    "Portfolio",
     "PowerLaw",
     "Predictive",
+    "PricePaths",
     "RandomWalkDensity",
     "RefitWarning",
     "RiskMetrics",
@@ -102,7 +111,9 @@ __all__ = [
     "pinball_loss",
     "pit_test",
     "plots",
+    "prices",
     "processes",
+    "profit_and_loss",
     "read_frame",
     "read_series",
     "returns",

@@ -8,6 +8,7 @@ from .backtest import (
 from .densities import plot_densities, plot_regions, plot_stacked
 from .fan import plot_fan
 from .forecasts import plot_forecast, plot_panel
+from .joint import plot_contributions, plot_correlation
 from .study_overview import plot_study
 from .transitions import plot_band, plot_criterion, plot_transition_regions, plot_transitions
 from .volatility import plot_news_impact, plot_volatility
@@ -16,6 +17,8 @@ __all__ = [
     "plot_autocorrelations",
     "plot_backtest",
     "plot_band",
+    "plot_contributions",
+    "plot_correlation",
     "plot_criterion",
     "plot_densities",
     "plot_fan",

@@ -42,7 +42,7 @@ def backtest(
 
     Args:
         model: Any model. One's own needs only `fit`, whose result has `append` and `forecast`.
-        x: The series. No forecast starts in a gap, and none is made for a target that is missing.
+        x: The series, or a `Portfolio`'s table. No forecast starts in a gap, or is made for a target that is missing.
         start: How many observations the first fit sees, or a date: it then sees those before that date. By default
             500, or half of a series of under 1,000.
         refit: Estimate again after this many new observations, or never if None. In between, the history grows as
@@ -66,7 +66,8 @@ def backtest(
     """
     check_model(model, "The first argument")
     check_jobs(n_jobs)
-    history = as_history(x, exog, freq, known_exog)
+    # A model of a series that is made from a table, such as a portfolio, says how it is made.
+    history = getattr(model, "as_history", as_history)(x, exog, freq, known_exog)
     if isinstance(model, Model):
         model.check_regressors(history)
     schedule = Schedule(

@@ -12,7 +12,7 @@ from tsdensity._util.held_warnings import held_warnings
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.record import Backtest
-from tsdensity.evaluation.risk import BASEL_DAYS
+from tsdensity.evaluation.traffic_light import BASEL_DAYS
 from tsdensity.evaluation.verdicts import percent
 from tsdensity.models.joint.forecast import JointForecast
 from tsdensity.models.joint.model import JointFit
@@ -209,7 +209,7 @@ def _check(risk: Risk) -> tuple[str, Tone, list[Html]]:
     finding = (
         f"These positions would have lost more than their value at risk on {light.hits} of the last "
         f"{risk.span(len(record))}, against {risk.level * len(record):g} expected. The Basel traffic light is "
-        f"{light.zone}."
+        f"{light.zone}{', since that is too few for this level' * (light.zone == 'undefined')}."
     )
     caption = "Today's amounts, held on each past date. The model was fitted before the first, and saw nothing ahead."
     drawing = on_axes(partial(_plot_record, risk, record), (WIDE[0], 3.2))

@@ -82,11 +82,17 @@ def test_any_model_is_a_margin_at_every_step(margin):
     assert_allclose([joint.correlation(step).loc["a", "b"] for step in (1, 2, 3)], 0.7, atol=0.1)
 
 
+def test_sums_keep_the_tails_of_a_margin_whose_paths_cannot_be_driven():
+    joint = tsd.JointDensity(tsd.RiskMetrics(decay=0.7)).fit(FRAME[["a", "b"]]).forecast(10, cumulative=True)
+    assert_allclose(joint.portfolio({"a": 1}).quantile([0.01, 0.2]), joint["a"].quantile([0.01, 0.2]), rtol=0.03)
+
+
 def test_a_users_model_is_a_margin():
     steps = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 400)
     fit = tsd.JointDensity(InPlaceFactory()).fit(steps.cumsum(axis=0))
     longer = fit.append([steps.sum(axis=0) + 1])
     assert fit.forecast().correlation().iloc[0, 1] == pytest.approx(0.6, abs=0.12)
+    assert_allclose(fit.forecast(2, cumulative=True)[0].mean(), steps[:, 0].sum() * np.array([1, 2]), atol=0.01)
     assert_allclose(longer.forecast().portfolio().mean() - fit.forecast().portfolio().mean().item(), 2, atol=1e-6)
 
 

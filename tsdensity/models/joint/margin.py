@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,16 @@ def _follows_scores(fit: Any) -> bool:
     members = fit.fits if isinstance(fit, PoolFit) else ()
     is_own = isinstance(fit, SupportedFit) and fit.is_replayable
     return is_own and all(member is None or _follows_scores(member) for member in members)
+
+
+def _quantiles(forecasts: Distribution, scores: Floats) -> Iterator[Floats]:
+    """Each row's quantiles at the levels whose normal scores are given. Smooth ones are interpolated."""
+    for place in range(len(forecasts)):
+        row = next(block for rows, block in forecasts.take(np.array([place])).blocks() if len(rows))
+        if isinstance(row, Continuous):
+            yield np.interp(scores, SCORES, row.quantile(LEVELS[None])[0])
+        else:
+            yield row.quantile(ndtr(scores)[None])[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +95,7 @@ class Margin:
             tables = membership.first_steps(fit, self.history, along, origins, fit._support).quantiles
             yield from (np.interp(scores, SCORES, table) for table in tables)
             return
-        forecasts = self._next_values(along, origins)
-        for place in range(len(origins)):
-            row = next(block for rows, block in forecasts.take(np.array([place])).blocks() if len(rows))
-            if isinstance(row, Continuous):
-                yield np.interp(scores, SCORES, row.quantile(LEVELS[None])[0])
-            else:
-                yield row.quantile(ndtr(scores)[None])[0]
+        yield from _quantiles(self._next_values(along, origins), scores)
 
     def paths(self, scores: Floats, rng: np.random.Generator) -> Floats:
         """(steps, paths) of values, each of which rises with its standard normal score."""
@@ -103,6 +108,21 @@ class Margin:
         for row, drawn in zip(values, driven, strict=False):
             row[order] = drawn
         return values
+
+    @property
+    def can_sum(self) -> bool:
+        """Whether the fit has cumulative forecasts, which a user's need not."""
+        return "cumulative" in signature(self.fit.forecast).parameters
+
+    def matched(self, sums: Floats, scores: Floats) -> Floats:
+        """The running sums of `paths`, with the distributions that the fit itself gives them.
+
+        Paths that are pieced together from each step's forecast lack the runs of volatility that thicken a sum's tails.
+        """
+        if _follows_scores(self.fit) or not self.can_sum:
+            return sums
+        own = _quantiles(self.forecast(len(sums), cumulative=True).distribution, scores)
+        return np.array([ordered[row.argsort().argsort()] for row, ordered in zip(sums, own, strict=True)])
 
     def forecast(self, horizon: int, cumulative: bool) -> Predictive:
         options = {"cumulative": True} if cumulative else {}

@@ -219,7 +219,8 @@ class JointFit(Saveable):
         histories = [margin.history for margin in self.margins]
         return [max(int(each.calendar.steps(each.index[-1:].append(first))[0]) - 1, 0) for each in histories]
 
-    def _future(self, horizon: int) -> pd.Index:
+    def warn_of_calendars(self) -> None:
+        """Say where a series' own next steps are not the table's."""
         for margin, lag in zip(self.margins, self._lags, strict=True):
             name, calendar = margin.history.name, margin.history.calendar
             if lag > _STALE:
@@ -234,7 +235,6 @@ class JointFit(Saveable):
                     "forecast as if it moved on every date. Keep only the days of the week that all series have.",
                     CalendarWarning,
                 )
-        return self.history.future(horizon)
 
     def paths(self, horizon: int, count: int, rng: np.random.Generator) -> Floats:
         """(steps, columns, paths) of simulated values."""
@@ -260,7 +260,11 @@ class JointFit(Saveable):
         """(steps, columns, paths), the same on every call. As for one series, the first step has exact margins."""
         if horizon > 1 or any(self._lags):
             values = self.paths(horizon, PATHS, np.random.default_rng(_FORECAST_SEED))
-            values = np.cumsum(values, axis=0, out=values) if cumulative else values
+            if cumulative:
+                np.cumsum(values, axis=0, out=values)
+                for column, place in enumerate(self._places):
+                    if not self._lags[place]:
+                        values[:, column] = self.margins[place].matched(values[:, column], _STRATA)
         else:
             values = np.empty((1, len(self.margins), PATHS))
         if not any(self._lags):
@@ -271,11 +275,12 @@ class JointFit(Saveable):
 
     def forecast(self, horizon: int = 1, cumulative: bool = False) -> JointForecast:
         """The joint distribution of each of the next `horizon` rows, or of their running sums. It never varies."""
-        index = self._future(check_count("horizon", horizon, MAX_HORIZON))
+        self.warn_of_calendars()
+        index = self.history.future(check_count("horizon", horizon, MAX_HORIZON))
         exact = {
             margin.history.name: partial(margin.forecast, horizon, cumulative)
             for margin, lag in zip(self.margins, self._lags, strict=True)
-            if not lag
+            if not lag and (margin.can_sum or not cumulative)
         }
         origin = self.history.origin(horizon, cumulative)
         past = self.history.exog[-len(origin.values) :].copy()
@@ -286,7 +291,8 @@ class JointFit(Saveable):
 
         `simulate(...)[name]` is one series' table of dates by paths. Those with the same number belong together.
         """
-        index = self._future(check_count("horizon", horizon, MAX_HORIZON))
+        self.warn_of_calendars()
+        index = self.history.future(check_count("horizon", horizon, MAX_HORIZON))
         values = self.paths(horizon, check_count("paths", paths, MAX_PATHS), np.random.default_rng(rng))
         columns = pd.MultiIndex.from_product([self.columns, range(paths)], names=["series", "path"])
         return pd.DataFrame(values.reshape(horizon, -1), index, columns, copy=False)

@@ -107,8 +107,6 @@ class PortfolioFit(Fit):
     estimated: JointFit
 
     forecasts_exog = True
-    simulates_first_step = True
-    """So a backtest keeps these forecasts, which are small, and does not make them again for each score."""
     _forecast_paths = PATHS
 
     @property
@@ -148,6 +146,16 @@ class PortfolioFit(Fit):
         if not np.isnan(exog).all():
             raise InputError("A portfolio's forecast takes no exog. For a scenario, use fit.joint.forecast().given().")
         return map(self.model.total, self.joint.paths(len(exog) + 1, paths, rng))
+
+    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
+        # Money is summed step by step, which takes whole paths.
+        if self.model.money or not np.isnan(exog).all():
+            return super()._later_steps(steps, cumulative, exog)
+        draws = self.joint.draws(steps[-1], cumulative)
+        return [self._from_draws(self.model.total(draws[step - 1]), step) for step in steps]
+
+    def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
+        self.joint.warn_of_calendars()
 
     def _from_draws(self, draws: Floats, terms: int) -> Distribution:
         return from_draws(draws, Bounds())

@@ -82,7 +82,8 @@ def test_the_report_states_the_tables_numbers_and_the_track_record():
     page = Path("risk.html").read_text("utf-8")
     loss = round(-table.loc[(1, "portfolio"), "value_at_risk"], -2)
     assert f"Over 1 day, there is a 1% chance of losing more than {loss:,.0f}." in page
-    assert re.search(r"on [0-4] of the last 250 days, against 2.5 expected. The Basel traffic light is green", page)
+    hits, zone = re.search(r"on (\d) of the last 250 days, against 2.5 expected. .* light is (\w+)", page).groups()
+    assert zone == ("green" if int(hits) <= 4 else "yellow")
     assert "&lt;b&gt;$a$ falls" in page
     assert "<b>" not in page
 

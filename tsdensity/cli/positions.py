@@ -12,8 +12,8 @@ from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity._util.text import is_filled, matches
 from tsdensity.cli.inputs import Source
 from tsdensity.cli.messages import remark
+from tsdensity.io.cells import is_number
 from tsdensity.io.hints import Hints
-from tsdensity.io.numbers import is_number
 from tsdensity.io.reading import _read_grid
 from tsdensity.io.repeats import one_row_each
 from tsdensity.io.sources import read_bytes
@@ -48,11 +48,9 @@ def _in_file(path: str, decimal: str | None) -> Iterator[tuple[str, float]]:
     """Every row but a heading and a total. The reader of series would take a faulty first or last one for a title."""
     hints = Hints(decimal=decimal)
     grid = _read_grid(read_bytes(path), hints)
-    filled = grid.flags(is_filled)
-    columns = np.flatnonzero(filled.any(axis=1)).tolist()
+    columns = np.flatnonzero(grid.flags(is_filled).any(axis=1)).tolist()
     if len(columns) != 2:
         raise InputError(f"{path} has {len(columns)} column(s). Give it two: the names, and then the amounts.")
-    grid = grid.take(np.flatnonzero(filled.any(axis=0)))
     names, amounts = (grid.columns[column] for column in columns)
     is_position = ~matches(names, "(grand )?total:?")
     is_position[0] &= not matches(amounts, r"\PN*\pL\pL.*")[0] or is_number(amounts)[0]
@@ -86,7 +84,7 @@ def read_holdings(
         raise InputError("The positions are all zero, so there is no risk to measure. Give some series an amount.")
     columns = []
     for name in amounts.index:
-        series = table.series(name) if id_column is None else values[(ids == name).to_numpy()].rename(name)
+        series = table.values(name) if id_column is None else values[(ids == name).to_numpy()].rename(name)
         columns.append(one_row_each(series.to_frame(), source.hints, table.notes))
     try:
         held = as_table(pd.concat([_dated(column) for column in columns], axis=1, sort=True), source.freq)

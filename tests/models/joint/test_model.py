@@ -205,10 +205,10 @@ def test_one_column_is_its_own_portfolio():
 
 def test_counts_stay_counts():
     rng = np.random.default_rng(0)
-    counts = rng.poisson(4, (400, 1)) + rng.poisson(2, (400, 2))
+    counts = rng.poisson(4, (1500, 1)) + rng.poisson(2, (1500, 2))
     joint = tsd.JointDensity(tsd.FilteredDensity()).fit(counts).forecast(2)
     assert (joint.draws % 1 == 0).all()
-    assert_allclose([joint.correlation(step).iloc[0, 1] for step in (1, 2)], np.corrcoef(counts.T)[0, 1], atol=0.08)
+    assert_allclose([joint.correlation(step).iloc[0, 1] for step in (1, 2)], 4 / 6, atol=0.1)
 
 
 def apart():

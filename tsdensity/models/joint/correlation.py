@@ -97,7 +97,7 @@ class CorrelationFilter:
 
 def _pairs(long_run: Floats, is_observed: Bools) -> list[tuple[int, int]]:
     """Neighbouring columns first, so that every series takes part before any does so often."""
-    width, correlations, is_seen = len(long_run), as_correlation(long_run), is_observed.any(axis=0)
+    width, correlations, is_seen = len(long_run), as_correlation(long_run), is_observed.sum(axis=0) > 0
     pairs = ((first, first + gap) for gap in range(1, width) for first in range(width - gap))
     useful = (pair for pair in pairs if is_seen[list(pair)].all() and abs(correlations[pair]) < _LOCKED)
     chosen = list(islice(useful, max(width - 1, _MOST_PAIRS)))

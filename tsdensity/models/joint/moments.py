@@ -36,7 +36,7 @@ def as_correlation(moments: Floats) -> Floats:
 def _patterns(scores: Floats) -> list[tuple[Ints, Ints]]:
     """The rows that lack the same columns, and those columns."""
     is_missing, rows = np.isnan(scores), dict[bytes, list[int]]()
-    for row in np.flatnonzero(is_missing.any(axis=1)):
+    for row in np.flatnonzero(is_missing.any(axis=1)).tolist():
         rows.setdefault(is_missing[row].tobytes(), []).append(row)
     return [(np.array(same), np.flatnonzero(is_missing[same[0]])) for same in rows.values()]
 

@@ -77,7 +77,8 @@ def test_a_split_is_pointed_out():
 
 
 def test_the_report_states_the_tables_numbers_and_the_track_record():
-    PRICES.rename(columns={"a": "<b>$a$"}).to_csv("long.csv")
+    holidays = PRICES.assign(b=PRICES["b"].drop(PRICES.index[300::50]))
+    holidays.rename(columns={"a": "<b>$a$"}).to_csv("long.csv")
     table = results("long.csv -p <b>$a$=1e6,b=-4e5 --report risk.html")
     page = Path("risk.html").read_text("utf-8")
     loss = round(-table.loc[(1, "portfolio"), "value_at_risk"], -2)

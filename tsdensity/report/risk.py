@@ -154,7 +154,7 @@ def _positions(risk: Risk) -> list[Html]:
 
 def _plot_gains(risk: Risk, ax: "Axes") -> None:
     total = risk.at(horizon := risk.horizons[-1])[0]
-    risk.total.iloc[-1].plot(ax, coverage=1 - 2 * risk.level)
+    risk.total.iloc[-1].plot(ax, coverage=max(1 - 2 * risk.level, 0.5))
     for drawn in [*ax.lines, *ax.collections]:
         drawn.set_label("")
     ax.axvline(total["value_at_risk"], color=PALETTE[1], label="Value at risk")
@@ -166,7 +166,7 @@ def _plot_gains(risk: Risk, ax: "Axes") -> None:
 
 
 def _stress(risk: Risk) -> list[Html]:
-    """The first step only, at which every margin is exact and the copula's draws are all there is to it."""
+    """What one step costs if one of the largest contributors has an extreme move against it."""
     first = replace(risk.returns, draws=risk.returns.draws[:1], index=risk.returns.index[:1], exact={})
     amounts, rows = risk.amounts.reindex(first.columns).to_numpy(), {}
     for name in risk.at(risk.horizons[0])[1].index[:_MOST_STRESSED]:
@@ -187,7 +187,10 @@ def _stress(risk: Risk) -> list[Html]:
 def _record(risk: Risk) -> Backtest | None:
     """Today's positions over the last year, by a model that was fitted before it. That takes a year more."""
     model, frame = Portfolio(risk.amounts, risk.fit.model, money=True), frame_of(risk.fit.history)
-    start = len(frame.dropna()) - BASEL_DAYS
+    is_whole = frame.notna().all(axis=1).to_numpy()
+    # A holding's holiday is not scored, nor is the day after it, so the year reaches further back.
+    origins = np.flatnonzero(is_whole[:-1] & is_whole[1:])[-BASEL_DAYS:]
+    start = int(is_whole[: origins.min(initial=len(frame)) + 1].sum()) * (len(origins) == BASEL_DAYS)
     if start < BASEL_DAYS or not np.ptp(risk.gains.draws[0].sum(axis=0)):
         return None
     # The fit on the whole sample has already said what there is to warn of.
@@ -221,15 +224,11 @@ def risk_page(risk: Risk) -> Page:
     amounts, history = risk.amounts, risk.fit.history
     finding, tone, record = _check(risk)
     long, short = amounts[amounts > 0].sum(), -amounts[amounts < 0].sum()
-    contributions = partial(
-        risk.gains.plot_contributions, weights=pd.Series(-1, amounts.index), level=1 - risk.shortfall
-    )
-    pictures = [
-        picture(
-            on_axes(partial(_plot_gains, risk), HALF), "The whole distribution. Losses lie to the left.", half=True
-        ),
-        picture(on_axes(contributions, HALF), "Where the shortfall comes from.", half=True),
-    ]
+    as_losses = {"weights": pd.Series(-1, amounts.index), "level": 1 - risk.shortfall}
+    plots = {"The whole distribution. Losses lie to the left.": partial(_plot_gains, risk)}
+    if len(amounts) > 1:
+        plots["Where the shortfall comes from."] = partial(risk.gains.plot_contributions, **as_losses)
+    pictures = [picture(on_axes(plot, HALF), caption, half=True) for caption, plot in plots.items()]
     basis = {
         "Positions": f"{len(amounts):,}: {_exactly(long)} long, {_exactly(short)} short, {_exactly(long - short)} net",
         "Returns": history.describe(),
@@ -240,7 +239,7 @@ def risk_page(risk: Risk) -> Page:
     }
     gross = f"Losses in the positions' currency, and as a share of their gross value of {_exactly(long + short)}."
     sections = {
-        "Risk": [paragraph(gross), _headlines(risk), *pictures[: 1 + (len(amounts) > 1)]],
+        "Risk": [paragraph(gross), _headlines(risk), *pictures],
         "Positions": _positions(risk) if len(amounts) > 1 else [],
         "Stress": _stress(risk),
         "Track record": record,

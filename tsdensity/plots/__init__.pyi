@@ -7,6 +7,7 @@ from .backtest import (
     plot_traffic_light,
 )
 from .densities import plot_densities, plot_regions, plot_stacked
+from .effects import plot_effects
 from .fan import plot_fan
 from .forecasts import plot_forecast, plot_panel
 from .joint import plot_contributions, plot_correlation
@@ -22,6 +23,7 @@ __all__ = [
     "plot_correlation",
     "plot_criterion",
     "plot_densities",
+    "plot_effects",
     "plot_fan",
     "plot_forecast",
     "plot_news_impact",

@@ -16,7 +16,7 @@ from tsdensity.models.joint import copula, correlation, margin
 from tsdensity.models.joint.model import JointDensity, JointFit
 from tsdensity.models.joint.portfolio import Portfolio, PortfolioFit
 from tsdensity.models.mean import autoregression, constant, local_linear, signals, smoothing
-from tsdensity.models.members import events, filtering, paths, preparation, residuals, support, transform
+from tsdensity.models.members import events, filtering, forecaster, preparation, residuals, support, transform
 from tsdensity.models.members.fit import MemberFit
 from tsdensity.models.pool.constant import ConstantFit
 from tsdensity.models.pool.fit import PoolFit
@@ -43,7 +43,7 @@ CLASSES: dict[str, Any] = {
         History,
         local_linear.LocalLinearFilter,
         margin.Margin,
-        paths.Estimates,
+        forecaster.Estimates,
         preparation.Preparation,
         Regressors,
         ResidualKDE,
@@ -66,7 +66,7 @@ CLASSES: dict[str, Any] = {
 
 
 def fields_of(value: Any) -> dict[str, Any]:
-    names = value._fields if isinstance(value, tuple) else [field.name for field in dataclasses.fields(value)]
+    names = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else value._fields
     return {name: getattr(value, name) for name in names}
 
 

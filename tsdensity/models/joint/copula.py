@@ -54,9 +54,9 @@ class Copula:
         return power(draws.T @ draws / count, -0.5) @ draws.T
 
 
-def ranks(spherical: Floats, correlations: Floats) -> Ints:
-    """The draws at these correlations, as each series' ranks from 0. So every margin is exactly uniform."""
-    orders = (power(correlations, 0.5) @ spherical).argsort(axis=1)
+def ranks(scores: Floats) -> Ints:
+    """Each row's ranks from 0. Through them, every margin of the copula is exactly uniform."""
+    orders = scores.argsort(axis=1)
     result, counted = np.empty_like(orders), np.arange(orders.shape[1])
     for row, order in zip(result, orders, strict=True):
         row[order] = counted

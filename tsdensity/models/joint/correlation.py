@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.signal import lfilter
 
 from tsdensity._util.arrays import Bools, Floats
-from tsdensity.models.joint.moments import as_correlation, shrunk
+from tsdensity.models.joint.moments import as_correlation, power, shrunk
 
 HALF_LIVES = np.array([8, 32, 128, 512])
 """In steps. Mixtures of these come close to any smooth decline of weight with age."""
@@ -33,6 +33,9 @@ _ROWS_BEHIND = 250
 _COSTS = 6 * np.append(np.sqrt(HALF_LIVES[0] / HALF_LIVES), [0.25, 0])
 """Each share's cost in log-likelihood, in proportion to the noise that it brings. So a short sample leans on the long
 run, unless its correlations have clearly moved."""
+
+_LEAST_RATIO = 0.1
+"""On no path does the common factor keep less than this share of its expected variance."""
 
 _LOCKED = 1 - 1e-8
 """A pair with a larger correlation is one series twice, and has no likelihood."""
@@ -93,6 +96,28 @@ class CorrelationFilter:
     def now(self, memory: Memory) -> Floats:
         """The correlations of the next step."""
         return next(self.ahead(memory))
+
+    def paths(self, memory: Memory, spherical: Iterator[Floats]) -> Iterator[Floats]:
+        """Each step's uncorrelated (series, paths) draws, moved to the correlations that each path has come to.
+
+        A matrix for each path would cost too much. So paths differ in the variance of the common factor alone, which
+        follows the filter's own recursion: after a joint fall, the next moves are more alike.
+        """
+        (*by_age, of_state, _), decays = self.shares, _DECAYS[:, None]
+        at_nodes = self.by_state @ self.loadings @ self.loadings
+        excess, states = np.zeros((len(decays), 1)), np.array([memory.state])
+        for correlations, draws in zip(self.ahead(memory), spherical, strict=False):
+            covariances = correlations @ self.loadings
+            variance, by_state = self.loadings @ covariances, np.interp(states, _NODES, at_nodes)
+            change = np.array(by_age) @ excess + of_state * (by_state - by_state.mean())
+            ratios, betas = np.maximum(1 + change / variance, _LEAST_RATIO), covariances[:, None] / variance
+            scores = power(correlations, 0.5) @ draws
+            scores += betas * ((np.sqrt(ratios) - 1) * (self.loadings @ scores))
+            scores /= np.sqrt(1 + betas**2 * variance * (ratios - 1))
+            yield scores
+            factor = self.loadings @ scores
+            excess = decays * excess + (1 - decays) * (factor**2 - np.mean(factor**2))
+            states = _STATE_DECAY * states + _STATE_GAIN * factor
 
 
 def _pairs(long_run: Floats, is_observed: Bools) -> list[tuple[int, int]]:

@@ -19,6 +19,7 @@ from tsdensity.models.joint.copula import Copula, estimate_copula, ranks
 from tsdensity.models.joint.correlation import HALF_LIVES, Memory
 from tsdensity.models.joint.forecast import JointForecast
 from tsdensity.models.joint.margin import MOST_ROWS, Margin
+from tsdensity.models.joint.moments import power
 from tsdensity.models.joint.table import (
     about,
     as_table,
@@ -207,7 +208,7 @@ class JointFit(Saveable):
 
     def _coupled(self, ordered: list[Floats], memory: Memory) -> Floats:
         """Each margin's ascending draws, put in the copula's order."""
-        places = ranks(self._spherical, self.copula.correlations.now(memory))
+        places = ranks(power(self.copula.correlations.now(memory), 0.5) @ self._spherical)
         return np.array([ordered[k][places[k]] for k in self._places])
 
     @cached_property
@@ -242,9 +243,9 @@ class JointFit(Saveable):
         total = max(count, PATHS)
         spherical, strata = self.copula.spherical(total, rng), stratified_scores(total, rng)
         values = np.empty((horizon, len(self.margins), count))
-        for step, correlations in zip(values, self.copula.correlations.ahead(self.memory), strict=False):
-            places = ranks(spherical, correlations)[self._places]
-            step[:] = np.sort(next(strata))[places[:, rng.permutation(total)[:count]]]
+        shuffled = (spherical[:, rng.permutation(total)] for _ in range(horizon))
+        for step, scores in zip(values, self.copula.correlations.paths(self.memory, shuffled), strict=False):
+            step[:] = np.sort(next(strata))[ranks(scores)[self._places, :count]]
         # A series that is there twice gets the same draws twice.
         seeds = {margin.history.values.tobytes(): rng.integers(2**63) for margin in self.margins}
         for column, place in enumerate(self._places):

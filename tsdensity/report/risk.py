@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -225,7 +225,7 @@ def risk_page(risk: Risk) -> Page:
     finding, tone, record = _check(risk)
     long, short = amounts[amounts > 0].sum(), -amounts[amounts < 0].sum()
     as_losses = {"weights": pd.Series(-1, amounts.index), "level": 1 - risk.shortfall}
-    plots = {"The whole distribution. Losses lie to the left.": partial(_plot_gains, risk)}
+    plots: dict[str, Any] = {"The whole distribution. Losses lie to the left.": partial(_plot_gains, risk)}
     if len(amounts) > 1:
         plots["Where the shortfall comes from."] = partial(risk.gains.plot_contributions, **as_losses)
     pictures = [picture(on_axes(plot, HALF), caption, half=True) for caption, plot in plots.items()]

@@ -30,6 +30,8 @@ from tsdensity.models.baselines.historical import HistoricalFit
 from tsdensity.models.baselines.riskmetrics import RiskMetricsFit
 from tsdensity.models.baselines.seasonal_naive import SeasonalNaiveFit
 from tsdensity.models.conditional import PairsFit
+from tsdensity.models.joint.model import JointDensity
+from tsdensity.models.joint.portfolio import Portfolio
 from tsdensity.models.members import models as members
 from tsdensity.models.pool.auto import AutoDensity
 from tsdensity.models.pool.models import Pool
@@ -78,6 +80,8 @@ RECORDS = {
     "model.autoregression": record(GaussianAR, "lags"),
     "model.historical": record(HistoricalSimulation, "window"),
     "model.riskmetrics": record(RiskMetrics, "decay mean"),
+    "model.joint": record(JointDensity, "margins"),
+    "model.portfolio": record(Portfolio, "weights model money"),
     "model.filtered_historical": record(FilteredHistoricalSimulation, "window"),
     "model.har": record(HAR, "lags log"),
     "model.seasonal_naive": record(SeasonalNaive, "period"),

@@ -2,6 +2,7 @@
 
 import time
 import tracemalloc
+from unittest.mock import patch
 
 import numpy as np
 from statsmodels.nonparametric.kernel_density import KDEMultivariateConditional
@@ -31,10 +32,16 @@ def study(model=None, points=SHARED, replications=REPLICATIONS, **options):
     return tsd.monte_carlo(PROCESS, model, N, points, replications, progress=False, **options).table
 
 
+def general_path(**options):
+    with patch("tsdensity.theory.studies.replication.is_plain", return_value=False):
+        return study(**options)
+
+
 def speed():
     cases = {
         "statsmodels loop": peer,
         "monte_carlo, five points at three states": study,
+        "the same without the specialised path": general_path,
         "five points at five states": lambda: study(points=DISTINCT),
         "three states, a fixed bandwidth": lambda: study(FIXED),
         "three states, integrated=True": lambda: study(integrated=True),

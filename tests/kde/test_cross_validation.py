@@ -8,7 +8,7 @@ from tsdensity.kde.selectors import SELECTORS
 from tsdensity.kde.selectors.base import Problem
 from tsdensity.kde.selectors.cross_validation.binned import Binned
 from tsdensity.kde.selectors.cross_validation.direct import Direct
-from tsdensity.kde.selectors.cross_validation.sample import Sample
+from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 
 LOSSES = pytest.mark.parametrize("loss", ["ls", "ml"])
 
@@ -83,7 +83,7 @@ def test_weighted_criterion_is_the_naive_one(loss):
 @pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
 def test_gradients_match_finite_differences(kernel, method, loss):
     estimator = tsd.TransitionDensity(2, kernel, method).fit(autoregression(120)).estimator
-    sample = Sample.of(Problem.of(estimator.transitions, estimator.kernel, estimator.method), trim=0.1)
+    sample = StandardisedPairs.of(Problem.of(estimator.transitions, estimator.kernel, estimator.method), trim=0.1)
     criterion, at = (
         Direct(sample, (sample.pairs,), estimator.kernel, estimator.method, loss, 1),
         np.array([0.4, 0.6, 0.9]),
@@ -110,7 +110,9 @@ def test_binned_criterion_is_close_to_the_naive_one(loss, gap):
 def test_binning_is_exact_on_data_that_lie_on_the_lattice(loss):
     x = np.round(autoregression(200, seed=6) * 8) / 8
     transitions = tsd.TransitionDensity().fit(x).transitions
-    binned = Binned(Sample(transitions, np.ones(2), np.ones(2), np.zeros(2), None), np.full(2, 1 / 8), loss, gap=3)
+    binned = Binned(
+        StandardisedPairs(transitions, np.ones(2), np.ones(2), np.zeros(2), None), np.full(2, 1 / 8), loss, gap=3
+    )
     expected = naive_criterion(x, [1], 0.5, 0.6, loss, 3) / (199 if loss == "ml" else 1)
     assert binned(np.array([0.5, 0.6]))[0] == pytest.approx(expected, rel=1e-9)
 
@@ -120,7 +122,7 @@ def test_subsamples_agree_with_the_whole_sample():
     fit = model.fit(x)
     assert "subsamples" in fit.selection.rule
     estimator = fit.estimator
-    sample = Sample.of(Problem.of(estimator.transitions, estimator.kernel, estimator.method), trim=0.05)
+    sample = StandardisedPairs.of(Problem.of(estimator.transitions, estimator.kernel, estimator.method), trim=0.05)
     whole = Direct(sample, (sample.pairs,), estimator.kernel, estimator.method, "ml", 2)
     chosen = vector(fit.bandwidth) / sample.scales
     assert whole(chosen)[0] < min(whole(chosen * 1.6)[0], whole(chosen / 1.6)[0])

@@ -12,7 +12,7 @@ from tsdensity.distributions.mixture import Mixture
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.neighbourhood import Neighbourhood, log_closeness, normalise
 from tsdensity.kde.sampling import draw_by_rejection, draw_by_weight
-from tsdensity.kde.transitions import Transitions
+from tsdensity.kde.transitions import Transitions, subsample
 from tsdensity.kde.weights import Method
 
 _SCREEN = 128
@@ -99,7 +99,7 @@ class Estimator:
 
     def sparse(self, states: Floats, seen: Ints) -> Bools:
         """Which states have no past transition within reach."""
-        sample = self.transitions.z[: seen.min() : max(1, seen.min() // _SCREEN)]
+        sample = self.transitions.z[subsample(int(seen.min()), _SCREEN)]
         sparse = np.empty(len(states), dtype=bool)
         for rows in chunks(len(states), len(sample)):
             sparse[rows] = self._is_sparse(log_closeness(self.kernel, states[rows, None], sample, self.widths).max(1))

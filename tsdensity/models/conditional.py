@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from tsdensity._util.arrays import BLOCK_CELLS, Floats, Ints, chunks
 from tsdensity._util.checks import check_numbers, check_probability
 from tsdensity._util.errors import InputError, SparseStateWarning, UndefinedEstimateWarning, warn
 from tsdensity._util.summary import Summary
-from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.bounds import Bounds, BoundsLike
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.kernels import get_kernel
 from tsdensity.distributions.partitioned import Deferred
@@ -30,12 +30,24 @@ from tsdensity.models.inference import Inference
 from tsdensity.models.pictured import Pictured
 from tsdensity.models.saveable import Saveable
 
-if TYPE_CHECKING:
-    from tsdensity.models.transition import TransitionDensity
-
 _EMPTY = "no past state lies in the kernel's window (an empty window). Use a larger bandwidth or the Gaussian kernel"
 _UNSOLVED = "the state lies outside the hull of its neighbours, so the weighted problem has no solution. Use `given`"
 _ABOVE_MASS = "the level is above the estimate's total mass, which is not 1 when b ≠ c (the Roussas case). Use `given`"
+
+
+class Specification(Protocol):
+    """What a fit reads from its `TransitionDensity`."""
+
+    @property
+    def kernel(self) -> Any: ...
+    @property
+    def method(self) -> str: ...
+    @property
+    def bandwidth(self) -> Any: ...
+    @property
+    def bounds(self) -> BoundsLike: ...
+    @property
+    def lag_list(self) -> tuple[int, ...]: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +62,7 @@ class ConditionalDensity(Inference, Pictured):
         selection: The bandwidth, the rule that chose it and how the search ended.
     """
 
-    model: "TransitionDensity"
+    model: Specification
     selection: Selection
 
     @property

@@ -30,13 +30,7 @@ def study_plots(result: Study | TheoryCheck) -> list[tuple[str, Plot]]:
     cases = (
         {"": (result, result)}
         if isinstance(result, Study)
-        else {
-            f"\n{name} case": (
-                result.studies[f"{name.lower()} optimal"],
-                result.studies[f"{name.lower()} undersmoothed"],
-            )
-            for name in ("Equal", "Roussas")
-        }
+        else {f"\n{case.title()} case": result.of_case(case) for case in ("equal", "roussas")}
     )
     plots: list[tuple[str, Plot]] = []
     for kind, column in _NEEDS.items():

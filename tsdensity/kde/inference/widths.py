@@ -11,14 +11,11 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.estimator import Estimator
+from tsdensity.kde.transitions import subsample
 
 _NORMAL_IQR = 1.349
-_ENOUGH = 400
-
-
-def thinning(count: int) -> slice:
-    """Enough of `count` transitions to find a scale. An odd stride is out of step with most seasons."""
-    return slice(None, None, count // _ENOUGH | 1)
+SCALE_ROWS = 800
+"""Enough transitions to find a scale."""
 
 
 def widest(samples: Floats, count: int, variables: int) -> Floats:
@@ -37,7 +34,7 @@ def widest(samples: Floats, count: int, variables: int) -> Floats:
 def narrowed(estimator: Estimator) -> Estimator:
     """The estimator with a and b at most `widest`."""
     past = estimator.transitions.z
-    rows = thinning(len(past))
+    rows = subsample(len(past), SCALE_ROWS)
     limits = widest(np.vstack([estimator.residuals[rows], past[rows].T]), *past.shape)
     a, b = min(estimator.bandwidth.a, limits[0]), np.minimum(estimator.widths, limits[1:])
     return replace(estimator, bandwidth=Bandwidth(a, b, shear=estimator.slopes))

@@ -39,6 +39,10 @@ _RULES = {"optimal": (0.9, 1 / 6), "undersmoothed": (0.8, 1 / 4)}
 """The constant and the rate of each bandwidth. Only the second has na⁶ → 0, as Theorem 3 asks."""
 
 
+def _name(case: str, rule: str) -> str:
+    return f"{case} {rule}"
+
+
 def printed_bias(study: Study) -> Floats:
     """Lemma 1 with the Gaussian B₁ as it is printed, for each row of an equal-case study. NaN unless z = μ."""
     process: Any = study.plan.process
@@ -56,10 +60,14 @@ class TheoryCheck:
 
     studies: dict[str, Study]
 
+    def of_case(self, case: str) -> tuple[Study, Study]:
+        """The optimal and the undersmoothed study of the case "equal" or "roussas"."""
+        return self.studies[_name(case, "optimal")], self.studies[_name(case, "undersmoothed")]
+
     def _claims(self) -> dict[str, Verdict]:
         verdicts: dict[str, Verdict] = {}
         for case, name in _CASES.items():
-            optimal, narrow = self.studies[f"{case} optimal"], self.studies[f"{case} undersmoothed"]
+            optimal, narrow = self.of_case(case)
             verdicts |= {
                 f"Lemma 1, {name} case": check_bias(optimal),
                 f"Lemma 2, {name} case": check_variance(optimal),
@@ -69,7 +77,7 @@ class TheoryCheck:
         return verdicts
 
     def _controls(self) -> dict[str, Verdict]:
-        study, roussas = self.studies["equal optimal"], self.studies["roussas undersmoothed"]
+        study, roussas = self.of_case("equal")[0], self.of_case("roussas")[1]
         controls = (
             {"Control: printed Gaussian B1": check_bias(study, printed_bias(study))}
             if is_gaussian(study.plan.process)
@@ -112,7 +120,7 @@ class TheoryCheck:
 
     def _ratios(self) -> pd.DataFrame:
         """Simulation over theory, at the point with the greatest density."""
-        table = self.table[self.table["study"].str.endswith("optimal")]
+        table = self.table[self.table["study"].isin([_name(case, "optimal") for case in _CASES])]
         table = table.loc[table.groupby(["study", "n"])["truth"].idxmax()].set_index(["study", "n"])
         ratios = {
             "bias/theory": table["bias"] / table["bias_theory"],
@@ -125,7 +133,7 @@ class TheoryCheck:
 
     def summary(self) -> Summary:
         """The verdicts, the ratios of simulation to theory, and the findings."""
-        study = self.studies["equal optimal"]
+        study = self.of_case("equal")[0]
         facts = {name: fact for name, fact in study.facts().items() if name != "Model"}
         facts["n"] = "; ".join(f"{n:,}" for n in study.sizes)
         shown = self.verdicts[["result", "statistic", "margin", "pvalue"]].round(3).rename_axis(None)
@@ -163,7 +171,7 @@ def check_theory(
         for rule, (constant, rate) in _RULES.items():
             model = TransitionDensity(kernel=kernel, bandwidth=PowerLaw(constant, rate, case, scale))
             path = None if folder is None else folder / f"{case}-{rule}.npz"
-            studies[f"{case} {rule}"] = monte_carlo(
+            studies[_name(case, rule)] = monte_carlo(
                 process,
                 model,
                 n,

@@ -14,12 +14,12 @@ from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE
 from tsdensity.kde.inference.responses import interior_kernel
 from tsdensity.kde.inference.uncertainty import score_interval
-from tsdensity.kde.inference.widths import thinning, widest
+from tsdensity.kde.inference.widths import SCALE_ROWS, widest
 from tsdensity.kde.reference import GaussianReference
 from tsdensity.kde.selectors import resolve
 from tsdensity.kde.selectors.base import Problem, Selector
 from tsdensity.kde.selectors.plugin import PlugIn, equal_rule
-from tsdensity.kde.transitions import Transitions
+from tsdensity.kde.transitions import Transitions, subsample
 from tsdensity.kde.weights import get_method
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.theory.studies.lattice import BinnedErrors, Lattices
@@ -78,7 +78,7 @@ def _bandwidths(selector: Selector | Bandwidth, series: Floats) -> Floats:
 def _limits(series: Floats) -> Floats:
     """The widest a and b that an interval uses, in a row for each series."""
     n = len(series[0]) - 1
-    rows = thinning(n)
+    rows = subsample(n, SCALE_ROWS)
     return widest(np.stack([series[:, 1:][:, rows], series[:, :-1][:, rows]], axis=1), n, 1)
 
 

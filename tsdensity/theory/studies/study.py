@@ -23,7 +23,7 @@ from tsdensity.theory.studies.checkpoint import describe
 from tsdensity.theory.studies.latex import as_latex
 from tsdensity.theory.studies.plan import Plan, Results
 from tsdensity.theory.studies.rates import rate_table
-from tsdensity.theory.studies.tables import Sample
+from tsdensity.theory.studies.tables import Replications
 from tsdensity.theory.truth import Truth
 
 if TYPE_CHECKING:
@@ -64,21 +64,24 @@ class Study:
         return len(self._results[self.sizes[0]].rows)
 
     @cached_property
-    def _samples(self) -> dict[int, Sample]:
-        return {n: Sample(self.plan, self._truth, n, self.plan.columns(each.rows)) for n, each in self._results.items()}
+    def _samples(self) -> dict[int, Replications]:
+        return {
+            n: Replications(self.plan, self._truth, n, self.plan.columns(each.rows))
+            for n, each in self._results.items()
+        }
 
-    def _sample(self, n: int | None) -> Sample:
+    def _sample(self, n: int | None) -> Replications:
         if n is not None and n not in self.sizes:
             raise InputError(f"The study has no n = {n!r}. Choose one of {self.sizes}.")
         return self._samples[n or self.sizes[-1]]
 
-    def _stacked(self, part: Callable[[Sample], pd.DataFrame]) -> pd.DataFrame:
+    def _stacked(self, part: Callable[[Replications], pd.DataFrame]) -> pd.DataFrame:
         return pd.concat(map(part, self._samples.values()), ignore_index=True)
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each n and point: bias, variance, MSE, integrated error at z and coverage, beside the theory."""
-        return self._stacked(Sample.table)
+        return self._stacked(Replications.table)
 
     @property
     def points(self) -> pd.MultiIndex:
@@ -109,11 +112,11 @@ class Study:
 
     def normality(self) -> pd.DataFrame:
         """The moments of `standardised`, Jarque and Bera's test, and the Kolmogorov distance from N(0, 1)."""
-        return self._stacked(Sample.normality)
+        return self._stacked(Replications.normality)
 
     def correlations(self) -> pd.DataFrame:
         """The correlation of the estimates at each two points, beside the theory."""
-        return self._stacked(Sample.correlations)
+        return self._stacked(Replications.correlations)
 
     def rates(self, coverage: float = 0.95) -> pd.DataFrame:
         """The exponents r of bias, variance, MSE and integrated error ∝ nʳ, with intervals for the simulation error."""

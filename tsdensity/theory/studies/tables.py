@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import ndtr
 
 from tsdensity._util.arrays import Floats
@@ -36,7 +37,7 @@ def _correlation(covariance: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Replications:
     """The replications at one n. The theory is taken at their mean bandwidth."""
 
     plan: Plan
@@ -131,7 +132,6 @@ class Sample:
     def normality(self) -> pd.DataFrame:
         t, scores = _studentised(self.errors), self.standardised()
         skewness, kurtosis = (t**3).mean(), (t**4).mean()
-        jarque_bera = t.count() * (skewness**2 / 6 + (kurtosis - 3) ** 2 / 24)
         return pd.DataFrame(
             self._labels()
             | _averaged("mean", scores)
@@ -139,7 +139,7 @@ class Sample:
             | {"skewness": skewness, "skewness_mcse": (t**3 - 3 * t - 1.5 * skewness * t**2).sem()}
             | {"excess_kurtosis": kurtosis - 3}
             | {"excess_kurtosis_mcse": (t**4 - 4 * skewness * t - 2 * kurtosis * t**2).sem()}
-            | {"jarque_bera_pvalue": np.exp(-jarque_bera / 2), "distance": scores.apply(normal_distance)}
+            | {"jarque_bera_pvalue": t.apply(_jarque_bera), "distance": scores.apply(normal_distance)}
         )
 
     def _predicted_correlations(self, refined: bool) -> Floats:
@@ -170,9 +170,10 @@ class Sample:
         )
 
 
+def _jarque_bera(scores: pd.Series) -> float:
+    return float(scipy.stats.jarque_bera(scores.dropna()).pvalue) if scores.count() > 1 else np.nan
+
+
 def normal_distance(scores: pd.Series) -> float:
-    """The greatest gap between the scores' distribution function and the standard normal one."""
-    levels = ndtr(np.sort(scores.dropna()))
-    if not len(levels):
-        return np.nan
-    return float(np.abs(levels - (np.arange(len(levels)) + 0.5) / len(levels)).max() + 0.5 / len(levels))
+    """Kolmogorov's distance between the scores' distribution function and the standard normal one."""
+    return float(scipy.stats.ks_1samp(scores.dropna(), ndtr, method="asymp").statistic) if scores.count() else np.nan

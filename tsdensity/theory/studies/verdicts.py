@@ -6,7 +6,7 @@ it was sharp enough to have failed.
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,17 +16,34 @@ from scipy.special import ndtr, ndtri
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import check_numbers, check_probability
 from tsdensity._util.errors import InputError
+from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.theory.studies.plan import Plan
 from tsdensity.theory.studies.rates import fit_line
 from tsdensity.theory.studies.tables import normal_distance
-
-if TYPE_CHECKING:
-    from tsdensity.theory.studies.study import Study
 
 SIGNIFICANCE = 0.001
 _LEAST_REPLICATIONS = 100
 _WIDEST_MARGIN = 0.5
 """A limit that is known no better than this could not tell a formula from its double."""
 _NORMAL_ALLOWANCE, _WIDEST_DISTANCE = 0.03, 0.1
+
+
+class Evidence(Protocol):
+    """What a check reads from a `Study`."""
+
+    @property
+    def plan(self) -> Plan: ...
+    @property
+    def sizes(self) -> list[int]: ...
+    @property
+    def replications(self) -> int: ...
+    @property
+    def table(self) -> pd.DataFrame: ...
+    @property
+    def point_names(self) -> list[str]: ...
+    def bandwidth(self, n: int | None = None) -> Bandwidth | None: ...
+    def standardised(self, n: int | None = None) -> pd.DataFrame: ...
+    def correlations(self) -> pd.DataFrame: ...
 
 
 class Verdict(NamedTuple):
@@ -65,7 +82,7 @@ def _verdict(gap: float, margin: float, pvalue: float, significance: float, is_s
     return Verdict(result, float(gap), float(margin), float(min(pvalue, 1)), finding + remedy)
 
 
-def _by_size(study: "Study", table: pd.DataFrame, column: str, claimed: ArrayLike | None = None) -> Floats:
+def _by_size(study: Evidence, table: pd.DataFrame, column: str, claimed: ArrayLike | None = None) -> Floats:
     """A column, or the claim that stands in for it, with a row for each n."""
     values = table[column].to_numpy() if claimed is None else check_numbers("claimed", claimed)
     if values.shape not in ((), (len(table),)):
@@ -73,7 +90,7 @@ def _by_size(study: "Study", table: pd.DataFrame, column: str, claimed: ArrayLik
     return np.broadcast_to(values, len(table)).reshape(len(study.sizes), -1)
 
 
-def _obstacle(study: "Study", significance: float, extrapolates: bool = True) -> str:
+def _obstacle(study: Evidence, significance: float, extrapolates: bool = True) -> str:
     check_probability("significance", significance)
     widths = _by_size(study, study.table, "bandwidth")[:, 0]
     if np.isnan(widths).any():
@@ -86,7 +103,7 @@ def _obstacle(study: "Study", significance: float, extrapolates: bool = True) ->
 
 
 def _vanishes(
-    study: "Study", gaps: Floats, mcse: Floats, order: int, places: list[str], subject: str, significance: float
+    study: Evidence, gaps: Floats, mcse: Floats, order: int, places: list[str], subject: str, significance: float
 ) -> Verdict:
     """Whether gaps, a column for each place, go to zero in a line with the bandwidth to the power `order`."""
     widths = _by_size(study, study.table, "bandwidth")[:, 0]
@@ -109,7 +126,7 @@ def _vanishes(
     return _verdict(limit[worst], margins[worst], pvalue, significance, is_sharp, finding)
 
 
-def check_bias(study: "Study", claimed: ArrayLike | None = None, significance: float = SIGNIFICANCE) -> Verdict:
+def check_bias(study: Evidence, claimed: ArrayLike | None = None, significance: float = SIGNIFICANCE) -> Verdict:
     """Lemma 1, or another claim with a bias for each row of `study.table`.
 
     Gaps are shares of Lemma 1's largest bias among the points, since at some points it is zero.
@@ -123,7 +140,7 @@ def check_bias(study: "Study", claimed: ArrayLike | None = None, significance: f
     return _vanishes(study, gaps, mcse / size, 2, study.point_names, subject, significance)
 
 
-def check_variance(study: "Study", claimed: ArrayLike | None = None, significance: float = SIGNIFICANCE) -> Verdict:
+def check_variance(study: Evidence, claimed: ArrayLike | None = None, significance: float = SIGNIFICANCE) -> Verdict:
     """Lemma 2, or another claim with a variance for each row of `study.table`. Gaps are logarithms of ratios."""
     if reason := _obstacle(study, significance):
         return _undefined(reason)
@@ -139,7 +156,7 @@ def check_variance(study: "Study", claimed: ArrayLike | None = None, significanc
     )
 
 
-def check_covariance(study: "Study", claimed: ArrayLike | None = None, significance: float = SIGNIFICANCE) -> Verdict:
+def check_covariance(study: Evidence, claimed: ArrayLike | None = None, significance: float = SIGNIFICANCE) -> Verdict:
     """The limiting correlation across y at one z, or another claim for each row of `study.correlations()`."""
     first, second = np.triu_indices(len(study.plan.y), 1)
     pairs, places = np.flatnonzero(study.plan.slots[first] == study.plan.slots[second]), study.point_names
@@ -152,7 +169,7 @@ def check_covariance(study: "Study", claimed: ArrayLike | None = None, significa
     return _vanishes(study, gaps[:, pairs], mcse[:, pairs], 1, names, subject, significance)
 
 
-def check_limit_law(study: "Study", significance: float = SIGNIFICANCE) -> Verdict:
+def check_limit_law(study: Evidence, significance: float = SIGNIFICANCE) -> Verdict:
     """Theorem 3: whether `study.standardised()` is within 0.03 of N(0, 1) at the largest n, by Kolmogorov's distance.
 
     The p-value is the bound of Dvoretzky, Kiefer and Wolfowitz.

@@ -4,7 +4,8 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.kde.selectors.cross_validation.sample import Sample
+from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
+from tsdensity.kde.transitions import subsample
 
 _MAX_NODES = 512
 _GAP_ROWS = 2_000
@@ -34,7 +35,7 @@ class Binned:
     Leaving one out is exact on the rounded data. The further effect of the gap is averaged over some of the rows.
     """
 
-    def __init__(self, sample: Sample, steps: Floats, loss: str, gap: int) -> None:
+    def __init__(self, sample: StandardisedPairs, steps: Floats, loss: str, gap: int) -> None:
         pairs, self.loss = sample.pairs, loss
         (self.y, row), (self.z, column) = _round(pairs.y, steps[0]), _round(pairs.z[:, 0], steps[1])
         kept = (row >= 0) & (column >= 0)
@@ -45,7 +46,7 @@ class Binned:
         self.cells = np.nonzero(self.counts * self.importance)
         self.shares = self.counts[self.cells] / max(len(row), 1)
         # Blocks of neighbours in time, as (offset, row); the row itself comes first.
-        rows = np.linspace(0, len(row) - 1, min(len(row), _GAP_ROWS)).astype(int)
+        rows = subsample(len(row), _GAP_ROWS)
         blocks = rows + np.array(sorted(range(-gap, gap + 1), key=abs))[:, None]
         inside = np.clip(blocks, 0, len(row) - 1)
         self.blocks = row[inside], column[inside], (blocks == inside) & (np.abs(time[inside] - time[rows]) <= gap)

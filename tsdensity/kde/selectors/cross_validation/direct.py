@@ -9,7 +9,7 @@ from tsdensity._util.arrays import CACHE_CELLS, Floats, chunks
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
 from tsdensity.kde.neighbourhood import Neighbourhood, log_closeness, normalise
-from tsdensity.kde.selectors.cross_validation.sample import Sample
+from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import Method
 
@@ -45,7 +45,7 @@ def _overlaps(kernel: Kernel, y: Floats, a: float) -> Callable[[Floats], tuple[F
 class Direct:
     """The mean loss over `parts`, each cross-validated on its own."""
 
-    sample: Sample
+    sample: StandardisedPairs
     parts: tuple[Transitions, ...]
     kernel: Kernel
     method: Method

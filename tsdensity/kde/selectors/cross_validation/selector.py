@@ -14,8 +14,9 @@ from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.base import Problem, Selection, Selector
 from tsdensity.kde.selectors.cross_validation.binned import Binned
 from tsdensity.kde.selectors.cross_validation.direct import Direct
-from tsdensity.kde.selectors.cross_validation.sample import Sample
 from tsdensity.kde.selectors.cross_validation.search import WIDEST, Optimum, best_of, minimise
+from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
+from tsdensity.kde.transitions import subsamples
 
 _LOSSES = {"ls": "least-squares", "ml": "likelihood"}
 _SMALL, _PART, _MAX_PARTS = 500, 1_000, 3
@@ -54,20 +55,21 @@ class CrossValidation(Selector):
             raise InputError(f"trim must be a fraction from 0 to 0.5, such as 0.05, not {self.trim!r}.")
 
     def select(self, problem: Problem) -> Selection:
-        sample, rule = Sample.of(problem, self.trim), f"{_LOSSES[self.loss]} cross-validation"
+        sample, rule = StandardisedPairs.of(problem, self.trim), f"{_LOSSES[self.loss]} cross-validation"
         if len(sample.pairs) < 2 * self.gap + 4:
             if len(problem.transitions) < 2 * self.gap + 4:
                 raise InputError(f"The series is too short for cross-validation with gap={self.gap}. Reduce the gap.")
             rule = f"robust Gaussian plug-in (too few distinct values for {rule})"
             return Selection(Bandwidth(sample.start[0] * sample.scales[0], sample.start[1:] * sample.scales[1:]), rule)
         optimum = self._search_binned(sample, problem)
+        is_binned = optimum is not None
         if optimum is not None:
             rule += ", binned"
         else:
             optimum = self._search_direct(sample, problem)
             rule += f", on subsamples of {_PART:,}" * (len(sample.pairs) > _PART)
         bandwidths = optimum.bandwidths
-        if len(sample.pairs) > _PART or rule.endswith("binned"):
+        if len(sample.pairs) > _PART or is_binned:
             bandwidths = bandwidths * _equivalence(problem.kernel, len(bandwidths))
         bandwidths = np.maximum(bandwidths, sample.floor)
         names = ["a", *(f"b{j}" for j in range(1, len(bandwidths)))]
@@ -82,7 +84,7 @@ class CrossValidation(Selector):
 
     def evaluate(self, problem: Problem, candidates: Sequence[Bandwidth]) -> Floats:
         """The criterion at each candidate, computed as the search computes it."""
-        sample, q = Sample.of(problem, self.trim), problem.transitions.z.shape[1]
+        sample, q = StandardisedPairs.of(problem, self.trim), problem.transitions.z.shape[1]
         table = np.array([[candidate.a, *candidate.per_variable(q)[0]] for candidate in candidates]) / sample.scales
         binned, large = self._binned(sample, problem, table.min(axis=0)), len(sample.pairs) > _PART
         if binned or large:
@@ -94,12 +96,12 @@ class CrossValidation(Selector):
             values = [direct(row / _shrinkage(row, len(sample.pairs)))[0] for row in table]
         return np.array([self._in_units(value, sample) for value in values])
 
-    def _in_units(self, value: float, sample: Sample) -> float:
+    def _in_units(self, value: float, sample: StandardisedPairs) -> float:
         if self.loss == "ls":
             return float(value / sample.scales[0])
         return float(len(sample.pairs) * value + sample.importance(sample.pairs.z).sum() * np.log(sample.scales[0]))
 
-    def _binned(self, sample: Sample, problem: Problem, narrowest: Floats) -> Binned | None:
+    def _binned(self, sample: StandardisedPairs, problem: Problem, narrowest: Floats) -> Binned | None:
         least = _SMALL if problem.kernel is GAUSSIAN else _PART
         if problem.method.balanced or len(narrowest) > 2 or len(sample.pairs) <= least:
             return None
@@ -108,7 +110,7 @@ class CrossValidation(Selector):
         binned = Binned(sample, np.minimum(narrowest, 1) / cells, self.loss, self.gap)
         return binned if binned.coverage >= _LEAST_COVERAGE else None
 
-    def _search_binned(self, sample: Sample, problem: Problem) -> Optimum | None:
+    def _search_binned(self, sample: StandardisedPairs, problem: Problem) -> Optimum | None:
         resolved, start = sample.start, None
         while binned := self._binned(sample, problem, resolved):
             start = best_of(binned, _starts(sample.start)) if start is None else start
@@ -120,14 +122,11 @@ class CrossValidation(Selector):
             resolved, start = np.where(too_coarse, np.maximum(coarse / 1.5, sample.floor), resolved), optimum.bandwidths
         return None
 
-    def _direct(self, sample: Sample, problem: Problem, kernel: Kernel) -> Direct:
-        count = len(sample.pairs)
-        order = np.random.default_rng(0).permutation(count)
-        firsts = np.linspace(0, max(count - _PART, 0), min(-(-count // _PART), _MAX_PARTS)).astype(int)
-        parts = tuple(sample.pairs.take(np.sort(order[first : first + _PART])) for first in firsts)
+    def _direct(self, sample: StandardisedPairs, problem: Problem, kernel: Kernel) -> Direct:
+        parts = tuple(map(sample.pairs.take, subsamples(len(sample.pairs), _PART, _MAX_PARTS)))
         return Direct(sample, parts, kernel, problem.method, self.loss, self.gap)
 
-    def _search_direct(self, sample: Sample, problem: Problem) -> Optimum:
+    def _search_direct(self, sample: StandardisedPairs, problem: Problem) -> Optimum:
         count, smooth = min(len(sample.pairs), _PART), self._direct(sample, problem, GAUSSIAN)
         starts = _starts(sample.start / _shrinkage(sample.start, len(sample.pairs)))
         # A short series' criterion often has several minima, and searching it again costs little.

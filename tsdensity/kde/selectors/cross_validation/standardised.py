@@ -9,7 +9,7 @@ from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.kde.reference import GaussianReference
 from tsdensity.kde.selectors.base import Problem
 from tsdensity.kde.selectors.plugin import equal_rule
-from tsdensity.kde.transitions import Transitions, rounding_step
+from tsdensity.kde.transitions import Transitions, rounding_step, subsample
 
 _SURVEY = 20_000
 """Scales, quantiles and ties are read from this many pairs."""
@@ -28,7 +28,7 @@ def _without_atom(pairs: Transitions) -> Transitions:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class StandardisedPairs:
     """Pairs in units of their robust scales. Bandwidth vectors are (a, b₁, …) in the same units."""
 
     pairs: Transitions
@@ -39,13 +39,15 @@ class Sample:
     """The lower and upper limits of the states that count in full, or None if all do."""
 
     @classmethod
-    def of(cls, problem: Problem, trim: float) -> "Sample":
+    def of(cls, problem: Problem, trim: float) -> "StandardisedPairs":
         pairs = _without_atom(problem.transitions) if trim else problem.transitions
         survey = (pairs if len(pairs) > pairs.z.shape[1] + 2 else problem.transitions).thinned(_SURVEY)
         reference, centre = GaussianReference.robust(survey), np.median(survey.z, axis=0)
         scales = reference.scales
         start = np.full(len(scales), equal_rule(reference, GAUSSIAN, max(len(pairs), 1)))
-        observed = survey.y if problem.unsheared is None else problem.unsheared[:_SURVEY]
+        observed = (
+            survey.y if problem.unsheared is None else problem.unsheared[subsample(len(problem.unsheared), _SURVEY)]
+        )
         steps = np.array([rounding_step(column) for column in (observed, *survey.z.T)])
         floor = np.maximum(_LEAST * start, steps / scales / 2)
         tail = trim / (2 * len(centre))

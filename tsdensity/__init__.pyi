@@ -6,13 +6,18 @@ from .distributions.predictive import Predictive
 from .evaluation.backtesting import backtest
 from .evaluation.calibration import pit_test
 from .evaluation.comparison import compare, diebold_mariano
+from .evaluation.markov import markov_order, markov_test
 from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
 from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
+from .evaluation.specification import specification_test
 from .io import read_series
 from .io.saved import load
 from .kde.bandwidth import Bandwidth
+from .kde.inference.memory import DependenceWarning
+from .kde.selectors.auto import AutoBandwidth
 from .kde.selectors.cross_validation import CrossValidation
+from .kde.selectors.neighbours import NearestNeighbours
 from .kde.selectors.pilot import PilotPlugIn
 from .kde.selectors.plugin import PlugIn
 from .kde.selectors.power_law import PowerLaw
@@ -27,10 +32,12 @@ from .theory.studies.study import Study
 from .transforms import differences, returns
 
 __all__ = [
+    "AutoBandwidth",
     "AutoDensity",
     "Backtest",
     "Bandwidth",
     "CrossValidation",
+    "DependenceWarning",
     "FailedSeriesWarning",
     "FilteredDensity",
     "Fit",
@@ -38,6 +45,7 @@ __all__ = [
     "HistoricalSimulation",
     "InputError",
     "Model",
+    "NearestNeighbours",
     "PanelBacktest",
     "PanelForecast",
     "PilotPlugIn",
@@ -65,6 +73,8 @@ __all__ = [
     "forecast_panel",
     "interval_score",
     "load",
+    "markov_order",
+    "markov_test",
     "monte_carlo",
     "pinball_loss",
     "pit_test",
@@ -72,6 +82,7 @@ __all__ = [
     "processes",
     "read_series",
     "returns",
+    "specification_test",
     "theory",
     "traffic_light",
     "var_test",

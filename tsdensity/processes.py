@@ -1,4 +1,4 @@
-"""Stationary processes whose conditional densities are known, to simulate from and to check estimates against."""
+"""Stationary processes to simulate from and to check estimates against."""
 
 from tsdensity.theory.processes import *  # noqa: F403
 from tsdensity.theory.processes import __all__ as __all__

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats
-from tsdensity._util.checks import check_numbers
+from tsdensity._util.checks import MAX_ROWS, check_count, check_numbers
 from tsdensity._util.errors import InputError
 
 PerVariable: TypeAlias = float | tuple[float, ...]
@@ -29,8 +29,10 @@ class Bandwidth:
     Args:
         a: For the next value.
         b: For the state, in the numerator: one value, or one for each lag and exogenous column. Defaults to `a`.
+            For a categorical variable it is the λ of its discrete kernel, between 0 and 1.
         c: For the state, in the denominator. Defaults to `b`, which gives mass 1.
         shear: The slope along which a past transition is moved to the present state.
+        neighbours: Use, in place of b and c, the distance from each state to the past one of this rank in nearness.
 
     Examples:
         >>> Bandwidth(0.5, b=[1, 2])
@@ -41,14 +43,29 @@ class Bandwidth:
     b: PerVariable
     c: PerVariable
     shear: PerVariable
+    neighbours: int | None
 
-    def __init__(self, a: float, b: ArrayLike | None = None, c: ArrayLike | None = None, shear: ArrayLike = 0) -> None:
+    def __init__(
+        self,
+        a: float,
+        b: ArrayLike | None = None,
+        c: ArrayLike | None = None,
+        shear: ArrayLike = 0,
+        neighbours: int | None = None,
+    ) -> None:
         if np.ndim(a):
             raise InputError(f"The bandwidth's a must be one number, not {a!r}. Give the lags' bandwidths as b.")
         object.__setattr__(self, "a", _plain("a", a))
         object.__setattr__(self, "b", self.a if b is None else _plain("b", b))
         object.__setattr__(self, "c", self.b if c is None else _plain("c", c))
         object.__setattr__(self, "shear", _plain("shear", shear, positive=False))
+        object.__setattr__(self, "neighbours", neighbours and check_count("neighbours", neighbours, MAX_ROWS))
+        if neighbours is not None and (not neighbours or self.b != self.c):
+            raise InputError("Nearest-neighbour bandwidths need at least one neighbour, and have no separate c.")
+
+    def __repr__(self) -> str:
+        neighbours = "" if self.neighbours is None else f", neighbours={self.neighbours}"
+        return f"Bandwidth(a={self.a}, b={self.b}, c={self.c}, shear={self.shear}{neighbours})"
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike) -> "Bandwidth":

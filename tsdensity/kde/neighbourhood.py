@@ -1,27 +1,48 @@
 """How close past states are to the states of interest, and the weights that a method makes of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.distributions.kernels import Kernel
+from tsdensity.kde.categories import Categories
 
 
-def log_closeness(kernel: Kernel, states: Floats, past: Floats, widths: Floats) -> Floats:
-    """Σⱼ log K((zⱼ − Zⱼ)/bⱼ), broadcast over all but the last axis. An unknown (NaN) zⱼ tells no states apart."""
+def log_closeness(
+    kernel: Kernel, states: Floats, past: Floats, widths: Floats, categories: Sequence[Categories | None] = ()
+) -> Floats:
+    """Σⱼ log K((zⱼ − Zⱼ)/bⱼ), broadcast over all but the last axis. An unknown (NaN) zⱼ tells no states apart.
+
+    A variable with `categories` has its own kernel, scaled to K(0) where the levels agree.
+    """
     total: Floats | float = 0.0
-    for j, width in enumerate(widths):
+    for j, (width, levels) in enumerate(zip_longest(widths, categories)):
         unknown = np.isnan(states[..., j])
         u = states[..., j] - past[..., j]
-        u *= 1 / width
+        if levels is None:
+            u *= 1 / width
         if unknown.any():
             u = np.where(unknown, 0, u)
-        total = total + kernel.logpdf(u) if j else kernel.logpdf(u)
+        logs = kernel.logpdf(u) if levels is None else levels.log_weight(u, width) + kernel.logpdf(np.zeros(1))
+        total = total + logs if j else logs
     return np.asarray(total)
+
+
+def neighbour_widths(states: Floats, past: Floats, rank: int, floor: Floats, seen: Ints | None = None) -> Floats:
+    """The distance in each variable to the past state of this rank in nearness, as (variables, rows, 1).
+
+    Ties cannot take it below `floor`. Row i looks only at the first `seen[i]` past states.
+    """
+    widths = np.empty((*states.T.shape, 1))
+    for row, count in enumerate(np.full(len(states), len(past)) if seen is None else seen):
+        place = min(rank, count) - 1
+        widths[:, row, 0] = np.fmax(np.partition(np.abs(past[:count] - states[row]), place, axis=0)[place], floor)
+    return widths
 
 
 def normalise(logs: Floats) -> tuple[Floats, Floats]:

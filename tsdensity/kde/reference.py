@@ -31,7 +31,7 @@ class GaussianReference:
     def of_pairs(cls, pairs: Transitions) -> "GaussianReference":
         """From the sample moments of pairs in which every variable varies."""
         table = np.column_stack([pairs.y, pairs.z]).T
-        return cls(table.std(axis=1, ddof=1), np.corrcoef(table))
+        return cls._of(pairs, table.std(axis=1, ddof=1), np.corrcoef(table))
 
     @classmethod
     def robust(cls, pairs: Transitions) -> "GaussianReference":
@@ -40,7 +40,14 @@ class GaussianReference:
         scales = np.array([robust_scale(row) or 1.0 for row in table])
         standard = np.clip((table - np.median(table, axis=1, keepdims=True)) / scales[:, None], -4, 4)
         covariance = np.cov(standard) + 1e-6 * np.eye(len(table))
-        return cls(scales, covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance))))
+        return cls._of(pairs, scales, covariance / np.sqrt(np.outer(np.diag(covariance), np.diag(covariance))))
+
+    @classmethod
+    def _of(cls, pairs: Transitions, scales: Floats, correlation: Floats) -> "GaussianReference":
+        """The positions of categorical levels are no quantities, so they get unit scale and no correlation."""
+        is_number = np.append(True, pairs.continuous)
+        unrelated = np.eye(len(scales))
+        return cls(np.where(is_number, scales, 1), np.where(np.outer(is_number, is_number), correlation, unrelated))
 
     def independent(self) -> "GaussianReference":
         return GaussianReference(self.scales, np.eye(len(self.scales)))

@@ -3,18 +3,24 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
-from tsdensity._util.arrays import Floats, Ints
-from tsdensity._util.checks import check_cells
+from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity._util.checks import MAX_ROWS, check_cells
+from tsdensity.kde.categories import Categories
 
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """Values `y` (n,), the states `z` (n, d) before them, and each value's ascending position in `time`."""
+    """Values `y` (n,), the states `z` (n, d) before them, and each value's ascending position in `time`.
+
+    If some variables are categorical, `categories` has an entry for each variable: None for a continuous one.
+    """
 
     y: Floats
     z: Floats
     time: Ints
+    categories: tuple[Categories | None, ...] = ()
 
     @classmethod
     def complete(cls, y: Floats, z: Floats, first: int = 0) -> "Transitions":
@@ -26,16 +32,35 @@ class Transitions:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def continuous(self) -> Bools:
+        """Which state variables are numbers."""
+        return np.array([levels is None for levels in self.categories or [None] * self.z.shape[1]], dtype=bool)
+
+    def numeric(self, states: Floats) -> Floats:
+        """Some states with their categorical variables unknown (NaN), so that no slope is fitted in those."""
+        return np.where(self.continuous, states, np.nan) if self.categories else states
+
     def take(self, rows: np.ndarray | slice) -> "Transitions":
-        return Transitions(self.y[rows], self.z[rows], self.time[rows])
+        return Transitions(self.y[rows], self.z[rows], self.time[rows], self.categories)
 
     def thinned(self, most: int) -> "Transitions":
         """At most `most` pairs, chosen by `subsample`."""
         return self if len(self) <= most else self.take(subsample(len(self), most))
 
+    def unordered(self) -> "Transitions":
+        """The same pairs in an order that depends only on their values, and with no two neighbours in time."""
+        pairs = self.take(np.lexsort((self.y, *self.z.T)))
+        return replace(pairs, time=np.arange(len(self)) * MAX_ROWS)
+
     def sheared(self, slopes: Floats) -> "Transitions":
         """The same states, with what the slopes predict taken off each value."""
         return replace(self, y=self.y - self.z @ slopes) if slopes.any() else self
+
+
+def as_given(states: Floats) -> Floats:
+    """A copy of states as users' functions take them: with no last axis if there is one variable."""
+    return (states[..., 0] if states.shape[-1] == 1 else states).copy()
 
 
 def subsample(count: int, most: int) -> Ints:
@@ -69,6 +94,12 @@ def rounding_step(values: Floats) -> float:
         return 0.0
     gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)
     return float(np.median(np.minimum(gaps[1:], gaps[:-1])))
+
+
+def normal_scores(values: Floats) -> Floats:
+    """The normal quantiles of the values' ranks. Gaps stay gaps."""
+    ranks = scipy.stats.rankdata(values, nan_policy="omit")
+    return scipy.special.ndtri(ranks / (np.count_nonzero(~np.isnan(values)) + 1))
 
 
 def robust_scale(values: Floats) -> float:

@@ -22,13 +22,15 @@ from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.estimator import Estimator
 from tsdensity.kde.selectors import resolve
+from tsdensity.kde.selectors.auto import AutoBandwidth
 from tsdensity.kde.selectors.base import Problem, Selection
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import get_method
-from tsdensity.models.inference import Inference
+from tsdensity.models.moments import Moments
 from tsdensity.models.pictured import Pictured
 from tsdensity.models.saveable import Saveable
+from tsdensity.models.states import read_states, state_index
 
 _EMPTY = "no past state lies in the kernel's window (an empty window). Use a larger bandwidth or the Gaussian kernel"
 _UNSOLVED = "the state lies outside the hull of its neighbours, so the weighted problem has no solution. Use `given`"
@@ -51,11 +53,12 @@ class Specification(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConditionalDensity(Inference, Pictured):
+class ConditionalDensity(Moments, Pictured):
     """A fitted kernel estimate of f(y|z).
 
     `pdf`, `cdf` and `quantile` broadcast as numpy does. With several conditioning variables, the last axis of `z`
-    runs over them: the lags in the model's order, then the exogenous columns.
+    runs over them: the lags in the model's order, then the exogenous columns. A categorical variable is given by its
+    labels.
 
     Attributes:
         model: The specification.
@@ -109,19 +112,19 @@ class ConditionalDensity(Inference, Pictured):
         states = self._states(z).reshape(-1, len(self.variables))
         if isinstance(z, pd.DataFrame) or (isinstance(z, pd.Series) and len(z) == len(states)):
             index = z.index
-        elif len(self.variables) == 1:
-            index = pd.Index(states[:, 0], name=self.variables[0])
         else:
-            index = pd.MultiIndex.from_arrays(states.T, names=self.variables)
+            index = state_index(states, self.variables, self.transitions.categories)
         self._warn_if_sparse(states, np.full(len(states), self.nobs))
         return Predictive(Deferred(self._proper, states, self.nobs), index)
 
     def criterion(self, bandwidths: Sequence[Bandwidth], selector: CrossValidation | None = None) -> Floats:
         """A cross-validation criterion at each of some bandwidths; by default the model's own, else least squares."""
         own, estimator = resolve(self.model.bandwidth), self.estimator
+        if selector is None and self.selection.plugin is not None and self.selection.criterion is not None:
+            selector = AutoBandwidth.validation
         selector = selector or (own if isinstance(own, CrossValidation) else CrossValidation())
-        problem = Problem.of(self.transitions, estimator.kernel, estimator.method, estimator.slopes)
-        return selector.evaluate(problem, bandwidths)
+        pairs = self.transitions.unordered() if self._series is None else self.transitions
+        return selector.evaluate(Problem.of(pairs, estimator.kernel, estimator.method, estimator.slopes), bandwidths)
 
     def _proper(self, states: Floats, seen: Ints | None = None) -> Distribution:
         return self._bounds.confine(self.estimator.proper(states, seen))
@@ -139,17 +142,7 @@ class ConditionalDensity(Inference, Pictured):
 
     def _states(self, z: ArrayLike) -> Floats:
         """`z` with a last axis that runs over the variables."""
-        count = len(self.variables)
-        if isinstance(z, pd.DataFrame) and set(z.columns) == set(self.variables):
-            z = z[list(self.variables)]
-        states = check_numbers("z", z)
-        if not np.isfinite(states).all():
-            raise InputError("z holds a missing or infinite value. Give finite states.")
-        if count > 1 and states.shape[-1:] != (count,):
-            raise InputError(
-                f"The last axis of z must hold {list(self.variables)}, but z has the shape {states.shape}."
-            )
-        return states[..., None] if count == 1 else states
+        return read_states(z, self.variables, self.transitions.categories)
 
     def _evaluate(
         self, measure: Callable[[Continuous, Floats, Floats], Floats], points: Floats, z: ArrayLike, cause: str = ""
@@ -170,10 +163,13 @@ class ConditionalDensity(Inference, Pictured):
 
     def _summary(self, title: str, facts: dict[str, str]) -> Summary:
         selection, bandwidth = self.selection, self.bandwidth
-        facts = facts | {"Method": self.estimator.method.title, "Kernel": self.model.kernel}
+        facts = facts | {"Method": self.estimator.method.title, "Kernel": self.estimator.kernel.name}
         if self._bounds != Bounds():
             facts["Bounds"] = f"{self._bounds.lower:g} to {self._bounds.upper:g}"
         facts |= {"Bandwidth rule": selection.rule, "Bandwidth a": f"{bandwidth.a:.7g}"}
+        if selection.plugin is not None:
+            verdict = "taken" if selection.plugin.a == bandwidth.a else "not taken: the data speak against it"
+            facts["Plug-in a"] = f"{selection.plugin.a:.7g}, {verdict}"
         if selection.criterion is not None:
             facts["Criterion"] = f"{selection.criterion:.7g}"
             facts["Search"] = "converged" if selection.converged else "did not converge"
@@ -181,6 +177,11 @@ class ConditionalDensity(Inference, Pictured):
         table = pd.DataFrame({"b": b, "c": c} | ({"shear": shear} if shear.any() else {}), list(self.variables))
         notes = [f"The bandwidth {name} ended at the lower bound of the search." for name in selection.at_bound]
         notes += [f"The data smooth {self.variables[j]} away: it has no influence." for j in selection.smoothed_away]
+        notes += [
+            f"{name} has {len(levels.levels):,} {'un' * (not levels.ordered)}ordered levels, and its b is a weight λ."
+            for name, levels in zip(self.variables, self.transitions.categories, strict=False)
+            if levels is not None
+        ]
         return Summary(title, facts, [table], notes)
 
 

@@ -29,6 +29,14 @@ class Pictured:
         """The density at one state, by default the median one, in its confidence band. Options are `inference`'s."""
         return self._plot("plot_band", ax, z, **options)
 
+    def plot_mean(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
+        """The conditional mean in its confidence band. The options are `variable`, `coverage` and `band`."""
+        return self._plot("plot_mean", ax, z, **options)
+
+    def plot_variance(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
+        """The conditional variance in its confidence band, with the options of `plot_mean`."""
+        return self._plot("plot_conditional_variance", ax, z, **options)
+
     def plot_criterion(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
         """The cross-validation surface around the bandwidths. The options are `variable`, `selector` and `points`."""
         return self._plot("plot_criterion", ax, **options)

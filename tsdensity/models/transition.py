@@ -1,6 +1,6 @@
 """`TransitionDensity`: the kernel estimate of a Markov transition density."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
@@ -20,6 +20,7 @@ from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import get_method
 from tsdensity.models.base import Model, check_within
 from tsdensity.models.conditional import PairsFit
+from tsdensity.models.states import categories_of, encoded
 from tsdensity.models.transition_fit import TransitionFit, states_of, variable_names
 from tsdensity.series.history import History
 from tsdensity.series.values import as_values, one_column
@@ -31,9 +32,12 @@ class TransitionDensity(Model):
 
     Args:
         lags: How many of the latest values make the state, or which: `[1, 12]`.
-        kernel: "gaussian", "epanechnikov", "biweight", "triangular" or "uniform".
+        kernel: "gaussian", "epanechnikov", "biweight", "triangular" or "uniform"; of higher order, "gaussian4",
+            "gaussian6" or "epanechnikov4"; or your own symmetric function of an array.
         method: "nw" (Nadaraya-Watson), "ll" (local linear) or "wnw" (weighted Nadaraya-Watson).
-        bandwidth: A `Bandwidth`, a selector, or "plugin", "plugin_roussas", "pilot", "cv_ls" or "cv_ml".
+        bandwidth: A `Bandwidth`, a selector, a function of (y, z) that returns a `Bandwidth`, or "auto", "plugin",
+            "plugin_roussas", "pilot", "cv_ls", "cv_ml", "cv_cdf" or "neighbours". "auto" is the plug-in rule where the
+            data bear it out, and "cv_ml" where they clearly do not.
         bounds: The least and greatest possible value, such as `(0, None)`. Kernels are reflected there.
         shear: "auto" moves each past transition to the present state along the least-squares line. This is the
             bandwidth-matrix estimator (2.7), also known as the mean-adjusted one. Fixed slopes are accepted too.
@@ -46,9 +50,9 @@ class TransitionDensity(Model):
     """
 
     lags: int | Sequence[int] = 1
-    kernel: str = "gaussian"
+    kernel: str | Callable[[Floats], Any] = "gaussian"
     method: str = "nw"
-    bandwidth: Bandwidth | Selector | str = "plugin"
+    bandwidth: Bandwidth | Selector | str | Callable[..., Any] = "auto"
     bounds: BoundsLike = None
     shear: Literal["auto"] | float | Sequence[float] | None = None
 
@@ -60,8 +64,9 @@ class TransitionDensity(Model):
             object.__setattr__(self, "lags", lags)
         else:
             check_count("lags", self.lags, MAX_LAGS)
-        get_kernel(self.kernel)
-        get_method(self.method)
+        kernel = get_kernel(self.kernel)
+        if get_method(self.method).balanced and kernel.positive is not kernel:
+            raise InputError("A kernel of higher order is negative in places, so it needs method='nw'.")
         chosen = selectors.resolve(self.bandwidth)
         object.__setattr__(self, "bounds", plain_bounds(self.bounds))
         if isinstance(self.shear, str | bool) and self.shear != "auto":
@@ -93,21 +98,26 @@ class TransitionDensity(Model):
         """Estimate f(y|z) from pairs that are not lags; `lags` plays no part.
 
         `z` has a column for each conditioning variable. pandas objects are matched by their index. Pairs in which a
-        value is missing are left out.
+        value is missing are left out. The pairs are taken to be independent, so their order changes nothing. A
+        `Categorical` or a column of text is smoothed by a discrete kernel, ordered if the `Categorical` is.
         """
         y, frame = one_column(y), pd.DataFrame(z)
         if isinstance(y, pd.Series) and isinstance(z, pd.Series | pd.DataFrame) and not y.index.equals(z.index):
             if not (y.index.is_unique and z.index.is_unique):
                 raise InputError("y and z have different indexes with repeated labels. Align them first.")
             y, frame = y.align(frame, join="inner", axis=0)
+        if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+            raise InputError("y is categorical, so it has no density. Convert it to numbers, if its levels are such.")
         values = as_values(y, "y")
         if len(values) != len(frame) or frame.columns.empty:
             raise InputError(f"y has {len(values)} values and z has {len(frame)} rows. Give a row of z for each.")
         check_within(Bounds.parse(self.bounds), values, frame.index)
-        pairs = Transitions.complete(values, np.column_stack([as_values(column, "z") for _, column in frame.items()]))
+        categories = categories_of(frame)
+        states = np.column_stack([as_values(column, "z") for _, column in encoded(frame, categories).items()])
+        pairs = replace(Transitions.complete(values, states), categories=categories)
         names = tuple(name if isinstance(name, str) else f"z{j + 1}" for j, name in enumerate(frame.columns))
         self._check(pairs, names)
-        return PairsFit(self, self._select(pairs, None), pairs, names)
+        return PairsFit(self, self._select(pairs.unordered(), None), pairs, names)
 
     def _check(self, transitions: Transitions, names: tuple[Hashable, ...]) -> None:
         needed = 2 if isinstance(self.bandwidth, Bandwidth) else len(names) + 3
@@ -127,6 +137,7 @@ class TransitionDensity(Model):
             return Bandwidth(1, shear=self.shear or 0).per_variable(transitions.z.shape[1])[2]
         centred, scales = transitions.z - transitions.z.mean(axis=0), np.ptp(transitions.z, axis=0)
         scales[scales == 0] = 1
+        scales[~transitions.continuous] = np.inf
         return np.linalg.lstsq(centred / scales, transitions.y - transitions.y.mean())[0] / scales
 
     def _select(self, transitions: Transitions, reference: GaussianReference | None) -> Selection:
@@ -136,9 +147,29 @@ class TransitionDensity(Model):
             selection = Selection(chosen, "given")
         else:
             selection = chosen.select(Problem.of(transitions, get_kernel(self.kernel), method, slopes, reference))
-        b, c, _ = selection.bandwidth.per_variable(transitions.z.shape[1])
+        b, c, shear = selection.bandwidth.per_variable(transitions.z.shape[1])
+        if slopes is not None and shear.any():
+            raise InputError("The shear is given twice. Give it to the model or to the Bandwidth.")
+        if transitions.categories:
+            self._check_categorical(transitions, selection.bandwidth, shear if slopes is None else slopes)
         if method.balanced and (b != c).any():
             raise InputError(f"The {method.title} estimator has no separate denominator. Use c = b, or method='nw'.")
         if slopes is None:
             return selection
-        return replace(selection, bandwidth=Bandwidth(selection.bandwidth.a, b, c, slopes))
+        return replace(
+            selection, bandwidth=Bandwidth(selection.bandwidth.a, b, c, slopes, selection.bandwidth.neighbours)
+        )
+
+    def _check_categorical(self, transitions: Transitions, bandwidth: Bandwidth, slopes: Floats) -> None:
+        (b, c, _), discrete, kernel = (
+            bandwidth.per_variable(len(slopes)),
+            ~transitions.continuous,
+            get_kernel(self.kernel),
+        )
+        if bandwidth.neighbours or kernel.positive is not kernel:
+            raise InputError("Nearest neighbours and higher-order kernels need continuous states. Use another choice.")
+        if (b[discrete] >= 1).any() or (b != c)[discrete].any() or slopes[discrete].any():
+            raise InputError(
+                "A categorical variable's b is a weight λ between 0 and 1, and it has no separate c and no shear. "
+                "Give b a value for each variable."
+            )

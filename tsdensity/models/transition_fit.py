@@ -3,11 +3,16 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import check_cells
+from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import Deferred
@@ -16,6 +21,9 @@ from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
 from tsdensity.models.propagation import chapman_kolmogorov
 from tsdensity.series.history import History
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def states_of(history: History, lags: tuple[int, ...]) -> Floats:
@@ -54,6 +62,49 @@ class TransitionFit(ConditionalDensity, Fit):
     def variables(self) -> tuple[Hashable, ...]:
         return variable_names(self.history, self.model.lag_list)
 
+    @property
+    def _series(self) -> Floats:
+        return self.history.values
+
+    def drift(self, z: ArrayLike | None = None, step: float = 1.0, **options: Any) -> pd.DataFrame:
+        """μ(z) in dX = μ(X) dt + σ(X) dW, as (E(Y|z) − z)/Δ (Stanton, 1997). Its bias is of order Δ.
+
+        `step` is Δ, the time between values: 1/252 gives yearly figures from daily ones. The options, and the other
+        columns, are those of `conditional_mean`.
+
+        Examples:
+            >>> import tsdensity as tsd
+            >>> rate = tsd.processes.CoxIngersollRoss(step=1 / 12).simulate(50_000, rng=0)
+            >>> fit = tsd.TransitionDensity().fit(rate)
+            >>> round(fit.drift(0.6, step=1 / 12)["drift"].item(), 1)
+            0.2
+        """
+        interval, table = self._time_step(step), self.conditional_mean(z, **options)
+        levels = table.index.get_level_values(self.model.lag_list.index(1)).to_numpy()
+        table[["mean", "lower", "upper"]] -= levels[:, None]
+        return table.rename(columns={"mean": "drift"}) / interval
+
+    def diffusion(self, z: ArrayLike | None = None, step: float = 1.0, **options: Any) -> pd.DataFrame:
+        """σ(z), as √(Var(Y|z)/Δ), with the arguments of `drift`."""
+        interval, table = self._time_step(step), self.conditional_variance(z, **options)
+        roots = (table / interval).pow(0.5).rename(columns={"variance": "diffusion"})
+        return roots.assign(std_error=table["std_error"] / (2 * interval * roots["diffusion"]))
+
+    def _time_step(self, step: float) -> float:
+        if 1 not in self.model.lag_list:
+            raise InputError("Drift and diffusion depend on the latest value. Fit with lag 1 in the state.")
+        if not (isinstance(step, Real) and 0 < step < np.inf):
+            raise InputError(f"step is the time between two values, a positive number such as 1/252, not {step!r}.")
+        return float(step)
+
+    def plot_drift(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
+        """`drift` in its confidence band. The options are `step`, `variable`, `coverage` and `band`."""
+        return self._plot("plot_drift", ax, z, **options)
+
+    def plot_diffusion(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
+        """`diffusion` in its confidence band, with the options of `plot_drift`."""
+        return self._plot("plot_diffusion", ax, z, **options)
+
     def _seen(self, origins: Ints) -> Ints:
         return np.searchsorted(self.transitions.time, origins, side="right")
 
@@ -86,7 +137,7 @@ class TransitionFit(ConditionalDensity, Fit):
         recent: list[Floats | float] = list(self.history.values[-max(lags) :])
         for known in np.vstack([self.history.exog[-1:], exog]):
             states = np.column_stack([np.broadcast_to(x, paths) for x in (*(recent[-lag] for lag in lags), *known)])
-            noise = self.estimator.kernel.quantile(rng.random(paths))
+            noise = self.estimator.kernel.positive.quantile(rng.random(paths))
             values = self._bounds.draw(self.estimator.draw_centres(states, rng), scale, noise)
             recent = [*recent[1:], values]
             yield values

@@ -8,6 +8,7 @@ from .backtest import (
 from .densities import plot_densities, plot_regions, plot_stacked
 from .fan import plot_fan
 from .forecasts import plot_forecast, plot_panel
+from .moments import plot_conditional_variance, plot_diffusion, plot_drift, plot_mean
 from .study_overview import plot_study
 from .transitions import plot_band, plot_criterion, plot_transition_regions, plot_transitions
 from .volatility import plot_news_impact, plot_volatility
@@ -16,10 +17,14 @@ __all__ = [
     "plot_autocorrelations",
     "plot_backtest",
     "plot_band",
+    "plot_conditional_variance",
     "plot_criterion",
     "plot_densities",
+    "plot_diffusion",
+    "plot_drift",
     "plot_fan",
     "plot_forecast",
+    "plot_mean",
     "plot_news_impact",
     "plot_panel",
     "plot_pit",

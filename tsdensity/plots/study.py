@@ -1,6 +1,7 @@
 """Plots of a Monte Carlo study. Error bars reach two Monte Carlo standard errors."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from tsdensity._util.errors import InputError
-from tsdensity.plots.style import GREY, label, legend, new_axes, series_style
+from tsdensity.plots.style import GREY, label, legend, name_of, new_axes, series_style
 from tsdensity.theory.studies.study import Study
 
 if TYPE_CHECKING:
@@ -17,13 +18,13 @@ if TYPE_CHECKING:
 _MOST_NAMED, _MOST_QUANTILES = 12, 200
 
 
-def _styles(study: Study) -> Iterator[dict[str, Any]]:
-    for place, name in enumerate(study.point_names):
-        yield series_style(place) | {
-            "label": name if place < _MOST_NAMED else None,
-            "linestyle": "none",
-            "markersize": 4,
-        }
+def _series(study: Study) -> Iterator[tuple[Study, int, dict[str, Any]]]:
+    """Each model's study with the number of each point, and how that pair is drawn."""
+    pairs = product(study.models.items(), enumerate(study.point_names))
+    for place, ((model, one), (point, name)) in enumerate(pairs):
+        text = f"{name_of(model)} {name}" if len(study.models) > 1 else name
+        marks = {"label": text if place < _MOST_NAMED else None, "linestyle": "none", "markersize": 4}
+        yield one, point, series_style(place) | marks
 
 
 def _legend(study: Study, ax: "Axes") -> None:
@@ -34,10 +35,10 @@ def _against_n(study: Study, ax: "Axes | None", column: str, lines: dict[str, tu
     """The size of a column at each point, and lines for other columns, given with their names and dashes."""
     if study.table[column].isna().all():
         raise InputError(f"The study has no {column} to plot: the model gives none, or every replication failed.")
-    ax, count = new_axes(ax), len(study.points)
+    ax, count = new_axes(ax), len(study.points) * len(study.models)
     drawn = {name: line for name, line in lines.items() if study.table[name].notna().any()}
-    for place, style in enumerate(_styles(study)):
-        rows: pd.DataFrame = study.table.iloc[place::count]
+    for place, (one, point, style) in enumerate(_series(study)):
+        rows: pd.DataFrame = one.table.iloc[point :: len(study.points)]
         # Points are set a little apart, so that their bars do not hide each other.
         n = rows["n"] * 1.2 ** ((place + 0.5) / count - 0.5)
         ax.errorbar(n, rows[column].abs(), 2 * rows[f"{column}_mcse"].fillna(0), elinewidth=1, **style)
@@ -86,10 +87,10 @@ def plot_coverage(study: Study, ax: "Axes | None" = None) -> "Axes":
 
 def plot_qq(study: Study, ax: "Axes | None" = None, n: int | None = None) -> "Axes":
     """Quantiles of the standardised error against normal ones. Bias shifts them off the line."""
-    scores, ax = study.standardised(n), new_axes(ax)
-    edge = -ndtri(0.5 / len(scores))
-    for (_, column), style in zip(scores.items(), _styles(study), strict=True):
-        ordered = np.sort(column.dropna())
+    scores, ax = {one: one.standardised(n) for one in study.models.values()}, new_axes(ax)
+    edge = -ndtri(0.5 / study.replications)
+    for one, point, style in _series(study):
+        ordered = np.sort(scores[one].iloc[:, point].dropna())
         normal = ndtri((np.arange(len(ordered)) + 0.5) / len(ordered))
         shown = np.unique(np.searchsorted(normal[:-1], np.linspace(-edge, edge, _MOST_QUANTILES)))[: len(ordered)]
         style["markersize"] = 2.5

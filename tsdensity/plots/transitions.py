@@ -1,6 +1,6 @@
 """Plots of a kernel estimate of f(y|z)."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
+from tsdensity.models.states import state_labels
 from tsdensity.plots import densities
 from tsdensity.plots.style import COVERAGES, PALETTE, label, legend, name_of, new_axes, tint
 
@@ -31,7 +32,7 @@ def _column(fit: ConditionalDensity, variable: Hashable) -> int:
     return 0 if variable is None else fit.variables.index(variable)
 
 
-def _response(fit: ConditionalDensity) -> str:
+def response_name(fit: ConditionalDensity) -> str:
     if not isinstance(fit, Fit):
         return "y"
     return "Next value" if fit.history.name is None else f"Next value of {name_of(fit.history.name)}"
@@ -46,18 +47,49 @@ def _round_values(values: Floats, count: int) -> Floats:
     return ticks[(low <= ticks) & (ticks <= high)] if low < high else np.unique(values)
 
 
-def _along(fit: ConditionalDensity, z: ArrayLike | None, variable: Hashable, count: int) -> Predictive:
-    """The forecasts as one variable moves. The others follow it by least squares, to stay among the data."""
-    column, past = _column(fit, variable), fit.transitions.z
-    values = _round_values(past[:, column], count) if z is None else np.atleast_1d(check_numbers("z", z))
+def _labelled(fit: ConditionalDensity, states: Floats) -> np.ndarray:
+    """Some states as `fit.given` takes them."""
+    categories = fit.transitions.categories
+    return np.array(state_labels(states, categories), dtype=object if categories else float).T
+
+
+def _middle(fit: ConditionalDensity, centre: Callable[..., Floats]) -> Floats:
+    """The centre of each continuous variable, and the commonest level of each categorical one."""
+    pairs = fit.transitions
+    return np.array(
+        [
+            centre(column) if is_number else pd.Series(column).mode()[0]
+            for column, is_number in zip(pairs.z.T, pairs.continuous, strict=True)
+        ]
+    )
+
+
+def states_along(
+    fit: ConditionalDensity, z: ArrayLike | None, variable: Hashable, count: int
+) -> tuple[np.ndarray, pd.Index]:
+    """States in which one variable moves, and its values.
+
+    The others follow it by least squares, to stay among the data. Categorical ones stay at their commonest level.
+    """
+    column, pairs, middle = _column(fit, variable), fit.transitions, _middle(fit, np.mean)
+    levels, past, name = pairs.categories[column] if pairs.categories else None, pairs.z, fit.variables[column]
+    if levels is None:
+        values = _round_values(past[:, column], count) if z is None else np.atleast_1d(check_numbers("z", z))
+    else:
+        values = np.unique(past[:, column]) if z is None else np.atleast_1d(levels.encode(z, name))
     if values.ndim > 1 or not values.size:
         raise InputError("z takes a flat list of values of one variable. For whole states, use given(z).plot().")
-    means = past.mean(axis=0)
-    slopes = np.linalg.lstsq((past - means)[:, [column]], past - means)[0]
-    states = means + (values[:, None] - means[column]) * slopes
+    slopes = np.linalg.lstsq((past - middle)[:, [column]], past - middle)[0] * pairs.continuous * (levels is None)
+    states = middle + (values[:, None] - middle[column]) * slopes
     states[:, column] = values
-    name = name_of(fit.variables[column]) + ", with the other variables following it" * (past.shape[1] > 1)
-    return replace(fit.given(states), index=pd.Index(values, name=name), name=_response(fit))
+    title = name_of(name) + ", with the other variables following it" * bool(np.count_nonzero(slopes) > 1)
+    shown = values if levels is None else [name_of(level) for level in levels.decode(values)]
+    return _labelled(fit, states), pd.Index(shown, name=title)
+
+
+def _along(fit: ConditionalDensity, z: ArrayLike | None, variable: Hashable, count: int) -> Predictive:
+    states, index = states_along(fit, z, variable, count)
+    return replace(fit.given(states), index=index, name=response_name(fit))
 
 
 def plot_transitions(
@@ -89,7 +121,7 @@ def plot_band(
     **options: Any,
 ) -> "Axes":
     """f̂(y|z) at one state, by default the median one, with a confidence band. The options are `fit.inference`'s."""
-    state = np.median(fit.transitions.z, axis=0) if z is None else check_numbers("z", z).ravel()
+    state = _labelled(fit, _middle(fit, np.median)[None])[0] if z is None else np.array(z, dtype=object).ravel()
     if len(state) != len(fit.variables):
         raise InputError(f"z must be one state, with a value for each of {list(fit.variables)}. Plot others apart.")
     low, high = fit.given(state).interval(0.995).iloc[0]
@@ -104,8 +136,9 @@ def plot_band(
         corrected = (table["density"] - table["bias"]).to_numpy()
         ax.plot(y, corrected, "--", color=PALETTE[1], linewidth=1.2, label="Less its bias")
     ax.set_ylim(bottom=min(0, table["density"].min()))
-    where = ", ".join(f"{name_of(name)} = {value:.4g}" for name, value in zip(fit.variables, state, strict=True))
-    label(ax, f"Density at {where}", _response(fit), "Density")
+    shown = (f"{value:.4g}" if isinstance(value, float) else name_of(value) for value in state)
+    where = ", ".join(f"{name_of(name)} = {value}" for name, value in zip(fit.variables, shown, strict=True))
+    label(ax, f"Density at {where}", response_name(fit), "Density")
     legend(ax)
     return ax
 
@@ -124,6 +157,8 @@ def plot_criterion(
     from matplotlib import colormaps, ticker
 
     column, own = _column(fit, variable), fit.bandwidth.per_variable(len(fit.variables))[0]
+    if not fit.transitions.continuous[column]:
+        raise InputError("The surface is drawn for a continuous variable. Choose one, or call fit.criterion.")
     points = (11 if len(own) == 1 else 7) if points is None else check_count("points", points, _MOST_POINTS, least=3)
     a, b = np.outer([fit.bandwidth.a, own[column]], np.geomspace(1 / 4, 4, points))
     is_varied = np.arange(len(own)) == column

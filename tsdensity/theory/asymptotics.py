@@ -1,16 +1,19 @@
 """The asymptotic bias, variance and error of the kernel estimate, and the bandwidths that minimise the error.
 
 `y` and `z` broadcast, and with several lags the last axis of `z` runs over them. `bandwidth` is a `Bandwidth`, or one
-number for a = b = c. `kernel`, `method` and `lags` are those of `TransitionDensity`.
+number for a = b = c. `kernel`, `method` and `lags` are those of `TransitionDensity`. `target` is "density", "cdf"
+or "quantile"; for quantiles `y` holds the levels.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
 
-from tsdensity._util.checks import check_numbers, look_up
+from tsdensity._util.arrays import Floats
+from tsdensity._util.checks import check_numbers, check_probability, look_up
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.kernels import get_kernel
 from tsdensity.kde.bandwidth import Bandwidth
@@ -19,20 +22,34 @@ from tsdensity.kde.weights import get_method
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.theory.expansion import Expansion
 from tsdensity.theory.processes.base import Process, normal_pdf
+from tsdensity.theory.targets import TARGETS, QuantileExpansion
 from tsdensity.theory.terms import arguments, defined, v1
 from tsdensity.theory.truth import Truth
 
 Lags = int | Sequence[int]
+_LOG_RANGE = 7.0
+"""Separate bandwidths are sought within this of the common one's logarithm. One past half of it is running away."""
 
 
 def _setting(
-    process: Process, bandwidth: Bandwidth | float, kernel: str = "gaussian", method: str = "nw", lags: Lags = 1
+    process: Process,
+    bandwidth: Bandwidth | float,
+    kernel: Any = "gaussian",
+    method: str = "nw",
+    lags: Lags = 1,
+    target: str = "density",
 ) -> tuple[Expansion, Bandwidth]:
     widths = bandwidth if isinstance(bandwidth, Bandwidth) else Bandwidth(bandwidth)
     truth, balanced = Truth(process, TransitionDensity(lags).lag_list), get_method(method).balanced
     if balanced and widths.b != widths.c:
         raise InputError(f"The method {method!r} has no separate denominator. Use c = b, or method='nw'.")
-    return Expansion(truth, get_kernel(kernel), balanced), widths
+    if widths.neighbours:
+        raise InputError("The theory is for bandwidths that do not vary with the state. Leave out neighbours.")
+    return look_up("target", target, TARGETS)(truth, get_kernel(kernel), balanced), widths
+
+
+def _points(theory: Expansion, y: ArrayLike) -> Floats:
+    return check_probability("The level", y) if isinstance(theory, QuantileExpansion) else check_numbers("y", y)
 
 
 def _size(n: float) -> float:
@@ -42,18 +59,17 @@ def _size(n: float) -> float:
     return float(size)
 
 
-def bias(
-    process: Process, y: ArrayLike, z: ArrayLike, bandwidth: Bandwidth | float, *, method: str = "nw", lags: Lags = 1
-) -> Any:
-    """Lemma 1, a²B₁ − c²B₂, and its like for any method, lags and shear. It is the same for every kernel.
+def bias(process: Process, y: ArrayLike, z: ArrayLike, bandwidth: Bandwidth | float, **model: Any) -> Any:
+    """Lemma 1, a²B₁ − c²B₂, and its like for any method, lags and shear. It is the same for every kernel of second
+    order, and 0 for the others. `model` takes `kernel`, `method`, `lags` and `target`.
 
     Examples:
         >>> import tsdensity as tsd
         >>> round(float(bias(tsd.processes.IID(), 0, 0, 0.1)), 6)
         -0.001995
     """
-    theory, widths = _setting(process, bandwidth, method=method, lags=lags)
-    return defined(theory.bias(*arguments(theory.truth, y, z), widths))
+    theory, widths = _setting(process, bandwidth, **model)
+    return defined(theory.bias(*arguments(theory.truth, _points(theory, y), z), widths))
 
 
 def variance(
@@ -68,10 +84,10 @@ def variance(
     """Lemma 2, V₁/(nc) + V₂/(na²) − V₃/(nc), and its like for any lags. It is the same for every method.
 
     With `refined=False` it is the leading variance: V₂/(na²) if b = c, and V₂/(na²) + V₁/(nc) otherwise. `model`
-    takes `kernel`, `method` and `lags`.
+    is as in `bias`.
     """
     theory, widths = _setting(process, bandwidth, **model)
-    return defined(theory.variance(*arguments(theory.truth, y, z), _size(n), widths, refined))
+    return defined(theory.variance(*arguments(theory.truth, _points(theory, y), z), _size(n), widths, refined))
 
 
 def covariance(
@@ -88,7 +104,7 @@ def covariance(
     Off the diagonal, the leading form is 0 if b = c, and R g(y₁) g(y₂) / (n c f(z)) otherwise.
     """
     theory, widths = _setting(process, bandwidth, **model)
-    values, state = np.atleast_1d(check_numbers("y", y)), theory.truth.states(z)
+    values, state = np.atleast_1d(_points(theory, y)), theory.truth.states(z)
     if values.ndim > 1 or state.ndim > 1:
         raise InputError("The covariance is across a list of y at one state z. Across states it is 0 in the limit.")
     return defined(theory.covariance(values, state, _size(n), widths, refined))
@@ -105,7 +121,7 @@ def amse(
 ) -> Any:
     """The squared bias plus the variance, by default the leading one. The arguments are those of `variance`."""
     theory, widths = _setting(process, bandwidth, **model)
-    at = arguments(theory.truth, y, z)
+    at = arguments(theory.truth, _points(theory, y), z)
     return defined(theory.bias(*at, widths) ** 2 + theory.variance(*at, _size(n), widths, refined))
 
 
@@ -121,11 +137,19 @@ def aimse(
 
 
 def optimal_bandwidth(
-    process: Process, z: ArrayLike, n: float, y: float | None = None, case: str = "equal", **model: Any
+    process: Process,
+    z: ArrayLike,
+    n: float,
+    y: float | None = None,
+    case: str = "equal",
+    separate: bool = False,
+    **model: Any,
 ) -> Bandwidth:
     """The a = b that minimises `amse` at one point, or without `y`, `aimse` at one state: (3.9) and (3.10).
 
-    `case` is "equal", or "roussas" for c = a²/σ, where σ is the process's standard deviation.
+    `case` is "equal", or "roussas" for c = a²/σ, where σ is the process's standard deviation. With `separate`, a
+    and the b of each lag are free. For the distribution function and quantiles they then minimise the refined error,
+    since the leading one is least at a = 0.
 
     Examples:
         >>> import tsdensity as tsd
@@ -135,19 +159,49 @@ def optimal_bandwidth(
     look_up("case", case, CASES)
     theory, unit = _setting(process, 1.0, **model)
     truth, state = theory.truth, theory.truth.states(z)
+    is_density = type(theory) is Expansion
     if state.ndim > 1 or np.iterable(y):
         raise InputError("A bandwidth is optimal for one state z, and at most one y. Ask for each in turn.")
-    if case == "roussas" and (truth.lags != (1,) or theory.balanced):
-        raise InputError("The Roussas case is defined for method='nw' with one lag. Use case='equal'.")
-    values, weights = truth.section(state)[:2] if y is None else (check_numbers("y", [y]), np.ones(1))
+    if case == "roussas" and (truth.lags != (1,) or theory.balanced or separate or not is_density):
+        raise InputError(
+            "The Roussas case is defined for the density by 'nw', with one lag and a = b. Use case='equal'."
+        )
+    values, weights = theory.nodes(truth.section(state)) if y is None else (_points(theory, [y]), np.ones(1))
     noise = theory.variance(values, state, 1, unit, refined=False)
     if case == "roussas":
         noise = noise + truth.sd * v1(process, values, z, theory.kernel.name)
     squared_bias = weights @ (theory.numerator_bias if case == "roussas" else theory.bias)(values, state, unit) ** 2
-    if not (squared_bias > 1e-12 * weights.max() / truth.scale**6 and weights @ noise > 0):
+    # Rounding leaves a bias of about 1e-6 of the target's size, which its own noise shows in any units.
+    count, size = len(state) + is_density, weights @ noise * truth.marginal(state)
+    if not (squared_bias > 1e-10 * size / truth.scale ** (4 + is_density) and size > 0):
         raise InputError("No bandwidth is optimal there: the leading bias is zero or undefined. Choose another point.")
-    a = float(((len(state) + 1) * (weights @ noise) / (4 * _size(n) * squared_bias)) ** (1 / (len(state) + 5)))
+    a = float((count * (weights @ noise) / (4 * _size(n) * squared_bias)) ** (1 / (count + 4)))
+    if separate:
+        return _separate(theory, values, weights, state, _size(n), a, refined=not is_density)
     return Bandwidth(a, c=a**2 / truth.sd if case == "roussas" else None)
+
+
+def _separate(
+    theory: Expansion, values: Floats, weights: Floats, state: Floats, n: float, common: float, refined: bool
+) -> Bandwidth:
+    """Minimise the error over a and each b. The bias is linear in their squares."""
+    units = np.maximum(np.eye(len(state) + 1), 1e-9) * common
+    biases = np.array([theory.bias(values, state, Bandwidth(a, b)) for a, *b in units])
+
+    def log_error(logs: Floats) -> float:
+        a, *b = common * np.exp(logs)
+        noise = weights @ theory._variance(values, state, n, Bandwidth(a, b), refined)
+        return float(np.log(max(weights @ (np.exp(2 * logs) @ biases) ** 2 + noise, 1e-300)))
+
+    limits = [(-_LOG_RANGE, _LOG_RANGE)] * len(units)
+    best = scipy.optimize.minimize(log_error, np.zeros(len(units)), bounds=limits, options={"ftol": 1e-13}).x
+    if best.max() > _LOG_RANGE / 2:
+        raise InputError(
+            "No separate bandwidths are optimal there: a variable adds no bias, or two biases cancel, so the error "
+            "falls as the bandwidths grow. Choose another point, leave out y, or drop the lag."
+        )
+    a, *b = common * np.exp(best)
+    return Bandwidth(a, b)
 
 
 def gaussian_expectations(process: Any, y: ArrayLike, z: ArrayLike, bandwidth: Bandwidth | float) -> tuple[Any, Any]:

@@ -36,7 +36,7 @@ class Expansion:
             tilt = 1 if self.balanced or not run.any() else law.marginal(z + t * run) / marginal
             return law.conditional(y + t * rise, z + t * run) * tilt
 
-        return self.truth.curvature(density, 1 / self.truth.scale) / 2
+        return self.kernel.variance * self.truth.curvature(density, 1 / self.truth.scale) / 2
 
     def numerator_bias(self, y: Floats, z: Floats, bandwidth: Bandwidth) -> Floats:
         """a²B₁, when a = b with one lag."""
@@ -49,7 +49,7 @@ class Expansion:
         c, law, marginal = bandwidth.per_variable(z.shape[-1])[1], self.truth.law, self.truth.marginal(z)
 
         def along(run: Floats) -> Floats:
-            return self.truth.curvature(lambda t: law.marginal(z + t * run) / marginal, 1) / 2
+            return self.kernel.variance * self.truth.curvature(lambda t: law.marginal(z + t * run) / marginal, 1) / 2
 
         return law.conditional(y, z) * sum(c[j] ** 2 * along(run) for j, run in enumerate(np.eye(len(c))))
 
@@ -82,10 +82,14 @@ class Expansion:
         between = law.conditional(np.add.outer(y, y) / 2, state)
         return (linear * shared * between + square * np.outer(g, g)) / (n * self.truth.marginal(state))
 
+    def nodes(self, section: Section) -> tuple[Floats, Floats]:
+        """The points and weights by which errors are integrated."""
+        return section.thinned()[:2]
+
     def integrated(
         self, section: Section, state: Floats, n: float, bandwidth: Bandwidth, refined: bool
     ) -> tuple[float, float]:
         """The integrals over y of the squared bias and of the variance."""
-        y, weights, _ = section.thinned()
+        y, weights = self.nodes(section)
         variance = weights @ self._variance(y, state, n, bandwidth, refined)
         return float(weights @ self.bias(y, state, bandwidth) ** 2), float(variance) if variance >= 0 else np.nan

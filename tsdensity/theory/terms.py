@@ -1,6 +1,6 @@
 """The constants of Chen, Linton and Robinson (2001), for one lag. `y` and `z` broadcast, and g = f(y|z).
 
-Every kernel here has unit variance, so the bias constants are the same for all of them.
+Every kernel of second order here has unit variance, so the bias constants are the same for all of them.
 """
 
 from typing import Any

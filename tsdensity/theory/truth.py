@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,11 @@ from tsdensity._util.errors import InputError
 from tsdensity.kde.transitions import robust_scale
 from tsdensity.theory.processes.base import Law, Process, law_of
 
+QUANTILE_LEVELS = np.linspace(0.05, 0.95, 10)
+"""A quantile function's integrated error is its mean over these."""
+
 _PILOT = 20_000
+_FINE_NODES = 12_001
 _STEP = 0.01
 """Of the finite differences, in units of `Truth.scale`."""
 
@@ -34,6 +38,14 @@ class Section(NamedTuple):
     weights: Floats
     density: Floats
 
+    def integral(self, values: Floats, y: ArrayLike) -> Floats:
+        """The integral up to each y of a function, given its values at the nodes."""
+        terms = self.weights * values
+        return np.interp(np.asarray(y), self.y, np.cumsum(terms) - terms / 2)
+
+    def cdf(self, y: ArrayLike) -> Floats:
+        return self.integral(self.density, y) / (self.weights @ self.density)
+
     def quantile(self, p: ArrayLike) -> Floats:
         masses = self.weights * self.density
         return np.interp(np.asarray(p), (np.cumsum(masses) - masses / 2) / masses.sum(), self.y)
@@ -42,8 +54,9 @@ class Section(NamedTuple):
         return Section(self.y[::4], 4 * self.weights[::4], self.density[::4])
 
 
-def _spread_around(centre: float, scale: float) -> tuple[Floats, Floats]:
-    t, step = np.linspace(-7, 7, 1201, retstep=True)
+def spread_around(centre: float, scale: float, nodes: int = 1201) -> tuple[Floats, Floats]:
+    """Nodes that are dense near the centre and reach 500 scales out, and their weights."""
+    t, step = np.linspace(-7, 7, nodes, retstep=True)
     return centre + scale * np.sinh(t), scale * np.cosh(t) * step
 
 
@@ -53,6 +66,7 @@ class Truth:
 
     process: Process
     lags: tuple[int, ...] = (1,)
+    is_exact: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if isinstance(self.process, type) or not callable(getattr(self.process, "simulate", None)):
@@ -60,7 +74,7 @@ class Truth:
 
     def __reduce__(self) -> tuple[type, tuple[Process, tuple[int, ...]]]:
         # The cached law holds closures, which cannot be pickled.
-        return Truth, (self.process, self.lags)
+        return type(self), (self.process, self.lags)
 
     @cached_property
     def law(self) -> Law:
@@ -80,7 +94,7 @@ class Truth:
     @cached_property
     def sd(self) -> float:
         """The standard deviation of the stationary law, out to 500 times its robust scale."""
-        z, weights = _spread_around(float(np.median(self.pilot)), robust_scale(self.pilot))
+        z, weights = spread_around(float(np.median(self.pilot)), robust_scale(self.pilot))
         masses = weights * law_of(self.process, (1,)).marginal(z[:, None])
         return float(np.sqrt(np.cov(z, aweights=masses, ddof=0))) if np.isfinite(masses).all() else np.nan
 
@@ -96,10 +110,17 @@ class Truth:
         density = self.law.marginal(states)
         return np.where(density > 0, density, np.nan)
 
-    def section(self, state: Floats) -> Section:
-        y = _spread_around(float(np.median(self.pilot[:2_000])), self.scale)[0]
-        y, weights = _spread_around(y[np.nan_to_num(self.law.conditional(y, state)).argmax()], self.scale)
+    def section(self, state: Floats, nodes: int = 1201) -> Section:
+        y = spread_around(float(np.median(self.pilot[:2_000])), self.scale)[0]
+        y, weights = spread_around(y[np.nan_to_num(self.law.conditional(y, state)).argmax()], self.scale, nodes)
         return Section(y, weights, self.law.conditional(y, state))
+
+    def value(self, target: str, points: Floats, state: Floats) -> Floats:
+        """The density or the distribution function at some values of one state, or the quantiles at some levels."""
+        if target == "density":
+            return self.law.conditional(points, state)
+        section = self.section(state, _FINE_NODES)
+        return section.cdf(points) if target == "cdf" else section.quantile(points)
 
     def curvature(self, density: Callable[[float], Floats], size: float) -> Floats:
         """The second derivative of `density(t)` at 0, or NaN at a kink. `size` is that of a typical value."""

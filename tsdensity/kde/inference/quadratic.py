@@ -1,77 +1,107 @@
-"""The weights of a local quadratic regression at one state, whose bias is of order b⁴."""
+"""A local quadratic regression at one state, whose bias is of order b⁴."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, chunks
-from tsdensity.kde.estimator import Estimator
-from tsdensity.kde.neighbourhood import log_closeness, pseudo_inverse
+from tsdensity.kde.neighbourhood import pseudo_inverse
 
 MIN_EFFECTIVE = 5
 """No interval is given on fewer effective transitions, 1/Σw², than this."""
 
 _MOST_CROSSED = 4
 """With more variables the products of two are left out. Their share of the bias is of order b⁴ too."""
+_REACH = 5.0
+"""In bandwidths. A transition farther away has under 4e-6 of the greatest weight."""
+_CORE = 0.3
+"""Transitions with this share of the nearest one's closeness show the local scale."""
+_HUBER, _HUBER_STEPS = 3.0, 2
+"""Residuals are pulled in to this many median absolute residuals, which is two normal standard deviations."""
+_UNIDENTIFIED = 1e-4
 
 
-def intercept(gram: Floats) -> tuple[Floats, Floats]:
-    """The first row of each inverse Gram matrix, and by how much it misses where the data do not identify it."""
-    size = np.sqrt(np.einsum("...ii->...i", gram))
+def _inverse(gram: Floats) -> tuple[Floats, Floats]:
+    """The inverse of each Gram matrix, and by how much it misses the intercept where the data do not identify that."""
+    size = np.sqrt(gram.diagonal(axis1=1, axis2=2))
     size = np.where(size > 0, size, 1)
-    unit = gram / size[..., None] / size[..., None, :]
-    row = pseudo_inverse(unit, 1e-11)[:, 0]
-    miss = np.abs((unit @ row[..., None])[..., 0] - np.eye(gram.shape[-1])[0]).max(axis=1)
-    return row / size / size[:, :1], miss
+    sizes = size[:, :, None] * size[:, None]
+    unit = gram / sizes
+    inverse = pseudo_inverse(unit, 1e-11)
+    miss = (inverse[:, :1] @ unit)[:, 0]
+    miss[:, 0] -= 1
+    return inverse / sizes, np.abs(miss).max(axis=1)
 
 
-@dataclass(frozen=True, eq=False)
+def order_statistics(values: Floats, *shares: float) -> Floats:
+    """Quantiles without interpolation, at a tenth of the cost of `np.quantile` on short arrays."""
+    return np.sort(values)[[round(share * (len(values) - 1)) for share in shares]]
+
+
 class LocalQuadratic:
-    """The regression on 1, Zᵢ − z and their squares, weighted by the estimator's kernel.
+    """The regression on 1, Zᵢ − z and their products, weighted by a Gaussian kernel.
 
-    Where states are dense its weights are those of the kernel (μ₄ − u²) K(u)/(μ₄ − 1), which is K − K″/2 for the
-    Gaussian. Unlike that kernel, they stay right at the edge of the states' range.
+    Where states are dense its weights are those of the kernel K − K″/2. Unlike that kernel, they stay right at the
+    edge of the states' range.
+
+    Attributes:
+        rows: The transitions within reach. All other arrays run over these.
+        u: (Zᵢ − z)/b, with a row for each variable.
+        closeness: The kernel's value, 1 at the state itself.
+        weights: Those of the intercept. They add up to 1 and can be negative.
+        effective: 1/Σw², or 0 if the intercept is not identified.
     """
 
-    estimator: Estimator
-    state: Floats
-
-    @cached_property
-    def closeness(self) -> Floats:
-        estimator = self.estimator
-        return np.exp(log_closeness(estimator.kernel, self.state, estimator.transitions.z, estimator.widths))
-
-    @cached_property
-    def values(self) -> Floats:
-        """The past values, moved along the shear to this state."""
-        return self.estimator.residuals + self.state @ self.estimator.slopes
-
-    @cached_property
-    def _design(self) -> Floats:
-        u = ((self.estimator.transitions.z - self.state) / self.estimator.widths).T * (self.closeness > 0)
-        pairs = combinations_with_replacement(u, 2) if len(u) <= _MOST_CROSSED else zip(u, u, strict=True)
-        return np.array([np.ones(u.shape[1]), *u, *(first * second for first, second in pairs)])
-
-    @cached_property
-    def weights(self) -> Floats | None:
-        """They add up to 1 and can be negative. None if too few transitions lie around the state."""
-        if self.closeness.max() < 1e-100:
-            return None
+    def __init__(self, offsets: Floats, widths: Floats) -> None:
+        u = offsets / widths[:, None]
+        squares = np.einsum("ji,ji->i", u, u)
+        self.total, self.widths = len(squares), widths
+        self.rows = np.flatnonzero(squares < _REACH**2 + len(u))
+        self.u, self.closeness = u.take(self.rows, axis=1), np.exp(-0.5 * squares[self.rows])
+        pairs = (
+            combinations_with_replacement(self.u, 2) if len(u) <= _MOST_CROSSED else zip(self.u, self.u, strict=True)
+        )
+        self._design = np.array([np.ones(len(self.rows)), *self.u, *(first * second for first, second in pairs)])
         weighted = self._design * self.closeness
-        row, miss = intercept((weighted @ self._design.T)[None])
-        weights = row[0] @ weighted
-        return weights if miss[0] < 1e-4 and weights @ weights <= 1 / MIN_EFFECTIVE else None
+        inverse, miss = _inverse((weighted @ self._design.T)[None])
+        self._projector = inverse[0] @ weighted
+        self.weights = self._projector[0]
+        self.effective = 1 / float(self.weights @ self.weights) if miss[0] < _UNIDENTIFIED else 0.0
+
+    @property
+    def core(self) -> np.ndarray:
+        """Which rows lie nearest to the state."""
+        return self.closeness >= _CORE * self.closeness.max()
+
+    @property
+    def leverages(self) -> Floats:
+        return np.einsum("ji,ji->i", self._projector, self._design)
+
+    def fitted(self, values: Floats) -> Floats:
+        """The least-squares polynomial at each row. The last axis of `values` runs over the rows."""
+        return values @ self._projector.T @ self._design
+
+    def robust_trend(self, values: Floats) -> tuple[Floats, Floats]:
+        """Huber's fit of the polynomial, by pseudo-observations: its rise from the state to each row, and residuals."""
+        core = self.core
+        low, high = order_statistics(values[core], 0.1, 0.9)
+        pseudo = values.clip(2 * low - high, 2 * high - low)
+        for _ in range(_HUBER_STEPS):
+            fitted = self.fitted(pseudo)
+            residuals = values - fitted
+            limit = _HUBER * order_statistics(np.abs(residuals[core]), 0.5)[0]
+            pseudo = fitted + residuals.clip(-limit, limit)
+        fitted = self.fitted(pseudo)
+        return fitted - self.weights @ pseudo, values - fitted
 
     def resampled_weights(self, draws: int, block: int, seed: int) -> Iterator[Floats]:
         """The weights refitted on circular block resamples of the transitions, some rows of draws at a time."""
-        rng, (terms, count) = np.random.default_rng(seed), self._design.shape
-        for part in chunks(draws, terms * count):
-            closeness = _block_counts(part.stop - part.start, count, block, rng) * self.closeness
-            rows, miss = intercept((closeness[:, None] * self._design) @ self._design.T)
-            yield (closeness * (rows @ self._design))[miss < 1e-4]
+        rng = np.random.default_rng(seed)
+        for part in chunks(draws, len(self._design) * self.total):
+            closeness = _block_counts(part.stop - part.start, self.total, block, rng)[:, self.rows] * self.closeness
+            inverse, miss = _inverse((closeness[:, None] * self._design) @ self._design.T)
+            yield (closeness * (inverse[:, 0] @ self._design))[miss < _UNIDENTIFIED]
 
 
 def _block_counts(draws: int, count: int, block: int, rng: np.random.Generator) -> Floats:

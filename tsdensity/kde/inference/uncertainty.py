@@ -1,6 +1,6 @@
 """The variance of a weighted mean of responses, and the critical value of an interval or a band."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,12 +11,14 @@ from scipy.special import ndtri
 from tsdensity._util.arrays import Floats, Seed, chunks
 from tsdensity._util.checks import MAX_PATHS, check_count, check_probability, look_up
 from tsdensity._util.errors import InputError
-from tsdensity.kde.inference.quadratic import LocalQuadratic
+from tsdensity.kde.inference.local import Local
 from tsdensity.kde.inference.responses import Response
 
 INTERVALS = dict.fromkeys(["corrected", "bootstrap", "plain"])
 MAX_BAND_POINTS = 2_000
 _BAND_DRAWS = 10_000
+_CHANCE_RATIO, _MOST_INFLATION = 1.2, 1.5
+"""Chance often gives the stretches this much more variance. Beyond it theirs is raised in proportion, up to a limit."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,9 @@ class Request:
         """The normal critical value."""
         return float(-ndtri((1 - self.coverage) / 2))
 
-    def block_length(self, count: int) -> int:
+    def block_length(self, count: int, serial: bool) -> int:
         if self.block is None:
-            return int(np.ceil(count ** (1 / 3)))
+            return int(np.ceil(count ** (1 / 3))) if serial else 1
         return check_count("block, which can be at most half the transitions,", self.block, count // 2)
 
 
@@ -73,41 +75,58 @@ class Spread(NamedTuple):
     variance: Floats
     critical: float
 
-
-def _blocks(response: Response, values: Floats) -> Iterator[tuple[slice, Floats]]:
-    return ((part, response(values[part])) for part in chunks(len(values), len(response.y)))
-
-
-def _weighted(response: Response, values: Floats, weights: Floats) -> Floats:
-    return np.sum([weights[..., part] @ table.T for part, table in _blocks(response, values)], axis=0)
+    @property
+    def dependence(self) -> Floats:
+        """The design effect: by what factor dependence lowers the effective number of transitions."""
+        return np.divide(self.variance, self.sandwich, out=np.ones_like(self.mean), where=self.sandwich > 1e-20)
 
 
-def spread(local: LocalQuadratic, weights: Floats, response: Response, request: Request) -> Spread:
-    """θ̂ = Σ wᵢψᵢ has the sandwich variance Σ wᵢ² (ψᵢ − θ̂)² / (1 − Σ wᵢ²).
+def squared_sums(terms: Floats, local: Local) -> Floats:
+    """The variance of each row's sum of terms, whose mean is zero.
 
-    The terms are uncorrelated if the state is Markov, and asymptotically so under mixing. The bootstrap keeps the
-    correlation within blocks.
+    The terms are uncorrelated if the state is Markov. Otherwise, as under stochastic volatility, their sums over
+    stretches of √n steps nearly are, and show more variance. The greater of the two estimates is taken. Where
+    dependence is clear, the stretches understate it: they cut it off, and a few of them carry the sum.
     """
-    count = len(response.y)
+    variance = np.einsum("ij,ij->i", terms, terms)
+    if local.blocks is None:
+        return variance
+    sums = np.add.reduceat(terms, local.blocks, axis=1)
+    clustered = np.einsum("ij,ij->i", sums, sums)
+    ratio = np.divide(clustered, variance, out=np.ones_like(variance), where=variance > 0)
+    return np.maximum(variance, clustered * (ratio / _CHANCE_RATIO).clip(1, _MOST_INFLATION))
+
+
+def spread(local: Local, response_at: Callable[[slice], Response], count: int, request: Request) -> Spread:
+    """θ̂ = Σ wᵢψᵢ, with the sandwich variance Σ wᵢ² (ψᵢ − θ̂)² / (1 − Σ wᵢ²), for some slices of `count` responses."""
     if request.band and count > MAX_BAND_POINTS:
         raise InputError(f"A band has at most {MAX_BAND_POINTS:,} points for each state, not {count:,}. Use fewer.")
-    mean, sandwich = _weighted(response, local.values, weights), np.zeros(count)
-    products = np.zeros((count, count) if request.band else 0)
-    for part, table in _blocks(response, local.values):
-        terms = (table - mean[:, None]) * weights[part]
-        sandwich += np.einsum("ij,ij->i", terms, terms) / (1 - weights @ weights)
-        if request.band:
-            products += terms @ terms.T
-    variance = sandwich
+    regression, values = local.regression, local.values
+    weights, correction = regression.weights, 1 / (1 - 1 / regression.effective)
+    mean, sandwich, variance = np.empty((3, count))
+    for part in chunks(count, len(values)):
+        table = response_at(part)(values)
+        mean[part] = table @ weights
+        terms = (table - mean[part, None]) * weights
+        sandwich[part] = correction * np.einsum("ij,ij->i", terms, terms)
+        variance[part] = correction * squared_sums(terms, local)
+    if not request.band and request.interval != "bootstrap":
+        return Spread(mean, sandwich, variance, request.pointwise)
+    response, parts = response_at(slice(None)), list(chunks(len(values), count))
     if request.interval == "bootstrap":
-        resamples = local.resampled_weights(request.draws, request.block_length(len(weights)), request.seed)
-        draws = np.vstack([_weighted(response, local.values, rows) for rows in resamples])
-        variance = draws.var(axis=0, ddof=1)
-        products = np.atleast_2d(np.cov(draws.T)) if request.band else products
-    return Spread(mean, sandwich, variance, _uniform(products, request) if request.band else request.pointwise)
+        block = request.block_length(regression.total, local.blocks is not None)
+        resamples = regression.resampled_weights(request.draws, block, request.seed)
+        draws = np.vstack([sum(rows[:, part] @ response(values[part]).T for part in parts) for rows in resamples])
+        variance, products = draws.var(axis=0, ddof=1), np.atleast_2d(np.cov(draws.T))
+    else:
+        products = np.zeros((count, count))
+        for part in parts:
+            terms = (response(values[part]) - mean[:, None]) * weights[part]
+            products += terms @ terms.T
+    return Spread(mean, sandwich, variance, uniform_critical(products, request) if request.band else request.pointwise)
 
 
-def _uniform(covariance: Floats, request: Request) -> float:
+def uniform_critical(covariance: Floats, request: Request) -> float:
     """The quantile of the greatest |t| over Gaussian estimates whose covariance is a multiple of this one."""
     scales = np.sqrt(np.diag(covariance))
     varying = scales > 1e-9 * scales.max()

@@ -1,40 +1,116 @@
-"""The widest bandwidths at which the corrected estimate's own bias stays small beside its standard error.
+"""Bandwidths at which the corrected estimate's own bias is small beside its standard error, chosen at each state.
 
-Rules of thumb scale with the standard deviation, which heavy tails inflate. The estimate may then be smoothed as far
-as its user likes, but an interval around it would miss.
+A bias of half a standard error spoils an interval, yet is too small to be seen. It grows with the bandwidth, though,
+so it is sought in a window several times as wide as the one that will be used.
 """
-
-from dataclasses import replace
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats
-from tsdensity.kde.bandwidth import Bandwidth
-from tsdensity.kde.estimator import Estimator
-from tsdensity.kde.transitions import subsample
+from tsdensity.kde.inference.quadratic import LocalQuadratic, order_statistics
+from tsdensity.kde.transitions import robust_scale
 
 _NORMAL_IQR = 1.349
-SCALE_ROWS = 800
-"""Enough transitions to find a scale."""
+_WIDEST = 0.7
+"""b is at most this times s n^(−1/(5 + q)), three quarters of rule (3.12) at ρ = 0.5. That is narrow enough for a kink
+that the tests are too weak to find."""
+_PILOT = 2.5
+"""How many times as wide the window is in which the quadratic must fit. A kink's bias, over the standard error, falls
+as the power 3/2 of this, and a smooth function's as the power 9/2."""
+_CHI_SQUARED, _SERIAL_SCORE = 11.0, 3.5
+"""The limits of the two tests of fit: the upper 3% of χ²(4), and 0.02% of the normal law."""
+_GENTLEST, _STEEPEST, _MAX_STEPS = 0.9, 0.6, 15
+"""The least and the greatest shrinkage in one step."""
+_FEW = 200
+"""In a pilot window with fewer effective transitions, the limits rise: a narrower one may give no interval."""
+
+_NODES, _SPAN = 1024, 24
+"""The lattice on which the values are binned, and its length in robust standard deviations."""
+_FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(_NODES, _SPAN / _NODES)
+_FINEST = 1.5 * _SPAN / _NODES
 
 
-def widest(samples: Floats, count: int, variables: int) -> Floats:
-    """For each row of samples, 1.4 s n^(−1/(5 + q)), where s is the interquartile range in normal units.
+def _scale(values: Floats) -> float:
+    """The smaller of the standard deviation and the interquartile range in normal units, unless ties make that 0."""
+    low, high = order_statistics(values, 0.25, 0.75)
+    return min(float(values.std()), float(high - low) / _NORMAL_IQR) or robust_scale(values) or 1.0
 
-    On Gaussian data that is above rule (3.12). It is lowered by up to half where s is below the standard deviation,
-    since heavy tails come with a sharp peak. A variable with no interquartile range has no limit.
+
+def widest(past: Floats) -> Floats:
+    """The bandwidth of each state variable where nothing speaks against it."""
+    count, variables = past.shape
+    return np.array([_WIDEST * _scale(column) * count ** (-1 / (5 + variables)) for column in past.T])
+
+
+def _misfit(pilot: LocalQuadratic, residuals: Floats) -> Floats:
+    """For each variable, how far the residuals' location and scale are from quadratic in it. 1 is the limit.
+
+    Score tests of cubic and quartic terms see smooth departures and kinks. Von Neumann's test, on the residuals in the
+    order of the variable, sees those that wiggle too fast for a polynomial.
     """
-    ordered, quarter = np.sort(samples), samples.shape[-1] // 4
-    scale = (ordered[..., -1 - quarter] - ordered[..., quarter]) / _NORMAL_IQR
-    scale[scale == 0] = np.inf
-    peak = np.maximum(scale / np.maximum(ordered.std(axis=-1), np.where(np.isinf(scale), 1, scale)), 0.5)
-    return 1.4 * scale * peak * count ** (-1 / (5 + variables))
+    unit = 2 * order_statistics(np.abs(residuals[pilot.core]), 0.5)[0] or np.abs(residuals).mean() or 1.0
+    bounded = residuals / np.sqrt(unit**2 + residuals**2)
+    scores = np.array([bounded, bounded * bounded])
+    scores = (scores - pilot.fitted(scores)) * pilot.closeness
+    misfits = []
+    for u in pilot.u:
+        cube = u * u * u
+        terms = np.array([cube, cube * u])
+        terms -= pilot.fitted(terms)
+        chi_squared = ((terms @ scores.T) ** 2 / ((terms * terms) @ (scores * scores).T + 1e-12)).sum()
+        ordered = scores[0, u.argsort()]
+        products = ordered[1:] * ordered[:-1]
+        serial = max(products.sum(), 0) ** 2 / (products @ products + 1e-12)
+        misfits.append(max(chi_squared / _CHI_SQUARED, serial / _SERIAL_SCORE**2))
+    return np.array(misfits)
 
 
-def narrowed(estimator: Estimator) -> Estimator:
-    """The estimator with a and b at most `widest`."""
-    past = estimator.transitions.z
-    rows = subsample(len(past), SCALE_ROWS)
-    limits = widest(np.vstack([estimator.residuals[rows], past[rows].T]), *past.shape)
-    a, b = min(estimator.bandwidth.a, limits[0]), np.minimum(estimator.widths, limits[1:])
-    return replace(estimator, bandwidth=Bandwidth(a, b, shear=estimator.slopes))
+def state_widths(offsets: Floats, y: Floats, start: Floats, floor: Floats, detrend: bool) -> tuple[Floats, Floats]:
+    """The bandwidths b, and how far the local quadratic mean rises from the state to each transition's state.
+
+    `offsets` is Zᵢ − z, with a row for each variable. Without `detrend` the rise is taken as 0, so the bandwidths must
+    be narrow enough for the mean's movement too.
+    """
+    widths, rise = start, np.zeros(len(y))
+    for _ in range(_MAX_STEPS):
+        pilot = LocalQuadratic(offsets, _PILOT * widths)
+        if not pilot.effective:
+            break
+        values = y[pilot.rows]
+        if detrend:
+            rise[pilot.rows], residuals = pilot.robust_trend(values)
+        else:
+            residuals = values - order_statistics(values[pilot.core], 0.5)[0]
+        misfit = _misfit(pilot, residuals) * min(pilot.effective / _FEW, 1) ** 2
+        is_amiss = (misfit > 1) & (widths > floor)
+        if not is_amiss.any():
+            break
+        # The tests' statistics grow about as b⁶.
+        widths = np.where(is_amiss, widths * np.maximum(misfit, 1) ** (-1 / 6), widths).clip(
+            _STEEPEST * widths, np.where(is_amiss, _GENTLEST, 1) * widths
+        )
+    return widths, rise
+
+
+def value_width(values: Floats, closeness: Floats, core: Floats) -> float:
+    """The bandwidth a: Sheather and Jones's (1991) equation, solved for the values weighted by their closeness.
+
+    That is the best bandwidth for a kernel of second order, and so too narrow to bias one of fourth. It serves the
+    density as a whole, though, and not its sharpest peak. So where it is below the normal density's, it is lowered
+    again in the same ratio, by up to half. `core` holds the nearest values, which show the scale.
+    """
+    shares = closeness / closeness.sum()
+    count, scale = 1 / float(shares @ shares), _scale(core if len(core) > 2 else values)
+    places = (values - order_statistics(core, 0.5)[0]) * (_NODES / _SPAN / scale) + (_NODES + 1) / 2
+    # The first and the last cell gather what lies beyond the lattice.
+    masses = np.bincount(places.clip(0, _NODES + 1).astype(np.intp), shares, _NODES + 2)[1:-1]
+    spectrum = np.abs(np.fft.rfft(masses)) ** 2 * _FREQUENCIES**4 * (2 / _SPAN)
+    width = normal = 1.06 * count**-0.2
+    for _ in range(_MAX_STEPS):
+        # The pilot that would be best for a normal density whose own best bandwidth is `width`.
+        pilot = 1.24 / 1.06 * width * count ** (1 / 5 - 1 / 7)
+        curvature = spectrum @ np.exp(-0.5 * np.minimum(pilot * _FREQUENCIES, 30) ** 2)
+        last, width = width, min(max((2 * np.sqrt(np.pi) * count * curvature) ** -0.2, _FINEST), width)
+        if width > 0.99 * last:
+            break
+    return scale * max(width**2 / normal, width / 2)

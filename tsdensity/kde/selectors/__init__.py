@@ -3,17 +3,23 @@
 from tsdensity._util.checks import look_up
 from tsdensity._util.errors import InputError
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.selectors.auto import AutoBandwidth
 from tsdensity.kde.selectors.base import Selector
 from tsdensity.kde.selectors.cross_validation import CrossValidation
+from tsdensity.kde.selectors.function import FunctionSelector
+from tsdensity.kde.selectors.neighbours import NearestNeighbours
 from tsdensity.kde.selectors.pilot import PilotPlugIn
 from tsdensity.kde.selectors.plugin import PlugIn
 
 SELECTORS: dict[str, Selector] = {
+    "auto": AutoBandwidth(),
     "plugin": PlugIn(),
     "plugin_roussas": PlugIn("roussas"),
     "pilot": PilotPlugIn(),
     "cv_ls": CrossValidation("ls"),
     "cv_ml": CrossValidation("ml"),
+    "cv_cdf": CrossValidation("cdf"),
+    "neighbours": NearestNeighbours(),
 }
 
 
@@ -23,7 +29,9 @@ def resolve(bandwidth: object) -> Bandwidth | Selector:
         return bandwidth
     if isinstance(bandwidth, str):
         return look_up("bandwidth selector", bandwidth, SELECTORS)
+    if callable(bandwidth) and not isinstance(bandwidth, type):
+        return FunctionSelector(bandwidth)
     raise InputError(
-        f"bandwidth must be a Bandwidth such as tsd.Bandwidth(0.5), a selector, or one of: {', '.join(SELECTORS)}. "
-        f"It is {bandwidth!r}."
+        "bandwidth must be a Bandwidth such as tsd.Bandwidth(0.5), a selector, a function of (y, z), or one of: "
+        f"{', '.join(SELECTORS)}. It is {bandwidth!r}."
     )

@@ -85,6 +85,8 @@ class PilotPlugIn(Selector):
             object.__setattr__(self, "z", tuple(np.ravel(self.z).tolist()))  # type: ignore[arg-type]
 
     def select(self, problem: Problem) -> Selection:
+        if problem.transitions.categories:
+            raise InputError("The pilot rule needs derivatives, which a categorical variable lacks. Use 'cv_ml'.")
         if self.case == "roussas":
             single_correlation(problem.reference, "The Roussas rule")
         (n, q), scales = problem.transitions.z.shape, problem.reference.scales

@@ -83,7 +83,7 @@ class PlugIn(Selector):
             rule = roussas_rule if self.case == "roussas" else equal_rule
             bandwidth = scaled(rule(reference, kernel, n), reference, self.case)
         notes = ", ρ = 0" * self.independent + ", as printed" * self.printed
-        return Selection(bandwidth, f"Gaussian plug-in {CASES[self.case]}{notes}")
+        return Selection(problem.with_levels_apart(bandwidth), f"Gaussian plug-in {CASES[self.case]}{notes}")
 
     def _as_printed(self, reference: GaussianReference, kernel: Kernel, n: int) -> Bandwidth:
         square = single_correlation(reference, "The printed rule") ** 2

@@ -1,9 +1,10 @@
-"""Stationary processes whose conditional densities are known, to simulate from and to check estimates against."""
+"""Stationary processes to simulate from and to check estimates against."""
 
 from tsdensity.theory.processes.base import Process
 from tsdensity.theory.processes.gaussian import FractionalGaussianNoise
 from tsdensity.theory.processes.linear import AR, ARMA
 from tsdensity.theory.processes.markov import IID, CoxIngersollRoss, GaussianCopula
+from tsdensity.theory.processes.recursion import Recursion
 from tsdensity.theory.processes.threshold import ThresholdAR
 from tsdensity.theory.processes.volatility import ARCH, GARCH, StochasticVolatility
 
@@ -17,6 +18,7 @@ __all__ = [
     "FractionalGaussianNoise",
     "GaussianCopula",
     "Process",
+    "Recursion",
     "StochasticVolatility",
     "ThresholdAR",
 ]

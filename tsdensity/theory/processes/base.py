@@ -15,19 +15,15 @@ from tsdensity.distributions.kernels import GAUSSIAN
 
 
 class Process(Protocol):
-    """What studies and the theory need of a stationary process. Any object with these methods will do.
+    """What studies and the theory need of a stationary process. Any object will do.
 
-    The densities take arrays that broadcast. Without `marginal_pdf`, a study leaves its theory columns empty.
+    Only `simulate` is needed. With `transition_pdf(y, z)`, the density of the next value given the present one, a
+    study's truth is exact and not simulated. With `marginal_pdf(z)` as well, it has the theory. Both take arrays that
+    broadcast. An attribute `order` says that the process is a Markov chain in so many lags.
     """
 
     def simulate(self, n: int, rng: Seed = None) -> Floats:
         """n consecutive values, the first from the stationary law. All randomness comes from `rng`."""
-
-    def transition_pdf(self, y: ArrayLike, z: ArrayLike) -> Any:
-        """The density of the next value at y, given that the present one is z."""
-
-    def marginal_pdf(self, z: ArrayLike) -> Any:
-        """The stationary density."""
 
 
 class Law(NamedTuple):
@@ -48,6 +44,11 @@ class Stationary(ABC):
     @property
     def mixing(self) -> str | None:
         return "beta"
+
+    @property
+    def order(self) -> int | None:
+        """The number of lags in which the process is a Markov chain, if there is one."""
+        return 1 if self.mixing == "beta" else None
 
     @property
     def truth_error(self) -> float:
@@ -85,23 +86,29 @@ class Stationary(ABC):
         )
 
 
+def known_law(process: Any, lags: tuple[int, ...]) -> Law | None:
+    """The true densities that an estimator with these lags aims at, if the process gives them."""
+    if not callable(getattr(process, "transition_pdf", None)):
+        return None
+    if lags != (1,):
+        return process._law(lags) if isinstance(process, Stationary) else None
+    marginal = getattr(process, "marginal_pdf", lambda z: np.full(np.shape(z), np.nan))
+    return Law(
+        lambda y, z: np.asarray(process.transition_pdf(*np.broadcast_arrays(y, z[..., 0]))),
+        lambda z: np.asarray(marginal(z[..., 0])),
+    )
+
+
 def law_of(process: Process, lags: tuple[int, ...]) -> Law:
-    """The true densities that an estimator with these lags aims at."""
+    """`known_law`, where the theory cannot do without it."""
+    if law := known_law(process, lags):
+        return law
     if not callable(getattr(process, "transition_pdf", None)):
         raise InputError(f"{process!r} has no method transition_pdf(y, z). Pass a process such as processes.AR(0.5).")
-    if lags == (1,):
-        marginal = getattr(process, "marginal_pdf", lambda z: np.full(np.shape(z), np.nan))
-        return Law(
-            lambda y, z: np.asarray(process.transition_pdf(*np.broadcast_arrays(y, z[..., 0]))),
-            lambda z: np.asarray(marginal(z[..., 0])),
-        )
-    law = process._law(lags) if isinstance(process, Stationary) else None
-    if law is None:
-        raise InputError(
-            f"The density of {process!r} given the lags {list(lags)} is not known. Use one lag, a Gaussian process, "
-            "or a built-in Markov chain with consecutive lags."
-        )
-    return law
+    raise InputError(
+        f"The density of {process!r} given the lags {list(lags)} is not known. Use one lag, a Gaussian process, "
+        "or a built-in Markov chain with consecutive lags."
+    )
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,10 @@ class ARMA(Stationary):
     def mixing(self) -> str | None:
         return "beta" if len(self.ar) < 2 and not self.ma else "alpha"
 
+    @property
+    def order(self) -> int | None:
+        return None if self.ma else max(len(self.ar), 1)
+
     def autocovariances(self, count: int) -> Floats:
         """γ(0), …, γ(count − 1)."""
         from statsmodels.tsa.arima_process import arma_acovf

@@ -34,6 +34,8 @@ from tsdensity.theory.studies.verdicts import (
 from tsdensity.theory.truth import Truth
 
 SIZES, REPLICATIONS = (500, 5_000, 20_000), 2_000
+_INTERVALS = 100
+"""No check uses the intervals, and they take most of a replication's time."""
 _CASES = {"equal": "equal", "roussas": "Roussas"}
 _RULES = {"optimal": (0.9, 1 / 6), "undersmoothed": (0.8, 1 / 4)}
 """The constant and the rate of each bandwidth. Only the second has na⁶ → 0, as Theorem 3 asks."""
@@ -179,6 +181,7 @@ def check_theory(
                 replications,
                 seed,
                 n_jobs,
+                intervals=_INTERVALS,
                 integrated=False,
                 checkpoint=path,
                 progress=progress,

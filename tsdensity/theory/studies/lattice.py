@@ -1,4 +1,4 @@
-"""Evenly spaced values on which an estimate's squared error is integrated."""
+"""Evenly spaced points on which an estimate's squared error is integrated."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdensity._util.arrays import CACHE_CELLS, Floats
-from tsdensity.theory.truth import Section
+from tsdensity.theory.truth import QUANTILE_LEVELS, Section
 
 _MAX_NODES = 2**16
 _BLOCK = 64
 
 
 class Lattice(NamedTuple):
-    """The nodes, their spacing, and the true density on them in a row for each state."""
+    """The nodes, their spacing, and the truth on them in a row for each state."""
 
     y: Floats
     step: float
@@ -31,6 +31,7 @@ class Lattices:
     """Lattices over all but 0.02% of each true density, or 60 interquartile ranges of one with heavier tails."""
 
     sections: list[Section]
+    target: str = "density"
     _built: dict[tuple[float, int], Lattice] = field(default_factory=dict)
 
     @cached_property
@@ -45,6 +46,9 @@ class Lattices:
 
     def resolving(self, a: float | None, per_bandwidth: float) -> Lattice | None:
         """One that is fine and long enough for kernels of the scale a, if one of a workable size is."""
+        if self.target == "quantile":
+            truth = np.array([section.quantile(QUANTILE_LEVELS) for section in self.sections])
+            return Lattice(QUANTILE_LEVELS, 1 / len(QUANTILE_LEVELS), truth)
         middle, length, spread = self._extent
         a = a or spread / 8
         # Rounding the step down to a power of √2 lets replications with similar bandwidths share a lattice.
@@ -54,7 +58,8 @@ class Lattices:
             return None
         if (step, count) not in self._built:
             y = middle + step * (np.arange(count) - count // 2)
-            truth = np.array([np.interp(y, section.y, section.density) for section in self.sections])
+            is_cdf = self.target == "cdf"
+            truth = np.array([each.cdf(y) if is_cdf else np.interp(y, each.y, each.density) for each in self.sections])
             self._built[step, count] = Lattice(y, step, truth)
         return self._built[step, count]
 

@@ -1,22 +1,21 @@
-"""What a study estimates, and where each replication's results are kept."""
+"""What a study estimates with one model, and where each replication's results are kept."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity._util.checks import check_numbers
-from tsdensity._util.errors import InputError
+from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.inference.uncertainty import Request
-from tsdensity.kde.transitions import lagged, robust_scale
 from tsdensity.models.base import Model
 from tsdensity.models.transition import TransitionDensity
 from tsdensity.theory.processes.base import Process
-from tsdensity.theory.truth import Section, Truth, simulated
+from tsdensity.theory.truth import Section, simulated
 
-MAX_POINTS = 2_000
+Estimator: TypeAlias = Model | Callable[[Floats, Floats, Floats], Any]
+"""A model, or a function from a series, some points and their states to the estimates there."""
 
 
 class Columns(NamedTuple):
@@ -29,27 +28,51 @@ class Columns(NamedTuple):
     bandwidth: Floats
 
 
+def as_bandwidth(numbers: Floats) -> Bandwidth:
+    """From a row of `Columns.bandwidth`."""
+    b, c, shear = np.split(numbers[1:], 3)
+    return Bandwidth(numbers[0], b, c, shear)
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """All that a worker needs. Point i is `y[i]` at the state `states[slots[i]]`.
+    """All that a worker needs. Point i is `y[i]`, a value or a quantile's level, at the state `states[slots[i]]`.
 
-    `sections` holds the truth at each state, if errors are to be integrated.
+    Attributes:
+        truth: The target's true value at each point.
+        sections: The true density at each state, if errors are to be integrated.
+        averaged: The states over which integrated errors are averaged, by their slots.
+        intervals: How many of the first replications get intervals; None is all.
     """
 
     process: Process
-    model: Model
+    name: str
+    model: Estimator
+    target: str
     lags: tuple[int, ...]
     y: Floats
     states: Floats
     slots: Ints
+    truth: Floats
     sections: list[Section]
+    averaged: Ints
     request: Request
     seed: int
     integrated: bool | None
+    intervals: int | None
 
     @property
     def z(self) -> Floats:
         return self.states[self.slots]
+
+    @property
+    def point_label(self) -> str:
+        return "p" if self.target == "quantile" else "y"
+
+    @property
+    def kernel_model(self) -> TransitionDensity | None:
+        """The model if it is a kernel estimate with the study's own state. Only then has it theory and intervals."""
+        return self.model if isinstance(self.model, TransitionDensity) and self.model.lag_list == self.lags else None
 
     @property
     def width(self) -> int:
@@ -62,6 +85,9 @@ class Plan:
     def integrates(self, replication: int) -> bool:
         """By default the first 200 do, and then every fifth. An integrated error varies far less than a squared one."""
         return replication < 200 or replication % 5 == 0 if self.integrated is None else self.integrated
+
+    def has_intervals(self, replication: int) -> bool:
+        return self.kernel_model is not None and (self.intervals is None or replication < self.intervals)
 
     def generator(self, n: int, replication: int) -> np.random.Generator:
         """A stream that depends on nothing but the seed, n and the replication's number."""
@@ -79,34 +105,5 @@ class Results:
     rows: Floats
     failures: dict[int, str] = field(default_factory=dict)
 
-
-def as_points(points: Sequence[Any]) -> Floats:
-    """A row of y and then the state for each of a user's points."""
-    try:
-        table = check_numbers("points", [np.hstack(point) for point in points])
-    except (TypeError, ValueError):
-        table = np.empty(0)
-    if table.ndim != 2 or table.shape[1] < 2 or not np.isfinite(table).all():
-        raise InputError("points must be a list of finite pairs (y, z), such as [(0, 0)]. Several lags make z a list.")
-    if len(table) > MAX_POINTS or len(np.unique(table, axis=0)) < len(table):
-        raise InputError(f"points must be distinct, and at most {MAX_POINTS:,}. Leave some out.")
-    return table
-
-
-def lags_of(model: Model, points: Floats | None) -> tuple[int, ...]:
-    """The lags that make a state: a kernel model's own, or else as many of the latest as the points have."""
-    given = None if points is None else points.shape[1] - 1
-    lags = model.lag_list if isinstance(model, TransitionDensity) else tuple(range(1, (given or 1) + 1))
-    if given not in (None, len(lags)):
-        raise InputError(f"The model has {len(lags)} lag(s) but each z has {given}. Give a value for each lag.")
-    return lags
-
-
-def default_points(truth: Truth) -> Floats:
-    """Three values at the median state, and the conditional median at a lower and a higher state. All are rounded."""
-    past = lagged(truth.pilot, truth.lags)[max(truth.lags) :]
-    digits = -int(np.floor(np.log10(min(truth.scale, robust_scale(truth.pilot)) / 3)))
-    states = np.round(np.quantile(past, [0.5, 0.16, 0.84], axis=0), digits)
-    levels = ([0.5, 0.16, 0.84], [0.5], [0.5])
-    points = [(y, *z) for z, p in zip(states, levels, strict=True) for y in truth.section(z).quantile(p)]
-    return np.round(points, digits) + 0.0
+    def first(self, count: int) -> "Results":
+        return Results(self.rows[:count], {number: why for number, why in self.failures.items() if number < count})

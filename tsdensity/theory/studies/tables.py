@@ -16,10 +16,12 @@ from tsdensity._util.arrays import Floats
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.kernels import get_kernel
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.selectors import resolve
+from tsdensity.kde.selectors.neighbours import NearestNeighbours
 from tsdensity.kde.weights import get_method
-from tsdensity.models.transition import TransitionDensity
 from tsdensity.theory.expansion import Expansion
-from tsdensity.theory.studies.plan import Columns, Plan
+from tsdensity.theory.studies.plan import Columns, Plan, as_bandwidth
+from tsdensity.theory.targets import TARGETS
 from tsdensity.theory.truth import Truth
 
 
@@ -46,25 +48,26 @@ class Replications:
     draws: Columns
 
     @cached_property
-    def density(self) -> Floats:
-        return self.truth.law.conditional(self.plan.y, self.plan.z)
-
-    @cached_property
     def errors(self) -> pd.DataFrame:
         """A row for each replication and a column for each point."""
-        return pd.DataFrame(np.where(np.isfinite(self.draws.estimate), self.draws.estimate - self.density, np.nan))
+        return pd.DataFrame(np.where(np.isfinite(self.draws.estimate), self.draws.estimate - self.plan.truth, np.nan))
 
     @cached_property
     def bandwidth(self) -> Bandwidth | None:
         widths = self.draws.bandwidth[~np.isnan(self.draws.bandwidth[:, 0])]
-        return Bandwidth(widths[:, 0].mean(), *np.split(widths[:, 1:].mean(axis=0), 3)) if len(widths) else None
+        return as_bandwidth(widths.mean(axis=0)) if len(widths) else None
 
     @cached_property
     def _theory(self) -> tuple[Expansion, Bandwidth] | None:
-        model = self.plan.model
-        if not isinstance(model, TransitionDensity) or self.bandwidth is None:
+        model = self.plan.kernel_model
+        if model is None or self.bandwidth is None or not self.truth.is_exact:
             return None
-        return Expansion(self.truth, get_kernel(model.kernel), get_method(model.method).balanced), self.bandwidth
+        rule = resolve(model.bandwidth)
+        if isinstance(rule, NearestNeighbours) or (isinstance(rule, Bandwidth) and rule.neighbours):
+            return None
+        return TARGETS[self.plan.target](
+            self.truth, get_kernel(model.kernel), get_method(model.method).balanced
+        ), self.bandwidth
 
     def _is_interior(self, y: Floats, z: Floats, bandwidth: Bandwidth) -> Any:
         """Whether a point is three bandwidths inside the model's bounds, as the theory assumes."""
@@ -79,13 +82,16 @@ class Replications:
             return np.full((3, len(self.plan.y)), np.nan)
         (theory, bandwidth), y, z = self._theory, self.plan.y, self.plan.z
         variances = (theory.variance(y, z, self.n, bandwidth, refined) for refined in (False, True))
-        return np.where(self._is_interior(y, z, bandwidth), [theory.bias(y, z, bandwidth), *variances], np.nan)
+        values = self.plan.truth if self.plan.target == "quantile" else y
+        return np.where(self._is_interior(values, z, bandwidth), [theory.bias(y, z, bandwidth), *variances], np.nan)
 
     def _predicted_integral(self) -> Floats:
         integrals = np.full(len(self.plan.states), np.nan)
         if self._theory is not None:
             theory, bandwidth = self._theory
-            for slot, (section, state) in enumerate(zip(self.plan.sections, self.plan.states, strict=False)):
+            for slot, (section, state) in enumerate(
+                zip(self.plan.sections, self.plan.states[: self.plan.slots.max() + 1], strict=False)
+            ):
                 if self._is_interior(section.quantile([0.05, 0.95]), np.array([state, state]), bandwidth).all():
                     integrals[slot] = sum(theory.integrated(section, state, self.n, bandwidth, refined=True))
         return integrals[self.plan.slots]
@@ -100,16 +106,16 @@ class Replications:
 
     def _labels(self) -> dict[str, Any]:
         names = ["z", *(f"z{j + 1}" for j in range(1, len(self.plan.lags)))]
-        return {"n": self.n, "y": self.plan.y, **dict(zip(names, self.plan.z.T, strict=True))}
+        return {"n": self.n, self.plan.point_label: self.plan.y, **dict(zip(names, self.plan.z.T, strict=True))}
 
     def table(self) -> pd.DataFrame:
         errors, draws, (bias, leading, refined) = self.errors, self.draws, self._predicted
         count = errors.count()
-        is_covered = (draws.lower <= self.density) & (self.density <= draws.upper)
+        is_covered = (draws.lower <= self.plan.truth) & (self.plan.truth <= draws.upper)
         covered = pd.DataFrame(np.where(np.isnan(draws.lower), np.nan, is_covered))
         return pd.DataFrame(
             self._labels()
-            | {"truth": self.density}
+            | {"truth": self.plan.truth}
             | _averaged("bias", errors)
             | {"bias_theory": bias}
             | _averaged("variance", (errors - errors.mean()) ** 2 * count / (count - 1))
@@ -123,6 +129,24 @@ class Replications:
             | {"bandwidth": np.nan if self.bandwidth is None else self.bandwidth.a}
             | {"replications": len(errors), "failed": len(errors) - count, "intervals": covered.count()}
         )
+
+    def overall(self) -> pd.DataFrame:
+        """By replication: the squared error averaged over the points, and the integrated one over the states."""
+        integrated = self.draws.squared_error[:, self.plan.averaged].mean(axis=1)
+        return pd.DataFrame({"mse": (self.errors**2).mean(axis=1, skipna=False), "mise": integrated})
+
+    def against(self, baseline: "Replications") -> dict[str, float]:
+        """The means of `overall`, and their paired differences from a baseline's on the same series."""
+        row: dict[str, float] = {}
+        for (name, own), (_, other) in zip(self.overall().items(), baseline.overall().items(), strict=True):
+            difference = own - other
+            paired, others = own[difference.notna()], other[difference.notna()]
+            level = others.mean() or np.nan
+            ratio = paired.mean() / level
+            row |= {str(name): own.mean(), f"{name}_mcse": own.sem()}
+            row |= {f"{name}_difference": difference.mean(), f"{name}_difference_mcse": difference.sem()}
+            row |= {f"{name}_ratio": ratio, f"{name}_ratio_mcse": (paired - ratio * others).sem() / level}
+        return row
 
     def standardised(self) -> pd.DataFrame:
         """The errors over the theory's refined standard deviation, or over their own if the model has no theory."""
@@ -147,7 +171,7 @@ class Replications:
         covariance = np.zeros((len(y), len(y)))
         if self._theory is not None:
             theory, bandwidth = self._theory
-            for slot, state in enumerate(self.plan.states):
+            for slot, state in enumerate(self.plan.states[: slots.max() + 1]):
                 own = np.flatnonzero((slots == slot) & ~np.isnan(self._predicted[1]))
                 covariance[np.ix_(own, own)] = theory.covariance(y[own], state, self.n, bandwidth, refined)
         return _correlation(covariance)

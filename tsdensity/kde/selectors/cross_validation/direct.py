@@ -2,18 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TypeAlias
 
 import numpy as np
 
-from tsdensity._util.arrays import CACHE_CELLS, Floats, chunks
+from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
-from tsdensity.kde.neighbourhood import Neighbourhood, log_closeness, normalise
+from tsdensity.kde.neighbourhood import Neighbourhood, log_closeness, neighbour_widths, normalise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import Method
 
 _NODES_PER_BANDWIDTH = 1.5
+_CDF_POINTS = 50
+"""The distribution function is judged at so many quantiles of the values."""
 
 
 def _row_dot(left: Floats, right: Floats) -> Floats:
@@ -41,9 +45,57 @@ def _overlaps(kernel: Kernel, y: Floats, a: float) -> Callable[[Floats], tuple[F
     return lambda weights: (weights @ whole, _row_dot(weights @ growth, weights))
 
 
+Losses: TypeAlias = Callable[[Ints, Floats], tuple[Floats, Floats, Floats]]
+"""From some rows and their weights to their losses, and those losses' derivatives by log a and by the weights."""
+
+
+def _own_density(kernel: Kernel, y: Floats, a: float, rows: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """f̂₋ᵢ(Yᵢ|Zᵢ), with its derivatives by log a and by the weights."""
+    u = (y[rows, None] - y) / a
+    in_y = kernel.pdf(u) / a
+    density = _row_dot(weights, in_y)
+    return density, _row_dot(weights, in_y * kernel.elasticity(u)) - density, in_y
+
+
+def _least_squares(sample: StandardisedPairs, kernel: Kernel, y: Floats, a: float) -> Losses:
+    overlaps = _overlaps(kernel, y, a)
+
+    def losses(rows: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        density, growth, in_y = _own_density(kernel, y, a, rows, weights)
+        smoothed, square_growth = overlaps(weights)
+        return _row_dot(smoothed, weights) - 2 * density, square_growth - 2 * growth, 2 * (smoothed - in_y)
+
+    return losses
+
+
+def _likelihood(sample: StandardisedPairs, kernel: Kernel, y: Floats, a: float) -> Losses:
+    def losses(rows: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        density, growth, in_y = _own_density(kernel, y, a, rows, weights)
+        density += sample.cushion(y[rows], len(y))
+        return -np.log(density), -growth / density, in_y / -density[:, None]
+
+    return losses
+
+
+def _distribution(sample: StandardisedPairs, kernel: Kernel, y: Floats, a: float) -> Losses:
+    grid = np.quantile(y, (np.arange(_CDF_POINTS) + 0.5) / _CDF_POINTS)
+    u = (grid - y[:, None]) / a
+    below, growth = kernel.cdf(u), -u * kernel.pdf(u)
+
+    def losses(rows: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        errors = weights @ below - (y[rows, None] <= grid)
+        slopes = errors * (2 / _CDF_POINTS)
+        return _row_dot(errors, slopes) / 2, _row_dot(slopes, weights @ growth), slopes @ below.T
+
+    return losses
+
+
+_LOSSES = {"ls": _least_squares, "ml": _likelihood, "cdf": _distribution}
+
+
 @dataclass(frozen=True, eq=False)
 class Direct:
-    """The mean loss over `parts`, each cross-validated on its own."""
+    """The mean loss over `parts`, each cross-validated on its own. `neighbours` takes the place of every b."""
 
     sample: StandardisedPairs
     parts: tuple[Transitions, ...]
@@ -51,36 +103,39 @@ class Direct:
     method: Method
     loss: str
     gap: int
+    neighbours: int | None = None
 
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
         """The criterion, and its derivatives by the logarithms of the bandwidths."""
-        total = np.mean([self._of_part(part, bandwidths[0], bandwidths[1:]) for part in self.parts], axis=0)
+        widths = self.sample.as_kernels_take(bandwidths)
+        total = np.mean([self._of_part(part, widths[0], widths[1:]) for part in self.parts], axis=0)
+        total[2:] *= np.where(self.sample.pairs.continuous, 1, 2 / (1 + bandwidths[1:] ** 2))
         return float(total[0]), total[1:]
 
     def _of_part(self, pairs: Transitions, a: float, b: Floats) -> Floats:
-        importance = self.sample.importance(pairs.z)
+        importance, losses_of = (
+            self.sample.importance(pairs.z),
+            _LOSSES[self.loss](self.sample, self.kernel, pairs.y, a),
+        )
         counted, total = np.flatnonzero(importance), np.zeros(len(b) + 2)
-        overlaps = _overlaps(self.kernel, pairs.y, a) if self.loss == "ls" else None
         for rows in (counted[part] for part in chunks(len(counted), len(pairs), CACHE_CELLS)):
-            logs = log_closeness(self.kernel, pairs.z[rows, None], pairs.z, b)
+            states, rank = pairs.z[rows], self.neighbours
+            # A state is its own nearest neighbour.
+            widths = b if rank is None else neighbour_widths(states, pairs.z, rank + 1, self.sample.floor[1:])
+            logs = log_closeness(self.kernel, states[:, None], pairs.z, widths, pairs.categories)
             logs[np.abs(pairs.time[rows, None] - pairs.time) <= self.gap] = -np.inf
-            weights = self.method.weigh(Neighbourhood(pairs.z[rows], pairs.z, normalise(logs)[0]))
-            weights = weights if overlaps else weights.proper()
-            u = (pairs.y[rows, None] - pairs.y) / a
-            in_y = self.kernel.pdf(u) / a
-            density = _row_dot(weights.values, in_y)
-            density_growth = _row_dot(weights.values, in_y * self.kernel.elasticity(u)) - density
-            if overlaps:
-                smoothed, square_growth = overlaps(weights.values)
-                losses, by_a = _row_dot(smoothed, weights.values) - 2 * density, square_growth - 2 * density_growth
-                by_weights = 2 * (smoothed - in_y)
-            else:
-                density += self.sample.cushion(pairs.y[rows], len(pairs))
-                losses, by_a, by_weights = -np.log(density), -density_growth / density, in_y / -density[:, None]
-            by_logs = weights.pullback(by_weights)
-            by_b = [
-                _row_dot(by_logs, self.kernel.elasticity((column[rows, None] - column) / width))
-                for column, width in zip(pairs.z.T, b, strict=True)
-            ]
-            total += np.array([losses, by_a, *by_b]) @ importance[rows]
+            weights = self.method.weigh(Neighbourhood(pairs.numeric(states), pairs.z, normalise(logs)[0]))
+            weights = weights.proper() if self.loss == "ml" else weights
+            losses, by_a, by_weights = losses_of(rows, weights.values)
+            total[:2] += np.array([losses, by_a]) @ importance[rows]
+            if rank is None:
+                total[2:] += self._by_widths(pairs, rows, b, weights.pullback(by_weights)) @ importance[rows]
         return total / len(pairs)
+
+    def _by_widths(self, pairs: Transitions, rows: Ints, b: Floats, by_logs: Floats) -> Floats:
+        slopes = []
+        for column, width, levels in zip_longest(pairs.z.T, b, pairs.categories):
+            gaps = column[rows, None] - column
+            elasticity = self.kernel.elasticity(gaps / width) if levels is None else levels.elasticity(gaps, width)
+            slopes.append(_row_dot(by_logs, elasticity))
+        return np.array(slopes)

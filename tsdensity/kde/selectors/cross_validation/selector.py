@@ -1,8 +1,9 @@
 """The cross-validation selector: which way the criterion is computed, and where the search starts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from tsdensity.kde.selectors.cross_validation.search import WIDEST, Optimum, bes
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.transitions import subsamples
 
-_LOSSES = {"ls": "least-squares", "ml": "likelihood"}
+_LOSSES = {"ls": "least-squares", "ml": "likelihood", "cdf": "distribution-function"}
 _SMALL, _PART, _MAX_PARTS = 500, 1_000, 3
 _LEAST_COVERAGE = 0.9
 _NO_INFLUENCE = 10
@@ -29,13 +30,15 @@ class CrossValidation(Selector):
     """Choose a and each b by predicting every transition from the others.
 
     "ls" minimises mean M(Zᵢ) [∫f̂₋ᵢ(y|Zᵢ)² dy − 2 f̂₋ᵢ(Yᵢ|Zᵢ)] (Fan and Yim, 2004), and "ml" minimises
-    −Σ M(Zᵢ) log f̂₋ᵢ(Yᵢ|Zᵢ). `gap=0, trim=0` is plain leave-one-out with M = 1.
+    −Σ M(Zᵢ) log f̂₋ᵢ(Yᵢ|Zᵢ). "cdf" minimises the mean of M(Zᵢ) [1(Yᵢ ≤ y) − F̂₋ᵢ(y|Zᵢ)]² over i and over 50 quantiles y
+    of the values (Li, Lin and Racine, 2013). `gap=0, trim=0` is plain leave-one-out with M = 1.
 
     Args:
-        loss: "ls" or "ml".
-        gap: How many neighbours in time, on each side, are left out as well.
+        loss: "ls", "ml" or "cdf".
+        gap: How many neighbours in time, on each side, are left out as well. Pairs from `fit_pairs` have none.
         trim: The share of outlying states that M leaves out. Any trim above 0 also keeps a lonely value, or one
             that repeats very often, from setting the bandwidth.
+        weight: Your own M: a function from an array of states to their weights. It replaces the trimming of states.
 
     Examples:
         >>> import tsdensity as tsd
@@ -47,20 +50,28 @@ class CrossValidation(Selector):
     loss: str = "ls"
     gap: int = 2
     trim: float = 0.05
+    weight: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         look_up("loss", self.loss, _LOSSES)
         check_count("gap", self.gap, 10 * MAX_LAGS, least=0)
         if not (isinstance(self.trim, Real) and 0 <= self.trim <= 0.5):
             raise InputError(f"trim must be a fraction from 0 to 0.5, such as 0.05, not {self.trim!r}.")
+        if self.weight is not None and not callable(self.weight):
+            raise InputError(f"weight must be a function of the states, such as lambda z: z > 0, not {self.weight!r}.")
+
+    @property
+    def fewest(self) -> int:
+        """How many transitions it needs."""
+        return 2 * self.gap + 4
 
     def select(self, problem: Problem) -> Selection:
-        sample, rule = StandardisedPairs.of(problem, self.trim), f"{_LOSSES[self.loss]} cross-validation"
-        if len(sample.pairs) < 2 * self.gap + 4:
-            if len(problem.transitions) < 2 * self.gap + 4:
+        sample, rule = StandardisedPairs.of(problem, self.trim, self.weight), f"{_LOSSES[self.loss]} cross-validation"
+        if len(sample.pairs) < self.fewest:
+            if len(problem.transitions) < self.fewest:
                 raise InputError(f"The series is too short for cross-validation with gap={self.gap}. Reduce the gap.")
             rule = f"robust Gaussian plug-in (too few distinct values for {rule})"
-            return Selection(Bandwidth(sample.start[0] * sample.scales[0], sample.start[1:] * sample.scales[1:]), rule)
+            return Selection(_in_data_units(sample.start, sample), rule)
         optimum = self._search_binned(sample, problem)
         is_binned = optimum is not None
         if optimum is not None:
@@ -74,7 +85,7 @@ class CrossValidation(Selector):
         bandwidths = np.maximum(bandwidths, sample.floor)
         names = ["a", *(f"b{j}" for j in range(1, len(bandwidths)))]
         return Selection(
-            Bandwidth(bandwidths[0] * sample.scales[0], bandwidths[1:] * sample.scales[1:]),
+            _in_data_units(bandwidths, sample),
             rule,
             self._in_units(optimum.value, sample),
             optimum.converged,
@@ -84,8 +95,9 @@ class CrossValidation(Selector):
 
     def evaluate(self, problem: Problem, candidates: Sequence[Bandwidth]) -> Floats:
         """The criterion at each candidate, computed as the search computes it."""
-        sample, q = StandardisedPairs.of(problem, self.trim), problem.transitions.z.shape[1]
+        sample, q = StandardisedPairs.of(problem, self.trim, self.weight), problem.transitions.z.shape[1]
         table = np.array([[candidate.a, *candidate.per_variable(q)[0]] for candidate in candidates]) / sample.scales
+        table = sample.as_searched(table)
         binned, large = self._binned(sample, problem, table.min(axis=0)), len(sample.pairs) > _PART
         if binned or large:
             table = table / _equivalence(problem.kernel, q + 1)
@@ -93,17 +105,20 @@ class CrossValidation(Selector):
             values = [binned(row)[0] for row in table]
         else:
             direct = self._direct(sample, problem, GAUSSIAN if large else problem.kernel)
-            values = [direct(row / _shrinkage(row, len(sample.pairs)))[0] for row in table]
+            values = [direct(row / self._shrinkage(row, sample))[0] for row in table]
         return np.array([self._in_units(value, sample) for value in values])
 
     def _in_units(self, value: float, sample: StandardisedPairs) -> float:
+        if self.loss == "cdf":
+            return float(value)
         if self.loss == "ls":
             return float(value / sample.scales[0])
         return float(len(sample.pairs) * value + sample.importance(sample.pairs.z).sum() * np.log(sample.scales[0]))
 
     def _binned(self, sample: StandardisedPairs, problem: Problem, narrowest: Floats) -> Binned | None:
         least = _SMALL if problem.kernel is GAUSSIAN else _PART
-        if problem.method.balanced or len(narrowest) > 2 or len(sample.pairs) <= least:
+        is_plain = len(narrowest) == 2 and not (problem.method.balanced or sample.pairs.categories)
+        if not is_plain or self.loss == "cdf" or len(sample.pairs) <= least:
             return None
         # Rounding errors average out in a long series, which can then do with fewer cells to a bandwidth.
         cells = np.clip(22 * len(sample.pairs) ** (-1 / 6), 3, 7)
@@ -128,14 +143,14 @@ class CrossValidation(Selector):
 
     def _search_direct(self, sample: StandardisedPairs, problem: Problem) -> Optimum:
         count, smooth = min(len(sample.pairs), _PART), self._direct(sample, problem, GAUSSIAN)
-        starts = _starts(sample.start / _shrinkage(sample.start, len(sample.pairs)))
+        starts = _starts(sample.start / self._shrinkage(sample.start, sample))
         # A short series' criterion often has several minima, and searching it again costs little.
         starts = [starts[0], *_with_less_state(starts[0])] if count <= _SMALL else [best_of(smooth, starts)]
         optimum = min((minimise(smooth, start, sample.floor, count) for start in starts), key=lambda found: found.value)
         if count <= _SMALL and problem.kernel is GAUSSIAN:
             return minimise(smooth, optimum.bandwidths, sample.floor, count, tolerance=1e-6)
         if len(sample.pairs) > _PART:
-            return optimum._replace(bandwidths=optimum.bandwidths * _shrinkage(optimum.bandwidths, len(sample.pairs)))
+            return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample))
         if problem.kernel is GAUSSIAN:
             return optimum
         own, start = self._direct(sample, problem, problem.kernel), optimum.bandwidths
@@ -143,6 +158,21 @@ class CrossValidation(Selector):
         if problem.kernel.name == "uniform":  # its criterion jumps whenever a pair enters a window
             return optimum._replace(bandwidths=start, value=own(start)[0])
         return minimise(own, start, sample.floor, count)
+
+    def _shrinkage(self, bandwidths: Floats, sample: StandardisedPairs) -> Floats:
+        """From a subsample's bandwidths to the whole sample's, at the rate for the variables that have influence."""
+        share = min(_PART / len(sample.pairs), 1)
+        influence = (sample.pairs.continuous / (1 + (bandwidths[1:] / 2) ** 4)).sum()
+        if self.loss == "cdf":
+            return share ** np.append(
+                min(2 / (4 + influence), 1 / 3), np.full(len(bandwidths) - 1, 1 / (4 + influence))
+            )
+        return np.full(len(bandwidths), share ** (1 / (5 + influence)))
+
+
+def _in_data_units(bandwidths: Floats, sample: StandardisedPairs) -> Bandwidth:
+    a, *b = sample.as_kernels_take(bandwidths) * sample.scales
+    return Bandwidth(a, b)
 
 
 def _starts(rule: Floats) -> list[Floats]:
@@ -160,9 +190,3 @@ def _with_less_state(rule: Floats) -> list[Floats]:
 def _equivalence(kernel: Kernel, dimensions: int) -> float:
     """The ratio of a kernel's asymptotically best bandwidth to the Gaussian's."""
     return float((kernel.roughness / GAUSSIAN.roughness) ** (dimensions / (dimensions + 4)))
-
-
-def _shrinkage(bandwidths: Floats, count: int) -> float:
-    """From a subsample's bandwidth to the whole sample's, at the rate for the variables that have influence."""
-    influence = (1 / (1 + (bandwidths[1:] / 2) ** 4)).sum()
-    return float(min(_PART / count, 1) ** (1 / (5 + influence)))

@@ -1,0 +1,75 @@
+"""The default choice of bandwidths: the plug-in rule, unless the data clearly speak against it."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+import scipy
+
+from tsdensity._util.arrays import Floats
+from tsdensity.kde.selectors.base import Problem, Selection, Selector
+from tsdensity.kde.selectors.cross_validation import CrossValidation
+from tsdensity.kde.selectors.plugin import PlugIn
+from tsdensity.kde.transitions import Transitions
+
+_LEVEL = 0.02
+"""Of all the tests of the Gaussian reference together. A false alarm costs only time."""
+_TESTED = 20_000
+_MOST_STATE_CELLS, _RESIDUAL_CELLS, _ROWS_A_CELL = 12, 4, 10
+_CLEAR_GAIN = 3.0
+"""In log-likelihood. Choosing two bandwidths gains about this much by chance once in twenty times."""
+
+
+def _cells(values: Floats, count: int) -> np.ndarray:
+    """Each value's cell, among cells that hold equally many."""
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+
+
+def looks_gaussian(pairs: Transitions) -> bool:
+    """Whether the pairs bear out the plug-in rule's model, a linear regression among normal variables.
+
+    Jarque and Bera's test is applied to the residuals and to each state variable. Pearson's χ² test, on a table of
+    their quantiles, asks whether the residuals are independent of each.
+    """
+    states = (pairs.z - pairs.z.mean(axis=0)) / np.where(np.ptp(pairs.z, axis=0) > 0, pairs.z.std(axis=0), 1)
+    centred = pairs.y - pairs.y.mean()
+    residuals = centred - states @ np.linalg.lstsq(states, centred)[0]
+    if not np.ptp(residuals) or not np.ptp(states, axis=0).all():
+        return False
+    # In a Gaussian AR(1), dependence inflates the statistic by up to (1 + |ρ|³)/(1 − |ρ|³) (Lomnicki, 1961).
+    cubes = np.append(0, np.abs(centred @ states / (len(pairs) * centred.std())) ** 3)
+    statistics = scipy.stats.jarque_bera(np.vstack([residuals, states.T]), axis=1).statistic
+    pvalues = list(scipy.stats.chi2.sf(statistics * (1 - cubes) / (1 + cubes), 2))
+    count = min(len(pairs) // (_RESIDUAL_CELLS * _ROWS_A_CELL), _MOST_STATE_CELLS)
+    for column in states.T if count > 1 else ():
+        table = scipy.stats.contingency.crosstab(_cells(residuals, _RESIDUAL_CELLS), _cells(column, count)).count
+        pvalues.append(scipy.stats.chi2_contingency(table).pvalue)
+    return bool(min(pvalues) * len(pvalues) > _LEVEL)
+
+
+@dataclass(frozen=True)
+class AutoBandwidth(Selector):
+    """The plug-in rule (3.12) wherever the data bear it out, and likelihood cross-validation where they do not.
+
+    The rule is kept if the transitions look like a Gaussian autoregression, and also if cross-validation cannot raise
+    the held-out log-likelihood by more than 3. Categorical states are always cross-validated.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> fit = tsd.TransitionDensity().fit(tsd.processes.AR(0.5).simulate(500, rng=0))
+        >>> fit.bandwidth == fit.selection.plugin
+        True
+    """
+
+    validation: ClassVar[CrossValidation] = CrossValidation("ml")
+
+    def select(self, problem: Problem) -> Selection:
+        rule, validation, pairs = PlugIn().select(problem), self.validation, problem.transitions
+        kept = replace(rule, plugin=rule.bandwidth)
+        if len(pairs) < validation.fewest or (not pairs.categories and looks_gaussian(pairs.thinned(_TESTED))):
+            return kept
+        chosen = replace(validation.select(problem), plugin=rule.bandwidth)
+        if pairs.categories:
+            return chosen
+        own, rules = validation.evaluate(problem, [chosen.bandwidth, rule.bandwidth])
+        return chosen if rules - own > _CLEAR_GAIN else kept

@@ -28,6 +28,7 @@ from tsdensity.theory.studies.checks import REPLICATIONS, SIZES, TheoryCheck, ch
 from tsdensity.theory.studies.latex import as_latex
 from tsdensity.theory.studies.running import monte_carlo
 from tsdensity.theory.studies.study import TABLES, Study
+from tsdensity.theory.targets import TARGETS
 
 PROCESSES: dict[str, Callable[..., Any]] = {
     "ar": lambda *coefficients: processes.AR(coefficients) if coefficients else processes.AR(0.5, 0.75**0.5),
@@ -51,9 +52,11 @@ def _process(process: str, parameters: tuple[float, ...] | None) -> Any:
         raise InputError(f"--parameters has too many values for --process {process}. Leave some out.") from None
 
 
-def _model(bandwidth: str | None, method: str | None, lags: int | None, kernel: str) -> TransitionDensity | None:
+def _model(
+    bandwidth: str | None, method: str | None, lags: int | None, kernel: str, target: str
+) -> TransitionDensity | None:
     """The model to study, or None for the standard checks, which choose their own."""
-    if bandwidth is None and method is None and lags is None:
+    if bandwidth is None and method is None and lags is None and target == "density":
         return None
     try:
         width = float(bandwidth or "")
@@ -146,6 +149,13 @@ def _as_json(result: TheoryCheck | Study) -> str:
 )
 @click.option("--method", type=click.Choice(list(METHODS)), help="Study one estimator, with these weights.")
 @click.option("--lags", type=int, help="Study one estimator, with this many lags.")
+@click.option(
+    "--target",
+    type=click.Choice(list(TARGETS)),
+    default="density",
+    show_default=True,
+    help="What that estimator estimates. For a quantile, a --point is LEVEL,Z.",
+)
 @click.option("--table", type=click.Choice(list(TABLES)), help="Write this one table, not the report.")
 @click.option("--latex", is_flag=True, help="Write the table as LaTeX. An --output that ends in .tex implies it.")
 @picture_options
@@ -159,6 +169,7 @@ def montecarlo(
     bandwidth: str | None,
     method: str | None,
     lags: int | None,
+    target: str,
     table: str | None,
     latex: bool,
 ) -> None:
@@ -166,20 +177,26 @@ def montecarlo(
 
     With no options it checks Lemma 1 (bias), Lemma 2 (variance) and Theorem 3 (the limit law) of Chen, Linton and
     Robinson (2001) in the equal and the Roussas case, and shows that false claims are rejected. With --bandwidth,
-    --method or --lags it studies that one estimator instead.
+    --method, --lags or --target it studies that one estimator instead.
     """
-    model = _model(bandwidth, method, lags, kernel)
+    model = _model(bandwidth, method, lags, kernel, target)
     if table == "rates" and len(set(settings["n"])) < 2:
         raise InputError("--table rates needs at least two sample sizes. Give --n a list.")
     for option, path in {"--output": output.path, "--plot": pictures.plot, "--report": pictures.report}.items():
         if path and settings["checkpoint"] and path.resolve() == settings["checkpoint"].resolve():
             raise InputError(f"{option} and --checkpoint have the same name. Give each its own.")
     result = (
-        check_theory(process, kernel=kernel, **settings) if model is None else monte_carlo(process, model, **settings)
+        check_theory(process, kernel=kernel, **settings)
+        if model is None
+        else monte_carlo(process, model, target=target, **settings)
     )
     chosen = table or ("verdicts" if model is None else "table")
     if latex or (output.format == "table" and output.path and output.path.suffix.lower() == ".tex"):
-        output.write_text(as_latex(_table(result, chosen).reset_index()))
+        output.write_text(
+            result.to_latex(table=chosen)
+            if isinstance(result, Study)
+            else as_latex(_table(result, chosen).reset_index())
+        )
     elif table is not None or output.format == "csv":
         output.write(_table(result, chosen))
     else:

@@ -53,6 +53,13 @@ class Transitions:
         pairs = self.take(np.lexsort((self.y, *self.z.T)))
         return replace(pairs, time=np.arange(len(self)) * MAX_ROWS)
 
+    def slopes(self) -> Floats:
+        """Those of the values on the continuous variables, by least squares."""
+        centred, scales = self.z - self.z.mean(axis=0), np.ptp(self.z, axis=0)
+        scales[scales == 0] = 1
+        scales[~self.continuous] = np.inf
+        return np.linalg.lstsq(centred / scales, self.y - self.y.mean())[0] / scales
+
     def sheared(self, slopes: Floats) -> "Transitions":
         """The same states, with what the slopes predict taken off each value."""
         return replace(self, y=self.y - self.z @ slopes) if slopes.any() else self

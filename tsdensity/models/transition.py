@@ -135,10 +135,7 @@ class TransitionDensity(Model):
     def _slopes(self, transitions: Transitions) -> Floats:
         if self.shear != "auto":
             return Bandwidth(1, shear=self.shear or 0).per_variable(transitions.z.shape[1])[2]
-        centred, scales = transitions.z - transitions.z.mean(axis=0), np.ptp(transitions.z, axis=0)
-        scales[scales == 0] = 1
-        scales[~transitions.continuous] = np.inf
-        return np.linalg.lstsq(centred / scales, transitions.y - transitions.y.mean())[0] / scales
+        return transitions.slopes()
 
     def _select(self, transitions: Transitions, reference: GaussianReference | None) -> Selection:
         chosen, method = selectors.resolve(self.bandwidth), get_method(self.method)

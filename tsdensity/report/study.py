@@ -14,10 +14,15 @@ _CAPTIONS = {
     "bias": "The marks should close in on the lines as n grows.",
     "variance": "The marks should follow the solid lines.",
     "qq": "Normal errors lie on a straight line. Bias shifts it off the diagonal.",
-    "coverage": "The share of replications whose interval held the true density.",
+    "coverage": "The share of replications whose interval held the true value.",
 }
-_BIASED = "Theorem 3 assumes a bandwidth too narrow to leave a bias. One that minimises the error is not that narrow."
-_WORDS = {"passed": "passed", "failed": "failed", "inconclusive": "could not tell", "undefined": "could not be run"}
+_WORDS = {
+    "passed": "passed",
+    "failed": "failed",
+    "inconclusive": "could not tell",
+    "not applicable": "did not apply",
+    "undefined": "could not be run",
+}
 
 
 def _verdict(claims: pd.Series, controls: pd.Series) -> tuple[str, Tone]:
@@ -29,14 +34,13 @@ def _verdict(claims: pd.Series, controls: pd.Series) -> tuple[str, Tone]:
         )
     if (claims == "failed").any():
         return verdict, "fault"
-    return verdict, "plain" if (claims == "passed").all() and not missed else "doubt"
+    return verdict, "plain" if claims.isin(["passed", "not applicable"]).all() and not missed else "doubt"
 
 
 def _reasons(amiss: pd.DataFrame) -> list[str]:
-    """Each failure in full, and the other checks that did not end as they should by name."""
-    is_failed = amiss["result"] == "failed"
-    reasons = in_words(amiss[is_failed]) + [_BIASED] * ("Theorem 3" in amiss.index[is_failed])
-    others = amiss[~is_failed].groupby("result")
+    """Each failure and unmet condition in full, and the other checks that did not end as they should by name."""
+    is_told = amiss["result"].isin(["failed", "not applicable"])
+    reasons, others = in_words(amiss[is_told]), amiss[~is_told].groupby("result")
     return reasons + [f"{_WORDS[result].capitalize()}: {'; '.join(rows.index)}." for result, rows in others]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from tsdensity._util.arrays import Floats
+from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.base import Problem, Selection, Selector
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.kde.selectors.plugin import PlugIn
@@ -16,6 +17,7 @@ _LEVEL = 0.02
 """Of all the tests of the Gaussian reference together. A false alarm costs only time."""
 _TESTED = 20_000
 _MOST_STATE_CELLS, _RESIDUAL_CELLS, _ROWS_A_CELL = 12, 4, 10
+_LEAST_NOISE, _EXACT = 0.02, 1e-16
 _CLEAR_GAIN = 3.0
 """In log-likelihood. Choosing two bandwidths gains about this much by chance once in twenty times."""
 
@@ -54,6 +56,10 @@ class AutoBandwidth(Selector):
     The rule is kept if the transitions look like a Gaussian autoregression, and also if cross-validation cannot raise
     the held-out log-likelihood by more than 3. Categorical states are always cross-validated.
 
+    Where the state explains over 98% of the variance, as with a daily interest rate, any window that holds enough
+    transitions would blur the estimate. Cross-validation is then done under the least-squares shear, unless the model
+    sets a shear of its own, which may be 0.
+
     Examples:
         >>> import tsdensity as tsd
         >>> fit = tsd.TransitionDensity().fit(tsd.processes.AR(0.5).simulate(500, rng=0))
@@ -68,8 +74,16 @@ class AutoBandwidth(Selector):
         kept = replace(rule, plugin=rule.bandwidth)
         if len(pairs) < validation.fewest or (not pairs.categories and looks_gaussian(pairs.thinned(_TESTED))):
             return kept
+        if problem.slopes is None and _LEAST_NOISE > pairs.sheared(pairs.slopes()).y.var() / pairs.y.var() > _EXACT:
+            return replace(self._sheared(problem), plugin=rule.bandwidth)
         chosen = replace(validation.select(problem), plugin=rule.bandwidth)
         if pairs.categories:
             return chosen
         own, rules = validation.evaluate(problem, [chosen.bandwidth, rule.bandwidth])
         return chosen if rules - own > _CLEAR_GAIN else kept
+
+    def _sheared(self, problem: Problem) -> Selection:
+        slopes = problem.transitions.slopes()
+        chosen = self.validation.select(Problem.of(problem.transitions, problem.kernel, problem.method, slopes))
+        bandwidth = Bandwidth(chosen.bandwidth.a, chosen.bandwidth.b, shear=slopes)
+        return replace(chosen, bandwidth=bandwidth, rule=f"sheared {chosen.rule}")

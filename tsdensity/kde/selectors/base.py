@@ -18,7 +18,7 @@ from tsdensity.kde.weights import Method
 class Problem:
     """The transitions to smooth, after any shear, and the estimator that will smooth them.
 
-    Under a shear, `slopes` holds it and `unsheared` the values as they were observed.
+    Under a shear, `slopes` holds it and `unsheared` the values as they were observed. Slopes of zero rule one out.
     """
 
     transitions: Transitions
@@ -43,7 +43,7 @@ class Problem:
         """
         kernel = kernel.positive
         if slopes is None or not slopes.any():
-            return cls(transitions, reference or GaussianReference.of_pairs(transitions), kernel, method)
+            return cls(transitions, reference or GaussianReference.of_pairs(transitions), kernel, method, slopes)
         sheared = transitions.sheared(slopes)
         if sheared.y.std() < 1e-9 * transitions.y.std():
             raise InputError("The shear predicts every value exactly, so no rule gives a bandwidth. Pass a Bandwidth.")

@@ -28,6 +28,7 @@ from tsdensity.theory.studies.verdicts import (
     check_bias,
     check_covariance,
     check_limit_law,
+    check_unbiased_limit,
     check_variance,
     in_words,
 )
@@ -87,7 +88,7 @@ class TheoryCheck:
         )
         return controls | {
             "Control: doubled variance": check_variance(study, 2 * study.table["variance_theory"]),
-            "Control: no bias at the rate 1/6": check_limit_law(study),
+            "Control: no bias at the rate 1/6": check_unbiased_limit(study),
             "Control: Roussas case independent in y": check_covariance(roussas, 0),
         }
 

@@ -10,17 +10,21 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import MAX_LAGS, check_count, look_up
 from tsdensity._util.errors import InputError
-from tsdensity.distributions.kernels import GAUSSIAN, Kernel
+from tsdensity.distributions.kernels import GAUSSIAN, KERNELS, Kernel
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.base import Problem, Selection, Selector
 from tsdensity.kde.selectors.cross_validation.binned import Binned
 from tsdensity.kde.selectors.cross_validation.direct import Direct
-from tsdensity.kde.selectors.cross_validation.search import WIDEST, Optimum, best_of, minimise
+from tsdensity.kde.selectors.cross_validation.search import WIDEST, Criterion, Optimum, best_of, minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.transitions import subsamples
 
 _LOSSES = {"ls": "least-squares", "ml": "likelihood", "cdf": "distribution-function"}
 _SMALL, _PART, _MAX_PARTS = 500, 1_000, 3
+_MOST_PAIRS, _MOST_ROWS = 36_000_000, 30_000
+"""What one compiled criterion may visit: every pair of 6,000 transitions, or the near pairs of more."""
+_ROUGH, _FINE = 0.1, 0.02
+"""Tolerances, which leave bandwidths within about that share of the minimum."""
 _LEAST_COVERAGE = 0.9
 _NO_INFLUENCE = 10
 
@@ -72,16 +76,18 @@ class CrossValidation(Selector):
                 raise InputError(f"The series is too short for cross-validation with gap={self.gap}. Reduce the gap.")
             rule = f"robust Gaussian plug-in (too few distinct values for {rule})"
             return Selection(_in_data_units(sample.start, sample), rule)
-        optimum = self._search_binned(sample, problem)
-        is_binned = optimum is not None
+        optimum, size = self._search_binned(sample, problem), len(sample.pairs)
+        is_converted = optimum is not None or size > _PART
         if optimum is not None:
             rule += ", binned"
+        elif self._is_windowed(sample):
+            optimum, size = self._search_windowed(sample, problem)
         else:
-            optimum = self._search_direct(sample, problem)
-            rule += f", on subsamples of {_PART:,}" * (len(sample.pairs) > _PART)
-        bandwidths = optimum.bandwidths
-        if len(sample.pairs) > _PART or is_binned:
-            bandwidths = bandwidths * _equivalence(problem.kernel, len(bandwidths))
+            optimum, size = self._search_direct(sample, problem), min(size, _PART)
+        rule += f", on subsamples of {size:,}" * (size < len(sample.pairs))
+        if not is_converted and problem.kernel is not GAUSSIAN:
+            optimum = self._with_own_kernel(sample, problem, optimum)
+        bandwidths = optimum.bandwidths * (_equivalence(problem.kernel, len(sample.start)) if is_converted else 1)
         bandwidths = np.maximum(bandwidths, sample.floor)
         names = ["a", *(f"b{j}" for j in range(1, len(bandwidths)))]
         return Selection(
@@ -103,9 +109,14 @@ class CrossValidation(Selector):
             table = table / _equivalence(problem.kernel, q + 1)
         if binned:
             values = [binned(row)[0] for row in table]
+        elif large and self._is_windowed(sample):
+            size = _affordable(sample, table.max(axis=0))
+            table = np.array([row / self._shrinkage(row, sample, size) for row in table])
+            windowed = self._windowed(sample, problem, size, table.min(axis=0))
+            values = [windowed(row)[0] for row in table]
         else:
             direct = self._direct(sample, problem, GAUSSIAN if large else problem.kernel)
-            values = [direct(row / self._shrinkage(row, sample))[0] for row in table]
+            values = [direct(row / self._shrinkage(row, sample, _PART))[0] for row in table]
         return np.array([self._in_units(value, sample) for value in values])
 
     def _in_units(self, value: float, sample: StandardisedPairs) -> float:
@@ -141,33 +152,61 @@ class CrossValidation(Selector):
         parts = tuple(map(sample.pairs.take, subsamples(len(sample.pairs), _PART, _MAX_PARTS)))
         return Direct(sample, parts, kernel, problem.method, self.loss, self.gap)
 
+    def _is_windowed(self, sample: StandardisedPairs) -> bool:
+        """Short series are spared the compiler's start, and get the criterion to full precision."""
+        return len(sample.pairs) > _SMALL and self.loss != "cdf" and not sample.pairs.categories
+
+    def _windowed(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
+        from tsdensity.kde.selectors.cross_validation.windowed import Windowed
+
+        return Windowed(sample, sample.pairs.thinned(size), problem.method, self.loss, self.gap, near)
+
+    def _search_windowed(self, sample: StandardisedPairs, problem: Problem) -> tuple[Optimum, int]:
+        """A rough search on a small part, and then a fine one on as many transitions as can be afforded."""
+        size = min(len(sample.pairs), _PART)
+        rule = sample.start / self._shrinkage(sample.start, sample, size)
+        rough = self._windowed(sample, problem, size, rule)
+        found = minimise(rough, best_of(rough, _starts(rule)), sample.floor, size, _ROUGH).bandwidths
+        found = np.maximum(found * self._shrinkage(found, sample, size), sample.floor)
+        size = _affordable(sample, found)
+        start = found / self._shrinkage(found, sample, size)
+        optimum = minimise(self._windowed(sample, problem, size, start), start, sample.floor, size, _FINE)
+        return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, size)), size
+
     def _search_direct(self, sample: StandardisedPairs, problem: Problem) -> Optimum:
         count, smooth = min(len(sample.pairs), _PART), self._direct(sample, problem, GAUSSIAN)
-        starts = _starts(sample.start / self._shrinkage(sample.start, sample))
+        starts = _starts(sample.start / self._shrinkage(sample.start, sample, count))
         # A short series' criterion often has several minima, and searching it again costs little.
         starts = [starts[0], *_with_less_state(starts[0])] if count <= _SMALL else [best_of(smooth, starts)]
         optimum = min((minimise(smooth, start, sample.floor, count) for start in starts), key=lambda found: found.value)
         if count <= _SMALL and problem.kernel is GAUSSIAN:
             return minimise(smooth, optimum.bandwidths, sample.floor, count, tolerance=1e-6)
-        if len(sample.pairs) > _PART:
-            return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample))
-        if problem.kernel is GAUSSIAN:
-            return optimum
-        own, start = self._direct(sample, problem, problem.kernel), optimum.bandwidths
-        start = start * _equivalence(problem.kernel, len(start))
-        if problem.kernel.name == "uniform":  # its criterion jumps whenever a pair enters a window
-            return optimum._replace(bandwidths=start, value=own(start)[0])
-        return minimise(own, start, sample.floor, count)
+        return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, count))
 
-    def _shrinkage(self, bandwidths: Floats, sample: StandardisedPairs) -> Floats:
+    def _with_own_kernel(self, sample: StandardisedPairs, problem: Problem, gaussian: Optimum) -> Optimum:
+        own = self._direct(sample, problem, problem.kernel)
+        start = gaussian.bandwidths * _equivalence(problem.kernel, len(sample.start))
+        if problem.kernel is KERNELS["uniform"]:  # its criterion jumps whenever a pair enters a window
+            return gaussian._replace(bandwidths=start, value=own(start)[0])
+        return minimise(own, start, sample.floor, len(sample.pairs))
+
+    def _shrinkage(self, bandwidths: Floats, sample: StandardisedPairs, size: int) -> Floats:
         """From a subsample's bandwidths to the whole sample's, at the rate for the variables that have influence."""
-        share = min(_PART / len(sample.pairs), 1)
+        share = min(size / len(sample.pairs), 1)
         influence = (sample.pairs.continuous / (1 + (bandwidths[1:] / 2) ** 4)).sum()
         if self.loss == "cdf":
             return share ** np.append(
                 min(2 / (4 + influence), 1 / 3), np.full(len(bandwidths) - 1, 1 / (4 + influence))
             )
         return np.full(len(bandwidths), share ** (1 / (5 + influence)))
+
+
+def _affordable(sample: StandardisedPairs, bandwidths: Floats) -> int:
+    """On how many transitions the compiled criterion is taken, near these bandwidths."""
+    from tsdensity.kde.selectors.cross_validation.windowed import pairs_within_reach
+
+    pairs = sample.pairs.thinned(_MOST_ROWS)
+    return int(len(pairs) * min(np.sqrt(_MOST_PAIRS / pairs_within_reach(pairs, bandwidths)), 1))
 
 
 def _in_data_units(bandwidths: Floats, sample: StandardisedPairs) -> Bandwidth:

@@ -13,7 +13,7 @@ from tests.benchmarks.measure import print_table
 from tests.support import autoregression
 from tsdensity.kde.selectors.cross_validation import selector
 
-PATHS = {"Binning": (1, 2000), "Subsamples": (2, 3000)}
+PATHS = {"Binning": (1, 2_000), "Compiled loops": (2, 3_000), "Compiled loops on a subsample": (2, 12_000)}
 
 
 def chosen(x, lags, loss):
@@ -27,7 +27,7 @@ def main():
         errors = []
         for seed, loss in product(range(5), ("cv_ls", "cv_ml")):
             x = autoregression(n, (0.6, -0.3)[:lags], seed)
-            with patch.multiple(selector, _SMALL=n if lags == 1 else 500, _PART=n):
+            with patch.multiple(selector, _LEAST_COVERAGE=2, _MOST_PAIRS=n**2, _FINE=1e-3):
                 exact = chosen(x, lags, loss)
             errors.extend(np.abs(chosen(x, lags, loss) / exact - 1))
         rows.append([name, lags, f"{n:,}", f"{np.median(errors):.1%}", f"{np.max(errors):.0%}"])

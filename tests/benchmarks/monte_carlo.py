@@ -11,7 +11,7 @@ from statsmodels.tsa.arima_process import arma_generate_sample
 import tsdensity as tsd
 from tests.benchmarks.measure import print_table, seconds
 
-N, REPLICATIONS, ROUNDS = 5_000, 2_000, 5
+N, REPLICATIONS, ROUNDS = 5_000, 2_000, 2
 PROCESS = tsd.processes.AR(0.5, 0.75**0.5)
 SHARED = [(0, 0), (-1, 0), (1, 0), (-0.5, -1), (0.5, 1)]
 DISTINCT = [(0, 0), (-1, -0.5), (1, 0.5), (-0.5, -1), (0.5, 1)]
@@ -28,8 +28,10 @@ def peer():
         KDEMultivariateConditional(x[1:], x[:-1], "c", "c", bw=[a, a]).pdf(y, z)
 
 
-def study(model=None, points=SHARED, replications=REPLICATIONS, **options):
-    return tsd.monte_carlo(PROCESS, model, N, points, replications, progress=False, **options).table
+def study(model=None, points=SHARED, replications=REPLICATIONS, intervals=0, **options):
+    return tsd.monte_carlo(
+        PROCESS, model, N, points, replications, intervals=intervals, progress=False, **options
+    ).table
 
 
 def general_path(**options):
@@ -40,12 +42,13 @@ def general_path(**options):
 def speed():
     cases = {
         "statsmodels loop": peer,
-        "monte_carlo, five points at three states": study,
+        "monte_carlo, five points at three states, intervals=0": study,
         "the same without the specialised path": general_path,
         "five points at five states": lambda: study(points=DISTINCT),
         "three states, a fixed bandwidth": lambda: study(FIXED),
         "three states, integrated=True": lambda: study(integrated=True),
         "three states, integrated=False": lambda: study(integrated=False),
+        "three states, with every interval": lambda: study(intervals=None),
     }
     # Taking turns exposes every case to the same load.
     times = np.min([[seconds(work, 1) for work in cases.values()] for _ in range(ROUNDS)], axis=0)
@@ -68,7 +71,7 @@ def memory():
     rows = []
     for replications in (500, 2_000, 8_000):
         tracemalloc.start()
-        plan = tsd.monte_carlo(PROCESS, None, N, SHARED, replications, progress=False).plan
+        plan = tsd.monte_carlo(PROCESS, None, N, SHARED, replications, intervals=0, progress=False).plan
         peak, results = tracemalloc.get_traced_memory()[1] / 1e6, 8 * plan.width * replications / 1e6
         tracemalloc.stop()
         rows.append((f"{replications:,}", f"{peak:.2f}", f"{results:.2f}", f"{peak - results:.2f}"))

@@ -1,4 +1,4 @@
-"""The tables of docs/monte-carlo.md and docs/inference.md.
+"""Tables of docs/simulations.md.
 
 Name some parts as arguments to run only those.
 """
@@ -11,13 +11,9 @@ import tsdensity as tsd
 from tests.benchmarks.measure import print_table
 from tsdensity.processes import (
     AR,
-    ARCH,
     ARMA,
     IID,
     FractionalGaussianNoise,
-    GaussianCopula,
-    StochasticVolatility,
-    ThresholdAR,
 )
 
 UNIT_AR = AR(0.5, 0.75**0.5)
@@ -37,7 +33,7 @@ def ratios():
         "ARMA(0.5, 0.4)": (ARMA(0.5, 0.4), None),
     }
     for name, (process, model) in cases.items():
-        study = tsd.monte_carlo(process, model, [500, 5_000, 50_000], MODE, 10_000, integrated=False)
+        study = tsd.monte_carlo(process, model, [500, 5_000, 50_000], MODE, 10_000, intervals=0, integrated=False)
         rows += [
             (
                 name,
@@ -59,7 +55,8 @@ def printed_rule():
     for rho, process in {0: IID(), 0.5: UNIT_AR, 0.9: AR(0.9, 0.19**0.5)}.items():
         models = (tsd.TransitionDensity(bandwidth=tsd.PlugIn(printed=printed)) for printed in (False, True))
         right, wrong = (
-            tsd.monte_carlo(process, model, 500, MODE, 10_000, integrated=True).table.iloc[0] for model in models
+            tsd.monte_carlo(process, model, 500, MODE, 10_000, intervals=0, integrated=True).table.iloc[0]
+            for model in models
         )
         errors = (shown(1e3 * row.mise, 1e3 * row.mise_mcse) for row in (right, wrong))
         rows.append((rho, *errors, f"{wrong.mise / right.mise - 1:+.0%}"))
@@ -90,44 +87,11 @@ def long_memory():
     print_table(["Process", "Variance / Lemma 2", "Variance's rate", "Correlation", "Coverage", "Lemma 2"], rows)
 
 
-def around(process, states=None):
-    """y at the conditional mean and 1 and 2 s.d. to each side; z likewise around the mode, unless it is given."""
-    grid, steps = np.linspace(-20, 20, 4001), np.arange(-2, 3)
-    marginal = process.marginal_pdf(grid)
-    sd = np.sqrt(np.cov(grid, aweights=marginal, ddof=0))
-    points = []
-    for z in grid[marginal.argmax()] + sd * steps if states is None else states:
-        density = process.transition_pdf(grid, z)
-        values = np.average(grid, weights=density) + np.sqrt(np.cov(grid, aweights=density, ddof=0)) * steps
-        points += [(y, z) for y in values]
-    return points
-
-
 def span(coverage):
     return f"{100 * np.min(coverage):.1f} to {100 * np.max(coverage):.1f}"
 
 
-def coverage():
-    narrow = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(0.27, b=0.13))
-    cases = {
-        "AR(1), ρ = 0.5": (AR(0.5), None, None),
-        "AR(1), ρ = 0.9": (AR(0.9), None, None),
-        "ARCH(1)": (ARCH(), None, None),
-        "Threshold AR": (ThresholdAR(), None, None),
-        "Copula chain, t(3) margins": (GaussianCopula(0.5, 3), None, [0, 1.5]),
-        "Stochastic volatility": (StochasticVolatility(), None, [0, 1.5]),
-        "Stochastic volatility (0.95, 0.4)": (StochasticVolatility(0.95, 0.4), None, [0, 1.5]),
-        "Threshold AR, z at the threshold": (ThresholdAR(), None, [0]),
-        "The same with b halved": (ThresholdAR(), narrow, [0]),
-    }
-    rows = []
-    for name, (process, model, states) in cases.items():
-        table = tsd.monte_carlo(process, model, 5_000, around(process, states), 4_000, integrated=False).table
-        rows.append((name, len(table), span(table["coverage"])))
-    print_table(["Process", "Points", "Coverage, %"], rows)
-
-
-def other_intervals(replications=1_000):
+def other_intervals(replications=400):
     from scipy.stats import norm
 
     y, p, z = np.linspace(-1.5, 2.5, 5), np.array([0.05, 0.25, 0.5, 0.75, 0.95]), 1.0
@@ -140,8 +104,14 @@ def other_intervals(replications=1_000):
         "Quantiles": lambda fit: (fit.quantile_inference(p, z), truth.ppf(p)),
         "Density band, 21 values": lambda fit: (fit.inference(grid, z, band=True), truth.pdf(grid)),
         "Distribution band, 21 values": lambda fit: (fit.cdf_inference(grid, z, band=True), truth.cdf(grid)),
+        "Mean": lambda fit: (fit.conditional_mean(y - 0.5), (y - 0.5) / 2),
+        "Variance": lambda fit: (fit.conditional_variance(y - 0.5), 1),
+        "Mean band, 21 states": lambda fit: (fit.conditional_mean(grid - 0.5, band=True), (grid - 0.5) / 2),
+        "Variance band, 21 states": lambda fit: (fit.conditional_variance(grid - 0.5, band=True), 1),
     }
-    fits = [tsd.TransitionDensity().fit(AR(0.5).simulate(2_001, seed)) for seed in range(replications)]
+    fits = [
+        tsd.TransitionDensity(bandwidth="plugin").fit(AR(0.5).simulate(2_001, seed)) for seed in range(replications)
+    ]
     rows = []
     for name, case in cases.items():
         held = np.array([(table["lower"] <= true) & (true <= table["upper"]) for table, true in map(case, fits)])
@@ -149,7 +119,7 @@ def other_intervals(replications=1_000):
     print_table(["Interval", "Coverage, %"], rows)
 
 
-PARTS = {part.__name__: part for part in (ratios, printed_rule, long_memory, coverage, other_intervals)}
+PARTS = {part.__name__: part for part in (ratios, printed_rule, long_memory, other_intervals)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

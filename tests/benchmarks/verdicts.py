@@ -23,12 +23,25 @@ def main(seeds, settings):
             verdicts = tsd.theory.check_theory(tsd.processes.AR(rho), rng=seed, **settings).verdicts
             claims.update(verdicts["result"][~verdicts["control"]])
             controls.update(verdicts["result"][verdicts["control"]])
-            for row in verdicts[verdicts["result"] == verdicts["control"].map({True: "passed", False: "failed"})].itertuples():
+            for row in verdicts[
+                verdicts["result"] == verdicts["control"].map({True: "passed", False: "failed"})
+            ].itertuples():
                 print(f"ρ = {rho}, seed {seed}. {row.Index}: {row.finding}", file=sys.stderr)
-        rows.append([rho, *(claims[result] for result in RESULTS), controls["failed"], controls["inconclusive"], controls["passed"]])
+        rows.append(
+            [
+                rho,
+                *(claims[result] for result in RESULTS),
+                controls["failed"],
+                controls["inconclusive"],
+                controls["passed"],
+            ]
+        )
     print_table(["ρ", *(f"Claims {r}" for r in RESULTS), "Controls failed", "Inconclusive", "Passed"], rows)
 
 
 if __name__ == "__main__":
     with patch("tsdensity.theory.studies.checks._INTERVALS", 0):
-        main(int(sys.argv[1]) if sys.argv[1:] else 20, {} if "full" in sys.argv else {"n": [500, 5000], "replications": 600})
+        main(
+            int(sys.argv[1]) if sys.argv[1:] else 20,
+            {} if "full" in sys.argv else {"n": [500, 5000], "replications": 600},
+        )

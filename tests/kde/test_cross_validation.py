@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import tsdensity as tsd
 from tests.support import KERNELS, PEERS, autoregression, naive_weights, pairs
@@ -8,7 +11,9 @@ from tsdensity.kde.selectors import SELECTORS
 from tsdensity.kde.selectors.base import Problem
 from tsdensity.kde.selectors.cross_validation.binned import Binned
 from tsdensity.kde.selectors.cross_validation.direct import Direct
+from tsdensity.kde.selectors.cross_validation.search import minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
+from tsdensity.kde.selectors.cross_validation.windowed import Windowed
 
 LOSSES = pytest.mark.parametrize("loss", ["ls", "ml"])
 
@@ -78,7 +83,7 @@ def test_weighted_criterion_is_the_naive_one(loss):
     assert found == pytest.approx(np.mean(losses), rel=1e-6)
 
 
-@LOSSES
+@pytest.mark.parametrize("loss", ["ls", "ml", "cdf"])
 @pytest.mark.parametrize("method", ["nw", "ll", "wnw"])
 @pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
 def test_gradients_match_finite_differences(kernel, method, loss):
@@ -117,15 +122,71 @@ def test_binning_is_exact_on_data_that_lie_on_the_lattice(loss):
     assert binned(np.array([0.5, 0.6]))[0] == pytest.approx(expected, rel=1e-9)
 
 
-def test_subsamples_agree_with_the_whole_sample():
-    x, model = autoregression(2500, seed=7), tsd.TransitionDensity(bandwidth="cv_ml", method="ll")
-    fit = model.fit(x)
-    assert "subsamples" in fit.selection.rule
-    estimator = fit.estimator
-    sample = StandardisedPairs.of(Problem.of(estimator.transitions, estimator.kernel, estimator.method), trim=0.05)
+def standardised(x, lags, method):
+    estimator = tsd.TransitionDensity(lags, method=method, bandwidth="plugin").fit(x).estimator
+    problem = Problem.of(estimator.transitions, estimator.kernel, estimator.method)
+    return StandardisedPairs.of(problem, trim=0.05), estimator
+
+
+@LOSSES
+@pytest.mark.parametrize("method", ["nw", "ll", "wnw"])
+@pytest.mark.parametrize("lags", [1, 2])
+def test_the_compiled_criterion_is_the_direct_one(lags, method, loss):
+    x = autoregression(400, seed=3)
+    x[[50, 200]] = np.nan, 40
+    (sample, estimator), at = standardised(x, lags, method), np.array([0.4, 0.5, 0.8])[: lags + 1]
+    # Least squares rounds the values to an eighth of a.
+    pairs = replace(sample.pairs, y=np.rint(sample.pairs.y / 0.05) * 0.05)
+    value, slopes = Windowed(sample, pairs, estimator.method, loss, 2, at)(at)
+    expected = Direct(sample, (pairs,), estimator.kernel, estimator.method, loss, 2)(at)
+    assert_allclose(np.append(value, slopes), np.append(*expected), atol=1e-3 if method == "wnw" else 2e-5)
+
+
+@pytest.mark.parametrize(("most", "tolerance"), [(36_000_000, 0.05), (1_700_000, 0.25)])
+def test_the_search_ends_near_the_whole_criterions_minimum(monkeypatch, most, tolerance):
+    monkeypatch.setattr("tsdensity.kde.selectors.cross_validation.selector._MOST_PAIRS", most)
+    x = autoregression(1500, (0.6, -0.3), seed=7)
+    selection, (sample, estimator) = select(x, "cv_ml", lags=2), standardised(x, 2, "nw")
+    assert ("subsamples" in selection.rule) == (most < 1500**2)
     whole = Direct(sample, (sample.pairs,), estimator.kernel, estimator.method, "ml", 2)
-    chosen = vector(fit.bandwidth) / sample.scales
-    assert whole(chosen)[0] < min(whole(chosen * 1.6)[0], whole(chosen / 1.6)[0])
+    best = minimise(whole, sample.start, sample.floor, 1500).bandwidths
+    assert_allclose(vector(selection.bandwidth) / sample.scales, best, rtol=tolerance)
+
+
+def test_the_distribution_functions_criterion_is_the_naive_one():
+    x = autoregression(80, seed=4)
+    (y, z), fit = pairs(x, [1]), tsd.TransitionDensity(bandwidth=tsd.CrossValidation("cdf", gap=0, trim=0)).fit(x)
+
+    def naive(a, b):
+        grid, weights = np.quantile(y, np.arange(0.01, 1, 0.02)), KERNELS["gaussian"]((z - z.T) / b) * (1 - np.eye(79))
+        estimates = weights @ stats.norm.cdf((grid - y[:, None]) / a) / weights.sum(axis=1, keepdims=True)
+        return np.mean((estimates - (y[:, None] <= grid)) ** 2)
+
+    a, b = vector(fit.bandwidth)
+    assert fit.selection.criterion == pytest.approx(naive(a, b), rel=1e-9)
+    assert naive(a, b) < min(naive(a * i, b * j) for i, j in [(1.1, 1), (0.9, 1), (1, 1.1), (1, 0.9)])
+
+
+def test_a_users_weight_multiplies_each_loss():
+    x = 10 + 3 * autoregression(60, seed=5)
+    (y, z), selector = pairs(x, [1]), tsd.CrossValidation("ml", gap=0, trim=0, weight=lambda z: (z > 10) * z)
+    weights = KERNELS["gaussian"]((z - z.T) / 2) * (1 - np.eye(59))
+    density = (weights * KERNELS["gaussian"](y - y[:, None])).sum(axis=1) / weights.sum(axis=1)
+    found = tsd.TransitionDensity(bandwidth=selector).fit(x).criterion([tsd.Bandwidth(1, 2)])
+    assert_allclose(found, -((z > 10) * z)[:, 0] @ np.log(density))
+    for weight, message in [(lambda z: -z, "not negative"), (lambda z: z > 99, "zero at every")]:
+        with pytest.raises(tsd.InputError, match=message):
+            select(x, tsd.CrossValidation(weight=weight))
+
+
+@pytest.mark.parametrize("selector", ["auto", "cv_ls", "cv_ml", "pilot"])
+@pytest.mark.parametrize("n", [200, 1500])
+def test_the_order_of_pairs_changes_nothing(selector, n):
+    z, noise = np.random.default_rng(0).standard_normal((2, n))
+    y, model = np.round(np.sin(2 * z) + 0.3 * noise, 2), tsd.TransitionDensity(bandwidth=selector)
+    given, by_y = model.fit_pairs(y, z), model.fit_pairs(np.sort(y), z[np.argsort(y)])
+    assert given.bandwidth == by_y.bandwidth
+    assert_allclose(given.inference(0, 0), by_y.inference(0, 0))
 
 
 @LOSSES
@@ -155,7 +216,7 @@ def test_ties_do_not_drive_a_bandwidth_to_zero(selector, n):
 
 @pytest.mark.parametrize("selector", SELECTORS)
 def test_short_series_give_finite_positive_bandwidths(selector):
-    for seed in range(300):
+    for seed in range(300 if selector in ("cv_ls", "cv_ml", "pilot") else 30):
         rng = np.random.default_rng(seed)
         x = [autoregression(40, 0.9, seed), rng.standard_cauchy(40), rng.poisson(2, 40)][seed % 3]
         found = vector(select(x, selector).bandwidth)

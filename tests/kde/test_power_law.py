@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import tsdensity as tsd
@@ -16,3 +17,11 @@ def test_the_bandwidth_follows_the_power_law():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(tsd.InputError, match=next(iter(settings))):
         tsd.PowerLaw(**settings)
+
+
+def test_rosenblatts_case_lies_between_the_other_two():
+    x = np.sin(np.arange(17))
+    found = tsd.TransitionDensity(bandwidth=tsd.PowerLaw(1, 0.5, "rosenblatt", scale=2)).fit(x).bandwidth
+    assert (found.a, found.b, found.c) == pytest.approx((0.5, 0.5, 0.25))
+    with pytest.raises(tsd.InputError, match="below 2"):
+        tsd.PowerLaw(case="rosenblatt", power=2)

@@ -96,6 +96,7 @@ def test_a_value_far_out_has_a_finite_log_density():
 
 @pytest.mark.parametrize("method", ["nw", "ll", "wnw"])
 @pytest.mark.parametrize(("kernel", "distance"), [("gaussian", 60), ("epanechnikov", 6)])
+@pytest.mark.filterwarnings("ignore::tsdensity.OutOfScaleWarning")
 def test_a_lonely_state_uses_the_nearest_transitions(kernel, distance, method):
     fit = tsd.TransitionDensity(kernel=kernel, method=method).fit(X)
     with pytest.warns(tsd.SparseStateWarning) as caught:
@@ -128,7 +129,7 @@ def test_general_pairs_are_matched_by_label_and_scaled_by_column():
     rng = np.random.default_rng(0)
     z = pd.DataFrame({"age": rng.normal(40, 10, 300), "rate": rng.normal(0, 0.01, 300)})
     y = z["age"] / 10 + rng.normal(size=300)
-    fit = tsd.TransitionDensity().fit_pairs(y.iloc[::-1], z)
+    fit = tsd.TransitionDensity(bandwidth="plugin").fit_pairs(y.iloc[::-1], z)
     assert fit.bandwidth.b[0] / fit.bandwidth.b[1] == pytest.approx(z["age"].std() / z["rate"].std())
     expected = naive_weights(np.array([45, 0]), z.to_numpy(), fit.bandwidth.b) @ y
     assert fit.given(pd.DataFrame({"rate": [0], "age": [45]})).mean().item() == pytest.approx(expected)

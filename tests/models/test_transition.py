@@ -13,7 +13,7 @@ X = autoregression(200)
 
 
 def test_sunspots():
-    fit = tsd.TransitionDensity().fit(SUNSPOTS)
+    fit = tsd.TransitionDensity(bandwidth="plugin").fit(SUNSPOTS)
     assert_allclose([fit.sigma, fit.rho, fit.nobs, fit.bandwidth.a], [40.452595, 0.820201, 308, 9.151643], atol=5e-7)
     assert_allclose(fit.forecast().quantile([0.05, 0.5, 0.95]), [[-7.526700, 12.664848, 45.473176]], atol=5e-7)
     for figure in ("308", "40.452595", "0.820201", "9.151643", "(3.12)"):

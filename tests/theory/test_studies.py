@@ -39,7 +39,7 @@ class Noise:
 @pytest.fixture(scope="module")
 def study():
     rule = tsd.PowerLaw(0.915267, scale=1)  # (3.12) at the true σ and ρ
-    return tsd.monte_carlo(AR, tsd.TransitionDensity(bandwidth=rule), [500, 5000], POINTS, 2000)
+    return tsd.monte_carlo(AR, tsd.TransitionDensity(bandwidth=rule), [500, 5000], POINTS, 2000, intervals=0)
 
 
 def test_the_reference_simulations_are_reproduced(study):
@@ -52,7 +52,7 @@ def test_the_reference_simulations_are_reproduced(study):
 
 @pytest.mark.parametrize("process", [AR, processes.ARMA(0.5, 0.4)], ids=repr)
 def test_the_ratios_to_the_theory_move_towards_one(process):
-    table = tsd.monte_carlo(process, None, [100, 5000], [(0, 0)], 2000, integrated=False).table
+    table = tsd.monte_carlo(process, None, [100, 5000], [(0, 0)], 2000, intervals=0, integrated=False).table
     for simulated, theory in (("bias", "bias_theory"), ("variance", "variance_theory")):
         early, late = abs(table[simulated] / table[theory] - 1)
         assert late < min(early, 0.15)
@@ -119,7 +119,7 @@ def test_a_replayed_fit_gives_the_replications_results(settings):
 
 @pytest.mark.parametrize(("integrated", "count"), [(None, 210), (True, 250), (False, 0)])
 def test_how_many_errors_are_integrated(integrated, count):
-    study = tsd.monte_carlo(AR, None, 300, [(0, 0)], 250, integrated=integrated)
+    study = tsd.monte_carlo(AR, None, 300, [(0, 0)], 250, intervals=0, integrated=integrated)
     errors = pd.Series(study.plan.columns(study._results[300].rows).squared_error[:, 0])
     assert errors.count() == count
     assert_allclose(study.table["mise_mcse"], errors.sem())
@@ -169,14 +169,14 @@ def test_undefined_estimates_are_counted_and_a_study_that_wholly_fails_still_rep
 
 
 def test_an_interrupted_study_resumes(tmp_path):
-    path, settings = tmp_path / "study.npz", {"n": [60, 80], "points": POINTS, "replications": 250}
+    path, settings = tmp_path / "study.npz", {"n": [60, 80], "points": POINTS, "replications": 250, "intervals": 3}
     with pytest.raises(KeyboardInterrupt):
         tsd.monte_carlo(Noise(stop_after=380), checkpoint=path, **settings)
     process = Noise()
     resumed = tsd.monte_carlo(process, checkpoint=path, **settings)
     assert 150 <= process.calls < 160
     assert_frame_equal(resumed.table, tsd.monte_carlo(Noise(), **settings).table, check_exact=True)
-    tsd.monte_carlo(Noise(), None, 60, POINTS, 10, checkpoint=path)
+    tsd.monte_carlo(Noise(), None, 60, POINTS, 10, intervals=3, checkpoint=path)
     with np.load(path, allow_pickle=False) as archive:
         assert len(archive["60"]) == len(archive["80"]) == 250
     assert list(tmp_path.iterdir()) == [path]
@@ -216,7 +216,7 @@ def test_a_file_that_is_no_checkpoint_of_this_version_is_refused(tmp_path):
 def test_memory_grows_only_by_the_results():
     def peak(replications):
         tracemalloc.start()
-        tsd.monte_carlo(AR, None, 1000, POINTS, replications)
+        tsd.monte_carlo(AR, None, 1000, POINTS, replications, intervals=0)
         used = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return used
@@ -233,6 +233,15 @@ def test_exports(study, tmp_path):
     assert lines[:3] == [r"\begin{tabular}{rrr}", r"\hline", r"n & truth & bias\_theory \\"]
     assert lines[4].startswith("$500$ & $0.4607$ & $-0.04")
     assert study.to_latex(table="verdicts").isascii()
+
+
+def test_the_default_latex_table_is_fit_for_a_paper(study):
+    header, _, first = (line.removesuffix(r" \\").split(" & ") for line in study.to_latex().splitlines()[2:5])
+    row = study.table.iloc[0]
+    assert header[:5] == ["$n$", "$y$", "$z$", "Truth", "Bias"]
+    assert header[5:] == [rf"{name} $\times 10^{{3}}$" for name in ("Variance", "MSE", "MISE")]
+    assert first[4] == f"${row.bias:.4f}$ (${row.bias_mcse:.4f}$)"
+    assert first[5] == f"${1e3 * row.variance:.3f}$ (${1e3 * row.variance_mcse:.3f}$)"
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from tsdensity.kde.neighbourhood import log_closeness, normalise
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit, Model
 from tsdensity.models.transition import TransitionDensity
+from tsdensity.series.history import as_history
 
 _LEVELS = np.array([0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99])
 _WIDTHS = {"all states together": np.inf, "broad ranges of the state": 0.2, "narrow ranges of the state": 0.05}
@@ -29,14 +30,23 @@ _FEWEST = 30
 _BATCH = 20
 
 
+def _transitions(values: Floats, lags: tuple[int, ...]) -> Transitions:
+    """Those whose origin is observed, even if it is not among the lags."""
+    pairs = Transitions.complete(values[1:], lagged(values, lags)[:-1], first=1)
+    return pairs.take(~np.isnan(values[pairs.time - 1]))
+
+
 def _distances(fit: Fit, lags: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """For each of `_WIDTHS`, how far the kernel estimate is from the model, on the model's scale of probability."""
     values = fit.history.values
-    pairs = Transitions.complete(values[1:], lagged(values, lags)[:-1], first=1)
-    pairs = pairs.take(~np.isnan(values[pairs.time - 1]))
+    pairs = _transitions(values, lags)
     (n, q), y = pairs.z.shape, pairs.y[:, None]
     if n < _FEWEST:
         raise InputError(f"The series gives {n} complete transition(s), and the test needs {_FEWEST}. Give more.")
+    if not fit.is_replayable:
+        raise InputError(
+            "The test needs the fit's forecasts within its own sample, so the fit must be `is_replayable`."
+        )
     forecasts = fit.forecast_from(pairs.time - 1)
     # A value on a point mass is spread evenly over the probability of that mass.
     pits = forecasts.cdf(y) - rng.random((n, 1)) * forecasts.point_mass(y)
@@ -99,12 +109,12 @@ def specification_test(
         0.01
     """
     if not isinstance(model, Model):
-        raise InputError(f"model must be a model such as tsd.GaussianAR(1), not {model!r:.60}.")
+        raise InputError(f"model must be a Model that can simulate, such as tsd.GaussianAR(1), not {model!r:.60}.")
     check_count("draws", draws, MAX_REPLICATIONS, least=19)
     check_jobs(n_jobs)
-    state, seed, fit = TransitionDensity(lags).lag_list, as_seed(rng), model.fit(x, freq=freq)
+    state, seed = TransitionDensity(lags).lag_list, as_seed(rng)
     # Without its dates the fit can simulate any number of steps, and treats the series as it will the simulated ones.
-    fit = model.fit(fit.history.values)
+    fit = model.fit(as_history(x, None, freq).values)
     observed = _distances(fit, state, np.random.default_rng(seed))
     batches = [range(draws)[part] for part in chunks(draws, 1, _BATCH)]
     resampled = parallel_map(partial(_resample, model, fit, state, seed), batches, n_jobs, progress, "Resampling")
@@ -114,5 +124,5 @@ def specification_test(
         {"distance": observed, "statistic": scores[0], "pvalue": bootstrap_pvalues(scores[0], scores[1:])},
         pd.Index(list(_WIDTHS), name="The model's errors in"),
     )
-    nobs = int(np.count_nonzero(~np.isnan(fit.history.values))) - max(state)
+    nobs = len(_transitions(fit.history.values, state))
     return BootstrapTest("Specification test", f"The series follows {model!r}", parts, nobs, draws)

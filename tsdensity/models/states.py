@@ -1,6 +1,6 @@
 """Conditioning variables as users give them: numbers, and labels for categorical ones."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -27,6 +27,21 @@ def encoded(frame: pd.DataFrame, categories: CategoriesByVariable) -> pd.DataFra
         if levels is not None:
             frame.isetitem(place, levels.encode(frame.iloc[:, place], frame.columns[place]))
     return frame
+
+
+def encoded_rows(rows: Any, names: Sequence[Hashable], categories: CategoriesByVariable) -> Any:
+    """`encoded`, for later rows of the same columns in any form that `exog` takes."""
+    if rows is None or not categories:
+        return rows
+    if isinstance(rows, Mapping):
+        rows = pd.DataFrame([rows] if all(np.ndim(column) == 0 for column in rows.values()) else rows)
+    elif isinstance(rows, pd.Series) and len(names) == 1:
+        rows = rows.to_frame(names[0])
+    elif not isinstance(rows, pd.DataFrame) and np.size(rows) % len(names) == 0:
+        rows = pd.DataFrame(np.array(rows, dtype=object).reshape(-1, len(names)), columns=list(names))
+    if not isinstance(rows, pd.DataFrame) or not set(names) <= set(rows.columns):
+        raise InputError(f"exog must have the columns {list(names)}. Pass a DataFrame with those.")
+    return encoded(rows[list(names)], categories)
 
 
 def read_states(z: Any, variables: Sequence[Hashable], categories: CategoriesByVariable) -> Floats:

@@ -20,9 +20,9 @@ from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import get_method
 from tsdensity.models.base import Model, check_within
 from tsdensity.models.conditional import PairsFit
-from tsdensity.models.states import categories_of, encoded
-from tsdensity.models.transition_fit import TransitionFit, states_of, variable_names
-from tsdensity.series.history import History
+from tsdensity.models.states import CategoriesByVariable, categories_of, encoded
+from tsdensity.models.transition_fit import TransitionFit, states_of, transitions_of, variable_names
+from tsdensity.series.history import History, as_history
 from tsdensity.series.values import as_values, one_column
 
 
@@ -82,17 +82,27 @@ class TransitionDensity(Model):
         return tuple(self.lags) if isinstance(self.lags, Sequence) else tuple(range(1, self.lags + 1))
 
     def fit(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> TransitionFit:
-        """Choose the bandwidths on a series. The arguments are those of `Model.fit`."""
-        return cast(TransitionFit, super().fit(x, exog, freq, known_exog))
+        """Choose the bandwidths on a series. The arguments are those of `Model.fit`.
 
-    def _fit(self, history: History) -> TransitionFit:
+        A column of `exog` that is a `Categorical` or text is smoothed by a discrete kernel, as in `fit_pairs`.
+        """
+        categories = categories_of(pd.DataFrame(exog)) if isinstance(exog, pd.DataFrame | pd.Series) else ()
+        if not categories:
+            return cast(TransitionFit, super().fit(x, exog, freq, known_exog))
+        history = as_history(x, encoded(pd.DataFrame(exog), categories), freq, known_exog)
+        self.check_regressors(history)
+        return self._fit(history, categories)
+
+    def _fit(self, history: History, categories: CategoriesByVariable = ()) -> TransitionFit:
         check_within(Bounds.parse(self.bounds), history.values, history.index)
-        transitions = Transitions.complete(history.values[1:], states_of(history, self.lag_list)[:-1], first=1)
+        transitions = transitions_of(history, states_of(history, self.lag_list), categories)
         self._check(transitions, variable_names(history, self.lag_list))
         reference = GaussianReference.of_series(history.values, self.lag_list)
         first = reference if self.lag_list[0] == 1 else GaussianReference.of_series(history.values, (1,))
         selection = self._select(transitions, None if history.exog_names else reference)
-        return TransitionFit(history, self, selection, float(first.scales[0]), float(first.correlation[0, 1]))
+        return TransitionFit(
+            history, self, selection, float(first.scales[0]), float(first.correlation[0, 1]), categories
+        )
 
     def fit_pairs(self, y: Any, z: Any) -> PairsFit:
         """Estimate f(y|z) from pairs that are not lags; `lags` plays no part.

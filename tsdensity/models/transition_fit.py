@@ -1,10 +1,10 @@
 """A `TransitionDensity` fitted to a series."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
 from tsdensity.models.propagation import chapman_kolmogorov
+from tsdensity.models.states import CategoriesByVariable, encoded_rows
 from tsdensity.series.history import History
 
 if TYPE_CHECKING:
@@ -30,6 +31,11 @@ def states_of(history: History, lags: tuple[int, ...]) -> Floats:
     """Row t holds the state from which the value at t + 1 follows."""
     table = lagged(history.values, lags)
     return np.hstack([table, history.exog]) if history.exog_names else table
+
+
+def transitions_of(history: History, states: Floats, exog_categories: CategoriesByVariable) -> Transitions:
+    lags = (None,) * (states.shape[1] - len(exog_categories)) if exog_categories else ()
+    return replace(Transitions.complete(history.values[1:], states[:-1], first=1), categories=lags + exog_categories)
 
 
 def variable_names(history: History, lags: tuple[int, ...]) -> tuple[Hashable, ...]:
@@ -45,10 +51,12 @@ class TransitionFit(ConditionalDensity, Fit):
     Attributes:
         sigma: σ̂, the standard deviation (ddof = 1) of the series that chose the bandwidths.
         rho: ρ̂, its lag-one autocorrelation.
+        exog_categories: The levels of the exogenous columns, if any is categorical. The history holds their positions.
     """
 
     sigma: float
     rho: float
+    exog_categories: CategoriesByVariable = ()
 
     @property
     def is_replayable(self) -> bool:
@@ -60,7 +68,7 @@ class TransitionFit(ConditionalDensity, Fit):
 
     @cached_property
     def transitions(self) -> Transitions:
-        return Transitions.complete(self.history.values[1:], self._past_states[:-1], first=1)
+        return transitions_of(self.history, self._past_states, self.exog_categories)
 
     @property
     def variables(self) -> tuple[Hashable, ...]:
@@ -108,6 +116,13 @@ class TransitionFit(ConditionalDensity, Fit):
     def plot_diffusion(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
         """`diffusion` in its confidence band, with the options of `plot_drift`."""
         return self._plot("plot_diffusion", ax, z, **options)
+
+    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> Self:
+        """A new fit with more transitions and the same bandwidths."""
+        return super().append(new_values, encoded_rows(exog, self.history.exog_names, self.exog_categories), known_exog)
+
+    def _future_exog(self, horizon: int, exog: Any) -> Floats:
+        return super()._future_exog(horizon, encoded_rows(exog, self.history.exog_names, self.exog_categories))
 
     def _seen(self, origins: Ints) -> Ints:
         return np.searchsorted(self.transitions.time, origins, side="right")

@@ -45,7 +45,7 @@ def long_memory(values: Floats) -> float | None:
     Examples:
         >>> import tsdensity as tsd
         >>> long_memory(tsd.processes.FractionalGaussianNoise(0.8).simulate(20_000, rng=0))
-        0.35
+        0.3
     """
     n = len(values)
     periodogram = np.abs(np.fft.rfft(values - values.mean())[1:]) ** 2

@@ -12,7 +12,7 @@ from tsdensity.kde.transitions import robust_scale
 
 _NORMAL_IQR = 1.349
 _WIDEST = 0.7
-"""b is at most this times s n^(−1/(5 + q)), three quarters of rule (3.12) at ρ = 0.5. That is narrow enough for a kink
+"""b starts at this times s n^(−1/(5 + q)), three quarters of rule (3.12) at ρ = 0.5. That is narrow enough for a kink
 that the tests are too weak to find."""
 _PILOT = 2.5
 """How many times as wide the window is in which the quadratic must fit. A kink's bias, over the standard error, falls
@@ -21,6 +21,8 @@ _CHI_SQUARED, _SERIAL_SCORE = 11.0, 3.5
 """The limits of the two tests of fit: the upper 3% of χ²(4), and 0.02% of the normal law."""
 _GENTLEST, _STEEPEST, _MAX_STEPS = 0.9, 0.6, 15
 """The least and the greatest shrinkage in one step."""
+_WANTED, _MOST_WIDENING, _FAR = 40, 2.0, 10
+"""Where a window would hold fewer transitions, it starts up to so many times as wide."""
 _FEW = 200
 """In a pilot window with fewer effective transitions, the limits rise: a narrower one may give no interval."""
 
@@ -71,7 +73,9 @@ def state_widths(offsets: Floats, y: Floats, start: Floats, floor: Floats, detre
     `offsets` is Zᵢ − z, with a row for each variable. Without `detrend` the rise is taken as 0, so the bandwidths must
     be narrow enough for the mean's movement too.
     """
-    widths, rise = start, np.zeros(len(y))
+    nearby = np.exp(-0.5 * ((offsets / start[:, None]) ** 2).sum(axis=0).clip(max=_FAR**2)).sum()
+    widening = np.clip(_WANTED / max(nearby, 1), 1, _MOST_WIDENING ** len(start)) ** (1 / max(len(start), 1))
+    widths, rise = widening * start, np.zeros(len(y))
     for _ in range(_MAX_STEPS):
         pilot = LocalQuadratic(offsets, _PILOT * widths)
         if not pilot.effective:

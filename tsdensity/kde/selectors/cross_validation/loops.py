@@ -4,15 +4,14 @@ They do in single precision what `kde.weights` and `Direct` do on arrays, and ar
 """
 
 import numpy as np
-from numba import njit
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
 
 NADARAYA_WATSON, LOCAL_LINEAR, WEIGHTED = range(3)
 REACH = 5.5
 """In bandwidths. Beyond it a transition has under 3e-7 of the weight that one at the state itself has."""
 
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _F = np.float32
 _LONELY = 9.0
 """If the nearest squared distance is above this, transitions beyond the window may count too."""
@@ -21,17 +20,17 @@ _RIDGE, _NEWTON_STEPS, _NEWTON_TOLERANCE = 1e-6, 25, 1e-4
 _ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
 
 
-@_compiled
+@compiled
 def _decay(t: np.float32) -> np.float32:
     """exp(−t) to five digits, and 0 past `_LAST_EXPONENT`, as a power of a polynomial. Unlike exp, it vectorises."""
-    s = min(t, _F(_LAST_EXPONENT)) * _F(-1 / 32)
+    s = (t if t < _F(_LAST_EXPONENT) else _F(0)) * _F(-1 / 32)
     p = _F(1) + s * (_F(1) + s * (_F(1 / 2) + s * (_F(1 / 6) + s * (_F(1 / 24) + s * (_F(1 / 120) + s * _F(1 / 720))))))
     for _ in range(5):
         p *= p
     return p if t < _F(_LAST_EXPONENT) else _F(0)
 
 
-@_compiled
+@compiled
 def _dot(left: Floats, right: Floats, count: int) -> np.float32:
     total = _F(0)
     for j in range(count):
@@ -39,7 +38,7 @@ def _dot(left: Floats, right: Floats, count: int) -> np.float32:
     return total
 
 
-@_compiled
+@compiled
 def _triple(left: Floats, middle: Floats, right: Floats, count: int) -> np.float32:
     total = _F(0)
     for j in range(count):
@@ -47,7 +46,7 @@ def _triple(left: Floats, middle: Floats, right: Floats, count: int) -> np.float
     return total
 
 
-@_compiled
+@compiled
 def _combine(out: Floats, constant: float, slopes: Floats, u: Floats, count: int) -> None:
     """out = constant + slopes · u."""
     for j in range(count):
@@ -58,7 +57,7 @@ def _combine(out: Floats, constant: float, slopes: Floats, u: Floats, count: int
             out[j] += slope * row[j]
 
 
-@_compiled
+@compiled
 def _multiply(out: Floats, left: Floats, right: Floats, factor: float, count: int) -> np.float32:
     """out = factor · left · right. Gives its sum."""
     total = _F(0)
@@ -68,20 +67,20 @@ def _multiply(out: Floats, left: Floats, right: Floats, factor: float, count: in
     return total
 
 
-@_compiled
+@compiled
 def _moments(weights: Floats, u: Floats, count: int, out: Floats) -> None:
     for d in range(len(out)):
         out[d] = _dot(weights, u[d], count)
 
 
-@_compiled
+@compiled
 def _gram(weights: Floats, u: Floats, count: int, out: Floats) -> None:
     for d in range(len(out)):
         for e in range(d + 1):
             out[d, e] = out[e, d] = _triple(weights, u[d], u[e], count)
 
 
-@_compiled
+@compiled
 def _solve(matrix: Floats, vector: Floats, out: Floats) -> None:
     """Gaussian elimination that gives no slope to a direction in which the neighbours do not vary."""
     size, table = len(vector), matrix.copy()
@@ -101,7 +100,7 @@ def _solve(matrix: Floats, vector: Floats, out: Floats) -> None:
         out[d] /= table[d, d]
 
 
-@_compiled
+@compiled
 def _distances(z: Floats, row: int, excluded: Ints, first: int, count: int, u: Floats, squares: Floats) -> np.float32:
     """Fill in the offsets and the squared distances of a window. Gives the least distance."""
     for j in range(count):
@@ -122,7 +121,7 @@ def _distances(z: Floats, row: int, excluded: Ints, first: int, count: int, u: F
     return squares[len(squares) - 1]
 
 
-@_compiled
+@compiled
 def _tilts(closeness: Floats, u: Floats, count: int, tilts: Floats, first: Floats, second: Floats) -> bool:
     """The empirical likelihood's n·pᵢ, by Newton's method. Gives whether it has a solution; if not, they are 1."""
     gradient, step, gram = np.empty(len(u)), np.empty(len(u)), np.empty((len(u), len(u)))
@@ -153,7 +152,7 @@ def _tilts(closeness: Floats, u: Floats, count: int, tilts: Floats, first: Float
     return False
 
 
-@_compiled
+@compiled
 def _integrated_square(
     weights: Floats, cells: Ints, count: int, overlaps: Floats, masses: Floats, smoothed: Floats
 ) -> tuple[float, float]:
@@ -171,7 +170,7 @@ def _integrated_square(
     return square, growth
 
 
-@_compiled
+@compiled
 def criterion(
     y: Floats,
     z: Floats,

@@ -89,9 +89,7 @@ def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayK
     max_order = max(min(_MOST_LAGS, len(values) // _ROWS_A_LAG), 1)
     for finished in range(_ROUNDS + 1):
         # At first the whitening is a plain AR(1): a moving level would follow a slow season, and hide it.
-        whiten = (
-            Whitener.of(values - fitted, weights, max_order) if finished else Whitener.of(values, weights, 1, (1.0,))
-        )
+        whiten = Whitener.of(values - fitted, weights, max_order) if finished else Whitener.of(values, weights, 1, (1.0,))
         errors = whiten.innovations(values - fitted, weights)
         if finished == _ROUNDS or (finished and not effects.terms):
             break

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import softmax
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.pool.evidence import JUDGED_LEVELS, Trial
+from scipy.optimize import minimize
+from scipy.special import softmax
 
 _MEDIAN = len(JUDGED_LEVELS) // 2
 _WILD = 3
@@ -74,9 +74,7 @@ def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
         gradient = np.append(weights * (by_weights - weights @ by_weights), strength * by_spread * P["tau"] + point[-1])
         return strength * loss + weights @ (logs - log_prior) + point[-1] ** 2 / 2, gradient
 
-    point = minimize(
-        objective, np.append(log_prior, 0), jac=True, method="L-BFGS-B", options={"gtol": 2e-3, "ftol": 1e-12}
-    ).x
+    point = minimize(objective, np.append(log_prior, 0), jac=True, method="L-BFGS-B", options={"gtol": 2e-3, "ftol": 1e-12}).x
     return softmax(point[:-1]), float(np.exp(P["c0"] + point[-1] * P["tau"]))
 
 
@@ -86,9 +84,7 @@ def learn(trials: list[Trial], numbers: list[int], prior: Floats) -> Schedule:
         if len(trial.outcomes) < 2:
             continue
         criterion = Criterion(trial)
-        carried = P["chain"] * carried + P["own"] * np.sqrt(criterion.count) * np.log(
-            criterion.losses / criterion.losses.min()
-        )
+        carried = P["chain"] * carried + P["own"] * np.sqrt(criterion.count) * np.log(criterion.losses / criterion.losses.min())
         weights, spread = _stack(criterion, np.log(prior[numbers]) - np.minimum(carried, 10))
         row = prior / prior.sum()
         row[numbers] = weights * row[numbers].sum()

@@ -1,7 +1,19 @@
 # The public names. Type checkers and the manual read this file, and so does `__init__.py` when it runs.
 
 from . import datasets, plots, processes, theory
-from ._util.errors import InputError, SparseStateWarning, TsdensityWarning, UndefinedEstimateWarning
+from ._util.errors import (
+    CalendarWarning,
+    ConstantSeriesWarning,
+    ExtrapolationWarning,
+    FailedFitWarning,
+    InputError,
+    OutOfScaleWarning,
+    RefitWarning,
+    SparseStateWarning,
+    TsdensityWarning,
+    UndefinedEstimateWarning,
+    WorkerDiedError,
+)
 from .distributions.predictive import Predictive
 from .evaluation.backtesting import backtest
 from .evaluation.calibration import pit_test
@@ -11,7 +23,7 @@ from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
 from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
 from .evaluation.specification import specification_test
-from .io import read_series
+from .io import read_frame, read_series
 from .io.saved import load
 from .kde.bandwidth import Bandwidth
 from .kde.inference.memory import DependenceWarning
@@ -25,8 +37,12 @@ from .models.base import Fit, Model
 from .models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from .models.members.models import (
     FilteredDensity,
+    LevelDensity,
+    LocalLinearDensity,
     PlainDensity,
+    RandomWalkDensity,
     ShearedDensity,
+    TrendDensity,
 )
 from .models.pool.auto import AutoDensity
 from .models.pool.models import Pool
@@ -42,16 +58,23 @@ __all__ = [
     "AutoDensity",
     "Backtest",
     "Bandwidth",
+    "CalendarWarning",
+    "ConstantSeriesWarning",
     "CrossValidation",
     "DependenceWarning",
+    "ExtrapolationWarning",
+    "FailedFitWarning",
     "FailedSeriesWarning",
     "FilteredDensity",
     "Fit",
     "GaussianAR",
     "HistoricalSimulation",
     "InputError",
+    "LevelDensity",
+    "LocalLinearDensity",
     "Model",
     "NearestNeighbours",
+    "OutOfScaleWarning",
     "PanelBacktest",
     "PanelForecast",
     "PilotPlugIn",
@@ -60,13 +83,17 @@ __all__ = [
     "Pool",
     "PowerLaw",
     "Predictive",
+    "RandomWalkDensity",
+    "RefitWarning",
     "RiskMetrics",
     "ShearedDensity",
     "SparseStateWarning",
     "Study",
     "TransitionDensity",
+    "TrendDensity",
     "TsdensityWarning",
     "UndefinedEstimateWarning",
+    "WorkerDiedError",
     "backtest",
     "backtest_panel",
     "compare",
@@ -86,6 +113,7 @@ __all__ = [
     "pit_test",
     "plots",
     "processes",
+    "read_frame",
     "read_series",
     "returns",
     "specification_test",

@@ -15,7 +15,7 @@ from tsdensity._util.checks import check_numbers, check_probability
 from tsdensity._util.errors import InputError, SparseStateWarning, UndefinedEstimateWarning, warn
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds, BoundsLike
-from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import get_kernel
 from tsdensity.distributions.partitioned import Deferred
 from tsdensity.distributions.predictive import Predictive
@@ -126,7 +126,7 @@ class ConditionalDensity(Moments, Pictured):
         pairs = self.transitions.unordered() if self._series is None else self.transitions
         return selector.evaluate(Problem.of(pairs, estimator.kernel, estimator.method, estimator.slopes), bandwidths)
 
-    def _proper(self, states: Floats, seen: Ints | None = None) -> Distribution:
+    def _proper(self, states: Floats, seen: Ints | None = None) -> Continuous:
         return self._bounds.confine(self.estimator.proper(states, seen))
 
     def _warn_if_sparse(self, states: Floats, seen: Ints) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +14,9 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import check_cells
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
-from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.partitioned import Deferred
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit
@@ -25,6 +27,11 @@ from tsdensity.series.history import History
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from tsdensity.kde.gridded import Grid
+
+_GRID_ROWS, _GRID_PAIRS = 200_000, 5_000_000
+"""Above so many transitions, or pairs of a forecast and a transition, a `Grid` repays loading its compiled loops."""
 
 
 def states_of(history: History, lags: tuple[int, ...]) -> Floats:
@@ -127,12 +134,33 @@ class TransitionFit(ConditionalDensity, Fit):
     def _seen(self, origins: Ints) -> Ints:
         return np.searchsorted(self.transitions.time, origins, side="right")
 
-    def _after(self, origins: Ints) -> Distribution:
+    def _after(self, origins: Ints) -> Continuous:
         return self._proper(self._past_states[origins], self._seen(origins))
+
+    @cached_property
+    def _grid(self) -> "Grid | None":
+        estimator, bounds = self.estimator, self._bounds
+        is_plain = estimator.kernel is GAUSSIAN and not (estimator.method.balanced or self.bandwidth.neighbours)
+        is_folded = bounds == Bounds() or not (estimator.slopes.any() or self.bandwidth.a > bounds.width)
+        if not (is_plain and is_folded) or self.model.lag_list != (1,) or self.history.exog_names:
+            return None
+        from tsdensity.kde.gridded import Grid
+
+        return Grid.of(estimator)
+
+    def _gridded(self, grid: "Grid", origins: Ints) -> Distribution:
+        from tsdensity.kde.gridded import Gridded
+
+        return Gridded(self._after, partial(self._on_grid, grid), origins)
+
+    def _on_grid(self, grid: "Grid", origins: Ints) -> Continuous:
+        return grid.confined(self._past_states[origins], self._seen(origins), self._bounds)
 
     def _one_step(self, origins: Ints) -> Distribution:
         self._warn_if_sparse(self._past_states[origins], self._seen(origins))
-        return Deferred(self._after, origins, self.nobs)
+        is_long = self.nobs > _GRID_ROWS or self.nobs * len(origins) > _GRID_PAIRS
+        grid = self._grid if is_long else None
+        return Deferred(partial(self._gridded, grid) if grid else self._after, origins, self.nobs)
 
     @property
     def _forecast_paths(self) -> int:
@@ -143,9 +171,12 @@ class TransitionFit(ConditionalDensity, Fit):
         if cumulative or self.model.lag_list != (1,) or self.history.exog_names:
             return super()._later_steps(steps, cumulative, exog)
         forecasts: list[Distribution] = []
-        current = self._bounds.confine(self.estimator.proper(self._past_states[-1:])).condensed()
+        grid, last = self._grid if self.nobs > _GRID_ROWS else None, np.array([len(self.history) - 1])
+        current = self._on_grid(grid, last) if grid else self._after(last).condensed()
+        transition, width = (grid.mixture, grid.width) if grid else (self.estimator.proper, self.nobs)
         for step in range(2, steps.stop):
-            current = self._bounds.confine(chapman_kolmogorov(current, self.estimator.proper, self.nobs))
+            following = chapman_kolmogorov(current, transition, width)
+            current = self._bounds.confine(grid.folded(following, self._bounds) if grid else following)
             if step in steps:
                 forecasts.append(current)
         return forecasts

@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import tsdensity as tsd
+from tests.support import autoregression
+
+MODELS = {
+    "plain": {},
+    "sheared": {"shear": "auto"},
+    "bounded": {"bounds": (0, None)},
+}
+
+
+def measured(settings, x):
+    model = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(0.15, 0.2), **settings)
+    record = tsd.backtest(model, x, start=len(x) - 40)
+    exact = [
+        record.pit(),
+        record.loss("log_score"),
+        record.loss("crps"),
+        *record.forecasts.quantile([0.01, 0.9]).T.values,
+    ]
+    return np.array(exact), model.fit(x).forecast(4).quantile([0.01, 0.5, 0.9])
+
+
+@pytest.mark.filterwarnings("ignore::tsdensity.SparseStateWarning")
+@pytest.mark.parametrize("name", MODELS)
+def test_the_grid_gives_what_the_transitions_give(monkeypatch, name):
+    x = np.abs(autoregression(3000)) if name == "bounded" else autoregression(3000)
+    x[[500, -30, -20]] = np.nan, 9, x.max() + 1
+    expected = measured(MODELS[name], x)
+    monkeypatch.setattr("tsdensity.models.transition_fit._GRID_ROWS", 0)
+    found = measured(MODELS[name], x)
+    assert not np.array_equal(found[0], expected[0])
+    assert_allclose(found[0], expected[0], rtol=1e-9, atol=1e-9)
+    assert_allclose(found[1], expected[1], atol=1e-3)

@@ -1,6 +1,6 @@
 """The default intervals' coverage and width, and the default bandwidth's integrated error, on hard and easy processes.
 
-python -m tests.benchmarks.coverage coverage|error [REPLICATIONS] [PART OF A PROCESS'S NAME ...]
+python -m tests.benchmarks.coverage coverage|error|kept [REPLICATIONS] [PART OF A PROCESS'S NAME ...]
 
 It uses only what the first release had, so running it on that release's package gives the figures to compare with.
 """
@@ -134,7 +134,16 @@ def error(names, count):
     print_table(["Process", "n", "Default, × 1,000", "`plugin`", "`cv_ml`", "Over the better", "Plug-in kept"], rows)
 
 
+def kept(_, count):
+    rows, plugin = [], tsd.TransitionDensity(bandwidth="plugin")
+    for rho in (0, 0.5, 0.9, 0.99):
+        series = ([processes.AR(rho).simulate(n + 1, seed) for seed in range(count)] for n in (100, *SIZES))
+        same = ([tsd.TransitionDensity().fit(x).bandwidth == plugin.fit(x).bandwidth for x in row] for row in series)
+        rows.append([rho, *(f"{np.mean(row):.1%}" for row in same)])
+    print_table(["ρ", *(f"n = {n:,}" for n in (100, *SIZES))], rows)
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore", tsd.TsdensityWarning)
     chosen = [name for name in CASES if any(part in name for part in sys.argv[3:] or [""])]
-    {"coverage": coverage, "error": error}[sys.argv[1]](chosen, int(sys.argv[2]) if sys.argv[2:] else 400)
+    {"coverage": coverage, "error": error, "kept": kept}[sys.argv[1]](chosen, int(sys.argv[2]) if sys.argv[2:] else 400)

@@ -108,8 +108,8 @@ def specification_test(
         >>> specification_test(x, tsd.GaussianAR(1), draws=99).pvalue
         0.01
     """
-    if not isinstance(model, Model):
-        raise InputError(f"model must be a Model that can simulate, such as tsd.GaussianAR(1), not {model!r:.60}.")
+    if not isinstance(model, Model) or isinstance(model, TransitionDensity):
+        raise InputError(f"model must be a Model with parameters, such as tsd.GaussianAR(1), not {model!r:.60}.")
     check_count("draws", draws, MAX_REPLICATIONS, least=19)
     check_jobs(n_jobs)
     state, seed = TransitionDensity(lags).lag_list, as_seed(rng)

@@ -101,7 +101,8 @@ def value_width(values: Floats, closeness: Floats, core: Floats) -> float:
 
     That is the best bandwidth for a kernel of second order, and so too narrow to bias one of fourth. It serves the
     density as a whole, though, and not its sharpest peak. So where it is below the normal density's, it is lowered
-    again in the same ratio, by up to half. `core` holds the nearest values, which show the scale.
+    again in the same ratio, by up to half, unless so few values are near that the ratio is noise. `core` holds the
+    nearest values, which show the scale.
     """
     shares = closeness / closeness.sum()
     count, scale = 1 / float(shares @ shares), _scale(core if len(core) > 2 else values)
@@ -117,4 +118,4 @@ def value_width(values: Floats, closeness: Floats, core: Floats) -> float:
         last, width = width, min(max((2 * np.sqrt(np.pi) * count * curvature) ** -0.2, _FINEST), width)
         if width > 0.99 * last:
             break
-    return scale * max(width**2 / normal, width / 2)
+    return scale * width * max(width / normal, 0.5) ** min(count / _FEW, 1)

@@ -22,7 +22,7 @@ _FIGURES = {
     "coverage": "Coverage",
 }
 """The columns that a paper shows, and their headings."""
-_MOST_DECIMALS = 4
+_MOST_DECIMALS = 5
 
 
 def _cell(value: Any) -> str:

@@ -17,6 +17,8 @@ _LONELY = 9.0
 """If the nearest squared distance is above this, transitions beyond the window may count too."""
 _EXCLUDED, _LAST_EXPONENT = 1e30, 30.0
 _RIDGE, _NEWTON_STEPS, _NEWTON_TOLERANCE = 1e-6, 25, 1e-4
+_MAGNITUDE = 2**31 - 1
+"""The bits of a float other than its sign. Flipping them in negative floats orders all floats as integers."""
 _ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
 
 
@@ -101,6 +103,19 @@ def _solve(matrix: Floats, vector: Floats, out: Floats) -> None:
 
 
 @compiled
+def _smallest(values: Floats, count: int) -> np.float32:
+    """The least of the first values, which it finds by their bits: a minimum of floats does not vectorise.
+
+    The array's last place is used as scratch.
+    """
+    bits, least = values.view(np.int32), np.int32(_MAGNITUDE)
+    for j in range(count):
+        least = min(least, np.int32(bits[j] ^ ((bits[j] >> 31) & _MAGNITUDE)))
+    bits[len(bits) - 1] = least ^ ((least >> 31) & _MAGNITUDE)
+    return values[len(values) - 1]
+
+
+@compiled
 def _distances(z: Floats, row: int, excluded: Ints, first: int, count: int, u: Floats, squares: Floats) -> np.float32:
     """Fill in the offsets and the squared distances of a window. Gives the least distance."""
     for j in range(count):
@@ -113,12 +128,7 @@ def _distances(z: Floats, row: int, excluded: Ints, first: int, count: int, u: F
     for other in excluded:
         if first <= other < first + count:
             squares[other - first] = _EXCLUDED
-    # Floats that are not negative are ordered as their bits are, and a minimum of integers vectorises.
-    bits, least = squares.view(np.int32), np.int32(2**31 - 1)
-    for j in range(count):
-        least = min(least, bits[j])
-    bits[len(bits) - 1] = least
-    return squares[len(squares) - 1]
+    return _smallest(squares, count)
 
 
 @compiled
@@ -138,7 +148,7 @@ def _tilts(closeness: Floats, u: Floats, count: int, tilts: Floats, first: Float
         damping = _F(1)
         # No change exceeds the decrement's root, so only a large step can leave the domain.
         if decrement > 0.64:
-            steepest = second[:count].min()
+            steepest = _smallest(second, count)
             if steepest >= 0:
                 break
             damping = _F(0.8 / max(-steepest, 0.8))

@@ -1,4 +1,4 @@
-"""Tables of docs/simulations.md.
+"""Tables of docs/monte-carlo.md.
 
 Name some parts as arguments to run only those.
 """

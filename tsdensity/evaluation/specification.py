@@ -44,9 +44,7 @@ def _distances(fit: Fit, lags: tuple[int, ...], rng: np.random.Generator) -> Flo
     if n < _FEWEST:
         raise InputError(f"The series gives {n} complete transition(s), and the test needs {_FEWEST}. Give more.")
     if not fit.is_replayable:
-        raise InputError(
-            "The test needs the fit's forecasts within its own sample, so the fit must be `is_replayable`."
-        )
+        raise InputError("The test needs forecasts within the fit's own sample, so the fit must set is_replayable.")
     forecasts = fit.forecast_from(pairs.time - 1)
     # A value on a point mass is spread evenly over the probability of that mass.
     pits = forecasts.cdf(y) - rng.random((n, 1)) * forecasts.point_mass(y)

@@ -1,6 +1,6 @@
 """`TransitionDensity`: the kernel estimate of a Markov transition density."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, cast
 
@@ -86,7 +86,9 @@ class TransitionDensity(Model):
 
         A column of `exog` that is a `Categorical` or text is smoothed by a discrete kernel, as in `fit_pairs`.
         """
-        categories = categories_of(pd.DataFrame(exog)) if isinstance(exog, pd.DataFrame | pd.Series) else ()
+        is_table = isinstance(exog, Mapping) and any(isinstance(c, pd.Series | pd.Categorical) for c in exog.values())
+        is_labelled = is_table or isinstance(exog, pd.DataFrame | pd.Series | pd.Categorical)
+        categories = categories_of(pd.DataFrame(exog)) if is_labelled else ()
         if not categories:
             return cast(TransitionFit, super().fit(x, exog, freq, known_exog))
         history = as_history(x, encoded(pd.DataFrame(exog), categories), freq, known_exog)
@@ -168,11 +170,8 @@ class TransitionDensity(Model):
         )
 
     def _check_categorical(self, transitions: Transitions, bandwidth: Bandwidth, slopes: Floats) -> None:
-        (b, c, _), discrete, kernel = (
-            bandwidth.per_variable(len(slopes)),
-            ~transitions.continuous,
-            get_kernel(self.kernel),
-        )
+        b, c, _ = bandwidth.per_variable(len(slopes))
+        discrete, kernel = ~transitions.continuous, get_kernel(self.kernel)
         if bandwidth.neighbours or kernel.positive is not kernel:
             raise InputError("Nearest neighbours and higher-order kernels need continuous states. Use another choice.")
         if (b[discrete] >= 1).any() or (b != c)[discrete].any() or slopes[discrete].any():

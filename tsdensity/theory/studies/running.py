@@ -150,6 +150,10 @@ def _truth_and_points(
         if begun != lags:
             warn(_TOO_FEW_LAGS, TsdensityWarning)
         lags = begun
+    elif store.first_method == 1 and points is None and len(lags) > 1:
+        # Its default points may be ones that the process hardly visits.
+        stored = as_points(store.identity.get("points", ()), target)
+        points = stored if stored.shape[1] == len(lags) + 1 else None
     truth = truth_of(process, lags)
     return truth, default_points(truth, target) if points is None else completed(points, truth)
 

@@ -153,8 +153,12 @@ class CrossValidation(Selector):
         return Direct(sample, parts, kernel, problem.method, self.loss, self.gap)
 
     def _is_windowed(self, sample: StandardisedPairs) -> bool:
-        """Short series are spared the compiler's start, and get the criterion to full precision."""
-        return len(sample.pairs) > _SMALL and self.loss != "cdf" and not sample.pairs.categories
+        """Short series are spared the compiler's start, and get the criterion to full precision.
+
+        So does a likelihood without a cushion, since single precision cannot hold the density of a lonely value.
+        """
+        is_bounded = self.loss == "ls" or (self.loss == "ml" and self.trim > 0)
+        return len(sample.pairs) > _SMALL and is_bounded and not sample.pairs.categories
 
     def _windowed(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
         from tsdensity.kde.selectors.cross_validation.windowed import Windowed
@@ -195,9 +199,9 @@ class CrossValidation(Selector):
         share = min(size / len(sample.pairs), 1)
         influence = (sample.pairs.continuous / (1 + (bandwidths[1:] / 2) ** 4)).sum()
         if self.loss == "cdf":
-            return share ** np.append(
-                min(2 / (4 + influence), 1 / 3), np.full(len(bandwidths) - 1, 1 / (4 + influence))
-            )
+            # The distribution function's a shrinks as b² does, but never faster than with no state at all.
+            rate = 1 / (4 + influence)
+            return share ** np.append(min(2 * rate, 1 / 3), np.full(len(bandwidths) - 1, rate))
         return np.full(len(bandwidths), share ** (1 / (5 + influence)))
 
 

@@ -70,28 +70,26 @@ def long_memory():
         rho = 2 ** (2 * hurst - 1) - 1
         pair = {f"Fractional noise, H = {hurst}": FractionalGaussianNoise(hurst)}
         for name, process in (pair | {f"AR(1), ρ = {rho:.2f}": AR(rho, (1 - rho**2) ** 0.5)} if rho else pair).items():
-            study = tsd.monte_carlo(process, None, [500, 5_000, 20_000], points, 1_000, integrated=False)
+            study = tsd.monte_carlo(process, None, [500, 5_000, 20_000], points, 1_000, intervals=0, integrated=False)
             table, pairs = study.table[study.table["y"] == 1], study.correlations()
             rate = study.rates().query("quantity == 'variance' and y == 1").iloc[0]
-            last = table.iloc[-1]
             rows.append(
                 (
                     name,
                     ", ".join(f"{ratio:.1f}" for ratio in table["variance"] / table["variance_theory"]),
                     shown(rate["rate"], rate["rate_mcse"]),
                     shown(pairs["correlation"].iloc[-1], pairs["correlation_mcse"].iloc[-1]),
-                    f"{last.coverage:.0%}",
                     study.verdicts()["result"]["Lemma 2"],
                 )
             )
-    print_table(["Process", "Variance / Lemma 2", "Variance's rate", "Correlation", "Coverage", "Lemma 2"], rows)
+    print_table(["Process", "Variance / Lemma 2", "Variance's rate", "Correlation", "Lemma 2"], rows)
 
 
 def span(coverage):
     return f"{100 * np.min(coverage):.1f} to {100 * np.max(coverage):.1f}"
 
 
-def other_intervals(replications=400):
+def other_intervals(replications=300):
     from scipy.stats import norm
 
     y, p, z = np.linspace(-1.5, 2.5, 5), np.array([0.05, 0.25, 0.5, 0.75, 0.95]), 1.0

@@ -103,7 +103,9 @@ class Study:
         return self._samples[n or self.sizes[-1]]
 
     def _stacked(self, part: Callable[[Replications], pd.DataFrame]) -> pd.DataFrame:
-        return self._of_each(lambda one: pd.concat(map(part, one._samples.values()), ignore_index=True))
+        # A Roussas estimate over an all but empty denominator can be so large that its powers are infinite.
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self._of_each(lambda one: pd.concat(map(part, one._samples.values()), ignore_index=True))
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from .backtest import (
     plot_score_differences,
 )
 from .densities import plot_densities, plot_regions, plot_stacked
+from .effects import plot_effects
 from .fan import plot_fan
 from .forecasts import plot_forecast, plot_panel
 from .moments import plot_conditional_variance, plot_diffusion, plot_drift, plot_mean
@@ -22,6 +23,7 @@ __all__ = [
     "plot_densities",
     "plot_diffusion",
     "plot_drift",
+    "plot_effects",
     "plot_fan",
     "plot_forecast",
     "plot_mean",

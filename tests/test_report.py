@@ -49,8 +49,9 @@ def test_tests_that_could_not_run_are_not_a_pass():
     assert (report.tone, report.verdict) == ("doubt", "Of 4 checks of the theory, 4 could not be run.")
 
 
-def test_a_studys_verdict_explains_a_failure():
-    report = study.study_page(tsd.monte_carlo(tsd.processes.AR(0.5), None, 300, [(0, 0)], 100))
-    assert (report.tone, "1 failed" in report.verdict) == ("fault", True)
-    assert report.reasons[0].startswith("Theorem 3: failed. At n = 300")
-    assert "assumes a bandwidth" in report.reasons[1]
+def test_a_studys_verdict_explains_a_failure_and_an_unmet_condition():
+    process = tsd.processes.FractionalGaussianNoise(0.95)
+    report = study.study_page(tsd.monte_carlo(process, None, [500, 5000], [(1, 0)], 400, intervals=0, integrated=False))
+    assert (report.tone, "1 did not apply" in report.verdict) == ("fault", True)
+    assert report.reasons[0].startswith("Lemma 2: failed.")
+    assert "needs a bandwidth" in report.reasons[1]

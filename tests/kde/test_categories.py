@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,7 +49,7 @@ def test_how_levels_are_named_changes_nothing(bandwidth):
     assert named.given([[0, "east"]]).index.tolist() == [(0, "east")]
     with pytest.raises(tsd.InputError, match="no level 'south'"):
         named.pdf(0, [0, "south"])
-    for plot in (named.plot, named.plot_band, named.plot_mean):
+    for plot in (named.plot, named.plot_band, partial(named.plot_mean, variable="group")):
         plot(Figure().subplots()).figure.draw_without_rendering()
 
 

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,11 +98,12 @@ def test_a_value_far_out_has_a_finite_log_density():
 
 @pytest.mark.parametrize("method", ["nw", "ll", "wnw"])
 @pytest.mark.parametrize(("kernel", "distance"), [("gaussian", 60), ("epanechnikov", 6)])
-@pytest.mark.filterwarnings("ignore::tsdensity.OutOfScaleWarning")
 def test_a_lonely_state_uses_the_nearest_transitions(kernel, distance, method):
     fit = tsd.TransitionDensity(kernel=kernel, method=method).fit(X)
+    with warnings.catch_warnings(action="ignore", category=tsd.OutOfScaleWarning):
+        longer = fit.append(distance * X.std())
     with pytest.warns(tsd.SparseStateWarning) as caught:
-        table = fit.append(distance * X.std()).forecast(3).to_frame()
+        table = longer.forecast(3).to_frame()
     assert len(caught) == 1
     assert caught[0].filename == __file__
     nearest = np.argsort(X)[-12:]

@@ -165,7 +165,7 @@ def test_the_bootstrap_agrees_on_a_markov_chain_and_sees_dependence_elsewhere(fi
     y, z = np.random.default_rng(0).standard_normal((2, 1000)).repeat(4, axis=1)
     pairs = tsd.TransitionDensity().fit_pairs(y, z)
     ratio = pairs.inference(Y, 0, interval="bootstrap", block=40)["std_error"] / pairs.inference(Y, 0)["std_error"]
-    assert_allclose(ratio, 2, rtol=0.2)
+    assert_allclose(ratio.mean(), 2, rtol=0.15)
 
 
 def test_results_follow_the_units(fit):

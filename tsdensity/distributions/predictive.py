@@ -40,7 +40,7 @@ class Predictive:
 
     Examples:
         >>> import tsdensity as tsd
-        >>> forecast = tsd.TransitionDensity().fit(tsd.datasets.load("sunspots")).forecast()
+        >>> forecast = tsd.TransitionDensity(bandwidth="plugin").fit(tsd.datasets.load("sunspots")).forecast()
         >>> forecast.quantile([0.05, 0.5, 0.95]).round(2).to_numpy().tolist()
         [[-7.53, 12.66, 45.47]]
     """

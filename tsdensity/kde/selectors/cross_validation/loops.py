@@ -151,7 +151,7 @@ def _tilts(closeness: Floats, u: Floats, count: int, tilts: Floats, first: Float
             steepest = _smallest(second, count)
             if steepest >= 0:
                 break
-            damping = _F(0.8 / max(-steepest, 0.8))
+            damping = _F(0.8 / max(-float(steepest), 0.8))
         for j in range(count):
             tilts[j] /= _F(1) + damping * second[j]
             first[j] = closeness[j] * tilts[j]
@@ -267,7 +267,7 @@ def criterion(
             level = _multiply(first, closeness, slopes, 1.0, count) / total
             _moments(first, u, count, moments)
             _solve(gram, moments, trend)
-            _combine(second, -level, -trend, u, count)
+            _combine(second, -float(level), -trend, u, count)
         elif is_solved:
             _multiply(first, weights, weights, 1.0, count)
             _gram(first, u, count, gram)

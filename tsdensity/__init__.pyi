@@ -18,6 +18,7 @@ from .distributions.predictive import Predictive
 from .evaluation.backtesting import backtest
 from .evaluation.calibration import pit_test
 from .evaluation.comparison import compare, diebold_mariano
+from .evaluation.confidence_set import model_confidence_set
 from .evaluation.markov import markov_order, markov_test
 from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
@@ -34,7 +35,14 @@ from .kde.selectors.pilot import PilotPlugIn
 from .kde.selectors.plugin import PlugIn
 from .kde.selectors.power_law import PowerLaw
 from .models.base import Fit, Model
-from .models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
+from .models.baselines import (
+    HAR,
+    FilteredHistoricalSimulation,
+    GaussianAR,
+    HistoricalSimulation,
+    RiskMetrics,
+    SeasonalNaive,
+)
 from .models.members.models import (
     FilteredDensity,
     LevelDensity,
@@ -54,6 +62,7 @@ from .theory.studies.study import Study
 from .transforms import differences, returns
 
 __all__ = [
+    "HAR",
     "AutoBandwidth",
     "AutoDensity",
     "Backtest",
@@ -66,6 +75,7 @@ __all__ = [
     "FailedFitWarning",
     "FailedSeriesWarning",
     "FilteredDensity",
+    "FilteredHistoricalSimulation",
     "Fit",
     "GaussianAR",
     "HistoricalSimulation",
@@ -86,6 +96,7 @@ __all__ = [
     "RandomWalkDensity",
     "RefitWarning",
     "RiskMetrics",
+    "SeasonalNaive",
     "ShearedDensity",
     "SparseStateWarning",
     "Study",
@@ -108,6 +119,7 @@ __all__ = [
     "load",
     "markov_order",
     "markov_test",
+    "model_confidence_set",
     "monte_carlo",
     "pinball_loss",
     "pit_test",

@@ -4,6 +4,7 @@ from .backtest import (
     plot_pit,
     plot_risk,
     plot_score_differences,
+    plot_traffic_light,
 )
 from .densities import plot_densities, plot_regions, plot_stacked
 from .effects import plot_effects
@@ -35,6 +36,7 @@ __all__ = [
     "plot_score_differences",
     "plot_stacked",
     "plot_study",
+    "plot_traffic_light",
     "plot_transition_regions",
     "plot_transitions",
     "plot_volatility",

@@ -1,5 +1,7 @@
 """Which cycles a series may have: its calendar's, the user's, or else up to two that are found in the data."""
 
+from operator import itemgetter
+
 import numpy as np
 from scipy import fft
 from scipy.ndimage import median_filter
@@ -7,7 +9,7 @@ from scipy.ndimage import median_filter
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.estimation import evidence
 from tsdensity.models.effects.terms import Cycle, Steps
-from tsdensity.models.effects.whitening import local_sizes
+from tsdensity.models.effects.whitening import Whitener, local_sizes
 from tsdensity.series.calendars.base import DAY, WEEK
 
 MOST_SEASONS = 2
@@ -16,11 +18,17 @@ LEAST_CYCLES = 1.5
 _USUAL_PERIODS = (4, 7, 12, 24, 48, 52.18, 96, 168, 288, 336, 365.25)
 """What calendars give rise to. Without dates these need less evidence than a period found by search."""
 
-_MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 5.0
+_WEEKS = (168, 336)
+"""These are usual only beside their days."""
+
+_MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 4.0
 """Log Bayes factors. Most monthly series are seasonal. Noise passes the second about once in fifty times."""
 
 _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
 """These resolve ten minutes of a day, an hour of a week and a week of a year."""
+
+_APART = 3
+"""Two periods that are closer than this factor are taken for the same season."""
 
 _YEAR = 365.25 * DAY
 _SHORTEST_MONTH = 28 * DAY
@@ -98,18 +106,21 @@ def _shortlist(residuals: Floats) -> set[float]:
         if count >= 2 * period and (repeats or np.interp(1 / period, frequencies, power) > _USUAL_POWER):
             periods.add(period)
     line = int(np.where((frequencies > 4 / count) & (frequencies < 1 / 3), power, 0).argmax())
-    if line and power[line] > np.log(count) + 3 and all(abs(1 / p - frequencies[line]) > 0.3 / count for p in periods):
+    if line and power[line] > np.log(count) + 3 and all(abs(1 / p - frequencies[line]) > 1.5 / count for p in periods):
         periods.add(round(float(1 / frequencies[line]), 2))
     return periods
 
 
 def _flattened(values: Floats) -> Floats:
-    """Standardised changes, zero at gaps, with their spectrum divided by its running median.
+    """Standardised AR(1) residuals, zero at gaps, with their spectrum divided by its running median.
 
     A line then stands out only if it is narrower than any peak that the series' own dynamics can make.
     """
-    changes = np.nan_to_num(np.diff(values, prepend=np.nan))
-    spectrum = fft.rfft(np.clip(changes / local_sizes(changes), -_CLIPPED_AT, _CLIPPED_AT))
+    observed, residuals = ~np.isnan(values), np.zeros(len(values))
+    weights = local_sizes(np.diff(values[observed], prepend=values[observed][1])) ** -2.0
+    errors = Whitener.of(values[observed], weights, 1, thetas=(1.0,)).innovations(values[observed], weights)
+    residuals[observed] = np.clip(errors / local_sizes(errors), -_CLIPPED_AT, _CLIPPED_AT)
+    spectrum = fft.rfft(residuals)
     spectrum[0] = 0
     flat = fft.irfft(spectrum / (median_filter(np.abs(spectrum), _SMOOTHED_OVER) + 1e-9), len(values))
     return flat / (flat.std() + 1e-300)
@@ -121,18 +132,34 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
         return []
     residuals = _flattened(values)
     # A search over all periods finds a chance one about n times as easily, and its phase is less sure to hold.
-    hurdles = {
-        p: _UNDATED_HURDLE + (p not in _USUAL_PERIODS) * 2 * np.log(len(values)) for p in sorted(_shortlist(residuals))
-    }
-    cycles = [_cycle("steps", period, hurdle, []) for period, hurdle in hurdles.items()]
-    columns, chosen = {cycle: cycle.columns(steps) for cycle in cycles}, list[Cycle]()
-    while cycles and len(chosen) < MOST_SEASONS:
-        found = {cycle: evidence(columns[cycle], cycle.orders, residuals) for cycle in cycles}
-        best = max(cycles, key=lambda cycle: found[cycle].log_factor - cycle.hurdle)
-        if found[best].log_factor <= best.hurdle:
-            break
-        chosen.append(best)
-        residuals = residuals - columns[best] @ found[best].coefficients
-        cycles = [cycle for cycle in cycles if max(cycle.period, best.period) > 3 * min(cycle.period, best.period)]
+    searched, merits = _UNDATED_HURDLE + 2 * np.log(len(values)), dict[Cycle, float]()
+    for period in sorted(_shortlist(residuals)):
+        has_days = any(7 * cycle.period == period and merit > 0 for cycle, merit in merits.items())
+        is_usual = period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
+        cycle = _cycle("steps", period, _UNDATED_HURDLE if is_usual else searched, [])
+        merits[cycle] = _merit(cycle, steps, residuals)[0]
+    cycles = sorted((cycle for cycle in merits if merits[cycle] > 0), key=merits.__getitem__, reverse=True)
+    if not cycles:
+        return []
+    # A week's harmonics can mimic its days, so the best divisor also gets to go first.
+    divisors = [cycle for cycle in cycles[1:] if cycles[0].period % cycle.period == 0]
+    _, chosen = max(
+        (_with_second(first, cycles, steps, residuals) for first in (cycles[0], *divisors[:1])), key=itemgetter(0)
+    )
     chosen.sort(key=lambda cycle: cycle.period)
-    return [_cycle("steps", cycle.period, cycle.hurdle, chosen[:number]) for number, cycle in enumerate(chosen)]
+    return [_cycle("steps", cycle.period, _HURDLE, chosen[:number]) for number, cycle in enumerate(chosen)]
+
+
+def _merit(cycle: Cycle, steps: Steps, residuals: Floats) -> tuple[float, Floats]:
+    """The cycle's log Bayes factor beyond its hurdle, and the residuals without it."""
+    columns = cycle.columns(steps)
+    found = evidence(columns, cycle.orders, residuals)
+    return found.log_factor - cycle.hurdle, residuals - columns @ found.coefficients
+
+
+def _with_second(first: Cycle, cycles: list[Cycle], steps: Steps, residuals: Floats) -> tuple[float, list[Cycle]]:
+    """The first cycle and the best of a clearly other length, if any adds to it; and their merit together."""
+    merit, residuals = _merit(first, steps, residuals)
+    others = (c for c in cycles if max(c.period, first.period) > _APART * min(c.period, first.period))
+    choices = [(merit + _merit(other, steps, residuals)[0], [first, other]) for other in others]
+    return max([(merit, [first]), *choices], key=itemgetter(0))

@@ -19,13 +19,18 @@ from .evaluation.backtesting import backtest
 from .evaluation.calibration import pit_test
 from .evaluation.comparison import compare, diebold_mariano
 from .evaluation.confidence_set import model_confidence_set
+from .evaluation.markov import markov_order, markov_test
 from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
 from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
+from .evaluation.specification import specification_test
 from .io import read_frame, read_series
 from .io.saved import load
 from .kde.bandwidth import Bandwidth
+from .kde.inference.memory import DependenceWarning
+from .kde.selectors.auto import AutoBandwidth
 from .kde.selectors.cross_validation import CrossValidation
+from .kde.selectors.neighbours import NearestNeighbours
 from .kde.selectors.pilot import PilotPlugIn
 from .kde.selectors.plugin import PlugIn
 from .kde.selectors.power_law import PowerLaw
@@ -63,12 +68,14 @@ from .transforms import differences, returns
 
 __all__ = [
     "HAR",
+    "AutoBandwidth",
     "AutoDensity",
     "Backtest",
     "Bandwidth",
     "CalendarWarning",
     "ConstantSeriesWarning",
     "CrossValidation",
+    "DependenceWarning",
     "ExtrapolationWarning",
     "FailedFitWarning",
     "FailedSeriesWarning",
@@ -83,6 +90,7 @@ __all__ = [
     "LevelDensity",
     "LocalLinearDensity",
     "Model",
+    "NearestNeighbours",
     "OutOfScaleWarning",
     "PanelBacktest",
     "PanelForecast",
@@ -118,6 +126,8 @@ __all__ = [
     "forecast_panel",
     "interval_score",
     "load",
+    "markov_order",
+    "markov_test",
     "model_confidence_set",
     "monte_carlo",
     "pinball_loss",
@@ -129,6 +139,7 @@ __all__ = [
     "read_frame",
     "read_series",
     "returns",
+    "specification_test",
     "theory",
     "traffic_light",
     "var_test",

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,8 +100,10 @@ def test_a_value_far_out_has_a_finite_log_density():
 @pytest.mark.parametrize(("kernel", "distance"), [("gaussian", 60), ("epanechnikov", 6)])
 def test_a_lonely_state_uses_the_nearest_transitions(kernel, distance, method):
     fit = tsd.TransitionDensity(kernel=kernel, method=method).fit(X)
+    with warnings.catch_warnings(action="ignore", category=tsd.OutOfScaleWarning):
+        longer = fit.append(distance * X.std())
     with pytest.warns(tsd.SparseStateWarning) as caught:
-        table = fit.append(distance * X.std()).forecast(3).to_frame()
+        table = longer.forecast(3).to_frame()
     assert len(caught) == 1
     assert caught[0].filename == __file__
     nearest = np.argsort(X)[-12:]
@@ -128,7 +132,7 @@ def test_general_pairs_are_matched_by_label_and_scaled_by_column():
     rng = np.random.default_rng(0)
     z = pd.DataFrame({"age": rng.normal(40, 10, 300), "rate": rng.normal(0, 0.01, 300)})
     y = z["age"] / 10 + rng.normal(size=300)
-    fit = tsd.TransitionDensity().fit_pairs(y.iloc[::-1], z)
+    fit = tsd.TransitionDensity(bandwidth="plugin").fit_pairs(y.iloc[::-1], z)
     assert fit.bandwidth.b[0] / fit.bandwidth.b[1] == pytest.approx(z["age"].std() / z["rate"].std())
     expected = naive_weights(np.array([45, 0]), z.to_numpy(), fit.bandwidth.b) @ y
     assert fit.given(pd.DataFrame({"rate": [0], "age": [45]})).mean().item() == pytest.approx(expected)

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,43 +14,58 @@ from tsdensity._util.arrays import BLOCK_CELLS, Floats, Ints, chunks
 from tsdensity._util.checks import check_numbers, check_probability
 from tsdensity._util.errors import InputError, SparseStateWarning, UndefinedEstimateWarning, warn
 from tsdensity._util.summary import Summary
-from tsdensity.distributions.bounds import Bounds
-from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.bounds import Bounds, BoundsLike
+from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import get_kernel
 from tsdensity.distributions.partitioned import Deferred
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.estimator import Estimator
 from tsdensity.kde.selectors import resolve
+from tsdensity.kde.selectors.auto import AutoBandwidth
 from tsdensity.kde.selectors.base import Problem, Selection
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import get_method
-from tsdensity.models.inference import Inference
+from tsdensity.models.moments import Moments
 from tsdensity.models.pictured import Pictured
 from tsdensity.models.saveable import Saveable
-
-if TYPE_CHECKING:
-    from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.states import read_states, state_index
 
 _EMPTY = "no past state lies in the kernel's window (an empty window). Use a larger bandwidth or the Gaussian kernel"
 _UNSOLVED = "the state lies outside the hull of its neighbours, so the weighted problem has no solution. Use `given`"
 _ABOVE_MASS = "the level is above the estimate's total mass, which is not 1 when b ≠ c (the Roussas case). Use `given`"
 
 
+class Specification(Protocol):
+    """What a fit reads from its `TransitionDensity`."""
+
+    @property
+    def kernel(self) -> Any: ...
+    @property
+    def method(self) -> str: ...
+    @property
+    def bandwidth(self) -> Any: ...
+    @property
+    def bounds(self) -> BoundsLike: ...
+    @property
+    def lag_list(self) -> tuple[int, ...]: ...
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class ConditionalDensity(Inference, Pictured):
+class ConditionalDensity(Moments, Pictured):
     """A fitted kernel estimate of f(y|z).
 
     `pdf`, `cdf` and `quantile` broadcast as numpy does. With several conditioning variables, the last axis of `z`
-    runs over them: the lags in the model's order, then the exogenous columns.
+    runs over them: the lags in the model's order, then the exogenous columns. A categorical variable is given by its
+    labels.
 
     Attributes:
         model: The specification.
         selection: The bandwidth, the rule that chose it and how the search ended.
     """
 
-    model: "TransitionDensity"
+    model: Specification
     selection: Selection
 
     @property
@@ -97,21 +112,21 @@ class ConditionalDensity(Inference, Pictured):
         states = self._states(z).reshape(-1, len(self.variables))
         if isinstance(z, pd.DataFrame) or (isinstance(z, pd.Series) and len(z) == len(states)):
             index = z.index
-        elif len(self.variables) == 1:
-            index = pd.Index(states[:, 0], name=self.variables[0])
         else:
-            index = pd.MultiIndex.from_arrays(states.T, names=self.variables)
+            index = state_index(states, self.variables, self.transitions.categories)
         self._warn_if_sparse(states, np.full(len(states), self.nobs))
         return Predictive(Deferred(self._proper, states, self.nobs), index)
 
     def criterion(self, bandwidths: Sequence[Bandwidth], selector: CrossValidation | None = None) -> Floats:
         """A cross-validation criterion at each of some bandwidths; by default the model's own, else least squares."""
         own, estimator = resolve(self.model.bandwidth), self.estimator
+        if selector is None and self.selection.plugin is not None and self.selection.criterion is not None:
+            selector = AutoBandwidth.validation
         selector = selector or (own if isinstance(own, CrossValidation) else CrossValidation())
-        problem = Problem.of(self.transitions, estimator.kernel, estimator.method, estimator.slopes)
-        return selector.evaluate(problem, bandwidths)
+        pairs = self.transitions.unordered() if self._series is None else self.transitions
+        return selector.evaluate(Problem.of(pairs, estimator.kernel, estimator.method, estimator.slopes), bandwidths)
 
-    def _proper(self, states: Floats, seen: Ints | None = None) -> Distribution:
+    def _proper(self, states: Floats, seen: Ints | None = None) -> Continuous:
         return self._bounds.confine(self.estimator.proper(states, seen))
 
     def _warn_if_sparse(self, states: Floats, seen: Ints) -> None:
@@ -127,17 +142,7 @@ class ConditionalDensity(Inference, Pictured):
 
     def _states(self, z: ArrayLike) -> Floats:
         """`z` with a last axis that runs over the variables."""
-        count = len(self.variables)
-        if isinstance(z, pd.DataFrame) and set(z.columns) == set(self.variables):
-            z = z[list(self.variables)]
-        states = check_numbers("z", z)
-        if not np.isfinite(states).all():
-            raise InputError("z holds a missing or infinite value. Give finite states.")
-        if count > 1 and states.shape[-1:] != (count,):
-            raise InputError(
-                f"The last axis of z must hold {list(self.variables)}, but z has the shape {states.shape}."
-            )
-        return states[..., None] if count == 1 else states
+        return read_states(z, self.variables, self.transitions.categories)
 
     def _evaluate(
         self, measure: Callable[[Continuous, Floats, Floats], Floats], points: Floats, z: ArrayLike, cause: str = ""
@@ -158,10 +163,13 @@ class ConditionalDensity(Inference, Pictured):
 
     def _summary(self, title: str, facts: dict[str, str]) -> Summary:
         selection, bandwidth = self.selection, self.bandwidth
-        facts = facts | {"Method": self.estimator.method.title, "Kernel": self.model.kernel}
+        facts = facts | {"Method": self.estimator.method.title, "Kernel": self.estimator.kernel.name}
         if self._bounds != Bounds():
             facts["Bounds"] = f"{self._bounds.lower:g} to {self._bounds.upper:g}"
         facts |= {"Bandwidth rule": selection.rule, "Bandwidth a": f"{bandwidth.a:.7g}"}
+        if selection.plugin is not None:
+            verdict = "taken" if selection.plugin.a == bandwidth.a else "not taken: the data speak against it"
+            facts["Plug-in a"] = f"{selection.plugin.a:.7g}, {verdict}"
         if selection.criterion is not None:
             facts["Criterion"] = f"{selection.criterion:.7g}"
             facts["Search"] = "converged" if selection.converged else "did not converge"
@@ -169,6 +177,11 @@ class ConditionalDensity(Inference, Pictured):
         table = pd.DataFrame({"b": b, "c": c} | ({"shear": shear} if shear.any() else {}), list(self.variables))
         notes = [f"The bandwidth {name} ended at the lower bound of the search." for name in selection.at_bound]
         notes += [f"The data smooth {self.variables[j]} away: it has no influence." for j in selection.smoothed_away]
+        notes += [
+            f"{name} has {len(levels.levels):,} {'un' * (not levels.ordered)}ordered levels, and its b is a weight λ."
+            for name, levels in zip(self.variables, self.transitions.categories, strict=False)
+            if levels is not None
+        ]
         return Summary(title, facts, [table], notes)
 
 

@@ -11,6 +11,7 @@ from .effects import plot_effects
 from .fan import plot_fan
 from .forecasts import plot_forecast, plot_panel
 from .joint import plot_contributions, plot_correlation
+from .moments import plot_conditional_variance, plot_diffusion, plot_drift, plot_mean
 from .study_overview import plot_study
 from .transitions import plot_band, plot_criterion, plot_transition_regions, plot_transitions
 from .volatility import plot_news_impact, plot_volatility
@@ -19,13 +20,17 @@ __all__ = [
     "plot_autocorrelations",
     "plot_backtest",
     "plot_band",
+    "plot_conditional_variance",
     "plot_contributions",
     "plot_correlation",
     "plot_criterion",
     "plot_densities",
+    "plot_diffusion",
+    "plot_drift",
     "plot_effects",
     "plot_fan",
     "plot_forecast",
+    "plot_mean",
     "plot_news_impact",
     "plot_panel",
     "plot_pit",

@@ -28,15 +28,22 @@ from tsdensity.theory.studies.verdicts import (
     check_bias,
     check_covariance,
     check_limit_law,
+    check_unbiased_limit,
     check_variance,
     in_words,
 )
 from tsdensity.theory.truth import Truth
 
 SIZES, REPLICATIONS = (500, 5_000, 20_000), 2_000
+_INTERVALS = 100
+"""No check uses the intervals, and they take most of a replication's time."""
 _CASES = {"equal": "equal", "roussas": "Roussas"}
 _RULES = {"optimal": (0.9, 1 / 6), "undersmoothed": (0.8, 1 / 4)}
 """The constant and the rate of each bandwidth. Only the second has na⁶ → 0, as Theorem 3 asks."""
+
+
+def _name(case: str, rule: str) -> str:
+    return f"{case} {rule}"
 
 
 def printed_bias(study: Study) -> Floats:
@@ -56,10 +63,14 @@ class TheoryCheck:
 
     studies: dict[str, Study]
 
+    def of_case(self, case: str) -> tuple[Study, Study]:
+        """The optimal and the undersmoothed study of the case "equal" or "roussas"."""
+        return self.studies[_name(case, "optimal")], self.studies[_name(case, "undersmoothed")]
+
     def _claims(self) -> dict[str, Verdict]:
         verdicts: dict[str, Verdict] = {}
         for case, name in _CASES.items():
-            optimal, narrow = self.studies[f"{case} optimal"], self.studies[f"{case} undersmoothed"]
+            optimal, narrow = self.of_case(case)
             verdicts |= {
                 f"Lemma 1, {name} case": check_bias(optimal),
                 f"Lemma 2, {name} case": check_variance(optimal),
@@ -69,7 +80,7 @@ class TheoryCheck:
         return verdicts
 
     def _controls(self) -> dict[str, Verdict]:
-        study, roussas = self.studies["equal optimal"], self.studies["roussas undersmoothed"]
+        study, roussas = self.of_case("equal")[0], self.of_case("roussas")[1]
         controls = (
             {"Control: printed Gaussian B1": check_bias(study, printed_bias(study))}
             if is_gaussian(study.plan.process)
@@ -77,7 +88,7 @@ class TheoryCheck:
         )
         return controls | {
             "Control: doubled variance": check_variance(study, 2 * study.table["variance_theory"]),
-            "Control: no bias at the rate 1/6": check_limit_law(study),
+            "Control: no bias at the rate 1/6": check_unbiased_limit(study),
             "Control: Roussas case independent in y": check_covariance(roussas, 0),
         }
 
@@ -112,7 +123,7 @@ class TheoryCheck:
 
     def _ratios(self) -> pd.DataFrame:
         """Simulation over theory, at the point with the greatest density."""
-        table = self.table[self.table["study"].str.endswith("optimal")]
+        table = self.table[self.table["study"].isin([_name(case, "optimal") for case in _CASES])]
         table = table.loc[table.groupby(["study", "n"])["truth"].idxmax()].set_index(["study", "n"])
         ratios = {
             "bias/theory": table["bias"] / table["bias_theory"],
@@ -125,7 +136,7 @@ class TheoryCheck:
 
     def summary(self) -> Summary:
         """The verdicts, the ratios of simulation to theory, and the findings."""
-        study = self.studies["equal optimal"]
+        study = self.of_case("equal")[0]
         facts = {name: fact for name, fact in study.facts().items() if name != "Model"}
         facts["n"] = "; ".join(f"{n:,}" for n in study.sizes)
         shown = self.verdicts[["result", "statistic", "margin", "pvalue"]].round(3).rename_axis(None)
@@ -163,7 +174,7 @@ def check_theory(
         for rule, (constant, rate) in _RULES.items():
             model = TransitionDensity(kernel=kernel, bandwidth=PowerLaw(constant, rate, case, scale))
             path = None if folder is None else folder / f"{case}-{rule}.npz"
-            studies[f"{case} {rule}"] = monte_carlo(
+            studies[_name(case, rule)] = monte_carlo(
                 process,
                 model,
                 n,
@@ -171,6 +182,7 @@ def check_theory(
                 replications,
                 seed,
                 n_jobs,
+                intervals=_INTERVALS,
                 integrated=False,
                 checkpoint=path,
                 progress=progress,

@@ -1,24 +1,30 @@
 """The cross-validation selector: which way the criterion is computed, and where the search starts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import MAX_LAGS, check_count, look_up
 from tsdensity._util.errors import InputError
-from tsdensity.distributions.kernels import GAUSSIAN, Kernel
+from tsdensity.distributions.kernels import GAUSSIAN, KERNELS, Kernel
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.base import Problem, Selection, Selector
 from tsdensity.kde.selectors.cross_validation.binned import Binned
 from tsdensity.kde.selectors.cross_validation.direct import Direct
-from tsdensity.kde.selectors.cross_validation.sample import Sample
-from tsdensity.kde.selectors.cross_validation.search import WIDEST, Optimum, best_of, minimise
+from tsdensity.kde.selectors.cross_validation.search import WIDEST, Criterion, Optimum, best_of, minimise
+from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
+from tsdensity.kde.transitions import subsamples
 
-_LOSSES = {"ls": "least-squares", "ml": "likelihood"}
+_LOSSES = {"ls": "least-squares", "ml": "likelihood", "cdf": "distribution-function"}
 _SMALL, _PART, _MAX_PARTS = 500, 1_000, 3
+_MOST_PAIRS, _MOST_ROWS = 36_000_000, 30_000
+"""What one compiled criterion may visit: every pair of 6,000 transitions, or the near pairs of more."""
+_ROUGH, _FINE = 0.1, 0.02
+"""Tolerances, which leave bandwidths within about that share of the minimum."""
 _LEAST_COVERAGE = 0.9
 _NO_INFLUENCE = 10
 
@@ -28,13 +34,15 @@ class CrossValidation(Selector):
     """Choose a and each b by predicting every transition from the others.
 
     "ls" minimises mean M(Zᵢ) [∫f̂₋ᵢ(y|Zᵢ)² dy − 2 f̂₋ᵢ(Yᵢ|Zᵢ)] (Fan and Yim, 2004), and "ml" minimises
-    −Σ M(Zᵢ) log f̂₋ᵢ(Yᵢ|Zᵢ). `gap=0, trim=0` is plain leave-one-out with M = 1.
+    −Σ M(Zᵢ) log f̂₋ᵢ(Yᵢ|Zᵢ). "cdf" minimises the mean of M(Zᵢ) [1(Yᵢ ≤ y) − F̂₋ᵢ(y|Zᵢ)]² over i and over 50 quantiles y
+    of the values (Li, Lin and Racine, 2013). `gap=0, trim=0` is plain leave-one-out with M = 1.
 
     Args:
-        loss: "ls" or "ml".
-        gap: How many neighbours in time, on each side, are left out as well.
+        loss: "ls", "ml" or "cdf".
+        gap: How many neighbours in time, on each side, are left out as well. Pairs from `fit_pairs` have none.
         trim: The share of outlying states that M leaves out. Any trim above 0 also keeps a lonely value, or one
             that repeats very often, from setting the bandwidth.
+        weight: Your own M: a function from an array of states to their weights. It replaces the trimming of states.
 
     Examples:
         >>> import tsdensity as tsd
@@ -46,33 +54,44 @@ class CrossValidation(Selector):
     loss: str = "ls"
     gap: int = 2
     trim: float = 0.05
+    weight: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         look_up("loss", self.loss, _LOSSES)
         check_count("gap", self.gap, 10 * MAX_LAGS, least=0)
         if not (isinstance(self.trim, Real) and 0 <= self.trim <= 0.5):
             raise InputError(f"trim must be a fraction from 0 to 0.5, such as 0.05, not {self.trim!r}.")
+        if self.weight is not None and not callable(self.weight):
+            raise InputError(f"weight must be a function of the states, such as lambda z: z > 0, not {self.weight!r}.")
+
+    @property
+    def fewest(self) -> int:
+        """How many transitions it needs."""
+        return 2 * self.gap + 4
 
     def select(self, problem: Problem) -> Selection:
-        sample, rule = Sample.of(problem, self.trim), f"{_LOSSES[self.loss]} cross-validation"
-        if len(sample.pairs) < 2 * self.gap + 4:
-            if len(problem.transitions) < 2 * self.gap + 4:
+        sample, rule = StandardisedPairs.of(problem, self.trim, self.weight), f"{_LOSSES[self.loss]} cross-validation"
+        if len(sample.pairs) < self.fewest:
+            if len(problem.transitions) < self.fewest:
                 raise InputError(f"The series is too short for cross-validation with gap={self.gap}. Reduce the gap.")
             rule = f"robust Gaussian plug-in (too few distinct values for {rule})"
-            return Selection(Bandwidth(sample.start[0] * sample.scales[0], sample.start[1:] * sample.scales[1:]), rule)
-        optimum = self._search_binned(sample, problem)
+            return Selection(_in_data_units(sample.start, sample), rule)
+        optimum, size = self._search_binned(sample, problem), len(sample.pairs)
+        is_converted = optimum is not None or size > _PART
         if optimum is not None:
             rule += ", binned"
+        elif self._is_windowed(sample):
+            optimum, size = self._search_windowed(sample, problem)
         else:
-            optimum = self._search_direct(sample, problem)
-            rule += f", on subsamples of {_PART:,}" * (len(sample.pairs) > _PART)
-        bandwidths = optimum.bandwidths
-        if len(sample.pairs) > _PART or rule.endswith("binned"):
-            bandwidths = bandwidths * _equivalence(problem.kernel, len(bandwidths))
+            optimum, size = self._search_direct(sample, problem), min(size, _PART)
+        rule += f", on subsamples of {size:,}" * (size < len(sample.pairs))
+        if not is_converted and problem.kernel is not GAUSSIAN:
+            optimum = self._with_own_kernel(sample, problem, optimum)
+        bandwidths = optimum.bandwidths * (_equivalence(problem.kernel, len(sample.start)) if is_converted else 1)
         bandwidths = np.maximum(bandwidths, sample.floor)
         names = ["a", *(f"b{j}" for j in range(1, len(bandwidths)))]
         return Selection(
-            Bandwidth(bandwidths[0] * sample.scales[0], bandwidths[1:] * sample.scales[1:]),
+            _in_data_units(bandwidths, sample),
             rule,
             self._in_units(optimum.value, sample),
             optimum.converged,
@@ -82,33 +101,42 @@ class CrossValidation(Selector):
 
     def evaluate(self, problem: Problem, candidates: Sequence[Bandwidth]) -> Floats:
         """The criterion at each candidate, computed as the search computes it."""
-        sample, q = Sample.of(problem, self.trim), problem.transitions.z.shape[1]
+        sample, q = StandardisedPairs.of(problem, self.trim, self.weight), problem.transitions.z.shape[1]
         table = np.array([[candidate.a, *candidate.per_variable(q)[0]] for candidate in candidates]) / sample.scales
+        table = sample.as_searched(table)
         binned, large = self._binned(sample, problem, table.min(axis=0)), len(sample.pairs) > _PART
         if binned or large:
             table = table / _equivalence(problem.kernel, q + 1)
         if binned:
             values = [binned(row)[0] for row in table]
+        elif large and self._is_windowed(sample):
+            size = _affordable(sample, table.max(axis=0))
+            table = np.array([row / self._shrinkage(row, sample, size) for row in table])
+            windowed = self._windowed(sample, problem, size, table.min(axis=0))
+            values = [windowed(row)[0] for row in table]
         else:
             direct = self._direct(sample, problem, GAUSSIAN if large else problem.kernel)
-            values = [direct(row / _shrinkage(row, len(sample.pairs)))[0] for row in table]
+            values = [direct(row / self._shrinkage(row, sample, _PART))[0] for row in table]
         return np.array([self._in_units(value, sample) for value in values])
 
-    def _in_units(self, value: float, sample: Sample) -> float:
+    def _in_units(self, value: float, sample: StandardisedPairs) -> float:
+        if self.loss == "cdf":
+            return float(value)
         if self.loss == "ls":
             return float(value / sample.scales[0])
         return float(len(sample.pairs) * value + sample.importance(sample.pairs.z).sum() * np.log(sample.scales[0]))
 
-    def _binned(self, sample: Sample, problem: Problem, narrowest: Floats) -> Binned | None:
+    def _binned(self, sample: StandardisedPairs, problem: Problem, narrowest: Floats) -> Binned | None:
         least = _SMALL if problem.kernel is GAUSSIAN else _PART
-        if problem.method.balanced or len(narrowest) > 2 or len(sample.pairs) <= least:
+        is_plain = len(narrowest) == 2 and not (problem.method.balanced or sample.pairs.categories)
+        if not is_plain or self.loss == "cdf" or len(sample.pairs) <= least:
             return None
         # Rounding errors average out in a long series, which can then do with fewer cells to a bandwidth.
         cells = np.clip(22 * len(sample.pairs) ** (-1 / 6), 3, 7)
         binned = Binned(sample, np.minimum(narrowest, 1) / cells, self.loss, self.gap)
         return binned if binned.coverage >= _LEAST_COVERAGE else None
 
-    def _search_binned(self, sample: Sample, problem: Problem) -> Optimum | None:
+    def _search_binned(self, sample: StandardisedPairs, problem: Problem) -> Optimum | None:
         resolved, start = sample.start, None
         while binned := self._binned(sample, problem, resolved):
             start = best_of(binned, _starts(sample.start)) if start is None else start
@@ -120,30 +148,74 @@ class CrossValidation(Selector):
             resolved, start = np.where(too_coarse, np.maximum(coarse / 1.5, sample.floor), resolved), optimum.bandwidths
         return None
 
-    def _direct(self, sample: Sample, problem: Problem, kernel: Kernel) -> Direct:
-        count = len(sample.pairs)
-        order = np.random.default_rng(0).permutation(count)
-        firsts = np.linspace(0, max(count - _PART, 0), min(-(-count // _PART), _MAX_PARTS)).astype(int)
-        parts = tuple(sample.pairs.take(np.sort(order[first : first + _PART])) for first in firsts)
+    def _direct(self, sample: StandardisedPairs, problem: Problem, kernel: Kernel) -> Direct:
+        parts = tuple(map(sample.pairs.take, subsamples(len(sample.pairs), _PART, _MAX_PARTS)))
         return Direct(sample, parts, kernel, problem.method, self.loss, self.gap)
 
-    def _search_direct(self, sample: Sample, problem: Problem) -> Optimum:
+    def _is_windowed(self, sample: StandardisedPairs) -> bool:
+        """Short series are spared the compiler's start, and get the criterion to full precision.
+
+        So does a likelihood without a cushion, since single precision cannot hold the density of a lonely value.
+        """
+        is_bounded = self.loss == "ls" or (self.loss == "ml" and self.trim > 0)
+        return len(sample.pairs) > _SMALL and is_bounded and not sample.pairs.categories
+
+    def _windowed(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
+        from tsdensity.kde.selectors.cross_validation.windowed import Windowed
+
+        return Windowed(sample, sample.pairs.thinned(size), problem.method, self.loss, self.gap, near)
+
+    def _search_windowed(self, sample: StandardisedPairs, problem: Problem) -> tuple[Optimum, int]:
+        """A rough search on a small part, and then a fine one on as many transitions as can be afforded."""
+        size = min(len(sample.pairs), _PART)
+        rule = sample.start / self._shrinkage(sample.start, sample, size)
+        rough = self._windowed(sample, problem, size, rule)
+        found = minimise(rough, best_of(rough, _starts(rule)), sample.floor, size, _ROUGH).bandwidths
+        found = np.maximum(found * self._shrinkage(found, sample, size), sample.floor)
+        size = _affordable(sample, found)
+        start = found / self._shrinkage(found, sample, size)
+        optimum = minimise(self._windowed(sample, problem, size, start), start, sample.floor, size, _FINE)
+        return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, size)), size
+
+    def _search_direct(self, sample: StandardisedPairs, problem: Problem) -> Optimum:
         count, smooth = min(len(sample.pairs), _PART), self._direct(sample, problem, GAUSSIAN)
-        starts = _starts(sample.start / _shrinkage(sample.start, len(sample.pairs)))
+        starts = _starts(sample.start / self._shrinkage(sample.start, sample, count))
         # A short series' criterion often has several minima, and searching it again costs little.
         starts = [starts[0], *_with_less_state(starts[0])] if count <= _SMALL else [best_of(smooth, starts)]
         optimum = min((minimise(smooth, start, sample.floor, count) for start in starts), key=lambda found: found.value)
         if count <= _SMALL and problem.kernel is GAUSSIAN:
             return minimise(smooth, optimum.bandwidths, sample.floor, count, tolerance=1e-6)
-        if len(sample.pairs) > _PART:
-            return optimum._replace(bandwidths=optimum.bandwidths * _shrinkage(optimum.bandwidths, len(sample.pairs)))
-        if problem.kernel is GAUSSIAN:
-            return optimum
-        own, start = self._direct(sample, problem, problem.kernel), optimum.bandwidths
-        start = start * _equivalence(problem.kernel, len(start))
-        if problem.kernel.name == "uniform":  # its criterion jumps whenever a pair enters a window
-            return optimum._replace(bandwidths=start, value=own(start)[0])
-        return minimise(own, start, sample.floor, count)
+        return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, count))
+
+    def _with_own_kernel(self, sample: StandardisedPairs, problem: Problem, gaussian: Optimum) -> Optimum:
+        own = self._direct(sample, problem, problem.kernel)
+        start = gaussian.bandwidths * _equivalence(problem.kernel, len(sample.start))
+        if problem.kernel is KERNELS["uniform"]:  # its criterion jumps whenever a pair enters a window
+            return gaussian._replace(bandwidths=start, value=own(start)[0])
+        return minimise(own, start, sample.floor, len(sample.pairs))
+
+    def _shrinkage(self, bandwidths: Floats, sample: StandardisedPairs, size: int) -> Floats:
+        """From a subsample's bandwidths to the whole sample's, at the rate for the variables that have influence."""
+        share = min(size / len(sample.pairs), 1)
+        influence = (sample.pairs.continuous / (1 + (bandwidths[1:] / 2) ** 4)).sum()
+        if self.loss == "cdf":
+            # The distribution function's a shrinks as b² does, but never faster than with no state at all.
+            rate = 1 / (4 + influence)
+            return share ** np.append(min(2 * rate, 1 / 3), np.full(len(bandwidths) - 1, rate))
+        return np.full(len(bandwidths), share ** (1 / (5 + influence)))
+
+
+def _affordable(sample: StandardisedPairs, bandwidths: Floats) -> int:
+    """On how many transitions the compiled criterion is taken, near these bandwidths."""
+    from tsdensity.kde.selectors.cross_validation.windowed import pairs_within_reach
+
+    pairs = sample.pairs.thinned(_MOST_ROWS)
+    return int(len(pairs) * min(np.sqrt(_MOST_PAIRS / pairs_within_reach(pairs, bandwidths)), 1))
+
+
+def _in_data_units(bandwidths: Floats, sample: StandardisedPairs) -> Bandwidth:
+    a, *b = sample.as_kernels_take(bandwidths) * sample.scales
+    return Bandwidth(a, b)
 
 
 def _starts(rule: Floats) -> list[Floats]:
@@ -161,9 +233,3 @@ def _with_less_state(rule: Floats) -> list[Floats]:
 def _equivalence(kernel: Kernel, dimensions: int) -> float:
     """The ratio of a kernel's asymptotically best bandwidth to the Gaussian's."""
     return float((kernel.roughness / GAUSSIAN.roughness) ** (dimensions / (dimensions + 4)))
-
-
-def _shrinkage(bandwidths: Floats, count: int) -> float:
-    """From a subsample's bandwidth to the whole sample's, at the rate for the variables that have influence."""
-    influence = (1 / (1 + (bandwidths[1:] / 2) ** 4)).sum()
-    return float(min(_PART / count, 1) ** (1 / (5 + influence)))

@@ -7,7 +7,7 @@ from scipy import fft
 from scipy.ndimage import median_filter
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity.models.effects.estimation import evidence
+from tsdensity.models.effects.estimation import Regression, evidence
 from tsdensity.models.effects.terms import Cycle, Steps
 from tsdensity.models.effects.whitening import Whitener, local_sizes
 from tsdensity.series.calendars.base import DAY, WEEK
@@ -26,6 +26,9 @@ _MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 4.0
 
 _MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
 """These resolve ten minutes of a day, an hour of a week and a week of a year."""
+
+_RIVAL_LAGS = 3
+"""Enough for a pseudo-cycle, and too few to mimic a fixed one."""
 
 _APART = 3
 """Two periods that are closer than this factor are taken for the same season."""
@@ -147,9 +150,17 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
         (_with_second(first, cycles, steps, residuals) for first in (cycles[0], *divisors[:1])), key=itemgetter(0)
     )
     chosen.sort(key=lambda cycle: cycle.period)
-    # A period that was searched for must clear its hurdle again, against the series' own dynamics.
-    hurdles = [_HURDLE if cycle.hurdle == _UNDATED_HURDLE else cycle.hurdle for cycle in chosen]
-    return [_cycle("steps", cycle.period, hurdles[k], chosen[:k]) for k, cycle in enumerate(chosen)]
+    chosen = [cycle for cycle in chosen if cycle.hurdle == _UNDATED_HURDLE or _beats_dynamics(cycle, values, steps)]
+    return [_cycle("steps", cycle.period, _HURDLE, chosen[:number]) for number, cycle in enumerate(chosen)]
+
+
+def _beats_dynamics(cycle: Cycle, values: Floats, steps: Steps) -> bool:
+    """Whether the cycle adds to an autoregression that was fitted without it, and so is no pseudo-cycle."""
+    observed = ~np.isnan(values)
+    values, weights = values[observed], np.ones(observed.sum())
+    regress = Regression(Whitener.of(values, weights, min(_RIVAL_LAGS, len(values) // 10)), weights)
+    columns = regress(cycle.columns(steps.take(observed)))
+    return evidence(columns, cycle.orders, regress(values[:, None])[:, 0]).log_factor > cycle.hurdle
 
 
 def _merit(cycle: Cycle, steps: Steps, residuals: Floats) -> tuple[float, Floats]:

@@ -1,6 +1,7 @@
 """Imports point only down the layers."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent / "tsdensity"
@@ -30,3 +31,26 @@ def test_no_import_points_up():
         if LAYERS.get(part, EDGE) > layer and not (deferred and part in CALLED_FROM_METHODS)
     ]
     assert upward == []
+
+
+def test_no_imports_form_a_cycle():
+    modules = {
+        ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in PACKAGE.rglob("*.py")
+    }
+    graph = {
+        name: set(imported_modules(ast.parse(file.read_text("utf-8")), modules)) - {name}
+        for name, file in modules.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(modules)
+
+
+def imported_modules(node, modules, deferred=False):
+    """Those for type checkers too, but not the edges that a method calls."""
+    if isinstance(node, ast.ImportFrom) and node.module in modules:
+        for alias in node.names:
+            name = f"{node.module}.{alias.name}" if f"{node.module}.{alias.name}" in modules else node.module
+            if not (deferred and f"{name}.".split(".")[1] in CALLED_FROM_METHODS):
+                yield name
+    for child in ast.iter_child_nodes(node):
+        yield from imported_modules(child, modules, deferred or isinstance(node, ast.FunctionDef))

@@ -114,7 +114,7 @@ class Source:
         return f"{history.name}{' (log return, %)' * self.returns}{' (change)' * self.differences}"
 
 
-_hint_options = option_group(
+hint_options = option_group(
     "hints",
     Hints,
     click.option("--date-column", metavar="NAME", help="The column of dates; none takes the rows in order."),
@@ -146,5 +146,5 @@ input_options = option_group(
         multiple=True,
         help="Columns that are known ahead: numbers, booleans or categories. Last rows with no value are the future.",
     ),
-    _hint_options,
+    hint_options,
 )

@@ -14,7 +14,7 @@ from tsdensity.cli.inputs import Source
 from tsdensity.cli.messages import remark
 from tsdensity.io.cells import is_number
 from tsdensity.io.hints import Hints
-from tsdensity.io.reading import _read_grid
+from tsdensity.io.reading import read_any_grid
 from tsdensity.io.repeats import one_row_each
 from tsdensity.io.sources import read_bytes
 from tsdensity.io.table import Table
@@ -47,7 +47,7 @@ def _listed(text: str) -> Iterator[tuple[str, float]]:
 def _in_file(path: str, decimal: str | None) -> Iterator[tuple[str, float]]:
     """Every row but a heading and a total. The reader of series would take a faulty first or last one for a title."""
     hints = Hints(decimal=decimal)
-    grid = _read_grid(read_bytes(path), hints)
+    grid = read_any_grid(read_bytes(path), hints)
     columns = np.flatnonzero(grid.flags(is_filled).any(axis=1)).tolist()
     if len(columns) != 2:
         raise InputError(f"{path} has {len(columns)} column(s). Give it two: the names, and then the amounts.")

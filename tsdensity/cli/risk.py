@@ -10,7 +10,7 @@ import pandas as pd
 from tsdensity._util.checks import MAX_HORIZON, check_count, check_probability
 from tsdensity._util.errors import InputError
 from tsdensity._util.parallel import check_jobs
-from tsdensity.cli.inputs import Source, _hint_options
+from tsdensity.cli.inputs import Source, hint_options
 from tsdensity.cli.messages import note
 from tsdensity.cli.options import NumberList
 from tsdensity.cli.outputs import Output, output_options
@@ -72,7 +72,7 @@ def _check_not_written(inputs: tuple[str, ...], *outputs: os.PathLike[str] | Non
 @click.option("-c", "--column", metavar="NAME", help="The column of prices in a long table.")
 @click.option("--freq", metavar="FREQ", help="The calendar: trading, XNYS, weekly, ...")
 @jobs_option
-@_hint_options
+@hint_options
 @picture_options
 @output_options
 def risk(

@@ -1,22 +1,31 @@
 """Quantiles as roots of the distribution function, for many rows and levels at once."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import ndtri
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.kernels import GAUSSIAN
-
-if TYPE_CHECKING:
-    from tsdensity.distributions.distribution import Continuous
 
 _MAX_STEPS = 200
 _LEVEL_TOLERANCE = 1e-7
 """A Newton step from this near the root, in normal scores, lands within rounding error of it."""
 
 
-def invert(distribution: "Continuous", p: Floats) -> Floats:
+class Invertible(Protocol):
+    """What the search needs of a vector of distributions."""
+
+    def __len__(self) -> int: ...
+    def take(self, rows: Ints) -> Self: ...
+    def pdf(self, y: Floats) -> Floats: ...
+    def cdf(self, y: Floats) -> Floats: ...
+    def sf(self, y: Floats) -> Floats: ...
+    def support(self) -> tuple[Floats, Floats]: ...
+    def knots(self) -> Floats: ...
+
+
+def invert(distribution: Invertible, p: Floats) -> Floats:
     """The least y with cdf(y) = p."""
     p = np.broadcast_to(p, (len(distribution), p.shape[1]))
     low, start, high = _bracket(distribution, p)
@@ -30,7 +39,7 @@ def invert(distribution: "Continuous", p: Floats) -> Floats:
     return roots
 
 
-def _bracket(distribution: "Continuous", p: Floats) -> tuple[Floats, Floats, Floats]:
+def _bracket(distribution: Invertible, p: Floats) -> tuple[Floats, Floats, Floats]:
     """The knots on either side of each first crossing, and a guess between them that is linear in normal scores."""
     lowest, highest = distribution.support()
     knots = distribution.knots()
@@ -46,7 +55,7 @@ def _bracket(distribution: "Continuous", p: Floats) -> tuple[Floats, Floats, Flo
 
 
 def _polish(
-    distribution: "Continuous", sign: int, tail: Floats, active: np.ndarray, low: Floats, y: Floats, high: Floats
+    distribution: Invertible, sign: int, tail: Floats, active: np.ndarray, low: Floats, y: Floats, high: Floats
 ) -> Floats:
     """Newton's method on normal scores, with bisection wherever a step leaves the bracket or gains too little."""
     target, last_step = ndtri(tail), 2 * (high - low)

@@ -1,6 +1,6 @@
 """A backtest's tests, read out in plain words."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,29 @@ from tsdensity._util.arrays import Floats
 from tsdensity.evaluation.arguments import lower_tail
 from tsdensity.series.labels import show_label
 
-if TYPE_CHECKING:
-    from tsdensity.evaluation.record import Backtest
-
 _TAIL = 0.05
 _EDGE = 37
 """A normal score beyond this stands for a PIT of 0 or 1."""
+
+
+class Record(Protocol):
+    """What is read of a `Backtest`."""
+
+    @property
+    def observed(self) -> pd.Series: ...
+    @property
+    def horizon(self) -> int: ...
+    @property
+    def overlap(self) -> int: ...
+    @property
+    def at_point_mass(self) -> Any: ...
+    def __len__(self) -> int: ...
+    def normal_scores(self) -> pd.Series: ...
+    def hits(self, level: float, /) -> pd.Series: ...
+    def loss(self, name: str, /) -> pd.Series: ...
+    def calibration(self, tail: float, /) -> pd.DataFrame: ...
+    def risk(self, level: float, /) -> pd.DataFrame: ...
+    def traffic_light(self) -> Any: ...
 
 
 def percent(level: float) -> str:
@@ -60,7 +77,7 @@ def _tail_fault(side: str, z: Floats) -> str:
     )
 
 
-def _calibration_faults(record: "Backtest") -> dict[str, str]:
+def _calibration_faults(record: Record) -> dict[str, str]:
     z = record.normal_scores().to_numpy()
     return {
         "berkowitz": _chief_fault(z, record.overlap),
@@ -73,7 +90,7 @@ def _calibration_faults(record: "Backtest") -> dict[str, str]:
     }
 
 
-def _risk_faults(record: "Backtest", level: float) -> dict[str, str]:
+def _risk_faults(record: Record, level: float) -> dict[str, str]:
     hits, expected = int(record.hits(level).sum()), lower_tail(level)[1] * len(record)
     name, count = f"the {percent(level)} value at risk", f"{hits:,} hits against {expected:,.1f} expected"
     return {
@@ -86,7 +103,7 @@ def _risk_faults(record: "Backtest", level: float) -> dict[str, str]:
     }
 
 
-def verdict_table(record: "Backtest", levels: list[float], significance: float) -> pd.DataFrame:
+def verdict_table(record: Record, levels: list[float], significance: float) -> pd.DataFrame:
     from statsmodels.stats.multitest import multipletests
 
     parts = [record.calibration(_TAIL).assign(finding=pd.Series(_calibration_faults(record)))]
@@ -115,7 +132,7 @@ def _headline(table: pd.DataFrame, significance: float) -> str:
     )
 
 
-def _cautions(record: "Backtest") -> list[str]:
+def _cautions(record: Record) -> list[str]:
     notes, impossible = [], np.isinf(record.loss("log_score"))
     if impossible.any():
         notes.append(
@@ -141,7 +158,7 @@ def _cautions(record: "Backtest") -> list[str]:
     return notes
 
 
-def findings_of(record: "Backtest", table: pd.DataFrame, significance: float) -> list[str]:
+def findings_of(record: Record, table: pd.DataFrame, significance: float) -> list[str]:
     failed, unrun = (table[table["result"] == result] for result in ("failed", "undefined"))
     lines = [_headline(table, significance)]
     for test, row in failed.sort_values("pvalue", kind="stable").iterrows():

@@ -29,7 +29,7 @@ from tsdensity.series.kept_freq import keep_freq
 from tsdensity.series.labels import show_label
 
 
-def _read_grid(data: bytes, hints: Hints) -> Grid:
+def read_any_grid(data: bytes, hints: Hints) -> Grid:
     """The cells, without empty rows. In a file of one column, a quoted empty cell is a missing value and stays."""
     if data.startswith(b"PAR1"):
         grid = read_parquet(data)
@@ -46,7 +46,7 @@ def _read_grid(data: bytes, hints: Hints) -> Grid:
 
 def read_table(file: File, hints: Hints) -> Table:
     """The table in a file, with its dates read and its columns named but none of them chosen."""
-    written = _read_grid(read_bytes(file), hints)
+    written = read_any_grid(read_bytes(file), hints)
     grid = replace(written, columns=list(map(without_flags, written.columns)))
     times = find_times(grid, hints.date_column, hints.date_format)
     time, parts = (None, []) if times is None else (times.main, list(times.parts.values()))

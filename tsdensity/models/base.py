@@ -23,7 +23,7 @@ from tsdensity.models.stepwise import appended, forecast_stepwise
 from tsdensity.series.history import History, as_history
 from tsdensity.series.scale import warn_if_out_of_scale
 
-_FORECAST_SEED = 20010501
+FORECAST_SEED = 20010501
 
 
 class Model(ABC):
@@ -125,7 +125,7 @@ class Fit(Saveable, ABC):
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         """The forecasts of the given steps after the first, from paths that are the same on every call."""
-        draws = self._steps(self._forecast_paths, exog, np.random.default_rng(_FORECAST_SEED))
+        draws = self._steps(self._forecast_paths, exog, np.random.default_rng(FORECAST_SEED))
         wanted = islice(accumulate(draws) if cumulative else draws, steps.start - 1, steps.stop - 1)
         return [self._from_draws(values, step if cumulative else 1) for step, values in zip(steps, wanted, strict=True)]
 

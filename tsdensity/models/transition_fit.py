@@ -21,6 +21,7 @@ from tsdensity.distributions.partitioned import Deferred
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
+from tsdensity.models.exog_dynamics import ExogDynamics
 from tsdensity.models.propagation import chapman_kolmogorov
 from tsdensity.models.states import CategoriesByVariable, encoded_rows
 from tsdensity.series.history import History
@@ -64,6 +65,7 @@ class TransitionFit(ConditionalDensity, Fit):
     sigma: float
     rho: float
     exog_categories: CategoriesByVariable = ()
+    forecasts_exog = True
 
     @property
     def is_replayable(self) -> bool:
@@ -185,12 +187,34 @@ class TransitionFit(ConditionalDensity, Fit):
         lags, scale = self.model.lag_list, np.array(self.bandwidth.a)
         check_cells("The table of lags by paths", min(max(lags), len(exog) + 1), paths)
         recent: list[Floats | float] = list(self.history.values[-max(lags) :])
-        for known in np.vstack([self.history.exog[-1:], exog]):
+        known, dynamics = self.history.exog[-1], self._exog_dynamics if np.isnan(exog).any() else None
+        last = np.full(paths, len(self.history) - 1)
+        exog_state = dynamics.start(self.history.exog, last) if dynamics else np.empty(0)
+        for step in range(len(exog) + 1):
             states = np.column_stack([np.broadcast_to(x, paths) for x in (*(recent[-lag] for lag in lags), *known)])
             noise = self.estimator.kernel.positive.quantile(rng.random(paths))
             values = self._bounds.draw(self.estimator.draw_centres(states, rng), scale, noise)
-            recent = [*recent[1:], values]
             yield values
+            if step < len(exog):
+                known = (
+                    dynamics.advance(exog_state, exog[step], self._shocks(values, recent[-1]), rng).T
+                    if dynamics
+                    else exog[step]
+                )
+            recent = [*recent[1:], values]
+
+    def _shocks(self, values: Floats, before: Floats | float) -> Floats:
+        """The standardised innovations of the Gaussian AR(1) with this fit's σ̂ and ρ̂."""
+        return (values - self._mean - self.rho * (before - self._mean)) / (self.sigma * np.sqrt(1 - self.rho**2))
+
+    @cached_property
+    def _mean(self) -> float:
+        return float(np.nanmean(self.history.values))
+
+    @cached_property
+    def _exog_dynamics(self) -> ExogDynamics:
+        values = self.history.values
+        return ExogDynamics.of(self.history.exog, self._shocks(values, np.append(np.nan, values[:-1])))
 
     def summary(self) -> Summary:
         """n, σ̂, ρ̂, the bandwidths and the rule that chose them."""

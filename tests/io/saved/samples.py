@@ -15,12 +15,14 @@ import numpy as np
 import pandas as pd
 
 import tsdensity as tsd
-from tests.io.saved.cases import INDEXES, NAMES, series
+from tests.io.saved.cases import INDEXES, NAMES, SIZE, series
 from tests.support import autoregression, garch
 from tsdensity.io.saved.records import VERSION
 from tsdensity.io.saved.tree import ESTIMATED, ESTIMATED_FIELDS, KINDS
 from tsdensity.models import mean, volatility
 from tsdensity.models.conditional import PairsFit
+from tsdensity.models.joint.model import JointFit
+from tsdensity.models.joint.portfolio import PortfolioFit
 
 FOLDER = Path(__file__).parents[2] / "data" / "saved"
 LEVELS = [0.1, 0.5, 0.9]
@@ -46,6 +48,13 @@ def fits():
     )[:-10]
     yield "kernel", tsd.TransitionDensity(bandwidth=tsd.PlugIn(), bounds=(0, None)).fit(x)
     yield "kernel with exog", tsd.TransitionDensity([1, 3], bandwidth=tsd.CrossValidation("ml")).fit(x, exog)
+    yield "kernel auto", tsd.TransitionDensity(bandwidth=tsd.AutoBandwidth()).fit(x)
+    yield "kernel neighbours", tsd.TransitionDensity(bandwidth=tsd.NearestNeighbours(10)).fit(x)
+    yield "pairs with categories", tsd.TransitionDensity().fit_pairs(x, exog.round().astype(int).astype("category"))
+    table = pd.DataFrame({"a": returns[:150], "b": 0.6 * returns[:150] + 0.8 * garch(150, 1)[0]})
+    yield "joint", tsd.JointDensity(tsd.AutoDensity(mean="zero")).fit(table)
+    yield "portfolio", tsd.Portfolio({"a": 1, "b": 2}, tsd.JointDensity(tsd.RiskMetrics())).fit(table)
+    yield "backtest", tsd.backtest(tsd.FilteredDensity(), x, start=50)
     yield "kernel pilot", tsd.TransitionDensity(bandwidth=tsd.PilotPlugIn(), bounds=[None, None]).fit(x)
     yield "pairs", tsd.TransitionDensity(method="wnw", bandwidth=tsd.PowerLaw()).fit_pairs(x, exog)
     yield "auto seasonal", tsd.AutoDensity().fit(tsd.datasets.load("elnino")[-120:])
@@ -53,7 +62,13 @@ def fits():
     yield "auto zeros", tsd.AutoDensity(bounds=(0, None)).fit(tsd.datasets.load("seattle_rain")[-150:])
     yield "auto with exog", tsd.AutoDensity().fit(x, exog)
     yield "auto with holidays", tsd.AutoDensity(holidays=["DE", "2021-08-02"]).fit(sales, known_exog=offers)
-    baselines = [tsd.GaussianAR(), tsd.HistoricalSimulation(), tsd.RiskMetrics()]
+    others = {
+        "har": tsd.HAR(),
+        "seasonal naive": tsd.SeasonalNaive(),
+        "filtered historical": tsd.FilteredHistoricalSimulation(),
+    }
+    yield from ((name, model.fit(x)) for name, model in others.items())
+    baselines = [tsd.GaussianAR(), tsd.HistoricalSimulation(), tsd.RiskMetrics(), *others.values()]
     members = [
         tsd.ShearedDensity(),
         tsd.PlainDensity(),
@@ -73,13 +88,29 @@ def fits():
     yield "riskmetrics", riskmetrics
     yield "names", replace(riskmetrics, history=replace(riskmetrics.history, name=NAMES))
     for name, (index, freq) in INDEXES.items():
-        yield f"index {name}", tsd.RiskMetrics().fit(series(index[-20:]), freq=freq)
+        yield (
+            f"index {name}",
+            tsd.RiskMetrics().fit(series(index[-(SIZE if name == "trading bars" else 20) :]), freq=freq),
+        )
 
 
 def behaviour(fit):
     """What a fit must go on doing: `labels` and `exact` to the digit, `simulated` to within the noise of its paths."""
     if isinstance(fit, PairsFit):
         return {"labels": list(fit.variables), "exact": fit.given([10]).quantile(LEVELS).to_numpy().tolist()}
+    if isinstance(fit, tsd.Backtest):
+        return {
+            "labels": list(map(str, fit.observed.index)),
+            "exact": [*fit.forecasts.quantile(LEVELS).to_numpy().tolist(), fit.loss("crps").tolist()[:3]],
+        }
+    if isinstance(fit, JointFit | PortfolioFit):
+        joint = getattr(fit, "joint", fit).forecast()
+        exact, together = joint["a"].quantile(LEVELS), joint.portfolio({"a": 1, "b": 1}).quantile(LEVELS)
+        return {
+            "labels": [str(exact.index[0])],
+            "exact": exact.to_numpy().tolist(),
+            "simulated": together.iloc[0].tolist(),
+        }
     history = fit.history
     exog = history.exog[-1:] if history.exog_names else None
     forecast, later = fit.forecast(2, exog=exog), fit.append(history.values[-2:-1], exog).forecast()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tsdensity._util.errors import RefitWarning, warn
+from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.residuals import ResidualKDE
 from tsdensity.models.effects import special_days, terms
 from tsdensity.models.estimated import METHOD
@@ -32,6 +33,7 @@ CLASSES: dict[str, Any] = {
     for cls in (
         *FITS,
         autoregression.RegressionFilter,
+        Bounds,
         ComponentFilter,
         constant.ConstantFilter,
         copula.Copula,

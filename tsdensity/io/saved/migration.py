@@ -7,6 +7,12 @@ import numpy as np
 
 _ADDED_IN_2: dict[str, dict[str, Any]] = {
     "history": {"known": None, "known_names": [], "known_levels": []},
+    "fit.kernel": {"exog_categories": []},
+    "pairs": {"categories": []},
+    "kernel.bandwidth": {"neighbours": None},
+    "kernel.selection": {"plugin": None},
+    "selector.cross_validation": {"weight": None},
+    "selector.power_law": {"power": None},
     "calendar.days": {"zone": None},
     "calendar.trading_days": {"zone": None, "step": 1},
     "calendar.months": {"zone": None},

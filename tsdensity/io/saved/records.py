@@ -4,12 +4,14 @@ Every later release must open a file of this one. A class may move or be renamed
 the fields or their meaning is a new `VERSION`, and the older versions must still load.
 """
 
-from tsdensity.distributions.bounds import Bounds
 from tsdensity.io.saved.backtests import BACKTEST
 from tsdensity.io.saved.kind import record
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.categories import Categories
+from tsdensity.kde.selectors.auto import AutoBandwidth
 from tsdensity.kde.selectors.base import Selection
 from tsdensity.kde.selectors.cross_validation import CrossValidation
+from tsdensity.kde.selectors.neighbours import NearestNeighbours
 from tsdensity.kde.selectors.pilot import PilotPlugIn
 from tsdensity.kde.selectors.plugin import PlugIn
 from tsdensity.kde.selectors.power_law import PowerLaw
@@ -43,7 +45,7 @@ from tsdensity.series.history import History
 VERSION = 2
 
 RECORDS = {
-    "fit.kernel": record(TransitionFit, "history model selection sigma rho"),
+    "fit.kernel": record(TransitionFit, "history model selection sigma rho exog_categories"),
     "fit.pairs": record(PairsFit, "model selection pairs names"),
     "fit.autoregression": record(AutoregressionFit, "history intercept slopes scale"),
     "fit.historical": record(HistoricalFit, "history window bandwidth"),
@@ -55,8 +57,7 @@ RECORDS = {
     "fit.seasonal_naive": record(SeasonalNaiveFit, "history period scale"),
     "backtest": BACKTEST,
     "history": record(History, "values index name calendar exog exog_names skipped known known_names known_levels"),
-    "pairs": record(Transitions, "y z time"),
-    "bounds": record(Bounds, "lower upper"),
+    "pairs": record(Transitions, "y z time categories"),
     "calendar.numbers": record(calendars.Numbers, "step periods"),
     "calendar.periods": record(calendars.Periods, "step words periods"),
     "calendar.events": record(calendars.Events, ""),
@@ -95,10 +96,13 @@ RECORDS = {
     "volatility.constant": record(volatility.ConstantVolatility, ""),
     "volatility.components": record(volatility.ComponentVolatility, ""),
     "kernel.model": record(TransitionDensity, "lags kernel method bandwidth bounds shear"),
-    "kernel.bandwidth": record(Bandwidth, "a b c shear"),
-    "kernel.selection": record(Selection, "bandwidth rule criterion converged at_bound smoothed_away"),
-    "selector.cross_validation": record(CrossValidation, "loss gap trim"),
+    "kernel.bandwidth": record(Bandwidth, "a b c shear neighbours"),
+    "kernel.selection": record(Selection, "bandwidth rule criterion converged at_bound smoothed_away plugin"),
+    "kernel.categories": record(Categories, "levels ordered"),
+    "selector.auto": record(AutoBandwidth, ""),
+    "selector.neighbours": record(NearestNeighbours, "k"),
+    "selector.cross_validation": record(CrossValidation, "loss gap trim weight"),
     "selector.pilot": record(PilotPlugIn, "case z y"),
     "selector.plugin": record(PlugIn, "case independent printed"),
-    "selector.power_law": record(PowerLaw, "constant rate case scale"),
+    "selector.power_law": record(PowerLaw, "constant rate case scale power"),
 }

@@ -34,7 +34,7 @@ ESTIMATED, ESTIMATED_FIELDS = "fit.estimated", ("model", "history", "sample_size
 
 _REMEDIES = {
     History: "Give the series, its index and its columns plain labels such as text, numbers or dates.",
-    TransitionDensity: "Fit again with bandwidth=fit.bandwidth, which forecasts the same, and save that.",
+    TransitionDensity: "Fit again with bandwidth=fit.bandwidth if the selector is your own; else use pickle.",
 }
 """What to do about a value that cannot be stored, by the class that holds it."""
 

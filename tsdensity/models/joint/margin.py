@@ -91,8 +91,8 @@ class Margin:
     def next_quantiles(self, along: History, origins: Ints, scores: Floats) -> Iterator[Floats]:
         """From each origin, the next value's quantiles at the levels whose normal scores are given."""
         fit = self.fit
-        if _follows_scores(fit) and not (fit._support.atom or fit._support.is_count):
-            tables = membership.first_steps(fit, self.history, along, origins, fit._support).quantiles
+        if _follows_scores(fit) and not (fit.support.atom or fit.support.is_count):
+            tables = membership.first_steps(fit, self.history, along, origins, fit.support).quantiles
             yield from (np.interp(scores, SCORES, table) for table in tables)
             return
         yield from _quantiles(self._next_values(along, origins), scores)
@@ -101,7 +101,7 @@ class Margin:
         """(steps, paths) of values, each of which rises with its standard normal score."""
         steps, count = scores.shape
         if not _follows_scores(self.fit):
-            return membership._coupled(self.fit, self.history, scores, {})
+            return membership.coupled(self.fit, self.history, scores, {})
         # A path's place decides its draw of the parameters, and the same places must not meet in every series.
         order, values = rng.permutation(count), np.empty(scores.shape)
         driven = self.fit.driven((row[order] for row in scores), count, np.empty((steps - 1, 0)), rng)

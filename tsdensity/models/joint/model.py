@@ -14,7 +14,7 @@ from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_co
 from tsdensity._util.errors import CalendarWarning, warn
 from tsdensity._util.parallel import parallel_map
 from tsdensity._util.summary import Summary
-from tsdensity.models.base import _FORECAST_SEED
+from tsdensity.models.base import FORECAST_SEED
 from tsdensity.models.joint.copula import Copula, estimate_copula, ranks
 from tsdensity.models.joint.correlation import HALF_LIVES, Memory
 from tsdensity.models.joint.forecast import JointForecast
@@ -204,7 +204,7 @@ class JointFit(Saveable):
 
     @cached_property
     def _spherical(self) -> Floats:
-        return self.copula.spherical(PATHS, np.random.default_rng(_FORECAST_SEED))
+        return self.copula.spherical(PATHS, np.random.default_rng(FORECAST_SEED))
 
     def _coupled(self, ordered: list[Floats], memory: Memory) -> Floats:
         """Each margin's ascending draws, put in the copula's order."""
@@ -260,7 +260,7 @@ class JointFit(Saveable):
     def draws(self, horizon: int, cumulative: bool) -> Floats:
         """(steps, columns, paths), the same on every call. As for one series, the first step has exact margins."""
         if horizon > 1 or any(self._lags):
-            values = self.paths(horizon, PATHS, np.random.default_rng(_FORECAST_SEED))
+            values = self.paths(horizon, PATHS, np.random.default_rng(FORECAST_SEED))
             if cumulative:
                 np.cumsum(values, axis=0, out=values)
                 for column, place in enumerate(self._places):

@@ -44,10 +44,10 @@ class MemberFit(SupportedFit, EstimatedFit):
 
     @property
     def _bounds(self) -> Bounds:
-        return self._support.bounds
+        return self.support.bounds
 
     @property
-    def _support(self) -> Support:
+    def support(self) -> Support:
         return self.estimates.filters.preparation.support
 
     @cached_property

@@ -22,14 +22,14 @@ _FEWEST_STRATIFIED = 100
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SupportedFit(Fit):
-    """A subclass gives `first_steps`, `driven` and the `_support` that its sample showed."""
+    """A subclass gives `first_steps`, `driven` and the `support` that its sample showed."""
 
     forecasts_exog: ClassVar[bool] = True
     _forecast_paths: ClassVar[int] = 10_240
 
     @property
     @abstractmethod
-    def _support(self) -> Support: ...
+    def support(self) -> Support: ...
 
     @abstractmethod
     def first_steps(self, origins: Ints) -> QuantileTable:
@@ -41,17 +41,17 @@ class SupportedFit(Fit):
 
     @property
     def has_atom(self) -> bool:
-        return bool(self._support.atom)
+        return bool(self.support.atom)
 
     @cached_property
-    def _latest_support(self) -> Support:
-        return self._support.after(self.history.values[self._support.seen :])
+    def latest_support(self) -> Support:
+        return self.support.after(self.history.values[self.support.seen :])
 
     def _by_support(self, origins: Ints) -> Iterator[tuple[Ints, Support]]:
-        order, values, seen = np.argsort(origins, kind="stable"), self.history.values, self._support.seen
-        for rows in np.split(order, sorted(self._support.revisions(values[seen:], origins[order] - seen))):
+        order, values, seen = np.argsort(origins, kind="stable"), self.history.values, self.support.seen
+        for rows in np.split(order, sorted(self.support.revisions(values[seen:], origins[order] - seen))):
             if len(rows):
-                yield rows, self._support.after(values[seen : origins[rows[0]] + 1])
+                yield rows, self.support.after(values[seen : origins[rows[0]] + 1])
 
     def _one_step(self, origins: Ints) -> Distribution:
         (quantiles, atom), last = self.first_steps(origins), self.history.values[origins]
@@ -68,4 +68,4 @@ class SupportedFit(Fit):
         return self.driven((rng.standard_normal(paths) for _ in range(len(exog) + 1)), paths, exog, rng)
 
     def _from_draws(self, draws: Floats, terms: int) -> Distribution:
-        return self._latest_support.from_draws(draws, self.history.values[-1], terms)
+        return self.latest_support.from_draws(draws, self.history.values[-1], terms)

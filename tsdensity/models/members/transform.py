@@ -84,7 +84,7 @@ class Transform:
         mapped = self.centre + self.unit * y
         if not self.log_range:
             return mapped
-        inside = mapped.clip(*map(math.log, self.log_range))
+        inside = mapped.clip(math.log(self.log_range[0]), math.log(self.log_range[1]))
         return np.exp(inside) * (1 + (mapped - inside)) - self.shift
 
     def slope(self, x: Floats) -> Floats:

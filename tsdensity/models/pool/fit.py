@@ -45,7 +45,7 @@ class PoolFit(SupportedFit, EstimatedFit):
     names: tuple[str, ...]
     fits: tuple[Any, ...]
     schedule: Schedule
-    support: Support
+    sample_support: Support
     is_linear: bool
     replays: bool
 
@@ -74,8 +74,8 @@ class PoolFit(SupportedFit, EstimatedFit):
         return replace(self, fits=tuple(moved))
 
     @property
-    def _support(self) -> Support:
-        return self.support
+    def support(self) -> Support:
+        return self.sample_support
 
     @property
     def _bounds(self) -> Bounds:
@@ -132,7 +132,7 @@ class PoolFit(SupportedFit, EstimatedFit):
 
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """Each path keeps one member. Under learnt weights, its values are then moved to the pool's quantiles."""
-        total, schedule, support = max(paths, _FEWEST_PATHS), self.schedule, self._latest_support
+        total, schedule, support = max(paths, _FEWEST_PATHS), self.schedule, self.latest_support
         counts = allocate(schedule.weights.mean(axis=0), total)
         places = rng.permutation(counts.sum())[:paths]
         used, ends, streams = np.flatnonzero(counts), counts.cumsum(), rng.spawn(len(counts) + 1)
@@ -205,5 +205,5 @@ class PoolFit(SupportedFit, EstimatedFit):
         if self._own:
             return self._own[0].overview(title, [table.round(3)], notes)
         facts = {} if self.history.name is None else {"Series": str(self.history.name)}
-        facts |= {"Sample": self.history.describe(), "Support": describe_support(self._latest_support)}
+        facts |= {"Sample": self.history.describe(), "Support": describe_support(self.latest_support)}
         return Summary(title, facts, [table.round(3)])

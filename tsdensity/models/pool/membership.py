@@ -101,14 +101,14 @@ def driven(
     if replays_on(fit, history):
         steps = fit.simulate(horizon, paths, rng, **given).to_numpy()
     else:
-        steps = _coupled(
+        steps = coupled(
             fit, history, np.array([score for score, _ in zip(scores, range(horizon), strict=False)]), given
         )
     steps = _confined(steps, support, np.full(paths, 1 / paths))
     return iter(np.rint(steps) + 0.0 if support.is_count else steps)
 
 
-def _coupled(fit: Any, history: History, scores: Floats, given: dict[str, Any]) -> Floats:
+def coupled(fit: Any, history: History, scores: Floats, given: dict[str, Any]) -> Floats:
     """Paths with the fit's own distribution at each step, joined by a Gaussian copula.
 
     The copula is that of a moving average whose weights are the forecasts' response to the next value, which makes

@@ -149,7 +149,8 @@ def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
 
 def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> Schedule:
     """A row for each trial of the members `tried`. The others keep their prior weights."""
-    steps, rows, spreads, handicaps = [], [], [], np.zeros(len(tried))
+    steps, rows, spreads = [], [], []
+    handicaps: Floats = np.zeros(len(tried))
     for trial in (trial for trial in trials if len(trial.outcomes) > 1):
         criterion, row = Criterion(trial), prior / prior.sum()
         handicaps = criterion.handicaps(handicaps)

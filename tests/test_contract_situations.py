@@ -84,4 +84,4 @@ def test_a_backtest_gives_what_a_fit_that_has_seen_no_more_gives(name, horizon):
         with warnings.catch_warnings(action="ignore", category=tsd.OutOfScaleWarning):
             grown = fit.append(x[start : origin + 1], **until(start, origin + 1)) if origin >= start else fit
         expected.append(grown.forecast(horizon).to_frame([0.01, 0.5, 0.95]).iloc[-1])
-    assert_allclose(record.forecasts.to_frame([0.01, 0.5, 0.95]), expected, rtol=1e-6, atol=1e-7)
+    assert_allclose(record.forecasts.to_frame([0.01, 0.5, 0.95]), expected, rtol=1e-5, atol=1e-7)

@@ -1,47 +1,69 @@
-"""A default fit and 10-step forecast against arch's AR-GJR model with skewed t errors and 10,000 paths.
+"""The default forecaster against arch's GJR model with skewed t errors, and how its cost grows.
 
-python -m tests.benchmarks.auto_speed
+python -m tests.benchmarks.auto_speed [scaling]
 """
+
+import sys
 
 import numpy as np
 from arch import arch_model
 
 import tsdensity as tsd
 from tests.benchmarks.measure import print_table, seconds, seconds_and_megabytes
-from tests.support import autoregression, garch
+from tests.support import garch
+
+PRICES = tsd.datasets.load("wti")[-5001:]
+RETURNS = tsd.returns(PRICES)
+ORIGINS = 500
 
 
-def peer(x):
-    fit = arch_model(x, mean="AR", lags=1, o=1, dist="skewt", rescale=False).fit(disp="off")
-    fit.forecast(horizon=10, method="simulation", simulations=10_000, reindex=False)
+def gjr(**options):
+    return arch_model(RETURNS, o=1, dist="skewt").fit(disp="off", **options)
 
 
-def ours(x):
+def simulated(fit, horizon, paths, **options):
+    return fit.forecast(
+        horizon=horizon, method="simulation", simulations=paths, reindex=False, **options
+    ).simulations.values
+
+
+def peer_backtest():
+    for first in (len(RETURNS) - ORIGINS, len(RETURNS) - ORIGINS // 2):
+        model = arch_model(RETURNS[: first + ORIGINS // 2], o=1, dist="skewt")
+        np.quantile(simulated(model.fit(disp="off", last_obs=first), 10, 2000, start=first).sum(axis=2), 0.01, axis=1)
+
+
+def own_backtest():
+    record = tsd.backtest(tsd.AutoDensity(), RETURNS, start=len(RETURNS) - ORIGINS - 9, horizon=10, cumulative=True)
+    record.forecasts.quantile(0.01)
+
+
+def ten_steps(x):
     tsd.forecast(x, 10).quantile([0.05, 0.5, 0.95])
 
 
 def main():
-    series = {
-        "WTI returns": tsd.returns(tsd.datasets.load("wti")).to_numpy()[-5000:],
-        "Positive and skewed (six members)": np.exp(0.5 * autoregression(5000)),
-        **{f"GARCH returns, {n:,}": garch(n)[0] for n in (5000, 50_000, 500_000)},
+    theirs, on_returns, on_prices = gjr(), tsd.AutoDensity().fit(RETURNS), tsd.AutoDensity().fit(PRICES)
+    work = {
+        "Fit and 10 steps": (lambda: simulated(gjr(), 10, 10_000), lambda: ten_steps(RETURNS)),
+        "10,000 paths of 250 steps": (lambda: simulated(theirs, 250, 10_000), lambda: on_returns.simulate(250, 10_000)),
+        "The same for the prices": (lambda: simulated(theirs, 250, 10_000), lambda: on_prices.simulate(250, 10_000)),
+        "Ten-day backtest, 500 origins": (peer_backtest, own_backtest),
     }
-    # First, since a child's peak memory starts from its parent's.
-    memory, rows = [seconds_and_megabytes(ours, x)[1] for x in series.values()], []
-    for (name, x), megabytes in zip(series.items(), memory, strict=True):
-        theirs, own = (seconds(lambda work=work, x=x: work(x), 3 if len(x) < 10_000 else 1) for work in (peer, ours))
-        rows.append(
-            [
-                name.partition(",")[0],
-                f"{len(x):,}",
-                f"{theirs:.2f}",
-                f"{own:.2f}",
-                f"{own / theirs:.1f}",
-                f"{megabytes:.0f}",
-            ]
-        )
-    print_table(["Series", "n", "`arch`, CPU seconds", "tsdensity", "Times as long", "Peak MB"], rows)
+    rows = []
+    for name, pair in work.items():
+        peer, own = (seconds(each, 1 if "backtest" in name else 3) for each in pair)
+        rows.append([name, f"{peer:.2f}", f"{own:.2f}", f"{own / peer:.1f}"])
+    print_table(["Work", "`arch`, CPU seconds", "tsdensity", "Times as long"], rows)
+
+
+def scaling():
+    rows = [
+        [f"{n:,}", *(f"{figure:.3g}" for figure in seconds_and_megabytes(ten_steps, garch(n)[0]))]
+        for n in (5000, 50_000, 500_000)
+    ]
+    print_table(["Values", "CPU seconds, with imports", "Peak MB"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    scaling() if sys.argv[1:] else main()

@@ -35,13 +35,15 @@ class QuantileTable(NamedTuple):
         """The value off the point mass that each standard normal score stands for, in the given row."""
         places = np.clip((scores + _REACH) * (1 / _SPACING), 0, len(SCORES) - 1 - 1e-9)
         lower = places.astype(np.intp)
-        flat, first = self.quantiles.ravel(), rows * len(SCORES) + lower
+        flat = self.quantiles.ravel()
+        first = rows * len(SCORES) + lower
         below = flat[first]
         return below + (places - lower) * (flat[first + 1] - below)
 
     def smoothed(self) -> Mixture:
         """A Gaussian kernel at each quantile, as wide as the step to its neighbours."""
-        quantiles, middle = self.quantiles, self.quantiles[:, [len(SCORES) // 2]]
+        quantiles = self.quantiles
+        middle = self.quantiles[:, [len(SCORES) // 2]]
         size = np.abs(quantiles - middle) @ MASSES[:, None]
         size = np.maximum(size, 1e-12 * np.abs(middle) + 1e-150)
         steps = np.pad(np.maximum(np.diff(quantiles), 1e-4 * size), [(0, 0), (1, 1)], mode="edge")
@@ -57,5 +59,6 @@ def mixed(tables: Sequence[QuantileTable], weights: Floats) -> Mixture:
     """The part off the point mass of a mixture of tables."""
     parts = [table.smoothed() for table in tables]
     shares = np.hstack([w * (1 - t.atom[:, None]) * p.weights for w, t, p in zip(weights, tables, parts, strict=True)])
-    centres, scales = np.hstack([part.centres for part in parts]), np.hstack([part.scales for part in parts])
+    centres = np.hstack([part.centres for part in parts])
+    scales = np.hstack([part.scales for part in parts])
     return Mixture(GAUSSIAN, shares / shares.sum(axis=1, keepdims=True), centres, scales)

@@ -46,8 +46,10 @@ class ExogDynamics:
     @classmethod
     def of(cls, exog: Floats, shocks: Floats) -> "ExogDynamics":
         scaling = Regressors.of(exog, log_positive=True)
-        standard, by_shock = scaling.standardised(exog), _shock_columns(shocks[1:])
-        memories, slopes = _memories(standard)[:-1], np.zeros((exog.shape[1], 5))
+        standard = scaling.standardised(exog)
+        by_shock = _shock_columns(shocks[1:])
+        memories = _memories(standard)[:-1]
+        slopes = np.zeros((exog.shape[1], 5))
         for number, column in enumerate(standard[1:].T):
             rows = ~np.isnan(column)
             design = np.column_stack([memories[rows, number], by_shock[rows]])
@@ -66,7 +68,8 @@ class ExogDynamics:
 
     def advance(self, state: Floats, given: Floats, shocks: Floats, rng: np.random.Generator) -> Floats:
         """The next row on each path: `given`, and a draw where that is NaN. The state changes in place."""
-        scaling, errors = self.scaling, self.errors[rng.integers(len(self.errors), size=len(state))]
+        scaling = self.scaling
+        errors = self.errors[rng.integers(len(self.errors), size=len(state))]
         drawn = np.vecdot(state, self.own_slopes) + _shock_columns(shocks) @ self.shock_slopes.T + errors
         drawn = scaling.centres + scaling.scales * drawn
         drawn[:, scaling.logged] = np.exp(drawn[:, scaling.logged])

@@ -32,12 +32,14 @@ class Regressors:
     @classmethod
     def of(cls, table: Floats, log_positive: bool = False) -> "Regressors":
         """A column that never varies gets the scale 1, and so lies beyond its range whenever it does."""
-        logged, facts = np.zeros(table.shape[1], bool), np.zeros((4, table.shape[1]))
+        logged = np.zeros(table.shape[1], bool)
+        facts = np.zeros((4, table.shape[1]))
         for number, column in enumerate(table.T):
             values = column[~np.isnan(column)] if not np.isnan(column).all() else np.zeros(1)
             logged[number] = log_positive and values.min() > 0
             values = np.log(values) if logged[number] else values
-            centre, scale = np.median(values), robust_scale(values) or 1.0
+            centre = np.median(values)
+            scale = robust_scale(values) or 1.0
             facts[:, number] = centre, scale, (values.min() - centre) / scale, (values.max() - centre) / scale
         return cls(logged, *facts)
 

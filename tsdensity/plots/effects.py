@@ -27,7 +27,8 @@ def plot_effects(fit: Any, ax: "Axes | None" = None, effect: str | None = None) 
 
 def _sizes(fit: Any, ax: "Axes", series: str) -> "Axes":
     sizes = fit.effect_sizes()
-    lowest, highest = np.minimum(sizes["lowest"].to_numpy(), 0), np.maximum(sizes["highest"].to_numpy(), 0)
+    lowest = np.minimum(sizes["lowest"].to_numpy(), 0)
+    highest = np.maximum(sizes["highest"].to_numpy(), 0)
     rows = np.argsort(highest - lowest)[-_MOST_BARS:]
     ax.use_sticky_edges = False
     ax.barh(np.arange(len(rows)), (highest - lowest)[rows], left=lowest[rows], color=PALETTE[0], height=0.6)
@@ -45,7 +46,8 @@ def _shape(fit: Any, ax: "Axes | None", effect: str, series: str) -> "Axes":
     column = effects.columns.get_loc(effect)
     # The cycles come first among the effects, in the order of the seasons.
     count = int(_SHOWN_CYCLES * fit.seasons[column]) + 1 if column < len(fit.seasons) else _SHOWN_STEPS
-    values, ax = effects[effect].iloc[-count:], new_axes(ax, WIDE)
+    values = effects[effect].iloc[-count:]
+    ax = new_axes(ax, WIDE)
     x, axis = place(ax, values.index)
     ax.axhline(0, color=GREY, linewidth=1)
     draw_series(ax, x, values.to_numpy(), color=PALETTE[0], linewidth=1.5)

@@ -32,7 +32,7 @@ INDEXES = {
     "weeks": (dates("W-WED", unit="ns"), None),
     "holidays": (dates(_HOLIDAYS), _HOLIDAYS),
     "exchange": (dates("B", "2021-06-01").drop("2021-07-05"), "XNYS"),
-    "trading bars": (dates("bh"), None),
+    "trading bars": (pd.DatetimeIndex(dates("bh").to_numpy()), None),
     "month ends": (dates("BME"), None),
     "half months": (dates("SMS"), None),
     "trading hours": (dates("bh", tz="America/New_York"), "bh"),

@@ -31,8 +31,9 @@ def test_a_random_walk_is_not_taken_to_revert():
 
 
 def test_a_reverting_level_is_not_taken_to_wander():
-    band = tsd.forecast(autoregression(400, 0.7, 1), 60).interval(0.9).iloc[-1]
-    assert_allclose(band, stats.norm.interval(0.9, scale=1.4), atol=0.6)
+    widths = [np.ptp(tsd.forecast(autoregression(400, 0.7, seed), 60).interval(0.9).iloc[-1]) for seed in range(4)]
+    # A random walk's band would be six times as wide. One series' width has a standard deviation of about 12%.
+    assert np.mean(widths) == pytest.approx(3.29 * 1.4, rel=0.2)
 
 
 def test_a_trend_carries_a_positive_series_through_zero():

@@ -102,7 +102,8 @@ def _storable(model: Any) -> Any:
 
 def _forecasts(record: Backtest) -> tuple[Any, ...]:
     """What differs from one horizon to the next."""
-    measures, blocks = record._measures, record.forecasts.distribution.blocks()
+    measures = record._measures
+    blocks = record.forecasts.distribution.blocks()
     record.losses()
     for level in (*LEVELS, SHORTFALL_LEVEL):
         measures.tail_mean(level)
@@ -126,16 +127,16 @@ def _split(record: Backtest) -> tuple[Any, ...]:
 
 
 def _build(model: Any, history: Any, failures: Any, horizons: Any) -> Backtest:
-    failed, records = tuple(FailedFit(Block(*block), reason) for *block, reason in failures), []
+    failed = tuple(FailedFit(Block(*block), reason) for *block, reason in failures)
+    records = []
     for settings, description, positions, outcomes, places, forms, known in horizons:
-        schedule, distribution = Schedule(*settings), _built(forms)
+        schedule = Schedule(*settings)
+        distribution = _built(forms)
         targets = history.index[positions + schedule.horizon]
         if not len(distribution) == len(targets) == len(places):
             raise ValueError("the forecasts and their targets differ in number")
-        forecasts, observed = (
-            Predictive(distribution, targets, history.name),
-            pd.Series(outcomes, targets, name=history.name),
-        )
+        forecasts = Predictive(distribution, targets, history.name)
+        observed = pd.Series(outcomes, targets, name=history.name)
         measures = Measures(distribution, outcomes, places, known=dict(known))
         records.append(
             Backtest(

@@ -41,7 +41,8 @@ def save(fit: Saveable, path: str | os.PathLike[str]) -> None:
     """Write a fit, whole or not at all."""
     path = _as_path(path)
     encode = Encoder()
-    tree, arrays = encode(fit), encode.arrays
+    tree = encode(fit)
+    arrays = encode.arrays
     document = {"version": VERSION, "release": version("tsdensity"), "arrays": len(arrays), "fit": tree}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:

@@ -87,7 +87,8 @@ class Decoder:
     """Turns trees into values."""
 
     def __init__(self, arrays: Sequence[np.ndarray]) -> None:
-        self._arrays, self._built = arrays, list[Any]()
+        self._arrays = arrays
+        self._built = list[Any]()
 
     def __call__(self, tree: Any) -> Any:
         if isinstance(tree, list):

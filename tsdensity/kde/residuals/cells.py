@@ -40,10 +40,12 @@ class Cells:
         chance, and along a path it would add up to a drift.
         """
         known = past.take(past.time <= origin)
-        candidates, active = known.thinned(_CANDIDATES).z, kde.inverse_bandwidths > 0
+        candidates = known.thinned(_CANDIDATES).z
+        active = kde.inverse_bandwidths > 0
         points = single((candidates * kde.inverse_bandwidths)[:, active])
         chosen = farthest_first(points, _MOST_CELLS, _RADIUS)
-        states, origins = candidates[chosen], np.full(len(chosen), origin)
+        states = candidates[chosen]
+        origins = np.full(len(chosen), origin)
         table = kde.quantiles(known, states, origins)
         if centred and (kde.forgetting or active.any()):
             slow = replace(kde, inverse_bandwidths=kde.inverse_bandwidths * _is_slow(known.z))

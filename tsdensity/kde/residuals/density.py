@@ -89,10 +89,13 @@ class ResidualKDE:
         """For each state, the weights of the transitions known at its origin: at each node, and in the point mass."""
         stops = np.searchsorted(past.time, origins, side="right")
         spans = np.column_stack([np.maximum(stops - MOST_TRANSITIONS, 0), stops])
-        count, active = len(self._nodes), self.inverse_bandwidths > 0
+        count = len(self._nodes)
+        active = self.inverse_bandwidths > 0
         places = np.nan_to_num(np.interp(past.y, self._nodes, np.arange(count)), nan=count + 1)
-        masses, rates = np.zeros((len(states), count + 3)), self.inverse_bandwidths[active].astype(np.float32) ** 2
-        here, there = single(states[:, active]), single(past.z[:, active])
+        masses = np.zeros((len(states), count + 3))
+        rates = self.inverse_bandwidths[active].astype(np.float32) ** 2
+        here = single(states[:, active])
+        there = single(past.z[:, active])
         ages = self.forgetting * past.time
         binned_weights(here, there, rates, ages, spans, places.astype(np.int64), places % 1, self.fallback, masses)
         return masses[:, :count], masses[:, count + 1]
@@ -104,7 +107,8 @@ class ResidualKDE:
     def quantiles(self, past: Transitions, states: Floats, origins: Ints) -> QuantileTable:
         """The residual's distribution for each state, from the transitions known at its origin."""
         masses, in_atom = self.masses(past, states, origins)
-        smooth, (grid, below) = masses.sum(axis=1), self._grid
+        smooth = masses.sum(axis=1)
+        (grid, below) = self._grid
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         levels = masses @ below[:-1] + np.where(smooth > 0, self.tail_weight, 1)[:, None] * below[-1]
         scores = ndtri(np.clip(levels, 1e-15, 1 - 1e-15))

@@ -44,18 +44,24 @@ class Likelihood:
 
     def __init__(self, residuals: Transitions, tail_weight: float) -> None:
         latest = residuals.take(slice(-_LATEST, None))
-        in_atom, values = np.isnan(latest.y), np.nan_to_num(latest.y)
-        self.count, self.span = len(latest), int(np.ptp(residuals.time)) + 1
+        in_atom = np.isnan(latest.y)
+        values = np.nan_to_num(latest.y)
+        self.count = len(latest)
+        self.span = int(np.ptp(residuals.time)) + 1
         self.units = np.array([1 / len(latest), 1 / self.span, *np.ones(latest.z.shape[1])])
-        self._values, self._widths, self._in_atom = single(values), single(widening(values)), single(in_atom * 1.0)
-        self._states, self._times = single(latest.z), single(latest.time * 1.0 - latest.time[0])
+        self._values = single(values)
+        self._widths = single(widening(values))
+        self._in_atom = single(in_atom * 1.0)
+        self._states = single(latest.z)
+        self._times = single(latest.time * 1.0 - latest.time[0])
         self._backing = tail_weight / (1 - tail_weight) * np.where(in_atom, 0.5, _tail_density(values))
         # A short sample needs more evidence for a variable.
         idle = np.clip(len(residuals) / 10_000, 0.02, 0.3)
         self._idle = np.array([np.inf, _IDLE_FORGETTING, *np.full(latest.z.shape[1], idle)])
 
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
-        rates, widths = bandwidths[1:] ** -2.0, self._widths * np.float32(bandwidths[0])
+        rates = bandwidths[1:] ** -2.0
+        widths = self._widths * np.float32(bandwidths[0])
         data = self._values, widths, self._in_atom, self._states, self._times, np.float32(_GAP)
         sums = left_out_likelihood(*data, self._backing, (rates * self.units).astype(np.float32))
         by_rates = 1 / (self._idle + rates) - sums[2:] * self.units
@@ -72,8 +78,10 @@ def select_residual_kde(residuals: Transitions, least_bandwidth: float) -> Resid
 
     The rule is a = n^(−1/4), between the best rates for a density and for its distribution function.
     """
-    count, variables = max(int(np.count_nonzero(~np.isnan(residuals.y))), 1), residuals.z.shape[1]
-    tail_weight, least = _UNSEEN / (count + _UNSEEN), max(least_bandwidth, _LEAST_BANDWIDTH)
+    count = max(int(np.count_nonzero(~np.isnan(residuals.y))), 1)
+    variables = residuals.z.shape[1]
+    tail_weight = _UNSEEN / (count + _UNSEEN)
+    least = max(least_bandwidth, _LEAST_BANDWIDTH)
     rule = max(count ** (-1 / 4), least)
     if not variables or len(residuals) < _FEWEST_TO_CROSS_VALIDATE:
         return ResidualKDE(rule, np.zeros(variables), 0.0, 0.0, tail_weight)

@@ -54,7 +54,8 @@ def binned_weights(
     room = np.empty(past.shape[1], np.float32)
     for row in range(len(masses)):
         start, stop = spans[row, 0], spans[row, 1]
-        weights, older = room[: stop - start], ages[start:stop]
+        weights = room[: stop - start]
+        older = ages[start:stop]
         for j in range(len(weights)):
             weights[j] = ages[stop - 1] - older[j]
         for variable in range(len(past)):
@@ -82,11 +83,18 @@ def left_out_likelihood(
 
     `rates` holds the fallback weight, the forgetting rate, and then the variables' rates.
     """
-    count, fallback, forgetting = len(residuals), rates[0], rates[1]
-    total, precisions = np.zeros(len(rates) + 2), _ONE / widths
-    weights, kernels, squares = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    count = len(residuals)
+    fallback = rates[0]
+    forgetting = rates[1]
+    total = np.zeros(len(rates) + 2)
+    precisions = _ONE / widths
+    weights = np.empty(count, np.float32)
+    kernels = np.empty(count, np.float32)
+    squares = np.empty(count, np.float32)
     for i in range(count):
-        time, residual, is_smooth = times[i], residuals[i], _ONE - in_atom[i]
+        time = times[i]
+        residual = residuals[i]
+        is_smooth = _ONE - in_atom[i]
         for j in range(count):
             weights[j] = forgetting * abs(times[j] - time)
             u = (residuals[j] - residual) * precisions[j]
@@ -109,7 +117,8 @@ def left_out_likelihood(
             flat_above += kept * kernels[j]
             flat_below += kept
         density = above / below
-        pull, by_age = 1 / (below * (density + backing[i])), _ZERO
+        pull = 1 / (below * (density + backing[i]))
+        by_age = _ZERO
         for j in range(count):
             weights[j] *= kernels[j] - density
             by_age += weights[j] * abs(times[j] - time)
@@ -130,7 +139,8 @@ def left_out_likelihood(
 def nearest(states: Floats, centres: Floats) -> Ints:
     """For each state the number of the nearest centre. Both tables are (variables, points)."""
     count = states.shape[1]
-    found, least = np.zeros(count, np.int32), np.full(count, np.inf, np.float32)
+    found = np.zeros(count, np.int32)
+    least = np.full(count, np.inf, np.float32)
     distances = np.empty(count, np.float32)
     for centre in range(centres.shape[1]):
         distances[:] = 0
@@ -147,7 +157,8 @@ def nearest(states: Floats, centres: Floats) -> Ints:
 def farthest_first(points: Floats, most: int, radius: float) -> Ints:
     """Up to `most` points, each the farthest from those before, until all are within `radius` (Gonzalez, 1985)."""
     count = points.shape[1]
-    chosen, least = np.full(most, count - 1), np.full(count, np.inf, np.float32)
+    chosen = np.full(most, count - 1)
+    least = np.full(count, np.inf, np.float32)
     distances = np.empty(count, np.float32)
     for number in range(1, most):
         distances[:] = 0

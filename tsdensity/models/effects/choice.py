@@ -26,7 +26,8 @@ _LONGEST_SPAN = 16
 
 
 def _regressor(name: str, column: int, values: Floats, is_category: bool, on_spread: bool) -> Term:
-    hurdle, seen = _SPREAD_HURDLE if on_spread else _REGRESSOR_HURDLE, values[~np.isnan(values)]
+    hurdle = _SPREAD_HURDLE if on_spread else _REGRESSOR_HURDLE
+    seen = values[~np.isnan(values)]
     if is_category:
         codes, counts = np.unique(seen, return_counts=True)
         return Categories(name, column, codes, counts / counts.sum(), hurdle)

@@ -52,7 +52,8 @@ class Regression:
     """Whitened, weighted columns with the constant and the trend projected out."""
 
     def __init__(self, whiten: Whitener, weights: Floats) -> None:
-        self._whiten, self._roots = whiten, np.sqrt(weights)[:, None]
+        self._whiten = whiten
+        self._roots = np.sqrt(weights)[:, None]
         self._basis = np.linalg.qr(whiten.nuisance(len(weights)) * self._roots)[0]
 
     def __call__(self, table: Floats) -> Floats:
@@ -62,12 +63,15 @@ class Regression:
 
 def evidence(columns: Floats, orders: Floats, target: Floats) -> Evidence:
     """At the prior βⱼ ~ N(0, τ²σ² orderⱼ^(−s)) that maximises the marginal likelihood (MacKay, 1992)."""
-    gram, products, total = columns.T @ columns, target @ columns, target @ target + 1e-300
+    gram = columns.T @ columns
+    products = target @ columns
+    total = target @ target + 1e-300
     best = Evidence(-np.inf, 0 * orders, 0 * orders)
     for power in _SMOOTHNESS if np.ptp(orders) else (0,):
         scales = orders ** (-power / 2)
         values, vectors = np.linalg.eigh(gram * np.outer(scales, scales))
-        values, rotated = np.maximum(values, 0), (scales * products) @ vectors
+        values = np.maximum(values, 0)
+        rotated = (scales * products) @ vectors
         priors = _SIGNAL_TO_NOISE[:, None] / (values[-1] + 1e-12)
         gains = priors / (1 + priors * values)
         left = np.maximum(1 - gains @ rotated**2 / total, 1e-12)
@@ -102,7 +106,8 @@ class _Estimation:
         self.tables = {term: term.columns(steps) for term in terms}
         self.screen = Screen(days, steps) if days else None
         self.recency: Floats | float = 1.0
-        self.steps, self.effects = steps, Effects()
+        self.steps = steps
+        self.effects = Effects()
         self.size = float(sum(len(term.orders) for term in terms))
         self.found: dict[Term, Evidence] = {}
         self.weights = local_sizes(np.diff(values, prepend=values[1])) ** -2.0

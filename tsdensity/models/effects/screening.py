@@ -36,9 +36,12 @@ class Screen:
         assert steps.times is not None
         distinct, self._day = np.unique(steps.times // DAY, return_inverse=True)
         table = days.table(distinct)
-        counts, is_given = table.sum(axis=0), days.is_given()
+        counts = table.sum(axis=0)
+        is_given = days.is_given()
         self._keys = np.flatnonzero((counts >= np.where(is_given, 1, 2)) & (counts < len(distinct)))
-        self._days, self._steps, self._table = days, steps, table[:, self._keys].T.tocsr()
+        self._days = days
+        self._steps = steps
+        self._table = table[:, self._keys].T.tocsr()
         self._counts, self._is_given = counts[self._keys], is_given[self._keys]
 
     def _by_day(self, values: Floats) -> Floats:
@@ -59,7 +62,8 @@ class Screen:
         """The special days, and the prior variance of each of their columns."""
         activity = _activity(effects, self._steps)
         shapes = np.column_stack([np.ones(len(residuals)), *([activity.at(self._steps)] if activity else [])])
-        chosen, sizes = list[int](), list[float]()
+        chosen = list[int]()
+        sizes = list[float]()
         while len(chosen) < min(_MOST_KEYS, len(self._keys)):
             pulls = whiten.adjoint(weights * residuals)
             by_shape = [self._squared_t(self._by_day(s * pulls), self._by_day(s * s * weights)) for s in shapes.T]

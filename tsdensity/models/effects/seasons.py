@@ -44,6 +44,9 @@ _CLIPPED_AT = 5
 _SMOOTHED_OVER = 21
 """Fourier frequencies: enough for a steady median, and few enough to follow the peak of a pseudo-cycle."""
 
+_LINE_MARGIN = 3
+"""The highest of n periodogram values of noise passes log n by this about once in twenty times."""
+
 _CLEAR_PEAK, _USUAL_PEAK, _USUAL_POWER = 3.5, 2.5, 4
 """Autocorrelations in standard errors, and the periodogram over its mean, that put a period on the shortlist."""
 
@@ -72,7 +75,8 @@ def _rows_in(length: float, times: Ints, step: float, periods: tuple[float, ...]
 
 def calendar_cycles(steps: Steps, periods: tuple[float, ...]) -> list[Cycle]:
     """The local day, week and year where steps are shorter than months; else the calendar's `periods` in steps."""
-    step, cycles = step_length(steps), list[Cycle]()
+    step = step_length(steps)
+    cycles = list[Cycle]()
     if steps.times is None or step >= _SHORTEST_MONTH / 2:
         seen_often = (period for period in periods if len(steps.positions) >= LEAST_CYCLES * period)
         return [_cycle("steps", period, _MONTHLY_HURDLE, []) for period in seen_often]
@@ -109,7 +113,9 @@ def _shortlist(residuals: Floats) -> set[float]:
         if count >= 2 * period and (repeats or np.interp(1 / period, frequencies, power) > _USUAL_POWER):
             periods.add(period)
     line = int(np.where((frequencies > 4 / count) & (frequencies < 1 / 3), power, 0).argmax())
-    if line and power[line] > np.log(count) + 3 and all(abs(1 / p - frequencies[line]) > 1.5 / count for p in periods):
+    # A usual season that drifts has side lines, up to a cycle or so away over the sample.
+    is_new = all(abs(1 / p - frequencies[line]) * count > (1.5 if p in _USUAL_PERIODS else 0.3) for p in periods)
+    if line and power[line] > np.log(count) + _LINE_MARGIN and is_new:
         periods.add(round(float(1 / frequencies[line]), 2))
     return periods
 
@@ -119,7 +125,8 @@ def _flattened(values: Floats) -> Floats:
 
     A line then stands out only if it is narrower than any peak that the series' own dynamics can make.
     """
-    observed, residuals = ~np.isnan(values), np.zeros(len(values))
+    observed = ~np.isnan(values)
+    residuals = np.zeros(len(values))
     weights = local_sizes(np.diff(values[observed], prepend=values[observed][1])) ** -2.0
     errors = Whitener.of(values[observed], weights, 1, thetas=(1.0,)).innovations(values[observed], weights)
     residuals[observed] = np.clip(errors / local_sizes(errors), -_CLIPPED_AT, _CLIPPED_AT)
@@ -135,7 +142,8 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
         return []
     residuals = _flattened(values)
     # A search over all periods finds a chance one about n times as easily, and its phase is less sure to hold.
-    searched, merits = _UNDATED_HURDLE + 2 * np.log(len(values)), dict[Cycle, float]()
+    searched = _UNDATED_HURDLE + 2 * np.log(len(values))
+    merits = dict[Cycle, float]()
     for period in sorted(_shortlist(residuals)):
         has_days = any(7 * cycle.period == period and merit > 0 for cycle, merit in merits.items())
         is_usual = period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
@@ -157,7 +165,8 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
 def _beats_dynamics(cycle: Cycle, values: Floats, steps: Steps) -> bool:
     """Whether the cycle adds to an autoregression that was fitted without it, and so is no pseudo-cycle."""
     observed = ~np.isnan(values)
-    values, weights = values[observed], np.ones(observed.sum())
+    values = values[observed]
+    weights = np.ones(observed.sum())
     regress = Regression(Whitener.of(values, weights, min(_RIVAL_LAGS, len(values) // 10)), weights)
     columns = regress(cycle.columns(steps.take(observed)))
     return evidence(columns, cycle.orders, regress(values[:, None])[:, 0]).log_factor > cycle.hurdle

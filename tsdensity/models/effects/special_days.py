@@ -46,12 +46,17 @@ def _date_codes(days: Ints) -> list[Ints]:
     """For each of the rules up to `EASTER`, each day's code, or −1."""
     dates = days.astype("M8[D]")
     months = dates.astype("M8[M]")
-    starts, ends = months.astype("M8[D]"), (months + 1).astype("M8[D]")
-    day, left, month = (dates - starts).astype(int), (ends - dates).astype(int) - 1, months.astype(int) % 12
+    starts = months.astype("M8[D]")
+    ends = (months + 1).astype("M8[D]")
+    day = (dates - starts).astype(int)
+    left = (ends - dates).astype(int) - 1
+    month = months.astype(int) % 12
     years, slots = np.unique(dates.astype("M8[Y]").astype(int) + 1970, return_inverse=True)
     sundays = np.array([easter(int(np.clip(year, 1583, 4099))) for year in years], "M8[D]")[slots]
-    since_carnival, weekday = (dates - sundays).astype(int) + _BEFORE_EASTER, weekday_of(days)
-    worked, to_work = np.busday_count(starts, dates), np.busday_count(dates, ends) - 1
+    since_carnival = (dates - sundays).astype(int) + _BEFORE_EASTER
+    weekday = weekday_of(days)
+    worked = np.busday_count(starts, dates)
+    to_work = np.busday_count(dates, ends) - 1
     # The fourth Monday of May and the last are not always the same, so each has a column of its own.
     nth, last = (
         35 * month + 5 * weekday + np.where(holds, place, -_KEYS)
@@ -120,7 +125,9 @@ class DayKeys:
 
     def describe(self, key: int) -> str:
         rule, code = divmod(key, _CODES)
-        month, weekday, place = code // 35, code % 35 // 5, code % 5
+        month = code // 35
+        weekday = code % 35 // 5
+        place = code % 5
         words = {
             Rule.DATE: lambda: f"{code % 31 + 1} {calendar.month_name[code // 31 + 1]}",
             Rule.WEEKDAY_OF_MONTH: lambda: (

@@ -23,7 +23,8 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, history: History, first: int, stop: int) -> "Steps":
-        ahead, times = stop - len(history), None
+        ahead = stop - len(history)
+        times = None
         if isinstance(history.index, pd.DatetimeIndex | pd.PeriodIndex) and not isinstance(history.calendar, Events):
             future = [history.calendar.local_times(history.future(ahead))] if ahead > 0 else []
             times = np.concatenate([history.calendar.local_times(history.index[first:stop]), *future])[
@@ -72,7 +73,8 @@ class Cycle(Term):
         if self.unit == "steps" or steps.times is None:
             return steps.positions % self.period / self.period
         if self.unit == "year":
-            days, years = steps.times // DAY, steps.times.astype("M8[us]").astype("M8[Y]")
+            days = steps.times // DAY
+            years = steps.times.astype("M8[us]").astype("M8[Y]")
             start, end = (year.astype("M8[D]").astype(np.int64) for year in (years, years + 1))
             return (days - start) / (end - start)
         length = DAY if self.unit == "day" else WEEK

@@ -40,7 +40,10 @@ class Whitener:
     @classmethod
     def of(cls, values: Floats, weights: Floats, max_order: int, thetas: tuple[float, ...] = THETAS) -> "Whitener":
         """By weighted least squares and Schwarz's criterion."""
-        count, roots, criteria, grams = len(values) - max_order, np.sqrt(weights), [], []
+        count = len(values) - max_order
+        roots = np.sqrt(weights)
+        criteria = []
+        grams = []
         for theta in thetas:
             errors = cls(theta, np.ones(1)).innovations(values, weights)
             lags = np.array([errors[max_order - lag : len(errors) - lag] for lag in (*range(1, max_order + 1), 0)])
@@ -70,6 +73,7 @@ class Whitener:
         return self(np.column_stack([np.ones(count), np.arange(count) / count]))
 
     def innovations(self, values: Floats, weights: Floats) -> Floats:
-        errors, nuisance = self(values), self.nuisance(len(values))
+        errors = self(values)
+        nuisance = self.nuisance(len(values))
         weighted = nuisance.T * weights
         return errors - nuisance @ np.linalg.solve(weighted @ nuisance, weighted @ errors)

@@ -57,7 +57,8 @@ class Copula:
 def ranks(scores: Floats) -> Ints:
     """Each row's ranks from 0. Through them, every margin of the copula is exactly uniform."""
     orders = scores.argsort(axis=1)
-    result, counted = np.empty_like(orders), np.arange(orders.shape[1])
+    result = np.empty_like(orders)
+    counted = np.arange(orders.shape[1])
     for row, order in zip(result, orders, strict=True):
         row[order] = counted
     return result
@@ -75,7 +76,9 @@ def estimate_copula(scores: Floats) -> tuple[Copula, Memory]:
     precision = estimate_precision(scores)
     complete = imputed(scores, precision, 0)
     correlations = estimate_filter(complete, ~np.isnan(scores))
-    memory, stride, shapes = correlations.start(), max(_STRIDE, scores.shape[1] // 10), []
+    memory = correlations.start()
+    stride = max(_STRIDE, scores.shape[1] // 10)
+    shapes = []
     for first in range(0, len(complete), stride):
         rows = complete[first : first + stride]
         shapes.append(rows @ power(correlations.now(memory), -0.5))

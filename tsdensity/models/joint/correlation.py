@@ -78,7 +78,8 @@ class CorrelationFilter:
 
     def after(self, memory: Memory, scores: Floats) -> Memory:
         """The memory once it has seen some more complete rows."""
-        ages, decays = np.arange(len(scores))[::-1], _DECAYS[:, None, None]
+        ages = np.arange(len(scores))[::-1]
+        decays = _DECAYS[:, None, None]
         ewmas = decays ** len(scores) * memory.ewmas + ((1 - decays) * decays**ages * scores.T) @ scores
         moves = _STATE_GAIN * _STATE_DECAY**ages @ scores @ self.loadings
         return Memory(ewmas, float(_STATE_DECAY ** len(scores) * memory.state + moves))
@@ -91,7 +92,8 @@ class CorrelationFilter:
             moments = np.tensordot(by_age, ewmas, 1) + of_state * np.tensordot(_hats(state), self.by_state, 1)
             moments += of_long_run * self.long_run
             yield as_correlation(moments)
-            ewmas, state = decays * ewmas + (1 - decays) * moments, _STATE_DECAY * state
+            ewmas = decays * ewmas + (1 - decays) * moments
+            state = _STATE_DECAY * state
 
     def now(self, memory: Memory) -> Floats:
         """The correlations of the next step."""
@@ -105,12 +107,15 @@ class CorrelationFilter:
         """
         (*by_age, of_state, _), decays = self.shares, _DECAYS[:, None]
         at_nodes = self.by_state @ self.loadings @ self.loadings
-        excess, states = np.zeros((len(decays), 1)), np.array([memory.state])
+        excess = np.zeros((len(decays), 1))
+        states = np.array([memory.state])
         for correlations, draws in zip(self.ahead(memory), spherical, strict=False):
             covariances = correlations @ self.loadings
-            variance, by_state = self.loadings @ covariances, np.interp(states, _NODES, at_nodes)
+            variance = self.loadings @ covariances
+            by_state = np.interp(states, _NODES, at_nodes)
             change = np.array(by_age) @ excess + of_state * (by_state - by_state.mean())
-            ratios, betas = np.maximum(1 + change / variance, _LEAST_RATIO), covariances[:, None] / variance
+            ratios = np.maximum(1 + change / variance, _LEAST_RATIO)
+            betas = covariances[:, None] / variance
             scores = power(correlations, 0.5) @ draws
             scores += betas * ((np.sqrt(ratios) - 1) * (self.loadings @ scores))
             scores /= np.sqrt(1 + betas**2 * variance * (ratios - 1))
@@ -122,7 +127,9 @@ class CorrelationFilter:
 
 def _pairs(long_run: Floats, is_observed: Bools) -> list[tuple[int, int]]:
     """Neighbouring columns first, so that every series takes part before any does so often."""
-    width, correlations, is_seen = len(long_run), as_correlation(long_run), is_observed.sum(axis=0) > 0
+    width = len(long_run)
+    correlations = as_correlation(long_run)
+    is_seen = is_observed.sum(axis=0) > 0
     pairs = ((first, first + gap) for gap in range(1, width) for first in range(width - gap))
     useful = (pair for pair in pairs if is_seen[list(pair)].all() and abs(correlations[pair]) < _LOCKED)
     chosen = list(islice(useful, max(width - 1, _MOST_PAIRS)))
@@ -131,7 +138,8 @@ def _pairs(long_run: Floats, is_observed: Bools) -> list[tuple[int, int]]:
 
 def _predictions(products: Floats, states: Floats, kernels: Floats) -> Floats:
     """(shares, rows, columns): each row's products as each kind of average predicts them without that row."""
-    long_run, rows = (products.sum(axis=0) - products) / (len(products) - 1), np.arange(len(products))[:, None]
+    long_run = (products.sum(axis=0) - products) / (len(products) - 1)
+    rows = np.arange(len(products))[:, None]
     by_age = [lfilter([0, 1 - decay], [1, -decay], products, axis=0) + decay**rows * long_run for decay in _DECAYS]
     reach = _hats(states) / (kernels.sum(axis=0) - kernels + _FALLBACK)
     by_state = reach @ (kernels.T @ products) - (reach * kernels).sum(axis=1, keepdims=True) * products
@@ -143,7 +151,8 @@ def _best_shares(products: Floats, predictions: Floats, costs: Floats, least: fl
 
     `products` is (xx, yy and xy, cases), and `predictions` is (the same three, shares, cases).
     """
-    squares, cross = products[0] + products[1], products[2]
+    squares = products[0] + products[1]
+    cross = products[2]
 
     def loss(shares: Floats) -> tuple[float, Floats]:
         xx, yy, xy = shares @ predictions
@@ -166,7 +175,8 @@ def _best_shares(products: Floats, predictions: Floats, costs: Floats, least: fl
 
 def estimate_filter(scores: Floats, is_observed: Bools) -> CorrelationFilter:
     """From complete rows. Values that were imputed inform the averages, but are not predicted."""
-    long_run, width = shrunk(scores), scores.shape[1]
+    long_run = shrunk(scores)
+    width = scores.shape[1]
     values, vectors = np.linalg.eigh(long_run)
     loadings = vectors[:, -1] * np.copysign(values[-1] ** -0.5, vectors[:, -1].sum())
     states = lfilter([0, _STATE_GAIN], [1, -_STATE_DECAY], scores @ loadings)
@@ -174,8 +184,11 @@ def estimate_filter(scores: Floats, is_observed: Bools) -> CorrelationFilter:
     by_state = np.array([((scores.T * k) @ scores + _FALLBACK * long_run) / (k.sum() + _FALLBACK) for k in kernels.T])
     shares = np.eye(len(_DECAYS) + 2)[-1]
     if pairs := _pairs(long_run, is_observed):
-        (first, second), standard = np.transpose(pairs), scores / np.sqrt(np.diag(long_run))
-        x, y, is_case = standard[:, first], standard[:, second], is_observed[:, first] & is_observed[:, second]
+        (first, second) = np.transpose(pairs)
+        standard = scores / np.sqrt(np.diag(long_run))
+        x = standard[:, first]
+        y = standard[:, second]
+        is_case = is_observed[:, first] & is_observed[:, second]
         products = np.array([x * x, y * y, x * y])
         predictions = np.array([_predictions(each, states, kernels)[:, is_case] for each in products])
         if is_case.any():

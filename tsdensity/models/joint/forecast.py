@@ -92,7 +92,8 @@ class JointForecast:
 
         A row adds up to `portfolio(weights).expected_shortfall(level)`. A level above 0.5 means the upper tail.
         """
-        vector, level = self._weights(weights), _one_level(level)
+        vector = self._weights(weights)
+        level = _one_level(level)
         totals = self.portfolio(weights).expected_shortfall(level).to_numpy()
         sign, count = (1, level * self.draws.shape[2]) if level <= 0.5 else (-1, (1 - level) * self.draws.shape[2])
         table = np.empty((len(self), len(vector)))
@@ -132,7 +133,8 @@ class JointForecast:
         check_known("given", values, self.names)
         columns = np.array([self.names.index(name) for name in values])
         wanted = np.hstack([np.broadcast_to(read_operand(v, self.index), (len(self), 1)) for v in values.values()])
-        least, most = self.draws[:, columns].min(axis=2), self.draws[:, columns].max(axis=2)
+        least = self.draws[:, columns].min(axis=2)
+        most = self.draws[:, columns].max(axis=2)
         for _, place in np.argwhere(least == most)[:1]:
             raise InputError(f"{list(values)[place]!r} has only one possible value, so nothing follows from it.")
         for row, place in np.argwhere((wanted < least) | (wanted > most))[:1]:

@@ -71,7 +71,8 @@ class Margin:
         targets = first + np.flatnonzero(is_observed[first:] & is_observed[first - 1 : -1])
         if not len(targets) or self.history.is_constant:
             return pd.Series(np.empty(0), along.index[:0])
-        levels, draws = np.empty(len(targets)), np.random.default_rng(seed).random(len(along))[targets]
+        levels = np.empty(len(targets))
+        draws = np.random.default_rng(seed).random(len(along))[targets]
         # What past states have to warn of says nothing about the forecast.
         with held_warnings():
             for rows, block in self._next_values(along, targets - 1).blocks():
@@ -81,7 +82,8 @@ class Margin:
 
     def past_innovations(self, model: Any, seed: int) -> pd.Series:
         """Those of the fit's own sample. If it cannot go back, a fit on the sample's beginning stands in for it."""
-        history, count = self.history, len(self.history)
+        history = self.history
+        count = len(self.history)
         if history.is_constant or membership.replays_on(self.fit, history):
             return self.innovations(history, max(min(_WARM_UP, count // 4), count - MOST_ROWS), seed)
         early = history.window(0, max(count // 2, count - _MOST_STEPPED))
@@ -103,7 +105,8 @@ class Margin:
         if not _follows_scores(self.fit):
             return membership.coupled(self.fit, self.history, scores, {})
         # A path's place decides its draw of the parameters, and the same places must not meet in every series.
-        order, values = rng.permutation(count), np.empty(scores.shape)
+        order = rng.permutation(count)
+        values = np.empty(scores.shape)
         driven = self.fit.driven((row[order] for row in scores), count, np.empty((steps - 1, 0)), rng)
         for row, drawn in zip(values, driven, strict=False):
             row[order] = drawn

@@ -179,7 +179,8 @@ class JointFit(Saveable):
         `new_rows` is a DataFrame, or one row as a Series or a dict by column. A series with no value has NaN.
         """
         table = extended(self.history, new_rows)
-        histories, margins = self._histories(table), []
+        histories = self._histories(table)
+        margins = []
         for margin, longer in zip(self.margins, histories, strict=True):
             with about(longer.name):
                 warn_if_out_of_scale(longer, len(margin.history))
@@ -192,14 +193,18 @@ class JointFit(Saveable):
 
         `table` is the history or a longer one. No draw depends on a row after its origin.
         """
-        histories, seen = self._histories(table), len(self.history)
-        innovations, memory, done = self._new_innovations(table, histories), self.memory, seen
+        histories = self._histories(table)
+        seen = len(self.history)
+        innovations = self._new_innovations(table, histories)
+        memory = self.memory
+        done = seen
         quantiles = [
             margin.next_quantiles(longer, longer.index.get_indexer(table.index[origins]), _STRATA)
             for margin, longer in zip(self.margins, histories, strict=True)
         ]
         for origin, *ordered in zip(origins, *quantiles, strict=True):
-            memory, done = self.copula.after(memory, innovations[done - seen : origin + 1 - seen], done), origin + 1
+            memory = self.copula.after(memory, innovations[done - seen : origin + 1 - seen], done)
+            done = origin + 1
             yield self._coupled(ordered, memory)
 
     @cached_property
@@ -241,7 +246,8 @@ class JointFit(Saveable):
         """(steps, columns, paths) of simulated values."""
         check_cells("The table of steps and series by paths", horizon * len(self.margins), count)
         total = max(count, PATHS)
-        spherical, strata = self.copula.spherical(total, rng), stratified_scores(total, rng)
+        spherical = self.copula.spherical(total, rng)
+        strata = stratified_scores(total, rng)
         values = np.empty((horizon, len(self.margins), count))
         shuffled = (spherical[:, rng.permutation(total)] for _ in range(horizon))
         for step, scores in zip(values, self.copula.correlations.paths(self.memory, shuffled), strict=False):

@@ -35,7 +35,8 @@ def as_correlation(moments: Floats) -> Floats:
 
 def _patterns(scores: Floats) -> list[tuple[Ints, Ints]]:
     """The rows that lack the same columns, and those columns."""
-    is_missing, rows = np.isnan(scores), dict[bytes, list[int]]()
+    is_missing = np.isnan(scores)
+    rows = dict[bytes, list[int]]()
     for row in np.flatnonzero(is_missing.any(axis=1)).tolist():
         rows.setdefault(is_missing[row].tobytes(), []).append(row)
     return [(np.array(same), np.flatnonzero(is_missing[same[0]])) for same in rows.values()]
@@ -55,14 +56,18 @@ def estimate_precision(scores: Floats) -> Floats:
 
     So a series that starts late learns from the longer ones how it would have moved (Stambaugh, 1997).
     """
-    (count, width), patterns = scores.shape, _patterns(scores)
-    known, is_known, prior = np.nan_to_num(scores), 1.0 * ~np.isnan(scores), _PRIOR_ROWS * width
+    (count, width) = scores.shape
+    patterns = _patterns(scores)
+    known = np.nan_to_num(scores)
+    is_known = 1.0 * ~np.isnan(scores)
+    prior = _PRIOR_ROWS * width
     # EM is slow where much is missing, so it starts from each pair's own rows.
     pairwise = (known.T @ known + prior * np.eye(width)) / (is_known.T @ is_known + prior)
     values, vectors = np.linalg.eigh(pairwise)
     moments = (vectors * np.maximum(np.abs(values), prior / (count + prior))) @ vectors.T
     for _ in range(_EM_STEPS if patterns else 0):
-        filled, sums = known.copy(), prior * np.eye(width)
+        filled = known.copy()
+        sums = prior * np.eye(width)
         for (rows, columns), covariance in zip(
             patterns, _expect(filled, patterns, np.linalg.inv(moments)), strict=True
         ):
@@ -73,7 +78,8 @@ def estimate_precision(scores: Floats) -> Floats:
 
 def imputed(scores: Floats, precision: Floats, first: int) -> Floats:
     """With each NaN drawn given the rest of its row. The draw depends on the row's number, counted from `first`."""
-    filled, patterns = np.nan_to_num(scores), _patterns(scores)
+    filled = np.nan_to_num(scores)
+    patterns = _patterns(scores)
     for (rows, columns), covariance in zip(patterns, _expect(filled, patterns, precision), strict=True):
         distances = ((filled[rows] @ precision) * filled[rows]).sum(axis=1, keepdims=True)
         sizes = np.sqrt((_TAIL_FREEDOM + distances) / (_TAIL_FREEDOM + scores.shape[1] - len(columns)))
@@ -88,7 +94,8 @@ def shrunk(scores: Floats) -> Floats:
     This is nonlinear shrinkage by cross-validation (Abadir, Distaso and Žikeš, 2014). It changes little where rows
     far outnumber series, and unlike shrinking towards a fixed matrix it leaves a tight hedge tight.
     """
-    sums, variances = scores.T @ scores, np.zeros(scores.shape[1])
+    sums = scores.T @ scores
+    variances = np.zeros(scores.shape[1])
     for fold in range(_FOLDS):
         held = scores[fold::_FOLDS]
         variances += ((held @ np.linalg.eigh(sums - held.T @ held)[1]) ** 2).sum(axis=0)

@@ -21,18 +21,22 @@ def conditioned(draws: Floats, columns: Ints, values: Floats) -> Floats:
     offsets = (draws[columns].T - values) / draws[columns].std(axis=1)
     count = max(int(_NEAREST * len(offsets)), _FEWEST)
     nearest = np.argsort((offsets**2).sum(axis=1), kind="stable")[:count]
-    design, near = np.column_stack([np.ones(len(nearest)), offsets[nearest]]), draws[:, nearest].T
-    middle, sizes = np.median(near, axis=0), np.ones((len(near), 1))
+    design = np.column_stack([np.ones(len(nearest)), offsets[nearest]])
+    near = draws[:, nearest].T
+    middle = np.median(near, axis=0)
+    sizes = np.ones((len(near), 1))
     is_free = np.ptp(near, axis=0) > 0
     is_free[columns] = False
     # The second pass gives less weight to the draws that the first found to scatter more.
     for _ in range(2):
         coefficients = np.linalg.lstsq(design / sizes, (near - middle) / sizes, rcond=None)[0]
-        residuals, size = near - middle - design @ coefficients, 1.0
+        residuals = near - middle - design @ coefficients
+        size = 1.0
         if is_free.any():
             scatter = np.abs(residuals[:, is_free] / near[:, is_free].std(axis=0)).mean(axis=1, keepdims=True) + 1e-12
             line = np.linalg.lstsq(design / sizes, scatter / scatter.mean() / sizes, rcond=None)[0]
-            sizes, size = np.maximum(design @ line, _LEAST_SIZE), max(line[0, 0], _LEAST_SIZE)
+            sizes = np.maximum(design @ line, _LEAST_SIZE)
+            size = max(line[0, 0], _LEAST_SIZE)
     moved = middle + coefficients[0] + residuals * size / sizes
     moved[:, columns] = values
     return moved.T

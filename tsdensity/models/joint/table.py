@@ -79,7 +79,9 @@ def as_table(data: Any, freq: Any = None) -> History:
     frame = as_frame(data)
     if frame.empty:
         raise InputError("The table is empty. Pass a DataFrame with a row for each date and a column for each series.")
-    values, labels, names = _numbers(frame), as_labels(frame.index), tuple(frame.columns)
+    values = _numbers(frame)
+    labels = as_labels(frame.index)
+    names = tuple(frame.columns)
     rows = as_history(_marks(values, labels), freq=kept_freq(data) if freq is None else freq)
     if not rows.index.is_unique:
         raise InputError("The index has repeated labels that are not dates. Give each row a label of its own.")
@@ -106,7 +108,8 @@ def _new_rows(new: Any, names: tuple[Hashable, ...]) -> pd.DataFrame:
 def extended(table: History, new: Any) -> History:
     """A longer table. Rows without dates are the next steps."""
     frame = _new_rows(new, table.exog_names)
-    values, is_numbered = _numbers(frame), isinstance(new, pd.DataFrame) and table.index.dtype.kind == "i"
+    values = _numbers(frame)
+    is_numbered = isinstance(new, pd.DataFrame) and table.index.dtype.kind == "i"
     rows = replace(table, exog=table.exog[:, :0], exog_names=())
     if is_undated(frame.index) and not is_numbered:
         labels = rows.future(rows.skipped + len(frame))[rows.skipped :]
@@ -136,7 +139,8 @@ def history_of(table: History, column: int) -> History:
 
 def check_overlap(table: History) -> None:
     """Refuse series whose dependence cannot be seen."""
-    is_observed, names = ~np.isnan(table.exog), table.exog_names
+    is_observed = ~np.isnan(table.exog)
+    names = table.exog_names
     common = is_observed.T.astype(float) @ is_observed
     counts = np.diag(common)
     if counts.min() < FEWEST_IN_COMMON:

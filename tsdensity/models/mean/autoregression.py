@@ -73,12 +73,16 @@ class RegressionFilter(MeanFilter):
 @compiled
 def _explodes(polynomials: Floats) -> Bools:
     """For each row of autoregressive coefficients, whether a shock's effect grows faster than time does."""
-    count, span = len(polynomials), polynomials.shape[1] // 2
-    found, effects = np.zeros(count, np.bool_), np.empty(2 * span)
+    count = len(polynomials)
+    span = polynomials.shape[1] // 2
+    found = np.zeros(count, np.bool_)
+    effects = np.empty(2 * span)
     for row in range(count):
         effects[-1], early, late = 1.0, 1.0, 0.0
         for step in range(1, 2 * span):  # effects are stored backwards, so that the sum runs forwards
-            slopes, before, effect = polynomials[row, :step], effects[2 * span - step :], 0.0
+            slopes = polynomials[row, :step]
+            before = effects[2 * span - step :]
+            effect = 0.0
             for lag in range(step):
                 effect += slopes[lag] * before[lag]
             effects[2 * span - 1 - step] = effect
@@ -121,13 +125,15 @@ class Autoregression(Mean):
         estimates[:, candidates.constant] += has_constant * (averages[-1] - estimates @ averages[:-1])
 
         response = candidates.signals.response(2 * max(_SPAN, candidates.warm_up)).T
-        draws, random_walk = estimates + errors, np.eye(1, estimates.shape[1], candidates.values[0])
+        draws = estimates + errors
+        random_walk = np.eye(1, estimates.shape[1], candidates.values[0])
         for safer in (estimates, None):
             explodes = _explodes(draws[:, : len(response)] @ response)
             if safer is None:
                 safer = np.resize(draws[~explodes] if not explodes.all() else random_walk, draws.shape)
             draws = np.where(explodes[:, None], safer, draws)
         signals, columns = candidates.in_use(draws)
-        slopes, size = np.ascontiguousarray(draws[:, columns]), float(np.count_nonzero(errors) / DRAWS)
+        slopes = np.ascontiguousarray(draws[:, columns])
+        size = float(np.count_nonzero(errors) / DRAWS)
         exog_slopes, constants = draws[:, candidates.exog], draws[:, candidates.constant]
         return RegressionFilter(signals, slopes, exog_slopes, constants, size, search.best.describe())

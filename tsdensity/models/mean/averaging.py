@@ -63,7 +63,8 @@ class Search:
     """Weighted least squares on the candidates: a greedy search over blocks, with all orders at each stop."""
 
     def __init__(self, candidates: Candidates, weights: Floats) -> None:
-        self._candidates, self._count = candidates, int(np.count_nonzero(weights))
+        self._candidates = candidates
+        self._count = int(np.count_nonzero(weights))
         self._products = candidates.table.T @ (candidates.table * (weights / weights.sum())[:, None])
         self._is_level = np.zeros(len(self._products))
         self._is_level[[*candidates.values, *(k for block in candidates.slow_levels for k in block.columns)]] = 1
@@ -101,7 +102,8 @@ class Search:
         factor = dpotrf(gram, lower=True)[0]
         rotated, levels = dtrtrs(factor, np.array([with_target, self._is_level]).take(columns, 1).T, lower=True)[0].T
         explained, persistence = np.zeros((2, len(columns) + 1))
-        explained[1:], persistence[1:] = (rotated**2).cumsum(), (rotated * levels).cumsum()
+        explained[1:] = (rotated**2).cumsum()
+        persistence[1:] = (rotated * levels).cumsum()
         variances = np.maximum(total - explained, _EXACT * products[-1, -1] + 1e-14)
         criteria = self._count * np.log(variances) + self._penalties[: len(variances)]
         # An explosive level is left to the regressions in changes.
@@ -110,7 +112,9 @@ class Search:
 
     def draws(self) -> tuple[Floats, Floats]:
         """Coefficients on the table's columns, a row for each draw: its regression's estimate, and a normal error."""
-        owners, log_weights, temperature = [], [], 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_HEAT)
+        owners = []
+        log_weights = []
+        temperature = 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_HEAT)
         for form in FORMS:
             visited = [orders for orders in self._visited.values() if orders.form == form]
             criteria = np.concatenate([orders.criteria for orders in visited])
@@ -120,7 +124,8 @@ class Search:
         estimates, errors = np.zeros((2, DRAWS, len(self._products) - 1))
         normals = antithetic_normals(len(self._products))
         for pick in np.unique(picks):
-            (orders, order), rows = owners[pick], np.flatnonzero(picks == pick)
+            (orders, order) = owners[pick]
+            rows = np.flatnonzero(picks == pick)
             if size := orders.size(order):
                 deviation = np.sqrt(orders.variances[order] / max(self._count - size, 1))
                 sides = np.column_stack([orders.rotated[:size], deviation * normals[rows, :size].T])

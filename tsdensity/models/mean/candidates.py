@@ -38,7 +38,8 @@ class Candidates:
     """
 
     def __init__(self, sample: MeanSample, max_order: int, slow_means: bool) -> None:
-        count, self._signals = int(np.count_nonzero(sample.weights)), list[Signal]()
+        count = int(np.count_nonzero(sample.weights))
+        self._signals = list[Signal]()
         self.warm_up = order = max(min(max_order, count // _ROWS_A_LAG), 1)
         self.values = self._add(Signal(Source.VALUE, 0.0, 1, order))
         self.changes = self._add(Signal(Source.CHANGE, 0.0, 1, order))
@@ -63,7 +64,8 @@ class Candidates:
         return [Block(), *(Block(self._add(Signal(source, decay, 1, 1)), name) for decay in decays)]
 
     def _moving_patterns(self, period: int) -> list[Block]:
-        self.warm_up, blocks = max(self.warm_up, period + _SEASONAL_LAGS), []
+        self.warm_up = max(self.warm_up, period + _SEASONAL_LAGS)
+        blocks = []
         for decay in _SEASONAL_DECAYS:
             changes = self._add(Signal(Source.CHANGE, decay, period, _SEASONAL_LAGS))
             blocks += [changes[:1], changes, self._add(Signal(Source.EXCESS, decay, period, _SEASONAL_LAGS))]
@@ -71,7 +73,10 @@ class Candidates:
 
     def in_use(self, coefficients: Floats) -> tuple[Signals, list[int]]:
         """The signals cut down to the lags that some row of coefficients uses, and those lags' columns."""
-        signals, columns, first, used = [], list[int](), 0, np.abs(coefficients).sum(axis=0)
+        signals = []
+        columns = list[int]()
+        first = 0
+        used = np.abs(coefficients).sum(axis=0)
         for signal in self._signals:
             if lags := len(np.trim_zeros(used[first : first + signal.lags], "b")):
                 signals.append(Signal(int(signal.source), signal.decay, signal.period, lags))

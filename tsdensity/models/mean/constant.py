@@ -39,6 +39,7 @@ class ConstantMean(Mean):
     reweighted = True
 
     def estimate(self, sample: MeanSample) -> MeanFilter:
-        shares, values = sample.precisions / sample.precisions.sum(), np.nan_to_num(sample.values)
+        shares = sample.precisions / sample.precisions.sum()
+        values = np.nan_to_num(sample.values)
         mean = shares @ values
         return ConstantFilter(mean + np.linalg.norm(shares * (values - mean)) * antithetic_normals(1)[:, 0])

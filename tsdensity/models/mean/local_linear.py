@@ -39,7 +39,8 @@ class LocalLinearFilter(MeanFilter):
         return np.full((1, self.anchors.shape[1] + 1), (self.lowest + self.highest) / 2)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
-        means, lags = np.empty(values.shape), self.anchors.shape[1]
+        means = np.empty(values.shape)
+        lags = self.anchors.shape[1]
         firsts = np.union1d(0, np.flatnonzero(np.isnan(values[:, 0]))) if len(values) > 1 else [0]
         for first, stop in zip(firsts, [*firsts[1:], len(values)], strict=True):
             run = np.vstack([state[:, :0:-1].T, values[first:stop]])
@@ -79,7 +80,8 @@ class LocalLinear(Mean):
     def estimate(self, sample: MeanSample) -> MeanFilter:
         targets = np.where(sample.weights > 0, sample.values, np.nan)[1:]
         pairs = Transitions.complete(targets, lagged(sample.values, tuple(range(1, max(_LAGS) + 1)))[:-1])
-        pairs, losses = pairs.take(slice(-_LATEST, None)), {}
+        pairs = pairs.take(slice(-_LATEST, None))
+        losses = {}
         counts = [count for count in _NEIGHBOURS if count < len(pairs)]
         if not counts:
             raise InputError(
@@ -94,7 +96,8 @@ class LocalLinear(Mean):
                 losses[lags, count] = np.abs(judged.y - lines[:, 0]).mean()
         lags, count = min(losses, key=losses.__getitem__)
         some = Transitions(pairs.y, pairs.z[:, :lags], pairs.time)
-        anchors, margin = some.thinned(_ANCHORS), _MARGIN * np.ptp(pairs.y)
+        anchors = some.thinned(_ANCHORS)
+        margin = _MARGIN * np.ptp(pairs.y)
         lines = _lines(some, anchors.z, *self._others(some, anchors, count))
         # A transition at an anchor has no part in its own line; the others have.
         size = (len(pairs) - len(anchors)) * (lags + 1) / count

@@ -35,36 +35,43 @@ _CLOCK, _LAST, _EXPECTED, _HEADER = range(4)
 def _advance(state: Floats, values: Floats, layout: Ints, decays: Floats, guide: Floats, table: Floats) -> None:
     """After the header, a row of the state holds for each signal the source's seasonal mean and a ring of its lags."""
     for row in range(len(state)):
-        own = state[row]
         for step in range(len(values)):
-            clock, value = int(own[_CLOCK]), values[step, row]
+            clock = np.uint32(state[row, _CLOCK])
+            value = values[step, row]
             if np.isnan(value):
-                value = own[_EXPECTED]
-            change = value - own[_LAST] if clock else 0.0
-            lagged, column, place = table[step, row], 0, _HEADER
+                value = state[row, _EXPECTED]
+            change = value - state[row, _LAST] if clock else 0.0
+            column, place = 0, _HEADER
             for k in range(len(layout)):
                 source, period, lags = layout[k, 0], layout[k, 1], layout[k, 2]
                 signal = change if source == Source.CHANGE else value
                 if source == Source.EXCESS:
-                    own[place] += (value - own[place]) / min(clock + 1, period)
-                    signal -= own[place]
-                ring = own[place + 1 : place + period + lags]
-                now = clock % len(ring)
+                    state[row, place] += (value - state[row, place]) / min(clock + 1, period)
+                    signal -= state[row, place]
+                ring = place + 1
+                length = period + lags - 1
+                now = np.int64(np.uint32(clock) % np.uint32(length))
                 if clock == 0 and source == Source.VALUE:
-                    ring[:] = value
-                # Early on the plain mean of the cycles so far is the better estimate.
-                gain = max(1 - decays[k], 1 / (clock // period + 1)) if decays[k] else 1.0
-                before = ring[now - period]
-                ring[now] = before + gain * (signal - before)
+                    state[row, ring : ring + length] = value
+                slot = now - period + (now < period) * length
+                if decays[k]:
+                    # Early on the plain mean of the cycles so far is the better estimate.
+                    gain = max(1 - decays[k], 1 / (np.floor((clock + 0.5) / period) + 1))
+                    signal = state[row, ring + slot] + gain * (signal - state[row, ring + slot])
+                state[row, ring + now] = signal
+                slot = slot + 1 if slot + 1 < length else 0
                 for lag in range(lags):
-                    lagged[column + lag] = ring[now - period + 1 - lag]
+                    table[step, row, column + lag] = state[row, ring + slot]
+                    slot = slot - 1 if slot else length - 1
                 column += lags
-                place += period + lags
-            own[_CLOCK], own[_LAST] = clock + 1, value
+                place = ring + length
+            state[row, _CLOCK] = clock + 1
+            state[row, _LAST] = value
             if step + 1 == len(values) or np.isnan(values[step + 1, row]):
-                own[_EXPECTED] = guide[-1]
-                for column in range(len(lagged)):
-                    own[_EXPECTED] += guide[column] * lagged[column]
+                expected = guide[-1]
+                for column in range(table.shape[2]):
+                    expected += guide[column] * table[step, row, column]
+                state[row, _EXPECTED] = expected
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,9 @@ def _advance(state: Floats, values: Floats, periods: Ints) -> Floats:
     for step in range(len(values)):
         for row in range(len(state)):
             own = state[row]
-            clock, place, seasonal = int(own[_CLOCK]), _RINGS, 0.0
+            clock = int(own[_CLOCK])
+            place = _RINGS
+            seasonal = 0.0
             for period in periods:
                 seasonal += own[place + clock % period]
                 place += period
@@ -47,7 +49,9 @@ def _advance(state: Floats, values: Floats, periods: Ints) -> Floats:
             error = 0.0 if np.isnan(error) else error
             own[_LEVEL] += own[_TREND] + own[_ALPHA] * error
             own[_TREND] += own[_BETA] * error
-            passing, place, seasonal = 1 - own[_ALPHA], _RINGS, 0.0
+            passing = 1 - own[_ALPHA]
+            place = _RINGS
+            seasonal = 0.0
             for season in range(len(periods)):
                 own[place + clock % periods[season]] += own[_GAMMA + season] * error
                 seasonal += own[place + (clock + 1) % periods[season]]
@@ -124,8 +128,11 @@ class _Posterior:
 
     @classmethod
     def of(cls, sample: MeanSample, rows: slice, parameters: Floats, trend_scales: Floats) -> "_Posterior":
-        values, weights = sample.values[rows], sample.weights[rows].copy()
-        values, count, periods = values - values[0], len(parameters), np.array(sample.periods, np.int64)
+        values = sample.values[rows]
+        weights = sample.weights[rows].copy()
+        values = values - values[0]
+        count = len(parameters)
+        periods = np.array(sample.periods, np.int64)
         weights[0] = weights[1:][weights[1:] > 0][:5].mean()
         weights /= weights[weights > 0].mean()
         # The means that the data give from a zero start, and those that a unit level or trend gives with no data.
@@ -142,7 +149,8 @@ class _Posterior:
         products[:, 1, 1] += trend_scales**-2.0
         precision, pulls = products[:, :2, :2], products[:, :2, 2]
         covariance = np.linalg.inv(precision)
-        starts, freedom = np.einsum("pij,pj->pi", covariance, pulls), max(int(np.count_nonzero(weights)) - 1, 1)
+        starts = np.einsum("pij,pj->pi", covariance, pulls)
+        freedom = max(int(np.count_nonzero(weights)) - 1, 1)
         squares = np.maximum(products[:, 2, 2] - np.vecdot(starts, pulls), 1e-12 * products[:, 2, 2] + 1e-20)
         evidence = -np.log(np.linalg.det(precision)) / 2 - np.log(trend_scales) - freedom / 2 * np.log(squares)
         factors = np.linalg.cholesky(covariance) * np.sqrt(squares / freedom)[:, None, None]
@@ -181,7 +189,8 @@ class _Smoothing(Mean):
         counted = np.flatnonzero(sample.weights > 0)
         earliest = counted[-1] - max(_LATEST, _LEAST_CYCLES * max(sample.periods, default=0))
         rows = slice(0 if earliest <= 0 else int(counted[np.searchsorted(counted, earliest)]) - 1, None)
-        centre, deviation = np.zeros(_DIMENSIONS), np.ones(_DIMENSIONS)
+        centre = np.zeros(_DIMENSIONS)
+        deviation = np.ones(_DIMENSIONS)
         for _ in range(_MOST_ROUNDS):
             points = centre + deviation * _normal_points()
             parameters, trend_scales = self._particles(points, len(sample.periods))

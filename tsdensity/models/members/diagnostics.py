@@ -55,7 +55,8 @@ def volatility(estimates: Estimates, output: FilterOutput) -> Floats:
 
 def news_impact(estimates: Estimates, output: FilterOutput, innovations: Floats | None) -> tuple[Floats, Floats]:
     """The innovations, and the standard deviation after each."""
-    filter, slope = estimates.filters.volatility, _slopes(estimates, output)[-1]
+    filter = estimates.filters.volatility
+    slope = _slopes(estimates, output)[-1]
     unit = estimates.residuals.deviation * slope
     usual = unit * filter.advance(filter.at_rest(), np.full((1, 1), np.nan)).item()
     sizes = usual * np.linspace(-5, 5, 101) if innovations is None else innovations.ravel()

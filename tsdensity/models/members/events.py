@@ -51,8 +51,11 @@ def _shift(ahead: Floats, level: float, gain: float, drift: float, scale: float)
     before, response, products, information, squares, late = level, 1.0, 0.0, 0.0, 0.0, 0.0
     for k in range(len(ahead)):
         error = ahead[k] - level - drift
-        products, information, squares = products + response * error, information + response**2, squares + error**2
-        level, response = level + drift + gain * error, response * (1 - gain)
+        products = products + response * error
+        information = information + response**2
+        squares = squares + error**2
+        level = level + drift + gain * error
+        response = response * (1 - gain)
         late += (ahead[k] - before - (k + 1) * drift) * (k >= len(ahead) // 2) / (len(ahead) - len(ahead) // 2)
     size = products / information
     scatter = np.sqrt(max(squares - size * products, 0.0) / (len(ahead) - 1))
@@ -63,13 +66,20 @@ def _shift(ahead: Floats, level: float, gain: float, drift: float, scale: float)
 def _read(
     values: Floats, level: float, gain: float, drift: float, least_scale: float, threshold: float, persistence: float
 ) -> tuple[Ints, Floats, Floats, Floats, Floats]:
-    count, offset, scale, passing_until = len(values), 0.0, least_scale, 0
-    events, cleaned = np.zeros(count, np.int64), values.copy()
-    offsets, shocks, standardised = np.zeros(count), np.zeros(count), np.zeros(count)
+    count = len(values)
+    offset = 0.0
+    scale = least_scale
+    passing_until = 0
+    events = np.zeros(count, np.int64)
+    cleaned = values.copy()
+    offsets = np.zeros(count)
+    shocks = np.zeros(count)
+    standardised = np.zeros(count)
     for t in range(count):
         expected = level + drift
         error = values[t] - offset - expected
-        standardised[t], is_jump = error / scale, abs(error) > threshold * scale
+        standardised[t] = error / scale
+        is_jump = abs(error) > threshold * scale
         if is_jump and t >= passing_until:
             for later in range(min(t + _LONGEST_ONE_OFF, count - 1), t, -1):
                 if abs(values[later] - offset - expected) < max(3 * scale, abs(error) / 3):
@@ -83,10 +93,12 @@ def _read(
             if window > _WINDOWS[0] or (window and is_jump):
                 size, statistic = _shift(values[t : t + window] - offset, level, gain, drift, scale)
                 if statistic > threshold:
-                    events[t], offset = Event.SHIFT, offset + size
+                    events[t] = Event.SHIFT
+                    offset = offset + size
             if is_jump and not events[t] and count - t <= _LONGEST_ONE_OFF:
                 left = min(max((values[-1] - offset - expected) / error, 0.0), 1.0)
-                events[t], offset = Event.UNSETTLED, offset + persistence * left * error
+                events[t] = Event.UNSETTLED
+                offset = offset + persistence * left * error
         cleaned[t] = values[t] - offset if events[t] in (Event.NONE, Event.SHIFT) else expected
         offsets[t] = offset
         if events[t]:
@@ -124,7 +136,8 @@ class EventReader:
             return cls(0.0, 1.0, 0.0, 1.0, np.inf, 0.0, 0.0)
         middle = np.median(changes)
         changes = np.clip(changes - middle, -3 * change_scale, 3 * change_scale)
-        drift, changes = float(middle + changes.mean()), changes - changes.mean()
+        drift = float(middle + changes.mean())
+        changes = changes - changes.mean()
         # The changes of a local level are an MA(1), whose slope follows from their autocorrelation.
         correlation = np.clip(changes[1:] @ changes[:-1] / (changes @ changes + 1e-300), -0.497, -1e-6)
         theta = float((np.sqrt(1 - 4 * correlation**2) - 1) / (2 * correlation))
@@ -145,10 +158,8 @@ class EventReader:
         """The events as they look at the last value. A NaN is passed over."""
         observed = ~np.isnan(values)
         settings = self.level, self.gain, self.drift, self.least_scale, self.threshold, self.persistence
-        found, reading = (
-            _read(values[observed], *settings),
-            Reading(np.zeros(len(values), int), values.copy(), *np.zeros((3, len(values)))),
-        )
+        found = _read(values[observed], *settings)
+        reading = Reading(np.zeros(len(values), int), values.copy(), *np.zeros((3, len(values))))
         for whole, part in zip(reading, found, strict=True):
             whole[observed] = part
         return reading._replace(offsets=np.append(0, found[2])[observed.cumsum()])
@@ -159,7 +170,8 @@ class EventReader:
 
     def revisions(self, values: Floats, origins: Ints) -> list[int]:
         """The rows among ascending `origins` at which the past reads otherwise than at the origin before."""
-        observed, found = np.flatnonzero(~np.isnan(values)), []
+        observed = np.flatnonzero(~np.isnan(values))
+        found = []
         whole = self.read(values)
         alarms = (
             np.flatnonzero((np.abs(whole.standardised) > _ALARM)[observed])

@@ -80,7 +80,8 @@ class FilterOutput:
             np.where(np.isnan(lag), self.mean[np.maximum(rows - k - 1, 0)], lag) for k, lag in enumerate(recent)
         )
         residual = np.nan_to_num(self.innovations[rows]) / self.scale[np.maximum(rows - 1, 0)]
-        in_atom, effect = 1.0 * self.series.in_atom[rows], self.series.outlook.effect[rows + 1]
+        in_atom = 1.0 * self.series.in_atom[rows]
+        effect = self.series.outlook.effect[rows + 1]
         change = effect - self.series.outlook.effect[rows]
         return FilterState(
             (last, second, third), residual, in_atom, self.mean[rows], self.scale[rows], effect, change, self.exog[rows]
@@ -109,7 +110,8 @@ def _with_scale(filters: Filters, series: Adjusted, output: MeanOutput) -> Filte
 def estimate_filters(history: History, setting: Setting, mean: Mean, volatility: Volatility) -> Filters:
     """The mean and then the volatility; and where that is worth it, both again with the first volatility's weights."""
     preparation, sample = prepare(history, setting)
-    series, counted = adjusted(history, preparation, len(history)), np.flatnonzero(sample.precisions)
+    series = adjusted(history, preparation, len(history))
+    counted = np.flatnonzero(sample.precisions)
     warm_up = int(counted[min(_WARM_UP, int(_WARM_UP_SHARE * len(counted)))]) if not preparation.support.atom else 1
     rounding = preparation.rounding / preparation.transform.slope(history.values[preparation.first :])
     for is_last in (False, True) if mean.reweighted and volatility != ConstantVolatility() else (True,):

@@ -48,13 +48,15 @@ class Forecaster:
         return self.estimates.residuals.transitions(self.output, int(self.rows[0]))
 
     def residuals_at_origins(self) -> QuantileTable:
-        model, now = self.estimates.residuals, self.output.at(self.rows)
+        model = self.estimates.residuals
+        now = self.output.at(self.rows)
         return model.rescaled(model.kde.quantiles(self._past, model.states(now).T, self.rows), model.fitted_until)
 
     def confined(self, values: Floats, means: Floats, scales: Floats) -> Floats:
         """From the member's scale to the series' own, and inside its support."""
         transform, model = self.estimates.filters.preparation.transform, self.estimates.residuals
-        values, support = transform.inverse(values), self.output.series.support
+        values = transform.inverse(values)
+        support = self.output.series.support
         if support.is_open:
             return values
         means = transform.inverse(means)
@@ -63,7 +65,8 @@ class Forecaster:
     def first_step(self) -> QuantileTable:
         """In the series' units. The doubt about the parameters widens it as the paths' own draws do."""
         output, rows, model = self.output, self.rows, self.estimates.residuals
-        outlook, table = output.series.outlook, self.residuals_at_origins()
+        outlook = output.series.outlook
+        table = self.residuals_at_origins()
         mean, scale = output.mean[rows, None], output.scale[rows, None]
         unsettled = self.estimates.filters.preparation.events.unsettled(output.series.reading, rows)
         doubts = [model.centred * output.mean_sd[rows], outlook.passing_sd[rows + 1], UNSETTLED_SD * unsettled]

@@ -49,7 +49,8 @@ class Member(Specification):
     def _fit(self, history: History) -> MemberFit:
         filters = estimate_filters(history, self._setting(history, bool(self.log)), *self._filters())
         output = run(history, filters, len(history))
-        residuals, dynamics = estimate_residuals(filters, output, self.conditioning), None
+        residuals = estimate_residuals(filters, output, self.conditioning)
+        dynamics = None
         if history.exog_names:
             shocks = output.innovations / np.append(1, output.scale[:-1]) / residuals.deviation
             dynamics = ExogDynamics.of(output.series.exog, shocks)

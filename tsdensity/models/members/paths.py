@@ -35,7 +35,9 @@ def _branch(start: Forecaster, count: int) -> tuple[Floats, Floats, Floats]:
     filters, series = start.estimates.filters, start.output.series
     exog = filters.exog_of(series)
     driving = filters.driving(series, start.output.innovations)[:, None]
-    mean_state, volatility_state, parts = filters.mean.start(), filters.volatility.start(), []
+    mean_state = filters.mean.start()
+    volatility_state = filters.volatility.start()
+    parts = []
     for first, stop in zip(np.append(0, start.rows[:-1] + 1), start.rows + 1, strict=True):
         means = filters.mean.advance(mean_state, series.values[first:stop, None], exog[first:stop])[-1]
         filters.volatility.advance(volatility_state, driving[first:stop])
@@ -115,7 +117,8 @@ class Paths:
         exog = split = now.exog
         if dynamics := self._start.estimates.exog_dynamics:
             row = dynamics.advance(self._exog_state, given_exog, residuals / self._residuals.deviation, self._rng)
-            exog, split = preparation.exog.standardised(row), preparation.exog.split(row)
+            exog = preparation.exog.standardised(row)
+            split = preparation.exog.split(row)
             self._factor = self._factor * preparation.exog_factor(row, filters.mean.exog_confidence)
         effect = self._outlook.effect[self._targets]
         self._now = FilterState(

@@ -76,7 +76,8 @@ class Preparation:
 
     def exog_factor(self, exog: Floats, trusted_in_mean: Floats | float) -> Floats:
         """The factor on the scale of the value after each row."""
-        first, logs = len(self.known.centres), np.zeros(len(exog))
+        first = len(self.known.centres)
+        logs = np.zeros(len(exog))
         for term, slopes in zip(self.spread.terms, self.spread.coefficients, strict=True):
             if isinstance(term, Curve) and term.column >= first:
                 logs += term.at(exog[:, term.column - first]) @ slopes
@@ -111,8 +112,10 @@ def outlook_of(history: History, preparation: Preparation, ahead: int) -> Outloo
 
 def _without_effects(history: History, preparation: Preparation) -> tuple[Floats, Bools]:
     """The values on the member's scale less their effects, and which of them are in the point mass."""
-    raw, outlook = history.values[preparation.first :], outlook_of(history, preparation, 1)
-    values, gain = preparation.transform.forward(raw) - outlook.effect[:-1], preparation.special_day_gain
+    raw = history.values[preparation.first :]
+    outlook = outlook_of(history, preparation, 1)
+    values = preparation.transform.forward(raw) - outlook.effect[:-1]
+    gain = preparation.special_day_gain
     for row in np.flatnonzero(outlook.passing_sd[1:-1]) + 1:
         if not np.isnan(values[row - 1]):
             values[row] = values[row - 1] + gain * (values[row] - values[row - 1])
@@ -149,6 +152,7 @@ def epochs(history: History, preparation: Preparation, origins: Ints) -> list[In
 
 @shared
 def _revisions(history: History, preparation: Preparation, origins: tuple[int, ...]) -> list[int]:
-    rows, support = np.array(origins) - preparation.first, preparation.support
+    rows = np.array(origins) - preparation.first
+    support = preparation.support
     by_events = preparation.events.revisions(readable(*_without_effects(history, preparation), support), rows)
     return sorted({*by_events, *support.revisions(history.values[preparation.first :], rows)})

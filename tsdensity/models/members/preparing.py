@@ -136,7 +136,8 @@ def prepare(history: History, setting: Setting) -> tuple[Preparation, MeanSample
         exog=Regressors.of(history.exog[first:-1][~np.isnan(raw[1:])]),
         known=Regressors.of(np.where(is_numeric, steps.known, np.nan)),
     )
-    innovations, is_special = centre.innovations, draft.is_special(steps)
+    innovations = centre.innovations
+    is_special = draft.is_special(steps)
     sizes = np.full(len(raw), np.inf)
     sizes[~np.isnan(innovations)] = local_sizes(innovations[~np.isnan(innovations)])
     ordinary = np.where(support.in_atom(raw) | is_special, np.nan, innovations)

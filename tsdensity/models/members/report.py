@@ -50,7 +50,8 @@ def describe_support(support: Support) -> str:
 
 def _effects(history: History, preparation: Preparation) -> Iterator[tuple[str, Floats]]:
     """Each effect's name, and its values on the member's scale where it applies."""
-    steps, centre = Steps.of(history, preparation.first, len(history)), preparation.centre
+    steps = Steps.of(history, preparation.first, len(history))
+    centre = preparation.centre
     for term, slopes, values in zip(centre.terms, centre.coefficients, centre.each(steps), strict=True):
         if not isinstance(term, SpecialDays):
             yield term.name, values
@@ -98,7 +99,8 @@ def overview(
 
 def warn_of_extrapolation(history: History, filters: Filters, horizon: int, exog: Floats) -> None:
     """Name the regressors that a forecast takes well beyond their past range, or to a new category."""
-    preparation, known = filters.preparation, history.known[len(history) : len(history) + horizon]
+    preparation = filters.preparation
+    known = history.known[len(history) : len(history) + horizon]
     excess = np.hstack(
         [
             np.where([levels is None for levels in history.known_levels], preparation.known.excess(known), 0).max(

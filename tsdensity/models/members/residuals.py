@@ -22,6 +22,10 @@ _HALF_RESTORED_AT = 15
 _MOST_FITTED = 0.7
 """Residuals are too small by the share of them that went into coefficients. It is taken to be at most this."""
 
+_EFFECTS_SHARE, _CHOICES = 0.5, 2.5
+"""An effect's error does not add up along a path as an innovation does, so its coefficients count for this share. The
+scale and the choices among models count as so many more."""
+
 _TINY = 1e-7
 """The least size of innovations, in units of the series' spread. It matters only for an exactly predictable series."""
 
@@ -112,7 +116,8 @@ def _unstandardised(filters: Filters, output: FilterOutput, conditioning: Condit
     table = np.nan_to_num(raw_states(variables, output.at(origins)))
     scales = np.array([robust_scale(row) for row in table])
     varies = scales > _TINY
-    fitted = min((filters.preparation.size + filters.mean.size) / len(origins), _MOST_FITTED) * conditioning.centred
+    coefficients = _EFFECTS_SHARE * filters.preparation.size + filters.mean.size + _CHOICES
+    fitted = min(coefficients / len(origins), _MOST_FITTED) * conditioning.centred
     return ResidualModel(
         centred=conditioning.centred,
         variables=tuple(compress(variables, varies)),

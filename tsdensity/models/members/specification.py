@@ -48,7 +48,8 @@ class Specification(Model):
         return cast(EstimatedFit, super().fit(x, exog, freq, known_exog))
 
     def _setting(self, history: History, log: bool) -> Setting:
-        periods, lowest = _periods(self.seasons), np.nanmin(history.values)
+        periods = _periods(self.seasons)
+        lowest = np.nanmin(history.values)
         if periods and len(history) < LEAST_CYCLES * periods[-1]:
             raise InputError(
                 f"The series is too short for a season of {periods[-1]:g} steps: it has {len(history)} and needs one "

@@ -55,4 +55,4 @@ def raw_states(variables: Sequence[str | int], now: FilterState) -> Floats:
 
 
 def compressed(standardised: Floats) -> Floats:
-    return _KNEE * np.arcsinh(np.nan_to_num(standardised) / _KNEE)
+    return _KNEE * np.arcsinh(np.where(np.isnan(standardised), 0, standardised) / _KNEE)

@@ -44,7 +44,8 @@ _CHANCE = 1e-4
 
 def _stands_out(values: Floats, least_share: float) -> int:
     """The number of zeros, if they are over twice as common as any other value, which rounding does not explain."""
-    zeros, others = int(np.count_nonzero(values == 0)), np.unique(values[values != 0], return_counts=True)[1]
+    zeros = int(np.count_nonzero(values == 0))
+    others = np.unique(values[values != 0], return_counts=True)[1]
     return zeros * (zeros >= least_share * len(values) and zeros > 2 * others.max(initial=1))
 
 
@@ -75,7 +76,8 @@ class Support:
     @classmethod
     def of(cls, values: Floats, first: int, bounds: Bounds) -> "Support":
         """From the rows from `first` on."""
-        observed, changes = values[first:][~np.isnan(values[first:])], np.diff(values[first:])
+        observed = values[first:][~np.isnan(values[first:])]
+        changes = np.diff(values[first:])
         zeros = _stands_out(observed, _FREQUENT * (observed.min() < 0))
         if observed.min() == 0 and np.count_nonzero(observed == 0) >= max(_FREQUENT * len(observed), 2):
             zeros = int(np.count_nonzero(observed == 0))
@@ -129,7 +131,8 @@ class Support:
         That floor gives way where the mean itself comes down to it, as far as `firmness`, from 0 to 1, lets it.
         With None there is no such floor.
         """
-        (lower, upper), knee = self.limits, np.minimum(_KNEE * deviations, self.limits.width / 4) + 1e-300
+        (lower, upper) = self.limits
+        knee = np.minimum(_KNEE * deviations, self.limits.width / 4) + 1e-300
         if self.never_negative and lower < 0 and not self.is_count and firmness is not None:
             values = values + _bent(values, knee) * (1 - (1 - firmness) * ndtr(-2 * means / deviations))
         if np.isfinite(lower):

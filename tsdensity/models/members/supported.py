@@ -48,13 +48,16 @@ class SupportedFit(Fit):
         return self.support.after(self.history.values[self.support.seen :])
 
     def _by_support(self, origins: Ints) -> Iterator[tuple[Ints, Support]]:
-        order, values, seen = np.argsort(origins, kind="stable"), self.history.values, self.support.seen
+        order = np.argsort(origins, kind="stable")
+        values = self.history.values
+        seen = self.support.seen
         for rows in np.split(order, sorted(self.support.revisions(values[seen:], origins[order] - seen))):
             if len(rows):
                 yield rows, self.support.after(values[seen : origins[rows[0]] + 1])
 
     def _one_step(self, origins: Ints) -> Distribution:
-        (quantiles, atom), last = self.first_steps(origins), self.history.values[origins]
+        (quantiles, atom) = self.first_steps(origins)
+        last = self.history.values[origins]
         return Stacked(
             tuple(
                 (rows, support.from_tables([QuantileTable(quantiles[rows], atom[rows])], np.ones(1), last[rows]))

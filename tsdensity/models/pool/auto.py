@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.stats import rankdata
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import look_up
@@ -37,6 +38,9 @@ _LONG = 1000
 """Transitions. So many settle the log scale's shift, which can make it the plain scale. And a series that has not
 wandered in so many needs no smoother beside the autoregressions."""
 
+_UNPREDICTABLE, _LAGS, _BINS = 0.05, 3, 6
+"""If a long series' last values explain less than this share of the next, as with returns, only the scale matters."""
+
 _WANDERING = 0.3
 """Where changes are this small beside the level's spread, a member that cannot extrapolate is of no use."""
 
@@ -47,19 +51,34 @@ _LOG_WORTHY = 1.5
 """Below this ratio of the largest value to the smallest, the log scale is nearly the plain one."""
 
 
+def _explained(values: Floats) -> float:
+    """The share of the ranks' variance that an additive step function of the last few values explains."""
+    ranks = (rankdata(values) - 0.5) / len(values)
+    steps = np.eye(_BINS)[(ranks * _BINS).astype(int)]
+    design = np.hstack([steps[_LAGS - lag : len(steps) - lag] for lag in range(1, _LAGS + 1)])
+    target = ranks[_LAGS:] - 0.5
+    slopes = np.linalg.solve(design.T @ design + np.eye(design.shape[1]), target @ design)
+    return float(target @ design @ slopes / (target @ target))
+
+
 def candidates(values: Floats, mean: str) -> dict[Member, float]:
     """The members for a series, with their prior weights."""
-    observed, changes = values[~np.isnan(values)], np.diff(values)
+    observed = values[~np.isnan(values)]
+    changes = np.diff(values)
     changes = changes[~np.isnan(changes)]
     if mean != "auto":
         return {FilteredDensity(mean=mean): 1.0}  # type: ignore[arg-type]
     if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > STEPPED:
         return {RandomWalkDensity(drift=False): 1.0}
-    count, wanders = len(changes), robust_scale(changes) < _WANDERING * robust_scale(observed)
-    is_short, regression = count < _FEWEST_FOR_STATES, 1 + _REGRESSION_BONUS * count / (count + _HALF_BONUS_AT)
+    count = len(changes)
+    wanders = robust_scale(changes) < _WANDERING * robust_scale(observed)
+    is_short = count < _FEWEST_FOR_STATES
+    regression = 1 + _REGRESSION_BONUS * count / (count + _HALF_BONUS_AT)
     scales = [False]
     if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min():
         scales = [False, True] if count < _LONG else [True]
+    if count >= _LONG and _explained(observed) < _UNPREDICTABLE:
+        return {FilteredDensity(log=scales[-1]): 1.0}
     priors: dict[Member, float] = {}
     for log in scales:
         priors[FilteredDensity(log=log)] = regression
@@ -109,7 +128,7 @@ class AutoDensity(Specification):
     def _fit(self, history: History) -> PoolFit:
         self._setting(history, log=False)
         priors = candidates(history.values[first_row(history.values) :], self.mean)
-        return estimate_pool(self, history, list(priors), np.array(list(priors.values())))
+        return estimate_pool(self, history, list(priors), np.array(list(priors.values())), is_linear=len(priors) == 1)
 
     def _fit_constant(self, history: History) -> ConstantFit:
         check_within(Bounds.parse(self.bounds), history.values, history.index)

@@ -23,6 +23,8 @@ def allocate(weights: Floats, paths: int) -> Ints:
 
 def linear_pool(parts: Sequence[Distribution], weights: Floats) -> Distribution | None:
     """F = Σ wₖ Fₖ, exactly (Stone, 1961); or None if some part has no density."""
+    if len(parts) == 1:
+        return parts[0]
     blocks = [next(part.blocks()) for part in parts]
     if not all(np.array_equal(rows, np.arange(len(parts[0]))) for rows, _ in blocks):
         rows = [linear_pool([part.take(np.array([row])) for part in parts], weights) for row in range(len(parts[0]))]
@@ -35,7 +37,8 @@ def _stretched(quantiles: Floats, factor: float, support: Support) -> Floats:
     """About the median. No quantile goes over halfway to a limit, or to a zero that the median has not passed."""
     median, (lower, upper) = quantiles[..., [_MEDIAN]], support.limits
     floor = np.where(support.never_negative & (median > 0) & (lower < -1), 0, lower)
-    least, most = np.minimum(quantiles, (quantiles + floor) / 2), np.maximum(quantiles, (quantiles + upper) / 2)
+    least = np.minimum(quantiles, (quantiles + floor) / 2)
+    most = np.maximum(quantiles, (quantiles + upper) / 2)
     return np.clip(median + factor * (quantiles - median), least, most)
 
 
@@ -64,24 +67,21 @@ def average_paths(
     before: Floats | float = last
     earlier: Floats | float = last
     for parts, (weights, spread) in zip(members, settings, strict=False):
-        drawn, ends = np.concatenate(parts), np.cumsum([len(part) for part in parts])[:-1]
-        latent, is_free = support.dequantised(drawn, rng), np.ones(len(drawn), bool)
-        if support.atom:
-            is_free = drawn != support.atom_after(np.array(last))
-        pieces = [
-            np.sort(part[free]) for part, free in zip(np.split(latent, ends), np.split(is_free, ends), strict=True)
-        ]
-        weights = np.where([len(piece) for piece in pieces], weights + 1e-12, 0)
-        values = drawn.copy()
+        drawn = values = np.concatenate(parts)
+        latent = [support.dequantised(part, rng) for part in parts]
+        atom = support.atom_after(np.array(last)) if support.atom else np.nan
+        free = [each[part != atom] for each, part in zip(latent, parts, strict=True)] if support.atom else latent
+        weights = np.where([len(each) for each in free], weights + 1e-12, 0)
         if weights.any():
-            tables = np.array([_quantiles(piece) for piece in pieces])
+            tables = np.array([_quantiles(np.sort(each)) for each in free])
             pooled = _stretched(weights @ tables / weights.sum(), spread, support)
-            moved = np.concatenate(
-                [np.interp(part, table, pooled) for part, table in zip(np.split(latent, ends), tables, strict=True)]
+            values = np.concatenate(
+                [np.interp(each, table, pooled) for each, table in zip(latent, tables, strict=True)]
             )
-            values[is_free] = (np.rint(moved) + 0.0 if support.is_count else moved)[is_free]
+            values = np.where(drawn == atom, drawn, np.rint(values) + 0.0 if support.is_count else values)
         if support.atom == Atom.UNCHANGED:
-            values, earlier = np.where(drawn == earlier, before, values), drawn
+            values = np.where(drawn == earlier, before, values)
+            earlier = drawn
         before = values
         yield values
 

@@ -48,7 +48,8 @@ def gather(models: Sequence[Any], history: History, support: Support) -> tuple[l
     if len(observed) < _FEWEST_VALUES:
         return [], []
     origins = observed[-1 - min(int(_HELD_OUT_SHARE * len(observed)), _MOST_HELD_OUT) : -1]
-    seen, fits = history.window(0, origins[0] + 1), {}
+    seen = history.window(0, origins[0] + 1)
+    fits = {}
     with held_warnings():
         for number, model in enumerate(models):
             try:

@@ -117,7 +117,8 @@ class PoolFit(SupportedFit, EstimatedFit):
             parts = [membership.next_values(self.fits[k], history, history, origins) for k in np.flatnonzero(weights)]
             if (exact := linear_pool(parts, weights[weights > 0])) is not None:
                 return exact
-        (tables, weights), last = self._tables(origins), history.values[origins]
+        (tables, weights) = self._tables(origins)
+        last = history.values[origins]
         return Stacked(
             tuple(
                 (
@@ -132,10 +133,16 @@ class PoolFit(SupportedFit, EstimatedFit):
 
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """Each path keeps one member. Under learnt weights, its values are then moved to the pool's quantiles."""
-        total, schedule, support = max(paths, _FEWEST_PATHS), self.schedule, self.latest_support
+        if len(self.fits) == 1 and self.is_linear:
+            return membership.driven(self.fits[0], self.history, scores, paths, exog, rng, self.latest_support)
+        total = max(paths, _FEWEST_PATHS)
+        schedule = self.schedule
+        support = self.latest_support
         counts = allocate(schedule.weights.mean(axis=0), total)
         places = rng.permutation(counts.sum())[:paths]
-        used, ends, streams = np.flatnonzero(counts), counts.cumsum(), rng.spawn(len(counts) + 1)
+        used = np.flatnonzero(counts)
+        ends = counts.cumsum()
+        streams = rng.spawn(len(counts) + 1)
 
         def spread_out(score: Floats) -> Floats:
             whole = streams[-1].standard_normal(ends[-1]) if paths < ends[-1] else np.empty(paths)
@@ -197,7 +204,8 @@ class PoolFit(SupportedFit, EstimatedFit):
 
     def summary(self) -> Summary:
         """What was found and chosen, and with what weight at each horizon, in words."""
-        title, table = type(self.model).__name__, self.weights_by_horizon
+        title = type(self.model).__name__
+        table = self.weights_by_horizon
         table = table[table.any(axis=1)].rename(columns="{:g}".format)
         if not self.is_linear:
             table.loc["factor on the spread"] = self.schedule.spreads

@@ -64,7 +64,8 @@ def first_steps(fit: Any, seen: History, history: History, origins: Ints, suppor
     """`next_values` as a table, with the point mass that the pool's `support` has."""
     if isinstance(fit, SupportedFit) and replays_on(fit, seen):
         return (fit if seen is history else moved(fit, seen, history)).first_steps(origins)
-    forecasts, at = next_values(fit, seen, history, origins), support.atom_after(history.values[origins, None])
+    forecasts = next_values(fit, seen, history, origins)
+    at = support.atom_after(history.values[origins, None])
     atom = np.minimum(forecasts.point_mass(at), 1 - 1e-6) * bool(support.atom)
     levels = LEVELS * (1 - atom)
     quantiles = forecasts.quantile(levels + atom * (levels > forecasts.cdf(at) - atom))
@@ -76,11 +77,16 @@ def quantiles_ahead(fit: Any, seen: History, history: History, origins: Ints, ho
     if isinstance(fit, MemberFit) and replays_on(fit, seen):
         paths = moved(fit, seen, history).paths_from(origins, horizon, DRAWS, np.random.default_rng(_EVIDENCE_SEED))
         places = levels * DRAWS - 0.5
-        paths, lower = np.sort(paths, axis=2), places.astype(int)
+        paths = np.sort(paths, axis=2)
+        lower = places.astype(int)
         return paths[..., lower] + (places - lower) * (paths[..., lower + 1] - paths[..., lower])
-    fit, stop, tables = deepcopy(fit), len(seen), np.full((horizon, len(origins), len(levels)), np.nan)
+    fit = deepcopy(fit)
+    stop = len(seen)
+    tables = np.full((horizon, len(origins), len(levels)), np.nan)
     for column, origin in enumerate(origins):
-        fit, stop, steps = appended(fit, history, stop, origin + 1), origin + 1, min(horizon, len(history) - 1 - origin)
+        fit = appended(fit, history, stop, origin + 1)
+        stop = origin + 1
+        steps = min(horizon, len(history) - 1 - origin)
         tables[:steps, column] = checked_forecast(fit, history, origin, steps).distribution.quantile(levels[None])
     return tables
 
@@ -97,7 +103,8 @@ def driven(
     """A member's paths. One that is not ours has its own, or else gets them from its forecasts."""
     if isinstance(fit, SupportedFit) and replays_on(fit, history):
         return fit.driven(scores, paths, exog, rng)
-    horizon, given = len(exog) + 1, {} if np.isnan(exog).all() else {"exog": exog}
+    horizon = len(exog) + 1
+    given = {} if np.isnan(exog).all() else {"exog": exog}
     if replays_on(fit, history):
         steps = fit.simulate(horizon, paths, rng, **given).to_numpy()
     else:
@@ -114,9 +121,11 @@ def coupled(fit: Any, history: History, scores: Floats, given: dict[str, Any]) -
     The copula is that of a moving average whose weights are the forecasts' response to the next value, which makes
     the paths exact for a linear Gaussian model.
     """
-    horizon, origin = len(scores), len(history) - 1
+    horizon = len(scores)
+    origin = len(history) - 1
     forecast = checked_forecast(fit, history, origin, horizon, **given)
-    responses, (low, high) = np.eye(1, horizon)[0], forecast.iloc[0].quantile([0.2, 0.8]).to_numpy()[0]
+    responses = np.eye(1, horizon)[0]
+    (low, high) = forecast.iloc[0].quantile([0.2, 0.8]).to_numpy()[0]
     if horizon > 1 and high > low:
         rows = np.where(np.isnan(history.exog[-1:]), 0, history.exog[-1:]) if history.exog_names else None
         later = {"exog": given["exog"][1:]} if given and horizon > 2 else {}

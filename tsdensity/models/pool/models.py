@@ -27,7 +27,8 @@ _COMMON = {"seasons": "auto", "bounds": None, "holidays": None}
 
 def _names(members: Sequence[Any]) -> tuple[str, ...]:
     """Repeated names are numbered from their second use."""
-    uses, names = Counter[str](), []
+    uses = Counter[str]()
+    names = []
     for name in map(name_of, members):
         uses[name] += 1
         names.append(name if uses[name] == 1 else f"{name} {uses[name]}")
@@ -38,7 +39,8 @@ def estimate_pool(
     model: Specification, history: History, members: Sequence[Any], prior: Floats, is_linear: bool = False
 ) -> PoolFit:
     """The weights are learnt from `prior` on, unless the pool `is_linear` and keeps them."""
-    bounds, first = Bounds.parse(model.bounds), first_row(history.values)
+    bounds = Bounds.parse(model.bounds)
+    first = first_row(history.values)
     check_within(bounds, history.values, history.index)
     common = {name: getattr(model, name) for name, unset in _COMMON.items() if getattr(model, name) != unset}
     members = [replace(each, **common) if isinstance(each, Specification) else each for each in members]

@@ -89,7 +89,8 @@ class Criterion:
         self._errors = (trial.outcomes[:, None] - trial.quantiles) / units[:, None]
         self._shares = softmax(-trial.ages / _MEMORY)
         by_origin = np.bincount(trial.origins - trial.origins.min(), self._shares)
-        span, steps = len(by_origin) + trial.steps.max() - 1, trial.steps.mean()
+        span = len(by_origin) + trial.steps.max() - 1
+        steps = trial.steps.mean()
         self.count = min(1 / (by_origin @ by_origin), span / steps * (_INDEPENDENT_SHARE if steps > 1 else 1))
         self.trust = self.count / (self.count + _HALF_TRUSTED)
 
@@ -135,7 +136,8 @@ def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
         return float(np.exp(_SPREAD_CENTRE * (1 - criterion.trust) + _SPREAD_SD * score))
 
     def objective(point: Floats) -> tuple[float, Floats]:
-        logs, score = log_softmax(point[:-1]), point[-1]
+        logs = log_softmax(point[:-1])
+        score = point[-1]
         weights = np.exp(logs)
         loss, by_weights, by_spread = criterion(weights, spread_at(score))
         by_weights = strength * by_weights + logs - log_prior
@@ -152,7 +154,8 @@ def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> Schedule:
     steps, rows, spreads = [], [], []
     handicaps: Floats = np.zeros(len(tried))
     for trial in (trial for trial in trials if len(trial.outcomes) > 1):
-        criterion, row = Criterion(trial), prior / prior.sum()
+        criterion = Criterion(trial)
+        row = prior / prior.sum()
         handicaps = criterion.handicaps(handicaps)
         weights, spread = _stack(criterion, np.log(prior[tried]) - handicaps)
         row[tried] = weights * row[tried].sum()

@@ -42,7 +42,8 @@ def _advance(ewmas: Floats, innovations: Floats, decays: Floats, weights: Floats
             powers[step, row] = before
             if not np.isnan(innovation):
                 size = min(innovation**2, _CAP**2 * before) if power == 2 else min(abs(innovation), _CAP * before)
-                fall, after = size if innovation < 0 else 0.0, weights[0]
+                fall = size if innovation < 0 else 0.0
+                after = weights[0]
                 for k in range(len(decays)):
                     own[2 * k] += (1 - decays[k]) * (fall - own[2 * k])
                     own[2 * k + 1] += (1 - decays[k]) * (size - fall - own[2 * k + 1])

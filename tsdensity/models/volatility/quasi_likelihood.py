@@ -27,7 +27,9 @@ def _log_likelihoods(ratios: Floats, freedom: Floats, power: int) -> Floats:
 
 def maximise(regressors: Floats, squares: Floats, power: int, prior: Floats, precision: Floats) -> tuple[Floats, float]:
     """The weights, none negative, of σᵖ = regressors @ weights under a normal prior; and the log posterior there."""
-    weights, freedom, least = prior, _FREEDOMS[[3]], _LEAST_FLOOR**power * np.eye(len(prior))[0]
+    weights = prior
+    freedom = _FREEDOMS[[3]]
+    least = _LEAST_FLOOR**power * np.eye(len(prior))[0]
     for iteration in range(_ITERATIONS):
         fitted = regressors @ weights
         ratios = squares / (fitted if power == 2 else fitted**2)

@@ -24,17 +24,21 @@ _EXACT = 1e-9
 
 @dataclass(frozen=True)
 class Form:
-    """Whether the regression is of the value or of its change, and whether it has a constant."""
+    """Whether the regression is of the value or of its change, and whether it has a constant.
+
+    Beforehand, reversion is as likely as a unit root.
+    """
 
     name: str
     in_changes: bool
     has_constant: bool
+    prior: float
 
 
 FORMS = (
-    Form("autoregression", in_changes=False, has_constant=True),
-    Form("autoregression in changes", in_changes=True, has_constant=False),
-    Form("autoregression in changes with drift", in_changes=True, has_constant=True),
+    Form("autoregression", in_changes=False, has_constant=True, prior=0.5),
+    Form("autoregression in changes", in_changes=True, has_constant=False, prior=0.25),
+    Form("autoregression in changes with drift", in_changes=True, has_constant=True, prior=0.25),
 )
 
 
@@ -119,7 +123,8 @@ class Search:
             visited = [orders for orders in self._visited.values() if orders.form == form]
             criteria = np.concatenate([orders.criteria for orders in visited])
             owners += [(orders, order) for orders in visited for order in range(len(orders.criteria))]
-            log_weights.append(log_softmax(criteria / (-2 * temperature)) - criteria.min() / (2 * _FORM_TEMPERATURE))
+            of_form = np.log(form.prior) - criteria.min() / (2 * _FORM_TEMPERATURE)
+            log_weights.append(of_form + log_softmax(criteria / (-2 * temperature)))
         picks = resample(np.concatenate(log_weights))
         estimates, errors = np.zeros((2, DRAWS, len(self._products) - 1))
         normals = antithetic_normals(len(self._products))

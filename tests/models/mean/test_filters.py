@@ -42,17 +42,10 @@ def test_paths_follow_the_recursion_of_a_history(model):
     assert_allclose(steps, np.tile(means_of(filter, x)[180:], copies), atol=1e-10)
 
 
-def test_a_gap_is_bridged_by_the_filters_own_mean():
-    x = autoregression(300, 0.8)
-    filter = Autoregression().estimate(sample_of(x))
-    filled = np.where(np.arange(300) == 200, means_of(filter, x)[199].mean(), x)
-    assert_allclose(means_of(filter, np.where(np.arange(300) == 200, np.nan, x)), means_of(filter, filled), atol=1e-10)
-
-
 def test_seasonal_signals_are_weighted_means_of_the_same_point_of_past_cycles():
     x = autoregression(200)
     signals = Signals((Signal(Source.CHANGE, 0.5, 4, 2), Signal(Source.VALUE, 0.0, 1, 2)))
-    last = signals.advance(signals.start(1), x[:, None], np.zeros(5))[-1, 0]
+    last = signals.advance(signals.start(1), x[:, None])[-1, 0]
     changes, halves = np.diff(x), 0.5 ** np.arange(1, 41)
     assert_allclose(last, [changes[-4::-4][:40] @ halves, changes[-5::-4][:40] @ halves, x[-1], x[-2]], atol=1e-10)
 

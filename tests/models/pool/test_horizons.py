@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dateutil.easter import easter
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -142,3 +143,51 @@ def test_counts_get_their_probabilities(mean):
     assert np.abs(forecast.cdf(counts) - stats.poisson.cdf(counts, mean)).max(axis=None) < 0.05
     assert_allclose(forecast.pdf(np.arange(200)).sum(axis=1), 1, atol=1e-5)
     assert (forecast.pdf(2.5) == 0).all()
+
+
+def test_a_change_of_slope_goes_on_and_is_named():
+    fit = AUTO.fit(dated(100 + 2 * np.maximum(np.arange(-64, 36), 0) + 2 * noise(100), "MS"))
+    assert fit.forecast(12).median().iloc[-1] == pytest.approx(194, abs=4)
+    assert list(fit.events()["event"]) == ["change of slope"]
+
+
+def test_a_drop_in_proportion_shrinks_the_week_and_is_no_change_of_slope():
+    truth = np.resize([100, 110, 112, 108, 120, 150, 60], 314) * np.where(np.arange(314) < 288, 1, 0.4)
+    fit = AUTO.fit(dated(truth[:300] * np.exp(0.03 * noise(300, 1)), "D"))
+    assert_allclose(fit.forecast(14).median(), truth[300:], rtol=0.06)
+    assert list(fit.events()["event"]) == ["level shift"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "factor"), [([10, 40, 75, 110], 100), (slice(80, 86), 0.3)], ids=["four typos", "an old dip"]
+)
+def test_passing_values_leave_the_band_alone(rows, factor):
+    x = 100 + 2 * noise(120, 1)
+    x[rows] *= factor
+    assert_allclose(tsd.forecast(dated(x, "MS"), 12).interval(0.9).iloc[-1], [96.7, 103.3], atol=3)
+
+
+def test_a_long_gap_in_a_trend_is_no_event():
+    x = 300 + 2 * np.arange(-120, 0) + 2 * noise(120, 1)
+    x[-40:-3] = np.nan
+    fit = AUTO.fit(dated(x, "MS"))
+    assert fit.forecast(12).median().iloc[-1] == pytest.approx(322, abs=4)
+    assert fit.events().empty
+
+
+def test_a_switch_is_never_forecast_above_one():
+    x = np.random.default_rng(0).random(400) < 0.8
+    chances = tsd.forecast(x.astype(float), 5).pdf([0, 1]).to_numpy()
+    assert_allclose(chances.sum(axis=1), 1)
+    assert_allclose(chances[:, 1], 0.8, atol=3 * np.sqrt(0.16 / 400))
+
+
+def test_a_negative_series_is_forecast_as_its_mirror():
+    x = dated(300 * 1.01 ** np.arange(60) * np.exp(0.02 * noise(60)), "MS")
+    assert_allclose(tsd.forecast(-x, 24).median(), -tsd.forecast(x, 24).median(), rtol=0.02)
+
+
+def test_a_monthly_peak_follows_easter_into_march():
+    months = pd.period_range(end="2024-04", periods=144, freq="M")
+    truth = pd.Series([100 + 30 * (each.month == easter(each.year).month) for each in months], months)
+    assert_allclose(tsd.forecast(truth[:-4] + 2 * noise(140), 4).median(), [100, 100, 130, 100], atol=4)

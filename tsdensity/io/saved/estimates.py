@@ -10,7 +10,7 @@ from typing import Any
 from tsdensity._util.errors import RefitWarning, warn
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.residuals import ResidualKDE
-from tsdensity.models.effects import special_days, terms
+from tsdensity.models.effects import kinks, special_days, terms
 from tsdensity.models.estimated import METHOD
 from tsdensity.models.exog_dynamics import ExogDynamics
 from tsdensity.models.joint import copula, correlation, margin
@@ -56,7 +56,9 @@ CLASSES: dict[str, Any] = {
         smoothing.SmoothingFilter,
         special_days.Activity,
         special_days.DayKeys,
+        special_days.EasterMonth,
         special_days.SpecialDays,
+        kinks.Kink,
         support.Support,
         terms.Categories,
         terms.Curve,

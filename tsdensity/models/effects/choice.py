@@ -7,7 +7,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 from tsdensity.models.effects.seasons import calendar_cycles, found_cycles, given_cycles, step_length
-from tsdensity.models.effects.special_days import DayKeys
+from tsdensity.models.effects.special_days import DayKeys, EasterMonth
 from tsdensity.models.effects.terms import Categories, Curve, Cycle, Steps, Term
 from tsdensity.models.regressors import Regressors
 from tsdensity.series.calendars.base import DAY
@@ -56,7 +56,9 @@ def centre_terms(history: History, steps: Steps, values: Floats, seasons: tuple[
         cycles = given_cycles(seasons, cycles)
     elif not cycles and not history.calendar.seasons:
         cycles = found_cycles(values, steps)
-    return [*cycles, *_regressors(history, steps, on_spread=False)]
+    by_months = seasons is None and steps.times is not None and history.calendar.seasons in ((12,), (4,))
+    easter = [EasterMonth(int(12 // cycle.period)) for cycle in cycles if by_months and cycle.unit == "steps"]
+    return [*cycles, *easter, *_regressors(history, steps, on_spread=False)]
 
 
 def spread_terms(history: History, steps: Steps, of_centre: list[Term]) -> list[Term]:

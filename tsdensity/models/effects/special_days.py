@@ -38,8 +38,15 @@ _LAST_DAYS = 4
 _BEFORE_EASTER, _AFTER_EASTER = 52, 61
 """From the Thursday of Carnival to the day after Corpus Christi."""
 
+_MARCH = 2
 _ORDINALS = ("first", "second", "third", "fourth", "last")
 _NEAR = ("day before a holiday", "day after a holiday", "day between a holiday and the weekend")
+
+
+def _easter_sundays(dates: np.ndarray) -> np.ndarray:
+    """In each date's year. The Gregorian rule is defined from 1583 to 4099."""
+    years, slots = np.unique(dates.astype("M8[Y]").astype(int) + 1970, return_inverse=True)
+    return np.array([easter(int(np.clip(year, 1583, 4099))) for year in years], "M8[D]")[slots]
 
 
 def _date_codes(days: Ints) -> list[Ints]:
@@ -51,9 +58,7 @@ def _date_codes(days: Ints) -> list[Ints]:
     day = (dates - starts).astype(int)
     left = (ends - dates).astype(int) - 1
     month = months.astype(int) % 12
-    years, slots = np.unique(dates.astype("M8[Y]").astype(int) + 1970, return_inverse=True)
-    sundays = np.array([easter(int(np.clip(year, 1583, 4099))) for year in years], "M8[D]")[slots]
-    since_carnival = (dates - sundays).astype(int) + _BEFORE_EASTER
+    since_carnival = (dates - _easter_sundays(dates)).astype(int) + _BEFORE_EASTER
     weekday = weekday_of(days)
     worked = np.busday_count(starts, dates)
     to_work = np.busday_count(dates, ends) - 1
@@ -187,3 +192,24 @@ class SpecialDays(Term):
     @property
     def orders(self) -> Floats:
         return np.ones(len(self.keys) * (1 + (self.activity is not None)))
+
+
+@dataclass(frozen=True, eq=False)
+class EasterMonth(Term):
+    """In a year with Easter in March, +1 for the step that holds March and −1 for the next. A step has `months`."""
+
+    months: int
+    name = "Easter in March"
+    hurdle = 3.0
+
+    def columns(self, steps: Steps) -> Floats:
+        if steps.times is None:
+            return np.zeros((len(steps.positions), 1))
+        dates = steps.times.astype("M8[us]")
+        step = dates.astype("M8[M]").astype(int) % 12 // self.months
+        is_early = _easter_sundays(dates).astype("M8[M]").astype(int) % 12 == _MARCH
+        return (is_early * (1.0 * (step == _MARCH // self.months) - (step == (_MARCH + 1) // self.months)))[:, None]
+
+    @property
+    def orders(self) -> Floats:
+        return np.ones(1)

@@ -33,19 +33,15 @@ class RegressionFilter(MeanFilter):
     coefficients: float
     description: str
 
-    @cached_property
-    def _guide(self) -> Floats:
-        return np.append(self.slopes.mean(axis=0), self.constants.mean())
-
     def start(self) -> Floats:
         return self.signals.start(DRAWS)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
         if values.shape[1] == 1:  # the lags do not depend on the draw
-            means = self.signals.advance(state[:1], values, self._guide)[:, 0] @ self.slopes.T
+            means = self.signals.advance(state[:1], values)[:, 0] @ self.slopes.T
             state[1:] = state[0]
         else:
-            lags = self.signals.advance(state, values, self._guide)
+            lags = self.signals.advance(state, values)
             means = np.einsum("gdk,dk->gd", lags.reshape(values.size // DRAWS, DRAWS, -1), self.slopes)
         means = means.reshape(len(values), -1, DRAWS) + self.constants
         if exog.shape[2]:

@@ -18,7 +18,7 @@ class MeanSample:
     """A series on the member's scale, less its calendar effects and breaks.
 
     Attributes:
-        values: NaN at gaps. The first is observed.
+        values: With gaps spanned by straight lines.
         precisions: One over the relative variance of each value's innovation; 0 for a value that is not to count.
         weights: The same, made smaller for outlying innovations.
         periods: The seasons that are a whole number of steps.
@@ -45,7 +45,7 @@ class MeanFilter(ABC):
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
         """Take in `values` (steps, rows), change `state` in place, and give the mean of the next value after each.
 
-        A history has one column of values for all the rows of the state, and NaN at gaps. Paths have a column each,
+        A history has one column of values for all the rows of the state. Paths have a column each,
         and their rows repeat the draws in turn. `exog` is (steps, 1 or rows, columns).
         """
 

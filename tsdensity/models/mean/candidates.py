@@ -51,9 +51,8 @@ class Candidates:
         self.exog = range(self.signals.width, self.signals.width + inside.shape[1])
         self.constant = self.exog.stop
         self.choices += [[Block(), Block((column,), "a regressor")] for column in self.exog]
-        joined = _joined(sample.values)
-        lags = self.signals.advance(self.signals.start(1), joined[:, None], np.zeros(self.signals.width + 1))[:, 0]
-        self.table = np.column_stack([lags[:-1], inside[:-1], np.ones(len(joined) - 1), joined[1:]])
+        lags = self.signals.advance(self.signals.start(1), sample.values[:, None])[:, 0]
+        self.table = np.column_stack([lags[:-1], inside[:-1], np.ones(len(lags) - 1), sample.values[1:]])
 
     def _add(self, signal: Signal) -> tuple[int, ...]:
         first = sum(earlier.lags for earlier in self._signals)
@@ -83,9 +82,3 @@ class Candidates:
                 columns += range(first, first + lags)
             first += signal.lags
         return Signals(tuple(signals)), columns
-
-
-def _joined(values: Floats) -> Floats:
-    """Gaps are spanned by straight lines, which serve only as distant lags: no transition starts or ends in one."""
-    observed = np.flatnonzero(~np.isnan(values))
-    return np.interp(np.arange(len(values)), observed, values[observed])

@@ -40,6 +40,6 @@ class ConstantMean(Mean):
 
     def estimate(self, sample: MeanSample) -> MeanFilter:
         shares = sample.precisions / sample.precisions.sum()
-        values = np.nan_to_num(sample.values)
+        values = sample.values
         mean = shares @ values
         return ConstantFilter(mean + np.linalg.norm(shares * (values - mean)) * antithetic_normals(1)[:, 0])

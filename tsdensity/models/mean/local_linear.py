@@ -35,22 +35,17 @@ class LocalLinearFilter(MeanFilter):
     coefficients: float
 
     def start(self) -> Floats:
-        """The mean of the next value, and the latest values."""
-        return np.full((1, self.anchors.shape[1] + 1), (self.lowest + self.highest) / 2)
+        """The latest values, newest first."""
+        return np.full((1, self.anchors.shape[1]), (self.lowest + self.highest) / 2)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
-        means = np.empty(values.shape)
         lags = self.anchors.shape[1]
-        firsts = np.union1d(0, np.flatnonzero(np.isnan(values[:, 0]))) if len(values) > 1 else [0]
-        for first, stop in zip(firsts, [*firsts[1:], len(values)], strict=True):
-            run = np.vstack([state[:, :0:-1].T, values[first:stop]])
-            run[lags] = np.where(np.isnan(run[lags]), state[:, 0], run[lags])
-            states = np.stack([run[lags - lag : len(run) - lag].ravel() for lag in range(lags)], axis=1)
-            cells = nearest(single(states), single(self.anchors))
-            found = self.lines[cells, 0] + np.vecdot(states - self.anchors[cells], self.lines[cells, 1:])
-            means[first:stop] = np.clip(found, self.lowest, self.highest).reshape(stop - first, -1)
-            state[:, 0], state[:, 1:] = means[stop - 1], states[-len(state) :]
-        return means
+        run = np.vstack([state[:, ::-1].T, values])
+        states = np.stack([run[lags - lag : len(run) - lag].ravel() for lag in range(lags)], axis=1)
+        state[:] = states[-len(state) :]
+        cells = nearest(single(states), single(self.anchors))
+        means = self.lines[cells, 0] + np.vecdot(states - self.anchors[cells], self.lines[cells, 1:])
+        return means.clip(self.lowest, self.highest).reshape(values.shape)
 
     @property
     def size(self) -> float:

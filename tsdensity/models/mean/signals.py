@@ -28,18 +28,16 @@ class Signal(NamedTuple):
     lags: int
 
 
-_CLOCK, _LAST, _EXPECTED, _HEADER = range(4)
+_CLOCK, _LAST, _HEADER = range(3)
 
 
 @compiled
-def _advance(state: Floats, values: Floats, layout: Ints, decays: Floats, guide: Floats, table: Floats) -> None:
+def _advance(state: Floats, values: Floats, layout: Ints, decays: Floats, table: Floats) -> None:
     """After the header, a row of the state holds for each signal the source's seasonal mean and a ring of its lags."""
     for row in range(len(state)):
         for step in range(len(values)):
             clock = np.uint32(state[row, _CLOCK])
             value = values[step, row]
-            if np.isnan(value):
-                value = state[row, _EXPECTED]
             change = value - state[row, _LAST] if clock else 0.0
             column, place = 0, _HEADER
             for k in range(len(layout)):
@@ -67,11 +65,6 @@ def _advance(state: Floats, values: Floats, layout: Ints, decays: Floats, guide:
                 place = ring + length
             state[row, _CLOCK] = clock + 1
             state[row, _LAST] = value
-            if step + 1 == len(values) or np.isnan(values[step + 1, row]):
-                expected = guide[-1]
-                for column in range(table.shape[2]):
-                    expected += guide[column] * table[step, row, column]
-                state[row, _EXPECTED] = expected
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +90,14 @@ class Signals:
     def start(self, rows: int) -> Floats:
         return np.zeros((rows, _HEADER + sum(signal.period + signal.lags for signal in self.each)))
 
-    def advance(self, state: Floats, values: Floats, guide: Floats) -> Floats:
-        """The lags (steps, rows, width) after each value. A gap is bridged by `guide`: slopes, then a constant."""
+    def advance(self, state: Floats, values: Floats) -> Floats:
+        """The lags (steps, rows, width) after each value."""
         table = np.empty((*values.shape, self.width))
-        _advance(state, np.ascontiguousarray(values), *self._arrays, guide, table)
+        _advance(state, np.ascontiguousarray(values), *self._arrays, table)
         return table
 
     def response(self, steps: int) -> Floats:
         """The lags (steps, width) after a unit impulse in an endless run of zeros."""
         state = self.start(1)
         state[0, _CLOCK] = 2**30
-        return self.advance(state, np.eye(steps, 1), np.zeros(self.width + 1))[:, 0]
+        return self.advance(state, np.eye(steps, 1))[:, 0]

@@ -46,7 +46,6 @@ def _advance(state: Floats, values: Floats, periods: Ints) -> Floats:
                 place += period
             own[_TREND] *= own[_PHI]
             error = values[step, min(row, values.shape[1] - 1)] - own[_LEVEL] - own[_TREND] - own[_DEVIATION] - seasonal
-            error = 0.0 if np.isnan(error) else error
             own[_LEVEL] += own[_TREND] + own[_ALPHA] * error
             own[_TREND] += own[_BETA] * error
             passing = 1 - own[_ALPHA]
@@ -142,7 +141,7 @@ class _Posterior:
             [np.append(np.ones(count), parameters[:, _PHI]), _advance(units, 0 * values[:-1, None], periods)]
         )
         means = np.vstack([np.zeros(count), _advance(_state(parameters, sample.periods), values[:-1, None], periods)])
-        columns = (responses[:, :count], responses[:, count:], np.nan_to_num(values)[:, None] - means)
+        columns = (responses[:, :count], responses[:, count:], values[:, None] - means)
         products = np.empty((count, 3, 3))
         for i, j in zip(*np.triu_indices(3), strict=True):
             products[:, i, j] = products[:, j, i] = weights @ (columns[i] * columns[j])

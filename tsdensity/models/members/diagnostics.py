@@ -31,6 +31,8 @@ def effects(history: History, preparation: Preparation) -> pd.DataFrame:
 def events(history: History, preparation: Preparation, series: Adjusted) -> pd.DataFrame:
     values, found = history.values, series.reading.events
     words = {preparation.first + int(row): _EVENT_WORDS[found[row]] for row in np.flatnonzero(found)}
+    if preparation.kink:
+        words[preparation.kink[0]] = "change of slope"
     if launch := leading_zeros(values):
         words[launch] = "launch"
     if zeros := leading_zeros(values[launch:][::-1]):

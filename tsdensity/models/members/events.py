@@ -1,6 +1,6 @@
 """One-off values and level shifts, recognised as they come (after Tsay, 1988, and Chen and Liu, 1993)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -23,14 +23,28 @@ SETTLED_AFTER = 24
 """How many values it takes until the reading of an event is final."""
 
 _WINDOWS = (3, 6, 12, SETTLED_AFTER)
-_LONGEST_ONE_OFF = 3
+_UNSETTLED_FOR, _LONGEST_ONE_OFF = 3, 12
+_LASTING = 2 / 3
+"""A jump lasts while this share of it is left."""
+
+_BACK_WITHIN = 3
+"""Standard deviations."""
+
 _ALARM, _LEAST_THRESHOLD = 3.5, 6.0
 """In standard deviations: an innovation that is looked into, and the least that counts as a jump or a shift."""
 
 _ISOLATION = 1.5
 """A jump is so many times as large as the series' own usual extremes, so that floods and crashes stay in."""
 
+_FEW, _APART = 3, 3
+"""So many extremes, and one more in 200, never count as usual; nor do those that are so many times the next."""
+
+_CHANCE_AUTOCORRELATION = 0.3
+"""One below this counts as none. By chance alone it would make a share of a typo last."""
+
 _SCALE_DECAY = 0.94
+"""That of RiskMetrics."""
+
 _FEWEST = 8
 
 
@@ -46,77 +60,95 @@ class Reading(NamedTuple):
 
 
 @compiled
-def _shift(ahead: Floats, level: float, gain: float, drift: float, scale: float) -> tuple[float, float]:
+def _shift(ahead: Floats, level: float, gain: float, scale: float) -> tuple[float, float]:
     """The least-squares size of a shift at the first value, and its t statistic, which is 0 if the shift has faded."""
-    before, response, products, information, squares, late = level, 1.0, 0.0, 0.0, 0.0, 0.0
-    for k in range(len(ahead)):
-        error = ahead[k] - level - drift
-        products = products + response * error
-        information = information + response**2
-        squares = squares + error**2
-        level = level + drift + gain * error
-        response = response * (1 - gain)
-        late += (ahead[k] - before - (k + 1) * drift) * (k >= len(ahead) // 2) / (len(ahead) - len(ahead) // 2)
+    lasting = ahead[len(ahead) // 2 :].mean() - level
+    response, products, information, squares = 1.0, 0.0, 0.0, 0.0
+    for value in ahead:
+        error = value - level
+        products += response * error
+        information += response**2
+        squares += error**2
+        level += gain * error
+        response *= 1 - gain
     size = products / information
     scatter = np.sqrt(max(squares - size * products, 0.0) / (len(ahead) - 1))
-    return size, abs(size) * np.sqrt(information) / max(scale, scatter) * (late * size > 2 / 3 * size**2)
+    return size, abs(size) * np.sqrt(information) / max(scale, scatter) * (lasting * size > _LASTING * size**2)
+
+
+@compiled
+def _return(errors: Floats, scale: float) -> int:
+    """After how many values a jump at the first is undone, or 0. After a longer spell the return must be a jump too."""
+    tolerance = max(_BACK_WITHIN * scale, (1 - _LASTING) * abs(errors[0]))
+    for later in range(1, len(errors)):
+        if abs(errors[later]) < tolerance:
+            is_abrupt = abs(errors[later] - errors[later - 1]) > _LASTING * abs(errors[0])
+            return later if later <= _UNSETTLED_FOR or is_abrupt else 0
+    return 0
 
 
 @compiled
 def _read(
-    values: Floats, level: float, gain: float, drift: float, least_scale: float, threshold: float, persistence: float
+    values: Floats, elapsed: Ints, level: float, gain: float, least_scale: float, threshold: float, persistence: float
 ) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+    """Of values without their drift, each so many steps after the one before."""
     count = len(values)
-    offset = 0.0
-    scale = least_scale
-    passing_until = 0
+    offset, scale, passing_until = 0.0, least_scale, 0
     events = np.zeros(count, np.int64)
     cleaned = values.copy()
-    offsets = np.zeros(count)
-    shocks = np.zeros(count)
-    standardised = np.zeros(count)
+    offsets, shocks, standardised = np.zeros((3, count))
     for t in range(count):
-        expected = level + drift
-        error = values[t] - offset - expected
-        standardised[t] = error / scale
-        is_jump = abs(error) > threshold * scale
+        error = values[t] - offset - level
+        # Over a gap the level may have gone anywhere that its drift could take it.
+        allowance = 1 + gain * (elapsed[t] - 1)
+        standardised[t] = error / scale / allowance
+        is_jump = abs(standardised[t]) > threshold
         if is_jump and t >= passing_until:
-            for later in range(min(t + _LONGEST_ONE_OFF, count - 1), t, -1):
-                if abs(values[later] - offset - expected) < max(3 * scale, abs(error) / 3):
-                    passing_until = later
+            passing_until = t + _return(values[t : t + _LONGEST_ONE_OFF + 1] - offset - level, scale)
         if t < passing_until:
             events[t] = Event.ONE_OFF
-        elif abs(error) > _ALARM * scale:
+        elif abs(standardised[t]) > _ALARM:
             window = 0
             for length in _WINDOWS:
                 window = length if length <= count - t else window
             if window > _WINDOWS[0] or (window and is_jump):
-                size, statistic = _shift(values[t : t + window] - offset, level, gain, drift, scale)
+                size, statistic = _shift(values[t : t + window] - offset, level, gain, scale * allowance)
                 if statistic > threshold:
                     events[t] = Event.SHIFT
-                    offset = offset + size
-            if is_jump and not events[t] and count - t <= _LONGEST_ONE_OFF:
-                left = min(max((values[-1] - offset - expected) / error, 0.0), 1.0)
+                    offset += size
+            if is_jump and not events[t] and count - t <= _UNSETTLED_FOR:
                 events[t] = Event.UNSETTLED
-                offset = offset + persistence * left * error
-        cleaned[t] = values[t] - offset if events[t] in (Event.NONE, Event.SHIFT) else expected
+                offset += persistence * error * min(max((values[-1] - offset - level) / error, 0.0), 1.0)
+        cleaned[t] = values[t] - offset if events[t] in (Event.NONE, Event.SHIFT) else level
         offsets[t] = offset
-        if events[t]:
-            shocks[t] = np.sign(error) * min(abs(error), threshold * scale) - (cleaned[t] - expected)
-        level = expected + gain * (cleaned[t] - expected)
-        variance = _SCALE_DECAY * scale**2 + (1 - _SCALE_DECAY) * min(error**2, (threshold * scale) ** 2)
-        scale = max(np.sqrt(variance), least_scale)
+        # The later values of a spell are no new shocks.
+        if events[t] and not (t and events[t] == events[t - 1] == Event.ONE_OFF):
+            shocks[t] = np.sign(error) * min(abs(error), threshold * scale) - (cleaned[t] - level)
+            scale = np.sqrt(_SCALE_DECAY + (1 - _SCALE_DECAY) * threshold**2) * scale
+        elif not events[t]:
+            scale = max(
+                np.sqrt(_SCALE_DECAY + (1 - _SCALE_DECAY) * min(standardised[t] ** 2, threshold**2)) * scale,
+                least_scale,
+            )
+        level += min(gain * elapsed[t], 1.0) * (cleaned[t] - level)
     return events, cleaned, offsets, shocks, standardised
+
+
+def _usual_extreme(sizes: Floats) -> float:
+    """The largest size but for a few, and but for any that stand apart from the rest: those may be typos."""
+    largest = np.sort(sizes)[::-1][: len(sizes) // 10 + _FEW + 1]
+    apart = np.flatnonzero(largest[:-1] > _APART * np.maximum(largest[1:], _ALARM))
+    return float(largest[max(_FEW + len(sizes) // 200, apart.max(initial=0) + 1)])
 
 
 @dataclass(frozen=True)
 class EventReader:
     """A robust local level with drift, beside which a value can be called a jump.
 
-    A jump that is undone within three steps is a one-off value, and one that lasts is a level shift. Until that is
-    known, the share `persistence` of it is taken to last a step, and to fade by the series' `autocorrelation`.
-    Filters get the series without events, and an innovation
-    cut off at the `threshold`, so that an event still raises the volatility and stays among the things that happen.
+    A jump that is soon undone is a one-off value, and one that lasts is a level shift. Until that is known, the share
+    `persistence` of it is taken to last a step, and to fade by the series' `autocorrelation`. Filters get the series
+    without events, and an innovation cut off at the `threshold`. So an event still raises the volatility, and stays
+    among the things that can happen.
     """
 
     level: float
@@ -130,39 +162,47 @@ class EventReader:
     @classmethod
     def of(cls, values: Floats, fitted: float = 0) -> "EventReader":
         """From values that are too close together by the effects' `fitted` coefficients."""
-        values = values[~np.isnan(values)]
-        changes = np.diff(values)
-        if len(values) < _FEWEST or not (change_scale := robust_scale(changes)):
+        rows = np.flatnonzero(~np.isnan(values))
+        observed = values[rows]
+        changes = np.diff(observed)
+        if len(rows) < _FEWEST or not (change_scale := robust_scale(changes)):
             return cls(0.0, 1.0, 0.0, 1.0, np.inf, 0.0, 0.0)
         middle = np.median(changes)
-        changes = np.clip(changes - middle, -3 * change_scale, 3 * change_scale)
-        drift = float(middle + changes.mean())
-        changes = changes - changes.mean()
+        changes = middle + np.clip(changes - middle, -3 * change_scale, 3 * change_scale)
+        is_usual = np.diff(rows) <= _LONGEST_ONE_OFF
+        drift = float(changes[is_usual].sum() / max(np.diff(rows)[is_usual].sum(), 1))
+        changes -= changes.mean()
         # The changes of a local level are an MA(1), whose slope follows from their autocorrelation.
         correlation = np.clip(changes[1:] @ changes[:-1] / (changes @ changes + 1e-300), -0.497, -1e-6)
         theta = float((np.sqrt(1 - 4 * correlation**2) - 1) / (2 * correlation))
-        autocorrelation = max(1 - (change_scale / robust_scale(values)) ** 2 / 2, 0)
-        persistence = min(autocorrelation, 1 - theta)
-        scale = float(change_scale / np.hypot(1, theta) / max(1 - fitted / len(values), 0.3))
-        settings = float(np.median(values[:3]) - 2 * drift), 1 - theta, drift, scale
-        # A typo or a collapse makes two or three extremes of its own, which must not count as usual.
-        sizes = np.sort(np.abs(cls(*settings, _LEAST_THRESHOLD, persistence, 0.0).read(values).standardised))
-        return cls(
-            *settings,
-            max(_LEAST_THRESHOLD, _ISOLATION * float(sizes[-4 - len(sizes) // 200])),
-            persistence,
-            autocorrelation,
+        autocorrelation = 1 - (change_scale / robust_scale(observed)) ** 2 / 2
+        autocorrelation = max(autocorrelation - _CHANCE_AUTOCORRELATION, 0) / (1 - _CHANCE_AUTOCORRELATION)
+        draft = cls(
+            level=float(np.median((observed - drift * rows)[:3])),
+            gain=1 - theta,
+            drift=drift,
+            least_scale=float(change_scale / np.hypot(1, theta) / max(1 - fitted / len(rows), 0.3)),
+            threshold=_LEAST_THRESHOLD,
+            persistence=min(autocorrelation, 1 - theta),
+            autocorrelation=autocorrelation,
         )
+        reading = draft.read(values)
+        # Only the first value of a spell is an extreme.
+        is_later = (reading.events == Event.ONE_OFF) & (reading.shocks == 0)
+        usual = _usual_extreme(np.abs(np.where(is_later, 0, reading.standardised))[rows])
+        return replace(draft, threshold=max(_LEAST_THRESHOLD, _ISOLATION * usual))
 
     def read(self, values: Floats) -> Reading:
         """The events as they look at the last value. A NaN is passed over."""
         observed = ~np.isnan(values)
-        settings = self.level, self.gain, self.drift, self.least_scale, self.threshold, self.persistence
-        found = _read(values[observed], *settings)
+        rows = np.flatnonzero(observed)
+        settings = self.level, self.gain, self.least_scale, self.threshold, self.persistence
+        found = Reading(*_read(values[rows] - self.drift * rows, np.diff(rows, prepend=rows[:1] - 1), *settings))
         reading = Reading(np.zeros(len(values), int), values.copy(), *np.zeros((3, len(values))))
         for whole, part in zip(reading, found, strict=True):
-            whole[observed] = part
-        return reading._replace(offsets=np.append(0, found[2])[observed.cumsum()])
+            whole[rows] = part
+        reading.cleaned[rows] += self.drift * rows
+        return reading._replace(offsets=np.append(0, found.offsets)[observed.cumsum()])
 
     def unsettled(self, reading: Reading, rows: Ints) -> Floats:
         """The part of the offset at each of some rows that may not last."""

@@ -18,6 +18,9 @@ from tsdensity.series.history import History
 _WARM_UP, _WARM_UP_SHARE = 24, 0.1
 """The first so many innovations, or this share of a short sample, come from filters that have yet to settle."""
 
+_FEWEST_FOR_VOLATILITY = 5
+"""With fewer innovations the scale is constant."""
+
 
 class MeanOutput(NamedTuple):
     """Row t: the mean of the next value, the s.d. of that mean over the draws, and the value's own innovation."""
@@ -52,8 +55,8 @@ class Filters:
         means = self.mean.advance(self.mean.start(), series.values[:, None], self.exog_of(series))
         mean = means @ np.full(means.shape[1], 1 / means.shape[1])
         means -= mean[:, None]
-        # The value after a gap is no one-step innovation.
-        innovations = np.append(np.nan, series.values[1:] - mean[:-1] + 0 * series.values[:-1]) + series.reading.shocks
+        errors = series.values - np.append(np.nan, mean[:-1]) + series.reading.shocks
+        innovations = np.where(series.is_transition, errors, np.nan)
         innovations[: self.warm_up] = np.nan
         return MeanOutput(mean, np.sqrt(np.vecdot(means, means) / means.shape[1]), innovations)
 
@@ -74,11 +77,7 @@ class FilterOutput:
     exog: Floats
 
     def at(self, rows: Ints) -> FilterState:
-        values = self.series.values
-        recent = [values[np.maximum(rows - lag, 0)] for lag in range(3)]
-        last, second, third = (
-            np.where(np.isnan(lag), self.mean[np.maximum(rows - k - 1, 0)], lag) for k, lag in enumerate(recent)
-        )
+        last, second, third = (self.series.values[np.maximum(rows - lag, 0)] for lag in range(3))
         residual = np.nan_to_num(self.innovations[rows]) / self.scale[np.maximum(rows - 1, 0)]
         in_atom = 1.0 * self.series.in_atom[rows]
         effect = self.series.outlook.effect[rows + 1]
@@ -118,7 +117,7 @@ def estimate_filters(history: History, setting: Setting, mean: Mean, volatility:
         filters = Filters(preparation, mean.estimate(sample), ConstantVolatility(), warm_up)
         output = filters.run_mean(series)
         driving = filters.driving(series, output.innovations)
-        if np.isnan(driving).all():
+        if np.count_nonzero(~np.isnan(driving)) < _FEWEST_FOR_VOLATILITY:
             break
         filters = replace(filters, volatility=volatility.estimate(driving, ~np.isnan(driving), rounding))
         if not is_last:

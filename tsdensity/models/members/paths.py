@@ -14,6 +14,9 @@ from tsdensity.models.members.states import FilterState
 _FARTHEST = 1e9
 """Paths stay within this many standard deviations of the median, so that no horizon overflows."""
 
+_KINK_SD = 0.2
+"""A slope that has changed once may change again, by about this share of its change."""
+
 
 @cache
 def _strata(count: int) -> Floats:
@@ -68,6 +71,7 @@ class Paths:
         self._offset = series.reading.offsets[rows] - self._unsettled
         if self._unsettled.any():
             self._unsettled = self._unsettled * rng.normal(1, UNSETTLED_SD, len(rows))
+        self._slope_error = preparation.kink[1] * rng.normal(0, _KINK_SD, len(rows)) if preparation.kink else 0.0
         dynamics = start.estimates.exog_dynamics
         self._exog_state = dynamics.start(series.exog, rows) if dynamics else np.empty(0)
 
@@ -112,6 +116,7 @@ class Paths:
         residuals = innovations / now.scale
         driving = np.where(in_atom, np.nan, innovations) / self._factor
         self._targets = self._targets + 1
+        self._offset = self._offset + self._slope_error
         self._unsettled = self._unsettled * preparation.events.autocorrelation
         self._factor = self._outlook.factor[self._targets]
         exog = split = now.exog

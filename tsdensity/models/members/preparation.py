@@ -7,6 +7,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.memo import shared
+from tsdensity.models.effects.kinks import Kink
 from tsdensity.models.effects.special_days import SpecialDays
 from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps
 from tsdensity.models.members.events import EventReader, Reading
@@ -51,6 +52,12 @@ class Preparation:
     def seasons(self) -> tuple[float, ...]:
         return tuple(term.period for term in self.centre.terms if isinstance(term, Cycle))
 
+    @property
+    def kink(self) -> tuple[int, float] | None:
+        """The row at which the slope changed, and by how much."""
+        found = zip(self.centre.terms, self.centre.coefficients, strict=True)
+        return next(((term.start, slopes.item()) for term, slopes in found if isinstance(term, Kink)), None)
+
     def trusted(self, first: int, count: int) -> Floats:
         """For some columns of the known regressors and then `exog`, how far any effect of theirs is trusted."""
         trust = np.zeros(count)
@@ -88,10 +95,12 @@ class Preparation:
 class Adjusted:
     """A history's rows from a preparation's `first` on, as they read at the last of them.
 
-    `values` are on the member's scale, without effects and events. The `outlook` has one more row.
+    `values` are on the member's scale, without effects and events. A gap is spanned by a straight line, both ends of
+    which are known at any later origin; no transition starts or ends in it. The `outlook` has one more row.
     """
 
     values: Floats
+    is_transition: Bools
     in_atom: Bools
     reading: Reading
     outlook: Outlook
@@ -137,7 +146,17 @@ def adjusted(history: History, preparation: Preparation, stop: int) -> Adjusted:
     cleaned = np.where(reading.events > 0, reading.cleaned, values - reading.offsets)
     outlook = Outlook(*(column[: count + 1] for column in outlook_of(history, preparation, 1)))
     support = preparation.support.after(history.values[preparation.first : stop])
-    return Adjusted(cleaned, in_atom, reading, outlook, history.exog[preparation.first : stop], support)
+    observed = np.flatnonzero(~np.isnan(cleaned))
+    joined = np.interp(np.arange(count), observed, cleaned[observed])
+    return Adjusted(
+        joined,
+        ~np.isnan(np.diff(cleaned, prepend=np.nan)),
+        in_atom,
+        reading,
+        outlook,
+        history.exog[preparation.first : stop],
+        support,
+    )
 
 
 def epochs(history: History, preparation: Preparation, origins: Ints) -> list[Ints]:

@@ -13,12 +13,13 @@ from tsdensity.kde.transitions import rounding_step
 from tsdensity.models.base import check_within
 from tsdensity.models.effects.choice import centre_terms, day_keys, spread_terms
 from tsdensity.models.effects.estimation import Estimate, estimate_effects
+from tsdensity.models.effects.kinks import find_kink
 from tsdensity.models.effects.terms import Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import local_sizes, student_weights
 from tsdensity.models.mean import MeanSample
 from tsdensity.models.members.events import Event, EventReader
 from tsdensity.models.members.preparation import Preparation, adjusted, readable
-from tsdensity.models.members.support import STEPPED, Atom, Support, leading_zeros
+from tsdensity.models.members.support import Support, leading_zeros, moves_in_steps
 from tsdensity.models.members.transform import Transform
 from tsdensity.models.regressors import Regressors
 from tsdensity.series.history import History
@@ -68,12 +69,14 @@ def _centre(
     Effects come before events, or a December peak would be a one-off value; and again after, or a typo would hide them.
     """
     in_atom = support.in_atom(history.values[steps.positions])
-    is_stepped = support.atom == Atom.UNCHANGED and in_atom.mean() > STEPPED
+    is_stepped = moves_in_steps(history.values[steps.positions])
     days = None if is_stepped else day_keys(steps, setting.seasons, setting.holidays)
     without_events = values
     for _ in range(2):
         terms = [] if is_stepped else centre_terms(history, steps, without_events, setting.seasons)
         estimate = estimate_effects(without_events, steps, terms, days)
+        if not support.atom and (kink := find_kink(without_events - estimate.effects.at(steps), steps)):
+            estimate = estimate_effects(without_events, steps, [*terms, kink], days)
         left = readable(values - estimate.effects.at(steps), in_atom, support)
         reader = EventReader.of(left, estimate.size)
         reading = reader.read(left)
@@ -148,7 +151,7 @@ def prepare(history: History, setting: Setting) -> tuple[Preparation, MeanSample
 
 def _mean_sample(history: History, preparation: Preparation, standardised: Floats, sizes: Floats) -> MeanSample:
     series = adjusted(history, preparation, len(history))
-    counts = np.where(series.in_atom, WEIGHT_OF_AN_ATOM, 1) * ~np.isnan(np.diff(series.values, prepend=np.nan))
+    counts = np.where(series.in_atom, WEIGHT_OF_AN_ATOM, 1) * series.is_transition
     factor = series.outlook.factor[:-1]
     precisions = counts * (series.reading.events == Event.NONE) / (sizes * factor) ** 2
     if np.count_nonzero(precisions) < LEAST_TRANSITIONS:

@@ -162,7 +162,7 @@ def estimate_residuals(filters: Filters, output: FilterOutput, conditioning: Con
     # The latest quarter says best how large the rounding step is beside the scale of the forecasts to come.
     step = filters.preparation.rounding / float(np.quantile(units[-len(units) // 4 :], 0.2))
     step *= 0 if support.atom == Atom.UNCHANGED else _COUNT_BANDWIDTH if support.is_count else _ROUNDED_BANDWIDTH
-    changes = np.sqrt(np.nanmean(np.diff(series.values) ** 2))
+    changes = np.sqrt(np.mean(np.diff(series.values) ** 2))
     least = max(changes * _COINCIDENCE ** min(len(errors) - 1, 99), _TINY) / float(np.median(scales))
     unit = float(max(robust_scale(errors), step, least))
     centre = float(np.clip(errors, np.median(errors) - _WILD * unit, np.median(errors) + _WILD * unit).mean())

@@ -55,6 +55,6 @@ class Specification(Model):
                 f"The series is too short for a season of {periods[-1]:g} steps: it has {len(history)} and needs one "
                 "and a half seasons. Give a longer series, or leave that season out."
             )
-        if lowest < 0 and log:
+        if log and lowest < 0 <= np.nanmax(history.values):
             raise InputError(f"log=True is for a series that is never negative, but this one reaches {lowest:g}.")
         return Setting(log, periods, Bounds.parse(self.bounds), self.holidays or ())

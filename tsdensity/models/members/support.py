@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import bdtrc, ndtr
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.distributions.bounds import Bounds
@@ -26,8 +26,15 @@ class Atom(IntEnum):
     UNCHANGED = 2
 
 
-STEPPED = 0.5
-"""A series that stays as it was on more than this share of its steps is a random walk in steps."""
+_STEPPED, _CHANCE_OF_REVERSALS = 0.5, 0.01
+"""A series that stays as it was on more than this share of its steps is a random walk in steps; unless its moves undo
+one another more often than has this chance, as those of offers, switches and rounding do."""
+
+_FEWEST_ONES = 10
+"""A series that has been 1 so often, and never more, is a switch."""
+
+_CLEARANCE_LEVEL = 0.02
+"""Values are bent no further from a limit than this quantile of the series lies."""
 
 _FREQUENT = 0.05
 """A repeated value that is not the series' floor needs this share of the sample."""
@@ -57,6 +64,15 @@ def leading_zeros(values: Floats) -> int:
     return first * bool(np.count_nonzero(values[:first] == 0) * np.log(rate) < np.log(_CHANCE))
 
 
+def moves_in_steps(values: Floats) -> bool:
+    changes = np.diff(values)
+    changes = changes[~np.isnan(changes)]
+    signs = np.sign(changes[changes != 0])
+    if len(signs) >= (1 - _STEPPED) * len(changes) or Support.of(values, 0, Bounds()).atom != Atom.UNCHANGED:
+        return False
+    return bool(bdtrc(np.count_nonzero(np.diff(signs)) - 1, max(len(signs) - 1, 0), 0.5) > _CHANCE_OF_REVERSALS)
+
+
 def _bent(distances: Floats, knee: Floats) -> Floats:
     """What a distance above a floor must grow by to stay positive. The map is smooth, and is none beyond the knee."""
     short = np.maximum(knee - distances, 0)
@@ -71,7 +87,10 @@ class Support:
     bounds: Bounds
     never_negative: bool
     is_count: bool
+    is_binary: bool
     atom: int
+    usual: Bounds
+    """Low and high quantiles of the values that are off the bounds and zero."""
 
     @classmethod
     def of(cls, values: Floats, first: int, bounds: Bounds) -> "Support":
@@ -84,16 +103,21 @@ class Support:
         # Equal changes differ in their last digits, which must not make each of them rare.
         changes = changes[~np.isnan(changes)]
         repeats = _stands_out(np.round(changes / (np.abs(changes).max(initial=0) or 1), 7), _FREQUENT)
-        atom = Atom.UNCHANGED if repeats > zeros else Atom.ZERO if zeros else Atom.NONE
-        return cls(len(values), bounds, True, True, int(atom)).after(observed)
+        is_binary = bool(np.count_nonzero(observed == 1) >= _FEWEST_ONES and np.isin(observed, (0, 1)).all())
+        atom = Atom.ZERO if is_binary else Atom.UNCHANGED if repeats > zeros else Atom.ZERO if zeros else Atom.NONE
+        inside = observed[~np.isin(observed, (0, *bounds))]
+        usual = (
+            np.quantile(inside, [_CLEARANCE_LEVEL, 1 - _CLEARANCE_LEVEL]).tolist() if inside.size else (np.inf, -np.inf)
+        )
+        return cls(len(values), bounds, True, True, is_binary, int(atom), Bounds(*usual)).after(observed)
 
     def after(self, values: Floats) -> "Support":
-        never_negative, is_count = (holds and not breaks.any() for holds, breaks in self._breaches(values))
-        return replace(self, never_negative=never_negative, is_count=is_count)
+        never_negative, is_count, is_binary = (holds and not breaks.any() for holds, breaks in self._breaches(values))
+        return replace(self, never_negative=never_negative, is_count=is_count, is_binary=is_binary)
 
     def _breaches(self, values: Floats) -> list[tuple[bool, Bools]]:
         no_count = (values < 0) | (values % 1 > 0) | (values > _LARGEST_COUNT)
-        return [(self.never_negative, values < 0), (self.is_count, no_count)]
+        return [(self.never_negative, values < 0), (self.is_count, no_count), (self.is_binary, no_count | (values > 1))]
 
     def revisions(self, values: Floats, origins: Ints) -> list[int]:
         """The rows among ascending `origins` at which a fact has just been lifted."""
@@ -117,6 +141,7 @@ class Support:
         """The firm bounds of what is not in the point mass, before any rounding."""
         lower, upper = self.bounds
         if self.is_count:
+            upper = 1 if self.is_binary else upper
             return Bounds(max(np.ceil(lower), self.atom == Atom.ZERO) - 0.5, np.floor(upper) + 0.5 - 1e-6)
         # A series that keeps landing on zero and never passes it has shown that zero is its floor.
         return Bounds(max(lower, 0), upper) if self.never_negative and self.atom == Atom.ZERO else self.bounds
@@ -131,14 +156,16 @@ class Support:
         That floor gives way where the mean itself comes down to it, as far as `firmness`, from 0 to 1, lets it.
         With None there is no such floor.
         """
-        (lower, upper) = self.limits
+        lower, upper = self.limits
         knee = np.minimum(_KNEE * deviations, self.limits.width / 4) + 1e-300
         if self.never_negative and lower < 0 and not self.is_count and firmness is not None:
-            values = values + _bent(values, knee) * (1 - (1 - firmness) * ndtr(-2 * means / deviations))
+            values = values + _bent(values, np.minimum(knee, self.usual.lower)) * (
+                1 - (1 - firmness) * ndtr(-2 * means / deviations)
+            )
         if np.isfinite(lower):
-            values = values + _bent(values - lower, knee)
+            values = values + _bent(values - lower, np.minimum(knee, self.usual.lower - lower))
         if np.isfinite(upper):
-            values = values - _bent(upper - values, knee)
+            values = values - _bent(upper - values, np.minimum(knee, upper - self.usual.upper))
         return np.clip(values, lower, upper)
 
     def _proper(self, mixture: Mixture, limits: Bounds, atom: Floats, at: Floats) -> Distribution:
@@ -158,9 +185,10 @@ class Support:
         """The distribution of simulated values that follow `last`, each a sum of so many `terms`."""
         at = np.cumsum(np.full(terms, self.atom_after(np.array(last))))[-1]
         rest = np.sort(draws[draws != at] if self.atom else draws)
-        if not len(rest) or (rest[0] == rest[-1] and not self.is_count):
-            return Constant(np.median(draws).reshape(1, 1))
-        limits = self.limits if terms == 1 else replace(self, bounds=self.bounds.summed(terms)).limits
+        if not len(rest) or (len(rest) == len(draws) and rest[0] == rest[-1]):
+            return Constant(draws[:1, None])
+        limits = self.limits if terms == 1 else replace(self, bounds=self.bounds.summed(terms), is_binary=False).limits
+        limits = limits._replace(upper=terms + 0.5 - 1e-6) if self.is_binary else limits
         # Smoothing needs some dozens of values, so a few are repeated.
         points = rest.repeat(-(-100 // len(rest)))
         if self.is_count:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
+from scipy.signal import correlate
 
 from tsdensity._util.arrays import Floats
 from tsdensity.kde.transitions import robust_scale
@@ -24,19 +25,34 @@ _USUAL_SHARE = 0.97
 _WINDOW = 120
 """The errors' scale is that of so many around. A price is volatile when it is low, which calls for no shift."""
 
-_FEWEST = 10
+_SHORTEST_SEASON = 3
+_FEWEST = 20
 """Fewer values cannot tell one shift from another."""
 
 
-def _log_likelihood(values: Floats, transform: "Transform") -> float:
-    """That of an AR(2) with Laplace errors on the transformed scale, with the Jacobian (Box and Cox, 1964)."""
+def _seasonal_lag(values: Floats) -> int:
+    """The lag at which changes repeat most."""
+    changes = np.diff(np.log(values))
+    products = correlate(changes - changes.mean(), changes - changes.mean())[len(changes) - 1 :]
+    return _SHORTEST_SEASON + int(
+        np.round(
+            products[_SHORTEST_SEASON : max(len(values) // 4, _SHORTEST_SEASON + 1)] / (products[0] + 1e-300), 6
+        ).argmax()
+    )
+
+
+def _log_likelihood(values: Floats, transform: "Transform", season: int) -> float:
+    """That of a seasonal AR(2) with Laplace errors on the transformed scale, with the Jacobian (Box and Cox, 1964)."""
     mapped = transform.forward(values)
-    design = np.column_stack([np.ones(len(mapped) - 2), mapped[1:-1], mapped[:-2]])
+    first = season + 1
+    lagged = [mapped[first - lag : len(mapped) - lag] for lag in (1, 2, season, season + 1)]
     # One outbreak would otherwise decide.
-    usual = np.maximum(values[2:], values[1:-1]) <= np.quantile(values, _USUAL_SHARE)
-    errors = (mapped[2:] - design @ np.linalg.lstsq(design[usual], mapped[2:][usual])[0])[usual]
-    scales = uniform_filter1d(np.abs(errors), min(_WINDOW, 2 * len(errors))) + 1e-9
-    return float(-(np.log(scales * transform.slope(values[2:][usual])) + np.abs(errors) / scales).sum())
+    usual = np.maximum(values[first:], values[season:-1]) <= np.quantile(values, _USUAL_SHARE)
+    design = np.column_stack([np.ones(len(usual)), *lagged])[usual]
+    targets = mapped[first:][usual]
+    sizes = np.abs(targets - design @ np.linalg.lstsq(design, targets)[0])
+    scales = uniform_filter1d(sizes, max(min(_WINDOW, 2 * len(sizes)), 1)) + 1e-9
+    return float(-(np.log(scales * transform.slope(values[first:][usual])) + sizes / scales).sum())
 
 
 @dataclass(frozen=True)
@@ -44,18 +60,20 @@ class Transform:
     """y = (g(x + shift) − centre) / unit. g is the identity, or the logarithm in `log_range` and its tangent outside.
 
     The shift suits a series whose noise does not vanish with its level. The tangent below lets any value pass, and the
-    one above keeps a few paths from owning the mean.
+    one above keeps a few paths from owning the mean. With `sign` −1 all is mirrored, for a negative series.
     """
 
     log_range: tuple[float, float] | None = None
     shift: float = 0.0
+    sign: int = 1
     centre: float = 0.0
     unit: float = 1.0
 
     @classmethod
     def of(cls, values: Floats, log: bool) -> "Transform":
         observed = values[~np.isnan(values)]
-        plain = cls._logarithm(observed) if log else cls()
+        sign = -1 if observed.min() < 0 else 1
+        plain = replace(cls._logarithm(sign * observed), sign=sign) if log else cls()
         mapped = plain.forward(observed)
         return replace(plain, centre=float(np.median(mapped)), unit=robust_scale(mapped) or 1.0)
 
@@ -70,23 +88,28 @@ class Transform:
         each = [cls((max(least, shift / 2), ceiling + shift), shift) for shift in (middle * share for share in _SHIFTS)]
         if len(positive) < _FEWEST:
             return each[0]
-        likelihoods = [_log_likelihood(positive, transform) for transform in each]
+        season = _seasonal_lag(positive)
+        likelihoods = [_log_likelihood(positive, transform, season) for transform in each]
         likelihoods[0] += _LEAST_GAIN + _LEAST_GAIN_A_VALUE * len(positive)
         return each[int(np.argmax(likelihoods))]
 
     def forward(self, x: Floats) -> Floats:
         if self.log_range:
-            inside = (x + self.shift).clip(*self.log_range)
-            x = np.log(inside) + ((x + self.shift) / inside - 1)
+            shifted = self.sign * x + self.shift
+            inside = shifted.clip(*self.log_range)
+            x = self.sign * (np.log(inside) + (shifted / inside - 1))
         return (x - self.centre) / self.unit
 
     def inverse(self, y: Floats) -> Floats:
         mapped = self.centre + self.unit * y
         if not self.log_range:
             return mapped
+        mapped = self.sign * mapped
         inside = mapped.clip(math.log(self.log_range[0]), math.log(self.log_range[1]))
-        return np.exp(inside) * (1 + (mapped - inside)) - self.shift
+        return self.sign * (np.exp(inside) * (1 + (mapped - inside)) - self.shift)
 
     def slope(self, x: Floats) -> Floats:
         """dx/dy at x."""
-        return self.unit * ((x + self.shift).clip(*self.log_range) if self.log_range else np.ones(np.shape(x)))
+        return self.unit * (
+            (self.sign * x + self.shift).clip(*self.log_range) if self.log_range else np.ones(np.shape(x))
+        )

@@ -25,7 +25,7 @@ from tsdensity.models.members.models import (
 )
 from tsdensity.models.members.preparing import first_row
 from tsdensity.models.members.specification import Specification
-from tsdensity.models.members.support import STEPPED, Atom, Support
+from tsdensity.models.members.support import moves_in_steps
 from tsdensity.models.pool.constant import ConstantFit
 from tsdensity.models.pool.fit import PoolFit
 from tsdensity.models.pool.models import estimate_pool
@@ -68,14 +68,15 @@ def candidates(values: Floats, mean: str) -> dict[Member, float]:
     changes = changes[~np.isnan(changes)]
     if mean != "auto":
         return {FilteredDensity(mean=mean): 1.0}  # type: ignore[arg-type]
-    if Support.of(values, 0, Bounds()).atom == Atom.UNCHANGED and np.mean(changes == 0) > STEPPED:
+    if moves_in_steps(values):
         return {RandomWalkDensity(drift=False): 1.0}
     count = len(changes)
     wanders = robust_scale(changes) < _WANDERING * robust_scale(observed)
     is_short = count < _FEWEST_FOR_STATES
     regression = 1 + _REGRESSION_BONUS * count / (count + _HALF_BONUS_AT)
     scales = [False]
-    if observed.min() >= 0 and observed.max() > _LOG_WORTHY * observed.min():
+    sizes = np.abs(observed)
+    if (observed.min() >= 0 or observed.max() < 0) and sizes.max() > _LOG_WORTHY * sizes.min():
         scales = [False, True] if count < _LONG else [True]
     if count >= _LONG and _explained(observed) < _UNPREDICTABLE:
         return {FilteredDensity(log=scales[-1]): 1.0}

@@ -191,3 +191,8 @@ def test_a_monthly_peak_follows_easter_into_march():
     months = pd.period_range(end="2024-04", periods=144, freq="M")
     truth = pd.Series([100 + 30 * (each.month == easter(each.year).month) for each in months], months)
     assert_allclose(tsd.forecast(truth[:-4] + 2 * noise(140), 4).median(), [100, 100, 130, 100], atol=4)
+
+
+@pytest.mark.parametrize("week", [[9.99] * 5 + [11.99] * 2, [100, 105, 106, 104, 110, 125, 80]])
+def test_an_exact_schedule_goes_on(week):
+    assert_allclose(tsd.forecast(dated(np.resize(week, 140), "D"), 7).median(), week, atol=0.2)

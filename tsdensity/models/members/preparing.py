@@ -39,6 +39,9 @@ _LONGEST_MOVING_SEASON = 700
 _SIZE_OFFSET = 0.05
 """In local standard deviations: what is added to an innovation's size before its logarithm is taken."""
 
+_ROUNDING_ERROR = 0.1
+"""The same, in rounding steps."""
+
 
 class Setting(NamedTuple):
     """What a user may say of a series. `seasons` is None if the data are to say."""
@@ -144,7 +147,9 @@ def prepare(history: History, setting: Setting) -> tuple[Preparation, MeanSample
     sizes = np.full(len(raw), np.inf)
     sizes[~np.isnan(innovations)] = local_sizes(innovations[~np.isnan(innovations)])
     ordinary = np.where(support.in_atom(raw) | is_special, np.nan, innovations)
-    spread = _spread(history, steps, terms, np.log(np.abs(ordinary) + _SIZE_OFFSET * sizes))
+    # Sizes below the rounding error say nothing of the spread.
+    least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * draft.rounding / np.nanmedian(transform.slope(raw)))
+    spread = _spread(history, steps, terms, np.log(np.abs(ordinary) + least))
     preparation = replace(_with_special_days(draft, innovations, is_special), spread=spread)
     return preparation, _mean_sample(history, preparation, np.nan_to_num(innovations / sizes), sizes)
 

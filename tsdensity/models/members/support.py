@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
+from scipy.signal import correlate
 from scipy.special import bdtrc, ndtr
 
 from tsdensity._util.arrays import Bools, Floats, Ints
@@ -29,6 +30,9 @@ class Atom(IntEnum):
 _STEPPED, _CHANCE_OF_REVERSALS = 0.5, 0.01
 """A series that stays as it was on more than this share of its steps is a random walk in steps; unless its moves undo
 one another more often than has this chance, as those of offers, switches and rounding do."""
+
+_SCHEDULED = 0.7
+"""Moves with this autocorrelation at some lag follow a schedule, so a season predicts them better than a point mass."""
 
 _FEWEST_ONES = 10
 """A series that has been 1 so often, and never more, is a switch."""
@@ -62,6 +66,13 @@ def leading_zeros(values: Floats) -> int:
     later = values[first:][~np.isnan(values[first:])]
     rate = (np.count_nonzero(later == 0) + 1) / (len(later) + 2)
     return first * bool(np.count_nonzero(values[:first] == 0) * np.log(rate) < np.log(_CHANCE))
+
+
+def _is_scheduled(changes: Floats) -> bool:
+    """Whether the same moves, both up and down, come again and again at one lag."""
+    changes = np.nan_to_num(changes) / (np.nanmax(np.abs(changes), initial=0) or 1)
+    products = correlate(changes, changes)[len(changes) - 1 :]
+    return bool(changes.min() < 0 < changes.max() and products[2:].max(initial=0) > _SCHEDULED * products[0])
 
 
 def moves_in_steps(values: Floats) -> bool:
@@ -103,6 +114,7 @@ class Support:
         # Equal changes differ in their last digits, which must not make each of them rare.
         changes = changes[~np.isnan(changes)]
         repeats = _stands_out(np.round(changes / (np.abs(changes).max(initial=0) or 1), 7), _FREQUENT)
+        repeats = 0 if repeats and _is_scheduled(np.diff(values[first:])) else repeats
         is_binary = bool(np.count_nonzero(observed == 1) >= _FEWEST_ONES and np.isin(observed, (0, 1)).all())
         atom = Atom.ZERO if is_binary else Atom.UNCHANGED if repeats > zeros else Atom.ZERO if zeros else Atom.NONE
         inside = observed[~np.isin(observed, (0, *bounds))]

@@ -50,8 +50,8 @@ def test_exogenous_columns_follow_their_rows():
     exog = pd.DataFrame({"other": noise(400, 1)}, X.index)
     fits = [KERNEL.fit(X.iloc[:end], exog.iloc[:end]) for end in range(397, 400)]
     assert_rows_equal(tsd.backtest(KERNEL, X, start=397, refit=1, exog=exog), [fit.forecast() for fit in fits])
-    with pytest.raises(tsd.InputError, match="next 1 row"):
-        tsd.backtest(KERNEL, X, horizon=2, exog=exog)
+    two_ahead = tsd.backtest(KERNEL, X, start=397, refit=1, horizon=2, exog=exog)
+    assert_allclose(two_ahead.forecasts.median(), [fit.forecast(2).median().iloc[-1] for fit in fits[:2]], atol=0.1)
 
 
 def test_a_model_with_only_the_public_methods_gives_the_same():

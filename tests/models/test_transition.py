@@ -77,8 +77,9 @@ def test_exogenous_columns_condition_the_next_value():
     assert_allclose(fit.forecast(3, exog=[-100, 100]).mean(), [5, -5, 5], atol=error)
     dated = pd.DataFrame({"signal": [100, -100]}, index=[601, 600])
     assert_allclose(fit.forecast(3, exog=dated).mean(), [5, -5, 5], atol=error)
-    with pytest.raises(tsd.InputError, match=r"next 2 row.*signal"):
-        fit.forecast(3)
+    # With no future signal, the second value is about ±5.
+    unknown = fit.forecast(2).iloc[-1]
+    assert_allclose([unknown.mean().item(), unknown.std().item()], [0, 5], atol=1.5)
     with pytest.raises(tsd.InputError, match="missing"):
         fit.forecast(3, exog=[100])
 

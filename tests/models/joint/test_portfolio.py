@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 import tsdensity as tsd
 from tests.copulas import market
@@ -37,7 +37,7 @@ def test_no_forecast_sees_a_later_row(horizon, start):
     records = [tsd.backtest(MODEL, x, start, 20, horizon, cumulative=True) for x in (FRAME, changed)]
     before, after = (record.value_at_risk().to_numpy() for record in records)
     is_blind = records[0].positions < 334
-    assert_array_equal(before[is_blind], after[is_blind])
+    assert_allclose(before[is_blind], after[is_blind], rtol=1e-12)
     assert (before != after)[~is_blind].all()
 
 

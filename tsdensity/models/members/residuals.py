@@ -114,7 +114,8 @@ def _unstandardised(filters: Filters, output: FilterOutput, conditioning: Condit
     if output.series.support.atom:
         variables.append("point mass")
     table = np.nan_to_num(raw_states(variables, output.at(origins)))
-    scales = np.array([robust_scale(row) for row in table])
+    # A season's repeats differ in their last digits, and must count as ties.
+    scales = np.array([robust_scale(row) for row in table.round(9)])
     varies = scales > _TINY
     coefficients = _EFFECTS_SHARE * filters.preparation.size + filters.mean.size + _CHOICES
     fitted = min(coefficients / len(origins), _MOST_FITTED) * conditioning.centred

@@ -23,6 +23,10 @@ def load(days, steps_a_day):
     return pd.Series(100 + pattern + autoregression(len(times), 0.9), times)
 
 
+def simulation_seconds(fit, steps):
+    return seconds(lambda: fit.simulate(steps, PATHS, rng=0))
+
+
 def main():
     states = np.random.default_rng(0).standard_normal((1500, 5))
     likelihood = Likelihood(Transitions(autoregression(1500), states, np.arange(1500)), 0.01)
@@ -35,14 +39,12 @@ def main():
     print_table(["1,500 × 1,500 pairs, five variables", "CPU milliseconds"], rows)
     rows = []
     for days, steps_a_day in ((40, 48), (400, 48), (40, 288)):
-        fit = tsd.AutoDensity().fit(load(days, steps_a_day))
-        short, long = (
-            seconds(lambda fit=fit, steps=steps: fit.simulate(steps, PATHS, rng=0)) for steps in (STEPS, 3 * STEPS)
-        )
-        rows.append(
-            [f"{days} days of {steps_a_day} steps", f"{short:.2f}", f"{1e9 * (long - short) / (2 * STEPS * PATHS):.0f}"]
-        )
-    print_table(["Series", f"CPU seconds for {STEPS} steps", "Nanoseconds for a further step of a path"], rows)
+        x = load(days, steps_a_day)
+        default, member = tsd.AutoDensity().fit(x), tsd.ShearedDensity().fit(x)
+        short, long = (simulation_seconds(member, steps) for steps in (STEPS, 3 * STEPS))
+        step = 1e9 * (long - short) / (2 * STEPS * PATHS)
+        rows.append([f"{days} days of {steps_a_day} steps", f"{simulation_seconds(default, STEPS):.2f}", f"{step:.0f}"])
+    print_table(["Series", f"Default: CPU seconds for {STEPS} steps", "One member: ns for a step of a path"], rows)
 
 
 if __name__ == "__main__":

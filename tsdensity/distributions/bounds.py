@@ -11,6 +11,7 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.roots import completed
 
 BoundsLike: TypeAlias = tuple[float | None, float | None] | None
 
@@ -129,6 +130,13 @@ class Folded(Continuous):
     def sf(self, y: Floats) -> Floats:
         inside = np.clip(self._images.sf(y) - self._mass_above, 0, 1)
         return np.where(y <= self.bounds.lower, 1, np.where(y >= self.bounds.upper, 0, inside))
+
+    def quantile(self, p: Floats) -> Floats:
+        return self.compiled_quantile(p) if self.inner.is_compiled else super().quantile(p)
+
+    def compiled_quantile(self, p: Floats) -> Floats:
+        """`quantile`, for the Gaussian kernel, by compiled loops whatever the size."""
+        return completed(self, p, self._images.roots(p, *map(float, self.bounds)))
 
     def shortfall(self, y: Floats) -> Floats:
         lower, inside = self.bounds.lower, np.clip(y, *self.bounds)

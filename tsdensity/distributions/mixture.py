@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, ndtr
+from scipy.special import logsumexp, ndtr, ndtri
 
 from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
 from tsdensity.distributions.distribution import Continuous, Distribution, rows_of
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
+from tsdensity.distributions.roots import completed
 
 _MAX_NODES = 1024
 _MOST_JOINED = 128
@@ -65,7 +66,8 @@ class Mixture(Continuous):
         return np.ascontiguousarray(tables)
 
     @property
-    def _is_compiled(self) -> bool:
+    def is_compiled(self) -> bool:
+        """Whether compiled loops evaluate it. That depends on its shape alone, so that results are repeatable."""
         return self.kernel is GAUSSIAN and not self._shared and self.weights.size >= _FEWEST_COMPILED
 
     def _compiled(self, name: str, *points: Floats) -> Floats:
@@ -118,10 +120,10 @@ class Mixture(Continuous):
         return result
 
     def cdf(self, y: Floats) -> Floats:
-        return self._compiled("cdf", y) if self._is_compiled else self.total(self.kernel.cdf, y)
+        return self._compiled("cdf", y) if self.is_compiled else self.total(self.kernel.cdf, y)
 
     def sf(self, y: Floats) -> Floats:
-        return self.negated().cdf(-y) if self._is_compiled else self.total(self.kernel.sf, y)
+        return self.negated().cdf(-y) if self.is_compiled else self.total(self.kernel.sf, y)
 
     def shortfall(self, y: Floats) -> Floats:
         return self.total(self.kernel.shortfall, y, power=1)
@@ -129,7 +131,22 @@ class Mixture(Continuous):
     def quantile(self, p: Floats) -> Floats:
         if self.kernel is GAUSSIAN and self.weights.shape[1] == 1 and (self.weights == 1).all():
             return self.mean() + self.scales * GAUSSIAN.quantile(p)
-        return super().quantile(p)
+        return self.compiled_quantile(p) if self.is_compiled else super().quantile(p)
+
+    def compiled_quantile(self, p: Floats) -> Floats:
+        """`quantile`, for the Gaussian kernel, by compiled loops whatever the size."""
+        return completed(self, p, self.roots(p) + self.shift)
+
+    def roots(self, p: Floats, lower: float = -np.inf, upper: float = np.inf) -> Floats:
+        """The quantiles, before the shift, of a mass of 1 that lies between two limits. NaN where they are hard."""
+        from tsdensity.distributions.gaussian_roots import quantiles
+
+        shape = len(self), p.shape[1]
+        if self.weights.min(initial=0) < 0:
+            return np.full(shape, np.nan)
+        levels = np.broadcast_to(p, shape).astype(float, order="C")
+        tables = self._padded(self.weights.shape[1])
+        return quantiles(tables[0], tables[1], tables[2], levels, ndtri(levels), levels.argsort(), lower, upper)
 
     def average(self, values: Floats) -> Floats:
         """The weighted sum of one value a component."""
@@ -148,7 +165,7 @@ class Mixture(Continuous):
             return super().spread()
         if small.weights.shape[1] == 1:
             return small.weights**2 * small.scales / np.sqrt(np.pi)
-        if small._is_compiled:
+        if small.is_compiled:
             return small._compiled("spread")
         if small._shared:
             return ((small.weights @ small._mean_distances(0)) * small.weights).sum(axis=1, keepdims=True) / 2

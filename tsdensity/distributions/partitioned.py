@@ -1,15 +1,18 @@
 """Vectors of distributions that are evaluated part by part."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity.distributions.distribution import Distribution, rows_of
 from tsdensity.distributions.outline import Outline
+
+_Part: TypeAlias = tuple[Ints, Distribution]
 
 
 class _Partitioned(Distribution):
@@ -119,6 +122,38 @@ class Stacked(_Partitioned):
         for filled, part in self.parts:
             for rows, block in part.blocks():
                 yield filled[rows], block
+
+    def _leaves(self) -> Iterator[_Part]:
+        for filled, part in self.parts:
+            if isinstance(part, Stacked):
+                yield from ((filled[rows], leaf) for rows, leaf in part._leaves())
+            else:
+                yield filled, part
+
+    @cached_property
+    def _merged(self) -> "Stacked":
+        """The same rows with like parts in one table: a search for quantiles costs little more for many than for one."""
+        kinds: defaultdict[type, list[_Part]] = defaultdict(list)
+        apart = []
+        for rows, part in self._leaves():
+            (apart if part.joined([]) is None else kinds[type(part)]).append((rows, part))
+        return Stacked((*apart, *(table for alike in kinds.values() for table in _tables(alike))))
+
+    def quantile(self, p: Floats) -> Floats:
+        return self._merged._at("quantile", p)
+
+    def expected_shortfall(self, p: Floats) -> Floats:
+        return self._merged._at("expected_shortfall", p)
+
+
+def _tables(parts: list[_Part]) -> list[_Part]:
+    """The parts joined into one, or else each half of them."""
+    if len(parts) == 1:
+        return parts
+    rows, (first, *others) = zip(*parts, strict=True)
+    if (whole := first.joined(others)) is not None:
+        return [(np.concatenate(rows), whole)]
+    return _tables(parts[: len(parts) // 2]) + _tables(parts[len(parts) // 2 :])
 
 
 def assemble(kinds: np.ndarray, build: Callable[[Any, Ints], Distribution]) -> Distribution:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
-from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.bounds import Bounds, Folded
 from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.lattice import occupied
@@ -26,6 +26,8 @@ _BAND = 20
 _MOST_NODES, _FARTHEST = 1024, 1e6
 _FAINTEST = 1e-12
 """A state whose closeness adds up to less is beyond the bands' precision, or sparse."""
+_LEAST_LEVEL = 1e-9
+"""The table keeps absolute precision only, which is too little for farther tails."""
 
 
 class _Axis(NamedTuple):
@@ -145,6 +147,11 @@ class Gridded(Continuous):
 
     def sf(self, y: Floats) -> Floats:
         return self._full.sf(y)
+
+    def quantile(self, p: Floats) -> Floats:
+        if isinstance(self._short, Mixture | Folded) and np.minimum(p, 1 - p).min() > _LEAST_LEVEL:
+            return self._short.compiled_quantile(p)
+        return super().quantile(p)
 
     def shortfall(self, y: Floats) -> Floats:
         return self._full.shortfall(y)

@@ -18,6 +18,7 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.partitioned import Deferred
+from tsdensity.distributions.smoothing import smooth_draws
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit
 from tsdensity.models.conditional import ConditionalDensity
@@ -168,6 +169,10 @@ class TransitionFit(ConditionalDensity, Fit):
     def _forecast_paths(self) -> int:
         # Balanced weights on several variables cost a pass over the sample for each path and step.
         return 2_000 if self.estimator.method.balanced and len(self.variables) > 1 else 20_000
+
+    def _from_draws(self, draws: Floats, terms: int) -> Distribution:
+        # Beside this model's simulation, compiled smoothing would save less than it takes to load.
+        return self._bounds.summed(terms).confine(smooth_draws(draws, compiled=False))
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         if cumulative or self.model.lag_list != (1,) or self.history.exog_names:

@@ -57,8 +57,8 @@ class Bounds(NamedTuple):
         """The mixture with its centres moved inside the bounds and its kernels reflected at them."""
         if self == Bounds():
             return mixture
-        centres = np.clip(mixture.centres + mixture.shift, *self)
-        return Folded(Mixture(mixture.kernel, mixture.weights, centres, np.minimum(mixture.scales, self.width)), self)
+        centres, scales = np.clip(mixture.centres + mixture.shift, *self), np.minimum(mixture.scales, self.width)
+        return Folded(type(mixture)(mixture.kernel, mixture.weights, centres, scales), self)
 
 
 def plain_bounds(bounds: BoundsLike) -> BoundsLike:
@@ -132,7 +132,7 @@ class Folded(Continuous):
         return np.where(y <= self.bounds.lower, 1, np.where(y >= self.bounds.upper, 0, inside))
 
     def quantile(self, p: Floats) -> Floats:
-        return self.compiled_quantile(p) if self.inner.is_compiled else super().quantile(p)
+        return self.compiled_quantile(p) if self.inner.has_compiled_quantiles else super().quantile(p)
 
     def compiled_quantile(self, p: Floats) -> Floats:
         """`quantile`, for the Gaussian kernel, by compiled loops whatever the size."""

@@ -41,10 +41,10 @@ class Mixture(Continuous):
 
     def take(self, rows: Ints) -> "Mixture":
         parts = (rows_of(table, rows) for table in (self.centres, self.scales, self.shift))
-        return Mixture(self.kernel, self.weights[rows], *parts)
+        return type(self)(self.kernel, self.weights[rows], *parts)
 
     def negated(self) -> "Mixture":
-        return Mixture(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
+        return type(self)(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
 
     def joined(self, others: Sequence[Distribution]) -> "Mixture | None":
         parts = [part for part in (self, *others) if type(part) is Mixture and part.kernel is self.kernel]
@@ -66,9 +66,13 @@ class Mixture(Continuous):
         return np.ascontiguousarray(tables)
 
     @property
-    def is_compiled(self) -> bool:
+    def _is_compiled(self) -> bool:
         """Whether compiled loops evaluate it. That depends on its shape alone, so that results are repeatable."""
         return self.kernel is GAUSSIAN and not self._shared and self.weights.size >= _FEWEST_COMPILED
+
+    @property
+    def has_compiled_quantiles(self) -> bool:
+        return self._is_compiled
 
     def _compiled(self, name: str, *points: Floats) -> Floats:
         from tsdensity.distributions import gaussian_sums
@@ -120,10 +124,10 @@ class Mixture(Continuous):
         return result
 
     def cdf(self, y: Floats) -> Floats:
-        return self._compiled("cdf", y) if self.is_compiled else self.total(self.kernel.cdf, y)
+        return self._compiled("cdf", y) if self._is_compiled else self.total(self.kernel.cdf, y)
 
     def sf(self, y: Floats) -> Floats:
-        return self.negated().cdf(-y) if self.is_compiled else self.total(self.kernel.sf, y)
+        return self.negated().cdf(-y) if self._is_compiled else self.total(self.kernel.sf, y)
 
     def shortfall(self, y: Floats) -> Floats:
         return self.total(self.kernel.shortfall, y, power=1)
@@ -131,7 +135,7 @@ class Mixture(Continuous):
     def quantile(self, p: Floats) -> Floats:
         if self.kernel is GAUSSIAN and self.weights.shape[1] == 1 and (self.weights == 1).all():
             return self.mean() + self.scales * GAUSSIAN.quantile(p)
-        return self.compiled_quantile(p) if self.is_compiled else super().quantile(p)
+        return self.compiled_quantile(p) if self.has_compiled_quantiles else super().quantile(p)
 
     def compiled_quantile(self, p: Floats) -> Floats:
         """`quantile`, for the Gaussian kernel, by compiled loops whatever the size."""
@@ -165,7 +169,7 @@ class Mixture(Continuous):
             return super().spread()
         if small.weights.shape[1] == 1:
             return small.weights**2 * small.scales / np.sqrt(np.pi)
-        if small.is_compiled:
+        if small._is_compiled:
             return small._compiled("spread")
         if small._shared:
             return ((small.weights @ small._mean_distances(0)) * small.weights).sum(axis=1, keepdims=True) / 2

@@ -132,7 +132,7 @@ class Stacked(_Partitioned):
 
     @cached_property
     def _merged(self) -> "Stacked":
-        """The same rows with like parts in one table: a search for quantiles costs little more for many than for one."""
+        """The same rows with like parts in one table: a search costs little more for many rows than for one."""
         kinds: defaultdict[type, list[_Part]] = defaultdict(list)
         apart = []
         for rows, part in self._leaves():

@@ -13,7 +13,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
-from tsdensity.distributions.bounds import Bounds, Folded
+from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.lattice import occupied
@@ -23,6 +23,8 @@ from tsdensity.kde.estimator import Estimator
 _PER_BANDWIDTH = 2.5
 _BAND = 20
 """Nodes on each side of a transition. The narrower Gaussian is e⁻⁶⁴ there."""
+_VALUE_BAND = 16
+"""Values need only absolute precision, so their band ends at e⁻⁴⁰."""
 _MOST_NODES, _FARTHEST = 1024, 1e6
 _FAINTEST = 1e-12
 """A state whose closeness adds up to less is beyond the bands' precision, or sparse."""
@@ -52,22 +54,43 @@ def _fill(band: Floats, offset: float, bell: Floats) -> None:
     """exp(−(k − offset)²/2.5²) for each k of the band, from two exponentials and `bell`, which is that at no offset."""
     ratio = np.exp(2 * offset / _PER_BANDWIDTH**2)
     factor = np.exp(-offset * (offset + 2 * _BAND) / _PER_BANDWIDTH**2)
-    for k in range(len(band)):
+    for k in range(2 * _BAND + 1):
         band[k] = bell[k] * factor
         factor *= ratio
 
 
 @compiled
-def _spread(table: Floats, z: _Axis, y: _Axis, start: int, stop: int) -> None:
-    bell = np.exp(-((np.arange(-_BAND, _BAND + 1) / _PER_BANDWIDTH) ** 2))
-    across, along = np.empty(len(bell)), np.empty(len(bell))
-    for i in range(start, stop):
-        _fill(across, z.offsets[i], bell)
-        _fill(along, y.offsets[i], bell)
-        for k in range(len(across)):
-            row, weight = table[z.firsts[i] + k, y.firsts[i] :], across[k]
-            for j in range(len(along)):
-                row[j] += weight * along[j]
+def _masses(table: Floats, count: int, z: _Axis, y: _Axis, closeness: Floats, seen: Ints) -> Floats:
+    """Each row of `closeness` times the table, which holds `count` transitions and is brought up to each of `seen`."""
+    bell, across, along = np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1)
+    for k in range(len(bell)):
+        bell[k] = np.exp(-(((k - _BAND) / _PER_BANDWIDTH) ** 2))
+    masses = np.zeros((len(seen), table.shape[1]))
+    for row in range(len(seen)):
+        for i in range(count, seen[row]):
+            _fill(across, z.offsets[i], bell)
+            _fill(along, y.offsets[i], bell)
+            # Unsigned indices need no test for wrapping around, which would keep the loop from vectorising.
+            top, left = np.uint64(z.firsts[i]), np.uint64(y.firsts[i])
+            for k in range(2 * _BAND + 1):
+                weight = across[k]
+                for j in range(_BAND - _VALUE_BAND, _BAND + _VALUE_BAND):
+                    table[top + np.uint64(k), left + np.uint64(j)] += weight * along[j]
+        count = seen[row]
+        for k in range(table.shape[0]):
+            weight = closeness[row, k]
+            if weight > 0:
+                for j in range(table.shape[1]):
+                    masses[row, j] += weight * table[k, j]
+    return masses
+
+
+class _Tabulated(Mixture):
+    """A mixture from the table. The compiled loops are loaded by then, so they find its quantiles whatever its size."""
+
+    @property
+    def has_compiled_quantiles(self) -> bool:
+        return True
 
 
 class Grid:
@@ -90,12 +113,11 @@ class Grid:
         seen = np.full(len(states), len(estimator.transitions)) if seen is None else seen
         # A copy, so that threads which share a fit do not disturb each other.
         count, table = (count, table.copy()) if count <= seen.min() else (0, np.zeros_like(table))
-        closeness = np.exp(-(np.minimum(np.abs(states - self._z.nodes) / estimator.widths, _BAND / 2) ** 2))
-        masses = np.empty((len(states), table.shape[1]))
-        for stop in np.unique(seen).tolist():
-            _spread(table, self._z, self._y, count, stop)
-            count, masses[seen == stop] = stop, closeness[seen == stop] @ table
-        self._latest, narrow = (count, table), np.array([[estimator.bandwidth.a / np.sqrt(2)]])
+        order = np.argsort(seen, kind="stable")
+        distances = np.minimum(np.abs(states[order] - self._z.nodes) / estimator.widths, _BAND / 2)
+        closeness, masses = np.exp(-(distances**2)) * (distances < _BAND / 2), np.empty((len(states), self.width))
+        masses[order] = _masses(table, count, self._z, self._y, closeness, seen[order])
+        self._latest, narrow = (int(seen.max()), table), np.array([[estimator.bandwidth.a / np.sqrt(2)]])
         for row in np.flatnonzero(masses.sum(axis=1) < _FAINTEST):
             weights = estimator.proper_weights(states[[row]], seen[[row]])[0]
             near = np.flatnonzero(weights > _FAINTEST * weights.max())
@@ -103,7 +125,7 @@ class Grid:
             masses[row] = Mixture(GAUSSIAN, weights[None, near], centres, narrow).pdf(self._y.nodes[None])
         weights = masses / masses.sum(axis=1, keepdims=True)
         shift = states @ estimator.slopes[:, None] if estimator.slopes.any() else np.zeros((1, 1))
-        return Mixture(GAUSSIAN, weights, self._y.nodes[None], narrow, shift)
+        return _Tabulated(GAUSSIAN, weights, self._y.nodes[None], narrow, shift)
 
     @staticmethod
     def folded(mixture: Mixture, bounds: Bounds) -> Mixture:
@@ -149,9 +171,7 @@ class Gridded(Continuous):
         return self._full.sf(y)
 
     def quantile(self, p: Floats) -> Floats:
-        if isinstance(self._short, Mixture | Folded) and np.minimum(p, 1 - p).min() > _LEAST_LEVEL:
-            return self._short.compiled_quantile(p)
-        return super().quantile(p)
+        return (self._short if np.minimum(p, 1 - p).min() > _LEAST_LEVEL else self._full).quantile(p)
 
     def shortfall(self, y: Floats) -> Floats:
         return self._full.shortfall(y)

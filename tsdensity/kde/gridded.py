@@ -45,8 +45,9 @@ class _Axis(NamedTuple):
         positions = (values - values[0]) / step
         if np.abs(positions).max() > _FARTHEST or len(nodes := occupied(positions, _BAND)) > _MOST_NODES:
             return None
-        nearest = np.rint(positions)
-        return cls(values[0] + step * nodes, np.searchsorted(nodes, nearest) - _BAND, positions - nearest)
+        nearest, firsts = np.rint(positions), np.empty(int(nodes[-1] - nodes[0]) + 1, int)
+        firsts[(nodes - nodes[0]).astype(int)] = np.arange(len(nodes)) - _BAND
+        return cls(values[0] + step * nodes, firsts[(nearest - nodes[0]).astype(int)], positions - nearest)
 
 
 @compiled
@@ -65,17 +66,15 @@ def _masses(table: Floats, count: int, z: _Axis, y: _Axis, closeness: Floats, se
     bell, across, along = np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1)
     for k in range(len(bell)):
         bell[k] = np.exp(-(((k - _BAND) / _PER_BANDWIDTH) ** 2))
-    masses = np.zeros((len(seen), table.shape[1]))
+    masses, kept = np.zeros((len(seen), table.shape[1])), along[_BAND - _VALUE_BAND : _BAND + _VALUE_BAND]
     for row in range(len(seen)):
         for i in range(count, seen[row]):
             _fill(across, z.offsets[i], bell)
             _fill(along, y.offsets[i], bell)
-            # Unsigned indices need no test for wrapping around, which would keep the loop from vectorising.
-            top, left = np.uint64(z.firsts[i]), np.uint64(y.firsts[i])
             for k in range(2 * _BAND + 1):
-                weight = across[k]
-                for j in range(_BAND - _VALUE_BAND, _BAND + _VALUE_BAND):
-                    table[top + np.uint64(k), left + np.uint64(j)] += weight * along[j]
+                cells, weight = table[z.firsts[i] + k, y.firsts[i] + _BAND - _VALUE_BAND :], across[k]
+                for j in range(len(kept)):
+                    cells[j] += weight * kept[j]
         count = seen[row]
         for k in range(table.shape[0]):
             weight = closeness[row, k]
@@ -130,7 +129,7 @@ class Grid:
     @staticmethod
     def folded(mixture: Mixture, bounds: Bounds) -> Mixture:
         """A node beyond a bound is no transition to be moved onto it, but stands for its mirror image."""
-        return replace(mixture, centres=bounds.fold(mixture.centres))
+        return _Tabulated(GAUSSIAN, mixture.weights, bounds.fold(mixture.centres), mixture.scales, mixture.shift)
 
     def confined(self, states: Floats, seen: Ints, bounds: Bounds) -> Continuous:
         return bounds.confine(self.folded(self.mixture(states, seen), bounds))

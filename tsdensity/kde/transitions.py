@@ -96,7 +96,10 @@ def rounding_step(values: Floats) -> float:
 
     It is the median distance from a distinct value to its nearest neighbour, given that repeats are common.
     """
-    distinct, counts = np.unique(values, return_counts=True)
+    ordered = np.sort(values)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return 0.0
+    distinct, counts = np.unique(ordered, return_counts=True)
     if len(distinct) < 2 or counts[counts > 1].sum() < 0.2 * len(values):
         return 0.0
     gaps = np.diff(distinct, prepend=-np.inf, append=np.inf)

@@ -59,9 +59,12 @@ class Localiser:
 
     def at(self, state: Floats) -> Local | None:
         """None if too few transitions lie around the state. Only those at its own categorical levels count."""
-        continuous = self.pairs.continuous
-        cell = np.flatnonzero((self.pairs.z[:, ~continuous] == state[~continuous]).all(axis=1))
-        offsets = self._past.take(cell, axis=1) - state[continuous, None]
+        if self.pairs.categories:
+            continuous = self.pairs.continuous
+            cell = np.flatnonzero((self.pairs.z[:, ~continuous] == state[~continuous]).all(axis=1))
+            offsets = self._past.take(cell, axis=1) - state[continuous, None]
+        else:
+            cell, offsets = np.arange(len(self.pairs)), self._past - state[:, None]
         local = self._local(cell, offsets, detrend=True)
         return self._local(cell, offsets, detrend=False) if local and self._is_anchored(local) else local
 
@@ -81,6 +84,7 @@ class Localiser:
     def _is_anchored(self, local: Local) -> bool:
         """Whether the values press against a bound or pile up on one value. Neither moves with the mean."""
         core = local.observed[local.regression.core]
+        core.sort()
         is_pressing = np.minimum(core - self.bounds.lower, self.bounds.upper - core) < local.a
-        piled = np.unique(core, return_counts=True)[1].max() - 1
-        return bool(max(is_pressing.sum(), piled) > _NOTABLE * len(core))
+        notable = int(_NOTABLE * len(core)) + 1
+        return bool(np.count_nonzero(is_pressing) >= notable or (core[notable:] == core[:-notable]).any())

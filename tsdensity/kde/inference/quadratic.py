@@ -1,11 +1,13 @@
 """A local quadratic regression at one state, whose bias is of order b⁴."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy.linalg import lapack
 
-from tsdensity._util.arrays import Floats, chunks
+from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity.kde.neighbourhood import pseudo_inverse
 
 MIN_EFFECTIVE = 5
@@ -20,6 +22,8 @@ _CORE = 0.3
 _HUBER, _HUBER_STEPS = 3.0, 2
 """Residuals are pulled in to this many median absolute residuals, which is two normal standard deviations."""
 _UNIDENTIFIED = 1e-4
+_MOST_INFLATION = 1e4
+"""With variance inflation factors below this, a Gram matrix is far from singular."""
 
 
 def _inverse(gram: Floats) -> tuple[Floats, Floats]:
@@ -34,9 +38,23 @@ def _inverse(gram: Floats) -> tuple[Floats, Floats]:
     return inverse / sizes, np.abs(miss).max(axis=1)
 
 
-def order_statistics(values: Floats, *shares: float) -> Floats:
+def _inverse_of_one(gram: Floats) -> tuple[Floats, float]:
+    """`_inverse`, by Cholesky's method where that is safe, at a tenth of the cost."""
+    _, inverse, failed = lapack.dposv(gram, np.eye(len(gram)))
+    if not failed and max((inverse.diagonal() * gram.diagonal()).tolist()) < _MOST_INFLATION:
+        return inverse, 0.0
+    inverse, miss = _inverse(gram[None])
+    return inverse[0], miss[0]
+
+
+def order_statistics(values: Floats, *shares: float) -> list[float]:
     """Quantiles without interpolation, at a tenth of the cost of `np.quantile` on short arrays."""
-    return np.sort(values)[[round(share * (len(values) - 1)) for share in shares]]
+    ordered = np.sort(values)
+    return [ordered[round(share * (len(values) - 1))] for share in shares]
+
+
+def squared_lengths(columns: Floats) -> Floats:
+    return columns[0] * columns[0] if len(columns) == 1 else np.einsum("ji,ji->i", columns, columns)
 
 
 class LocalQuadratic:
@@ -54,25 +72,25 @@ class LocalQuadratic:
     """
 
     def __init__(self, offsets: Floats, widths: Floats) -> None:
-        u = offsets / widths[:, None]
-        squares = np.einsum("ji,ji->i", u, u)
+        u = offsets * (1 / widths[:, None])
+        squares = squared_lengths(u)
         self.total, self.widths = len(squares), widths
-        self.rows = np.flatnonzero(squares < _REACH**2 + len(u))
+        self.rows = (squares < _REACH**2 + len(u)).nonzero()[0]
         self.u, self.closeness = u.take(self.rows, axis=1), np.exp(-0.5 * squares[self.rows])
         pairs = (
             combinations_with_replacement(self.u, 2) if len(u) <= _MOST_CROSSED else zip(self.u, self.u, strict=True)
         )
         self._design = np.array([np.ones(len(self.rows)), *self.u, *(first * second for first, second in pairs)])
         weighted = self._design * self.closeness
-        inverse, miss = _inverse((weighted @ self._design.T)[None])
-        self._projector = inverse[0] @ weighted
+        inverse, miss = _inverse_of_one(weighted @ self._design.T)
+        self._projector = inverse @ weighted
         self.weights = self._projector[0]
-        self.effective = 1 / float(self.weights @ self.weights) if miss[0] < _UNIDENTIFIED else 0.0
+        self.effective = 1 / float(self.weights @ self.weights) if miss < _UNIDENTIFIED else 0.0
 
-    @property
-    def core(self) -> np.ndarray:
+    @cached_property
+    def core(self) -> Ints:
         """Which rows lie nearest to the state."""
-        return self.closeness >= _CORE * self.closeness.max()
+        return (self.closeness >= _CORE * self.closeness.max()).nonzero()[0]
 
     @property
     def leverages(self) -> Floats:

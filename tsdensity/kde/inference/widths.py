@@ -4,10 +4,12 @@ A bias of half a standard error spoils an interval, yet is too small to be seen.
 so it is sought in a window several times as wide as the one that will be used.
 """
 
+import math
+
 import numpy as np
 
 from tsdensity._util.arrays import Floats
-from tsdensity.kde.inference.quadratic import LocalQuadratic, order_statistics
+from tsdensity.kde.inference.quadratic import LocalQuadratic, order_statistics, squared_lengths
 from tsdensity.kde.transitions import robust_scale
 
 _NORMAL_IQR = 1.349
@@ -29,13 +31,16 @@ _FEW = 350
 _NODES, _SPAN = 1024, 24
 """The lattice on which the values are binned, and its length in robust standard deviations."""
 _FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(_NODES, _SPAN / _NODES)
+_SQUARED_FREQUENCIES = _FREQUENCIES**2
 _FINEST = 1.5 * _SPAN / _NODES
 
 
 def _scale(values: Floats) -> float:
     """The smaller of the standard deviation and the interquartile range in normal units, unless ties make that 0."""
     low, high = order_statistics(values, 0.25, 0.75)
-    return min(float(values.std()), float(high - low) / _NORMAL_IQR) or robust_scale(values) or 1.0
+    deviations = values - values.sum() / len(values)
+    std = math.sqrt(deviations @ deviations / len(values))
+    return min(std, float(high - low) / _NORMAL_IQR) or robust_scale(values) or 1.0
 
 
 def widest(past: Floats) -> Floats:
@@ -73,8 +78,8 @@ def state_widths(offsets: Floats, y: Floats, start: Floats, floor: Floats, detre
     `offsets` is Zᵢ − z, with a row for each variable. Without `detrend` the rise is taken as 0, so the bandwidths must
     be narrow enough for the mean's movement too.
     """
-    nearby = np.exp(-0.5 * ((offsets / start[:, None]) ** 2).sum(axis=0).clip(max=_FAR**2)).sum()
-    widening = np.clip(_WANTED / max(nearby, 1), 1, _MOST_WIDENING ** len(start)) ** (1 / max(len(start), 1))
+    nearby = np.exp(-0.5 * np.minimum(squared_lengths(offsets * (1 / start[:, None])), _FAR**2)).sum()
+    widening = min(max(_WANTED / max(nearby, 1), 1), _MOST_WIDENING ** len(start)) ** (1 / max(len(start), 1))
     widths, rise = widening * start, np.zeros(len(y))
     for _ in range(_MAX_STEPS):
         pilot = LocalQuadratic(offsets, _PILOT * widths)
@@ -109,13 +114,13 @@ def value_width(values: Floats, closeness: Floats, core: Floats) -> float:
     places = (values - order_statistics(core, 0.5)[0]) * (_NODES / _SPAN / scale) + (_NODES + 1) / 2
     # The first and the last cell gather what lies beyond the lattice.
     masses = np.bincount(places.clip(0, _NODES + 1).astype(np.intp), shares, _NODES + 2)[1:-1]
-    spectrum = np.abs(np.fft.rfft(masses)) ** 2 * _FREQUENCIES**4 * (2 / _SPAN)
+    spectrum = np.abs(np.fft.rfft(masses) * _SQUARED_FREQUENCIES) ** 2 * (2 / _SPAN)
     width = normal = 1.06 * count**-0.2
     for _ in range(_MAX_STEPS):
         # The pilot that would be best for a normal density whose own best bandwidth is `width`.
         pilot = 1.24 / 1.06 * width * count ** (1 / 5 - 1 / 7)
-        curvature = spectrum @ np.exp(-0.5 * np.minimum(pilot * _FREQUENCIES, 30) ** 2)
-        last, width = width, min(max((2 * np.sqrt(np.pi) * count * curvature) ** -0.2, _FINEST), width)
+        curvature = spectrum @ np.exp(np.maximum(-0.5 * pilot**2 * _SQUARED_FREQUENCIES, -450))
+        last, width = width, min(max((2 * math.sqrt(math.pi) * count * curvature) ** -0.2, _FINEST), width)
         if width > 0.99 * last:
             break
     return scale * width * max(width / normal, 0.5) ** min(count / _FEW, 1)

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 import tsdensity as tsd
 from tests.support import autoregression
+from tsdensity.kde.gridded import Grid
 
 MODELS = {
     "plain": {},
@@ -35,3 +36,14 @@ def test_the_grid_gives_what_the_transitions_give(monkeypatch, name):
     assert not np.array_equal(found[0], expected[0])
     assert_allclose(found[0], expected[0], rtol=1e-9, atol=1e-9)
     assert_allclose(found[1], expected[1], atol=1e-3)
+
+
+def test_the_table_is_the_same_whatever_was_asked_before():
+    x = autoregression(3000)
+    estimator, states = tsd.TransitionDensity().fit(x).estimator, np.array([[0.3], [-1], [2]])
+    seen, used = np.array([2999, 700, 2500]), Grid.of(estimator)
+    for earlier in (100, 2999, 2100):
+        used.mixture(states[:1], np.array([earlier]))
+    found, y = used.mixture(states, seen), np.linspace(-3, 3, 7)[None]
+    assert np.array_equal(found.weights, Grid.of(estimator).mixture(states, seen).weights)
+    assert_allclose(found.pdf(y), estimator.proper(states, seen).pdf(y), atol=1e-12)

@@ -11,6 +11,8 @@ from tsdensity.distributions.vectorised import decay, mills
 _PEAK = 1 / math.sqrt(2 * math.pi)
 _REACH, _FARTHEST_SCORE = 22.0, 20.0
 """In standard deviations: where the search is bracketed, and the farthest level that `decay` can resolve."""
+_NEGLIGIBLE = 75.0
+"""Where u² exceeds the level's squared score by this, a component adds under 1e-16 of the tail."""
 _MAX_STEPS = 100
 _LANDED = 1e-5
 """Halley's step cubes the error, so one of this share of the narrowest scale ends within rounding error of the root."""
@@ -19,9 +21,20 @@ _FLAT = 1e-4
 
 
 @compiled
-def _tail(weights: Floats, centres: Floats, rates: Floats, y: float, sign: float) -> tuple[float, float, float]:
-    """The mass below y, or with the sign −1 above it; the density; and the density's slope."""
-    mass = density = slope = 0.0
+def _tail(
+    weights: Floats, centres: Floats, rates: Floats, y: float, sign: float, reach: float
+) -> tuple[float, float, float]:
+    """The mass below y, or with the sign −1 above it; the density; and the density's slope.
+
+    Components at either end of the table that lie beyond `reach` count as steps, which pays if the centres ascend.
+    """
+    first, stop, passed, ahead = 0, len(weights), 0.0, 0.0
+    while first < stop and (y - centres[first]) * rates[first] > reach:
+        first, passed = first + 1, passed + weights[first]
+    while first < stop and (centres[stop - 1] - y) * rates[stop - 1] > reach:
+        stop, ahead = stop - 1, ahead + weights[stop - 1]
+    weights, centres, rates = weights[first:stop], centres[first:stop], rates[first:stop]
+    mass, density, slope = passed if sign > 0 else ahead, 0.0, 0.0
     for j in range(len(weights)):
         u = (y - centres[j]) * rates[j]
         bell = weights[j] * decay(0.5 * u * u)
@@ -56,8 +69,8 @@ def quantiles(
             if w[j] > 0 and lower <= c[j] <= upper:
                 variance += w[j] * ((c[j] - mean) ** 2 + s[j] ** 2)
         std = math.sqrt(variance / total)
-        below = _tail(w, c, rates, lower, 1.0)[0] if lower > -np.inf else 0.0
-        above = _tail(w, c, rates, upper, -1.0)[0] if upper < np.inf else 0.0
+        below = _tail(w, c, rates, lower, 1.0, _REACH)[0] if lower > -np.inf else 0.0
+        above = _tail(w, c, rates, upper, -1.0, _REACH)[0] if upper < np.inf else 0.0
         # Each search starts on the tangent, in normal scores, at the root before it.
         floor, last_root, last_score, gradient = max(lowest, lower), mean, 0.0, std
         for column in order[row]:
@@ -66,7 +79,7 @@ def quantiles(
             tail, outside = (p[row, column], below) if score <= 0 else (1 - p[row, column], above)
             y, last_step = min(max(last_root + gradient * (score - last_score), low), high), np.inf
             for _ in range(_MAX_STEPS if abs(score) < _FARTHEST_SCORE else 0):
-                mass, density, slope = _tail(w, c, rates, y, sign)
+                mass, density, slope = _tail(w, c, rates, y, sign, math.sqrt(score * score + _NEGLIGIBLE))
                 mass -= outside
                 low, high = (y, high) if sign * (tail - mass) > 0 else (low, y)
                 # On the logarithm of the mass, which is nearly straight in a tail.

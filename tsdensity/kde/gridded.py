@@ -25,6 +25,9 @@ _BAND = 20
 """Nodes on each side of a transition. The narrower Gaussian is e⁻⁶⁴ there."""
 _VALUE_BAND = 16
 """Values need only absolute precision, so their band ends at e⁻⁴⁰."""
+_BELL = np.exp(-((np.arange(-_BAND, _BAND + 1) / _PER_BANDWIDTH) ** 2))
+_RECENT = 1024
+"""Most forecasts start from one of so many last transitions. Those before are spread cell by cell, which is quicker."""
 _MOST_NODES, _FARTHEST = 1024, 1e6
 _FAINTEST = 1e-12
 """A state whose closeness adds up to less is beyond the bands' precision, or sparse."""
@@ -51,30 +54,45 @@ class _Axis(NamedTuple):
 
 
 @compiled
-def _fill(band: Floats, offset: float, bell: Floats) -> None:
-    """exp(−(k − offset)²/2.5²) for each k of the band, from two exponentials and `bell`, which is that at no offset."""
+def _fill(band: Floats, offset: float) -> None:
+    """exp(−(k − offset)²/2.5²) for each k of the band, from two exponentials."""
     ratio = np.exp(2 * offset / _PER_BANDWIDTH**2)
     factor = np.exp(-offset * (offset + 2 * _BAND) / _PER_BANDWIDTH**2)
     for k in range(2 * _BAND + 1):
-        band[k] = bell[k] * factor
+        band[k] = _BELL[k] * factor
         factor *= ratio
+
+
+@compiled
+def _spread(table: Floats, z: _Axis, y: _Axis, transitions: Ints) -> None:
+    """Add some transitions to the table. Up to four in succession that share a cell take one pass over it."""
+    across, along = np.zeros((4, 2 * _BAND + 1)), np.zeros((4, 2 * _BAND + 1))
+    first, done = _BAND - _VALUE_BAND, 0
+    y0, y1, y2, y3 = along[0, first:], along[1, first:], along[2, first:], along[3, first:]
+    while done < len(transitions):
+        top, left = z.firsts[transitions[done]], y.firsts[transitions[done]]
+        for slot in range(4):
+            i = transitions[min(done, len(transitions) - 1)]
+            if done < len(transitions) and z.firsts[i] == top and y.firsts[i] == left:
+                _fill(across[slot], z.offsets[i])
+                _fill(along[slot], y.offsets[i])
+                done += 1
+            else:
+                across[slot] = 0.0
+        for k in range(2 * _BAND + 1):
+            cells = table[top + k, left + first : left + _BAND + _VALUE_BAND]
+            z0, z1, z2, z3 = across[0, k], across[1, k], across[2, k], across[3, k]
+            for j in range(len(cells)):
+                cells[j] += z0 * y0[j] + z1 * y1[j] + z2 * y2[j] + z3 * y3[j]
 
 
 @compiled
 def _masses(table: Floats, count: int, z: _Axis, y: _Axis, closeness: Floats, seen: Ints) -> Floats:
     """Each row of `closeness` times the table, which holds `count` transitions and is brought up to each of `seen`."""
-    bell, across, along = np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1)
-    for k in range(len(bell)):
-        bell[k] = np.exp(-(((k - _BAND) / _PER_BANDWIDTH) ** 2))
-    masses, kept = np.zeros((len(seen), table.shape[1])), along[_BAND - _VALUE_BAND : _BAND + _VALUE_BAND]
+    masses = np.zeros((len(seen), table.shape[1]))
     for row in range(len(seen)):
         for i in range(count, seen[row]):
-            _fill(across, z.offsets[i], bell)
-            _fill(along, y.offsets[i], bell)
-            for k in range(2 * _BAND + 1):
-                cells, weight = table[z.firsts[i] + k, y.firsts[i] + _BAND - _VALUE_BAND :], across[k]
-                for j in range(len(kept)):
-                    cells[j] += weight * kept[j]
+            _spread(table, z, y, np.full(1, i))
         count = seen[row]
         for k in range(table.shape[0]):
             weight = closeness[row, k]
@@ -98,6 +116,7 @@ class Grid:
     def __init__(self, estimator: Estimator, z: _Axis, y: _Axis) -> None:
         self.estimator, self._z, self._y, self.width = estimator, z, y, len(y.nodes)
         self._latest = 0, np.zeros((len(z.nodes), len(y.nodes)))
+        self._bulk_size = max(len(z.firsts) - _RECENT, 0)
 
     @classmethod
     def of(cls, estimator: Estimator) -> "Grid | None":
@@ -106,17 +125,34 @@ class Grid:
         y = z and _Axis.of(estimator.residuals, estimator.bandwidth.a)
         return z and y and cls(estimator, z, y)
 
+    @cached_property
+    def _bulk(self) -> Floats:
+        table, size = np.zeros_like(self._latest[1]), self._bulk_size
+        cells = self._z.firsts[:size] * self.width + self._y.firsts[:size]
+        # Sorting the positions along with the cells is stable, and several times as quick as argsort.
+        _spread(table, self._z, self._y, np.sort(cells << 32 | np.arange(size)) & (2**32 - 1))
+        return table
+
+    def _before(self, seen: int) -> tuple[int, Floats]:
+        """A count of at most `seen`, and its table. The order of its sums does not depend on earlier calls."""
+        (count, table), least = self._latest, self._bulk_size if seen >= self._bulk_size else 0
+        if not least <= count <= seen:
+            count, table = least, self._bulk if least else np.zeros_like(table)
+        # A copy, so that threads which share a fit do not disturb each other.
+        return count, table.copy()
+
     def mixture(self, states: Floats, seen: Ints | None = None) -> Mixture:
         """`Estimator.proper`, condensed. It is quickest if `seen` does not fall from one call to the next."""
-        estimator, (count, table) = self.estimator, self._latest
+        estimator, narrow = self.estimator, np.array([[self.estimator.bandwidth.a / np.sqrt(2)]])
         seen = np.full(len(states), len(estimator.transitions)) if seen is None else seen
-        # A copy, so that threads which share a fit do not disturb each other.
-        count, table = (count, table.copy()) if count <= seen.min() else (0, np.zeros_like(table))
-        order = np.argsort(seen, kind="stable")
-        distances = np.minimum(np.abs(states[order] - self._z.nodes) / estimator.widths, _BAND / 2)
+        distances = np.minimum(np.abs(states - self._z.nodes) / estimator.widths, _BAND / 2)
         closeness, masses = np.exp(-(distances**2)) * (distances < _BAND / 2), np.empty((len(states), self.width))
-        masses[order] = _masses(table, count, self._z, self._y, closeness, seen[order])
-        self._latest, narrow = (int(seen.max()), table), np.array([[estimator.bandwidth.a / np.sqrt(2)]])
+        order = np.argsort(seen, kind="stable")
+        for rows in np.split(order, [np.count_nonzero(seen < self._bulk_size)]):
+            if rows.size:
+                count, table = self._before(int(seen[rows[0]]))
+                masses[rows] = _masses(table, count, self._z, self._y, closeness[rows], seen[rows])
+                self._latest = int(seen[rows[-1]]), table
         for row in np.flatnonzero(masses.sum(axis=1) < _FAINTEST):
             weights = estimator.proper_weights(states[[row]], seen[[row]])[0]
             near = np.flatnonzero(weights > _FAINTEST * weights.max())

@@ -5,16 +5,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, chunks
 from tsdensity._util.errors import InputError, UndefinedEstimateWarning, warn
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.estimator import Estimator
 from tsdensity.kde.inference.local import Local, Localiser
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE
 from tsdensity.kde.inference.responses import CorrectedKernel, Indicator
-from tsdensity.kde.inference.uncertainty import Request, score_interval, spread
+from tsdensity.kde.inference.scale_error import rescaled
+from tsdensity.kde.inference.uncertainty import Request, Spread, score_interval, spread
 
 COLUMNS = ("bias", "std_error", "lower", "upper")
+_SCALE_STEP = 0.1
+"""In the logarithm of the scale, for a central difference."""
 
 
 def warn_if_sparse(limits: Floats) -> None:
@@ -38,6 +41,26 @@ def _by_state(sample: Localiser, states: Floats, at_state: Callable[[Local, np.n
     return table
 
 
+def _upper_under_volatility(
+    sample: Localiser, local: Local, response: Callable[[slice], CorrectedKernel], found: Spread
+) -> Floats:
+    """A density's upper limit, given that the sample's average scale is itself in error.
+
+    The scale multiplies the density, so the variance that is due to dependence grows as the density's square.
+    """
+    values, regression = local.values, local.regression
+    wide, narrow = (
+        rescaled(values, values[regression.core], step).clip(*sample.bounds) for step in (_SCALE_STEP, -_SCALE_STEP)
+    )
+    kernels = map(response, chunks(len(found.mean), len(values)))
+    slopes = np.concatenate([(each(wide) - each(narrow)) @ regression.weights for each in kernels]) / (2 * _SCALE_STEP)
+    found = found._replace(variance=np.maximum(found.variance, found.sandwich + (sample.scale_error * slopes) ** 2))
+    excess = np.maximum(found.variance - found.sandwich, 0)
+    rise = 2 * excess / np.maximum(found.mean, 2 * np.sqrt(excess) + 1e-300)
+    squares, ceiling = found.dependence / regression.effective, response(slice(None)).ceiling
+    return score_interval(found.mean, found.variance, squares, ceiling, found.critical, rise)[1]
+
+
 def density_intervals(sample: Localiser, y: Floats, states: Floats, estimate: Floats, request: Request) -> Floats:
     """The `COLUMNS`, as rows, for the estimates f̂(y|state)."""
     inside = np.clip(y, *sample.bounds)
@@ -48,8 +71,10 @@ def density_intervals(sample: Localiser, y: Floats, states: Floats, estimate: Fl
 
         mean, _, variance, critical = found = spread(local, response, len(pairs), request)
         squares, ceiling = found.dependence / local.regression.effective, response(slice(None)).ceiling
-        limits = score_interval(mean, variance, squares, ceiling, critical)
-        return np.array([estimate[pairs] - mean, np.sqrt(variance), *limits])
+        lower, upper = score_interval(mean, variance, squares, ceiling, critical)
+        if sample.scale_error:
+            upper = np.maximum(upper, _upper_under_volatility(sample, local, response, found))
+        return np.array([estimate[pairs] - mean, np.sqrt(variance), lower, upper])
 
     table = _by_state(sample, states, at_state)
     table[:, inside != y] = 0

@@ -9,6 +9,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE, LocalQuadratic
+from tsdensity.kde.inference.scale_error import scale_error
 from tsdensity.kde.inference.widths import state_widths, value_width, widest
 from tsdensity.kde.transitions import Transitions, rounding_step
 
@@ -56,6 +57,10 @@ class Localiser:
     def _steps(self) -> Floats:
         """The rounding step of the values, then of each state variable."""
         return np.array([rounding_step(column) for column in (self.pairs.y, *self._past)])
+
+    @cached_property
+    def scale_error(self) -> float:
+        return scale_error(self.pairs) if self.serial else 0.0
 
     def at(self, state: Floats) -> Local | None:
         """None if too few transitions lie around the state. Only those at its own categorical levels count."""

@@ -141,14 +141,19 @@ def uniform_critical(covariance: Floats, request: Request) -> float:
 
 
 def score_interval(
-    mean: Floats, variance: Floats, squared_weights: Floats | float, ceiling: Floats, critical: float
+    mean: Floats,
+    variance: Floats,
+    squared_weights: Floats | float,
+    ceiling: Floats,
+    critical: float,
+    rise: Floats | float = 0.0,
 ) -> tuple[Floats, Floats]:
-    """The θ ≥ 0 with (θ − θ̂)² ≤ critical² · V(θ), where V(θ) = V̂ + Σw² [θ(M − θ) − θ̂(M − θ̂)].
+    """The θ ≥ 0 with (θ − θ̂)² ≤ critical² · V(θ), where V(θ) = V̂ + Σw² [θ(M − θ) − θ̂(M − θ̂)] + rise · (θ − θ̂).
 
     An estimate that is too low by chance has too low a variance as well. Letting the variance follow θ, as Wilson's
     interval for a proportion does, keeps the coverage where few values are near.
     """
     mean, share = np.maximum(mean, 0), critical**2 * squared_weights
-    shift = share * (ceiling / 2 - mean) / (1 + share)
+    shift = (share * (ceiling / 2 - mean) + critical**2 * rise / 2) / (1 + share)
     half = np.sqrt(shift**2 + critical**2 * variance / (1 + share))
     return np.maximum(mean + shift - half, 0), mean + shift + half

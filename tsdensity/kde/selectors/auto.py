@@ -24,7 +24,15 @@ _CLEAR_GAIN = 3.0
 
 def _cells(values: Floats, count: int) -> np.ndarray:
     """Each value's cell, among cells that hold equally many."""
-    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+    edges = np.quantile(np.sort(values), np.arange(1, count) / count)
+    return (values > edges[:, None]).sum(axis=0, dtype=np.uint8)
+
+
+def _jarque_bera(values: Floats) -> float:
+    """The statistic. scipy's takes five times as long, which tells in a backtest's many fits."""
+    scores = (values - values.mean()) / values.std()
+    squares, count = scores * scores, len(values)
+    return float((squares @ scores) ** 2 / count / 6 + count * (squares @ squares / count - 3) ** 2 / 24)
 
 
 def looks_gaussian(pairs: Transitions) -> bool:
@@ -40,11 +48,13 @@ def looks_gaussian(pairs: Transitions) -> bool:
         return False
     # In a Gaussian AR(1), dependence inflates the statistic by up to (1 + |ρ|³)/(1 − |ρ|³) (Lomnicki, 1961).
     cubes = np.append(0, np.abs(centred @ states / (len(pairs) * centred.std())) ** 3)
-    statistics = scipy.stats.jarque_bera(np.vstack([residuals, states.T]), axis=1).statistic
+    statistics = np.array([_jarque_bera(values) for values in (residuals, *states.T)])
     pvalues = list(scipy.stats.chi2.sf(statistics * (1 - cubes) / (1 + cubes), 2))
     count = min(len(pairs) // (_RESIDUAL_CELLS * _ROWS_A_CELL), _MOST_STATE_CELLS)
     for column in states.T if count > 1 else ():
-        table = scipy.stats.contingency.crosstab(_cells(residuals, _RESIDUAL_CELLS), _cells(column, count)).count
+        cells = count * _cells(residuals, _RESIDUAL_CELLS) + _cells(column, count)
+        table = np.bincount(cells, minlength=count * _RESIDUAL_CELLS).reshape(-1, count)
+        table = table[table.any(axis=1)][:, table.any(axis=0)]
         pvalues.append(scipy.stats.chi2_contingency(table).pvalue)
     return bool(min(pvalues) * len(pvalues) > _LEVEL)
 

@@ -21,9 +21,9 @@ from tsdensity.kde.transitions import subsamples
 
 _LOSSES = {"ls": "least-squares", "ml": "likelihood", "cdf": "distribution-function"}
 _SMALL, _PART, _MAX_PARTS = 500, 1_000, 3
-_MOST_PAIRS, _MOST_ROWS = 36_000_000, 30_000
-"""What one compiled criterion may visit: every pair of 6,000 transitions, or the near pairs of more."""
-_ROUGH, _FINE = 0.1, 0.02
+_MOST_PAIRS, _MOST_ROWS = 144_000_000, 30_000
+"""What one compiled criterion may visit: every pair of 12,000 transitions, or the near pairs of more."""
+_ROUGH, _FINE = 0.1, 0.04
 """Tolerances, which leave bandwidths within about that share of the minimum."""
 _LEAST_COVERAGE = 0.9
 _NO_INFLUENCE = 10

@@ -13,25 +13,29 @@ from tests.benchmarks.measure import print_table
 from tests.support import autoregression
 from tsdensity.kde.selectors.cross_validation import selector
 
-PATHS = {"Binning": (1, 2_000), "Compiled loops": (2, 3_000), "Compiled loops on a subsample": (2, 12_000)}
+PATHS = [
+    *(("Binning", method, 1, 2_000) for method in ("nw", "ll", "wnw")),
+    ("Compiled loops", "nw", 2, 12_000),
+    ("Compiled loops on a subsample", "nw", 2, 24_000),
+]
 
 
-def chosen(x, lags, loss):
-    bandwidth = tsd.TransitionDensity(lags=lags, bandwidth=loss).fit(x).bandwidth
+def chosen(x, method, lags, loss):
+    bandwidth = tsd.TransitionDensity(lags=lags, method=method, bandwidth=loss).fit(x).bandwidth
     return np.append(bandwidth.a, bandwidth.b)
 
 
 def main():
     rows = []
-    for name, (lags, n) in PATHS.items():
+    for name, method, lags, n in PATHS:
         errors = []
         for seed, loss in product(range(5), ("cv_ls", "cv_ml")):
             x = autoregression(n, (0.6, -0.3)[:lags], seed)
-            with patch.multiple(selector, _LEAST_COVERAGE=2, _MOST_PAIRS=n**2, _FINE=1e-3):
-                exact = chosen(x, lags, loss)
-            errors.extend(np.abs(chosen(x, lags, loss) / exact - 1))
-        rows.append([name, lags, f"{n:,}", f"{np.median(errors):.1%}", f"{np.max(errors):.0%}"])
-    print_table(["Path", "Lags", "n", "Median error", "Largest"], rows)
+            with patch.multiple(selector, _LEAST_COVERAGE=2, _MOST_PAIRS=n**2, _MOST_ROWS=n, _FINE=3e-3):
+                exact = chosen(x, method, lags, loss)
+            errors.extend(np.abs(chosen(x, method, lags, loss) / exact - 1))
+        rows.append([name, method, lags, f"{n:,}", f"{np.median(errors):.1%}", f"{np.max(errors):.0%}"])
+    print_table(["Path", "Method", "Lags", "n", "Median error", "Largest"], rows)
 
 
 if __name__ == "__main__":

@@ -122,6 +122,18 @@ def test_binning_is_exact_on_data_that_lie_on_the_lattice(loss):
     assert binned(np.array([0.5, 0.6]))[0] == pytest.approx(expected, rel=1e-9)
 
 
+@LOSSES
+@pytest.mark.parametrize("method", ["ll", "wnw"])
+@pytest.mark.parametrize(("gap", "tolerance"), [(0, 1e-6), (2, 1e-3)])
+def test_binned_balanced_weights_are_the_direct_ones_on_the_lattice(method, loss, gap, tolerance):
+    sample, estimator = standardised(autoregression(600, seed=6), 1, method)
+    rounded = replace(sample.pairs, y=np.round(sample.pairs.y * 8) / 8, z=np.round(sample.pairs.z * 8) / 8)
+    sample, at = replace(sample, pairs=rounded), np.array([0.3, 0.5])
+    direct = Direct(sample, (rounded,), estimator.kernel, estimator.method, loss, gap)
+    binned = Binned(sample, np.full(2, 1 / 8), loss, gap, estimator.method)
+    assert binned(at)[0] == pytest.approx(direct(at)[0], rel=tolerance)
+
+
 def standardised(x, lags, method):
     estimator = tsd.TransitionDensity(lags, method=method, bandwidth="plugin").fit(x).estimator
     problem = Problem.of(estimator.transitions, estimator.kernel, estimator.method)

@@ -13,7 +13,7 @@ def weighted_nadaraya_watson(near: Neighbourhood) -> Weights:
 
     There is no solution when z lies outside the hull of its neighbours.
     """
-    tilts, solved = _empirical_likelihood(near.offsets * near.closeness[:, None])
+    tilts, solved = empirical_likelihood(near.offsets * near.closeness[:, None])
     values = near.closeness * tilts
     values /= np.maximum(values.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
@@ -31,13 +31,16 @@ def _regress(design: Floats, products: Floats) -> Floats:
     return pseudo_inverse(gram, 1e-14 * np.trace(gram, axis1=1, axis2=2)[:, None]) @ products
 
 
-def _empirical_likelihood(moments: Floats) -> tuple[Floats, Bools]:
-    """n·pᵢ = 1/(1 + λ·gᵢ), by Newton's method on the concave dual Σ log(1 + λ·gᵢ); 1 where that is unbounded."""
+def empirical_likelihood(moments: Floats, counts: Floats | None = None) -> tuple[Floats, Bools]:
+    """n·pᵢ = 1/(1 + λ·gᵢ), by Newton's method on the concave dual Σ log(1 + λ·gᵢ); 1 where that is unbounded.
+
+    Each gᵢ stands for `counts[i]` transitions, or by default for one. `moments` is overwritten.
+    """
     tilts, solved = np.ones((len(moments), moments.shape[2])), np.zeros(len(moments), dtype=bool)
     rows, current = np.arange(len(moments)), tilts.copy()
     for _ in range(_MAX_STEPS):
-        gradient = moments.sum(axis=2, keepdims=True)
-        step = _regress(moments, gradient)
+        gradient = moments.sum(axis=2, keepdims=True) if counts is None else moments @ counts[:, None]
+        step = _regress(moments if counts is None else moments * np.sqrt(counts), gradient)
         change = (step.mT @ moments)[:, 0]
         steepest, decrement = change.min(axis=1, keepdims=True), (step * gradient).sum(axis=(1, 2))
         change *= 0.8 / np.maximum(-steepest, 0.8)  # stay inside the domain

@@ -1,4 +1,4 @@
-"""The criteria for Gaussian Nadaraya-Watson on one variable, from a table of counts whose size does not grow with n."""
+"""The Gaussian criteria on one variable, from a table of counts whose size does not grow with n."""
 
 import numpy as np
 
@@ -6,10 +6,14 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.transitions import subsample
+from tsdensity.kde.weights import METHODS, Method
+from tsdensity.kde.weights.weighted_nw import empirical_likelihood
 
 _MAX_NODES = 512
 _GAP_ROWS = 2_000
 _FARTHEST = 100_000
+_FLAT = 1e-14
+"""Neighbours whose variance is below this get no slope."""
 
 
 def _round(values: Floats, step: float) -> tuple[Floats, Ints]:
@@ -29,14 +33,28 @@ def _gaussian(nodes: Floats, scale: float) -> Floats:
     return np.exp(np.maximum(GAUSSIAN.logpdf((nodes - nodes[:, None]) / scale), -200))
 
 
+def _tilts(method: Method, nodes: Floats, counts: Floats, closeness: Floats) -> Floats:
+    """The factors that turn kernel weights into a balanced method's, with a row for each state."""
+    offsets = nodes - nodes[:, None]
+    if method is METHODS["wnw"]:
+        return empirical_likelihood((offsets * closeness)[:, None], counts)[0]
+    shares = closeness * counts / (closeness @ counts)[:, None]
+    mean = (shares * offsets).sum(axis=1, keepdims=True)
+    variance = (shares * (offsets - mean) ** 2).sum(axis=1, keepdims=True)
+    return 1 - mean * (offsets - mean) / (variance + _FLAT)
+
+
 class Binned:
     """The mean loss with every value rounded to a lattice, whose `steps` are a fraction of the bandwidths.
 
-    Leaving one out is exact on the rounded data. The further effect of the gap is averaged over some of the rows.
+    Leaving one out is exact on the rounded data, since a transition at the state itself does not move the balance of
+    the others. The further effect of the gap is averaged over some of the rows, and is taken not to move it either.
     """
 
-    def __init__(self, sample: StandardisedPairs, steps: Floats, loss: str, gap: int) -> None:
-        pairs, self.loss = sample.pairs, loss
+    def __init__(
+        self, sample: StandardisedPairs, steps: Floats, loss: str, gap: int, method: Method = METHODS["nw"]
+    ) -> None:
+        pairs, self.loss, self.method = sample.pairs, loss, method
         (self.y, row), (self.z, column) = _round(pairs.y, steps[0]), _round(pairs.z[:, 0], steps[1])
         kept = (row >= 0) & (column >= 0)
         row, column, time, self.coverage = row[kept], column[kept], pairs.time[kept], kept.mean()
@@ -54,6 +72,9 @@ class Binned:
     def __call__(self, bandwidths: Floats) -> tuple[float, None]:
         a, b = bandwidths
         in_y, in_z = _gaussian(self.y, a) / a, _gaussian(self.z, b)
+        if self.method.balanced:
+            in_z *= _tilts(self.method, self.z, self.counts.sum(axis=0), in_z).T
+            in_z = np.maximum(in_z, 0) if self.loss == "ml" else in_z
         near = self.counts @ in_z
         total, joint = near.sum(axis=0), in_y @ near
         if self.loss == "ls":

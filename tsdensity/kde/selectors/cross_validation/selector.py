@@ -127,13 +127,15 @@ class CrossValidation(Selector):
         return float(len(sample.pairs) * value + sample.importance(sample.pairs.z).sum() * np.log(sample.scales[0]))
 
     def _binned(self, sample: StandardisedPairs, problem: Problem, narrowest: Floats) -> Binned | None:
-        least = _SMALL if problem.kernel is GAUSSIAN else _PART
-        is_plain = len(narrowest) == 2 and not (problem.method.balanced or sample.pairs.categories)
+        least = _SMALL if problem.kernel is GAUSSIAN and not problem.method.balanced else _PART
+        # At an outlying state the transitions in the gap would move a balanced method's weights too much.
+        is_steady = not problem.method.balanced or (self.trim > 0 and self.weight is None)
+        is_plain = len(narrowest) == 2 and is_steady and not sample.pairs.categories
         if not is_plain or self.loss == "cdf" or len(sample.pairs) <= least:
             return None
         # Rounding errors average out in a long series, which can then do with fewer cells to a bandwidth.
         cells = np.clip(22 * len(sample.pairs) ** (-1 / 6), 3, 7)
-        binned = Binned(sample, np.minimum(narrowest, 1) / cells, self.loss, self.gap)
+        binned = Binned(sample, np.minimum(narrowest, 1) / cells, self.loss, self.gap, problem.method)
         return binned if binned.coverage >= _LEAST_COVERAGE else None
 
     def _search_binned(self, sample: StandardisedPairs, problem: Problem) -> Optimum | None:

@@ -7,7 +7,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 from tsdensity.models.effects.seasons import calendar_cycles, found_cycles, given_cycles, step_length
-from tsdensity.models.effects.special_days import DayKeys
+from tsdensity.models.effects.special_days import DayKeys, EasterMonth
 from tsdensity.models.effects.terms import Categories, Curve, Cycle, Steps, Term
 from tsdensity.models.regressors import Regressors
 from tsdensity.series.calendars.base import DAY
@@ -26,7 +26,8 @@ _LONGEST_SPAN = 16
 
 
 def _regressor(name: str, column: int, values: Floats, is_category: bool, on_spread: bool) -> Term:
-    hurdle, seen = _SPREAD_HURDLE if on_spread else _REGRESSOR_HURDLE, values[~np.isnan(values)]
+    hurdle = _SPREAD_HURDLE if on_spread else _REGRESSOR_HURDLE
+    seen = values[~np.isnan(values)]
     if is_category:
         codes, counts = np.unique(seen, return_counts=True)
         return Categories(name, column, codes, counts / counts.sum(), hurdle)
@@ -55,7 +56,9 @@ def centre_terms(history: History, steps: Steps, values: Floats, seasons: tuple[
         cycles = given_cycles(seasons, cycles)
     elif not cycles and not history.calendar.seasons:
         cycles = found_cycles(values, steps)
-    return [*cycles, *_regressors(history, steps, on_spread=False)]
+    by_months = seasons is None and steps.times is not None and history.calendar.seasons in ((12,), (4,))
+    easter = [EasterMonth(int(12 // cycle.period)) for cycle in cycles if by_months and cycle.unit == "steps"]
+    return [*cycles, *easter, *_regressors(history, steps, on_spread=False)]
 
 
 def spread_terms(history: History, steps: Steps, of_centre: list[Term]) -> list[Term]:

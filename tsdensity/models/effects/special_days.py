@@ -38,20 +38,30 @@ _LAST_DAYS = 4
 _BEFORE_EASTER, _AFTER_EASTER = 52, 61
 """From the Thursday of Carnival to the day after Corpus Christi."""
 
+_MARCH = 2
 _ORDINALS = ("first", "second", "third", "fourth", "last")
 _NEAR = ("day before a holiday", "day after a holiday", "day between a holiday and the weekend")
+
+
+def _easter_sundays(dates: np.ndarray) -> np.ndarray:
+    """In each date's year. The Gregorian rule is defined from 1583 to 4099."""
+    years, slots = np.unique(dates.astype("M8[Y]").astype(int) + 1970, return_inverse=True)
+    return np.array([easter(int(np.clip(year, 1583, 4099))) for year in years], "M8[D]")[slots]
 
 
 def _date_codes(days: Ints) -> list[Ints]:
     """For each of the rules up to `EASTER`, each day's code, or −1."""
     dates = days.astype("M8[D]")
     months = dates.astype("M8[M]")
-    starts, ends = months.astype("M8[D]"), (months + 1).astype("M8[D]")
-    day, left, month = (dates - starts).astype(int), (ends - dates).astype(int) - 1, months.astype(int) % 12
-    years, slots = np.unique(dates.astype("M8[Y]").astype(int) + 1970, return_inverse=True)
-    sundays = np.array([easter(int(np.clip(year, 1583, 4099))) for year in years], "M8[D]")[slots]
-    since_carnival, weekday = (dates - sundays).astype(int) + _BEFORE_EASTER, weekday_of(days)
-    worked, to_work = np.busday_count(starts, dates), np.busday_count(dates, ends) - 1
+    starts = months.astype("M8[D]")
+    ends = (months + 1).astype("M8[D]")
+    day = (dates - starts).astype(int)
+    left = (ends - dates).astype(int) - 1
+    month = months.astype(int) % 12
+    since_carnival = (dates - _easter_sundays(dates)).astype(int) + _BEFORE_EASTER
+    weekday = weekday_of(days)
+    worked = np.busday_count(starts, dates)
+    to_work = np.busday_count(dates, ends) - 1
     # The fourth Monday of May and the last are not always the same, so each has a column of its own.
     nth, last = (
         35 * month + 5 * weekday + np.where(holds, place, -_KEYS)
@@ -120,7 +130,9 @@ class DayKeys:
 
     def describe(self, key: int) -> str:
         rule, code = divmod(key, _CODES)
-        month, weekday, place = code // 35, code % 35 // 5, code % 5
+        month = code // 35
+        weekday = code % 35 // 5
+        place = code % 5
         words = {
             Rule.DATE: lambda: f"{code % 31 + 1} {calendar.month_name[code // 31 + 1]}",
             Rule.WEEKDAY_OF_MONTH: lambda: (
@@ -180,3 +192,24 @@ class SpecialDays(Term):
     @property
     def orders(self) -> Floats:
         return np.ones(len(self.keys) * (1 + (self.activity is not None)))
+
+
+@dataclass(frozen=True, eq=False)
+class EasterMonth(Term):
+    """In a year with Easter in March, +1 for the step that holds March and −1 for the next. A step has `months`."""
+
+    months: int
+    name = "Easter in March"
+    hurdle = 3.0
+
+    def columns(self, steps: Steps) -> Floats:
+        if steps.times is None:
+            return np.zeros((len(steps.positions), 1))
+        dates = steps.times.astype("M8[us]")
+        step = dates.astype("M8[M]").astype(int) % 12 // self.months
+        is_early = _easter_sundays(dates).astype("M8[M]").astype(int) % 12 == _MARCH
+        return (is_early * (1.0 * (step == _MARCH // self.months) - (step == (_MARCH + 1) // self.months)))[:, None]
+
+    @property
+    def orders(self) -> Floats:
+        return np.ones(1)

@@ -33,19 +33,15 @@ class RegressionFilter(MeanFilter):
     coefficients: float
     description: str
 
-    @cached_property
-    def _guide(self) -> Floats:
-        return np.append(self.slopes.mean(axis=0), self.constants.mean())
-
     def start(self) -> Floats:
         return self.signals.start(DRAWS)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
         if values.shape[1] == 1:  # the lags do not depend on the draw
-            means = self.signals.advance(state[:1], values, self._guide)[:, 0] @ self.slopes.T
+            means = self.signals.advance(state[:1], values)[:, 0] @ self.slopes.T
             state[1:] = state[0]
         else:
-            lags = self.signals.advance(state, values, self._guide)
+            lags = self.signals.advance(state, values)
             means = np.einsum("gdk,dk->gd", lags.reshape(values.size // DRAWS, DRAWS, -1), self.slopes)
         means = means.reshape(len(values), -1, DRAWS) + self.constants
         if exog.shape[2]:
@@ -73,12 +69,16 @@ class RegressionFilter(MeanFilter):
 @compiled
 def _explodes(polynomials: Floats) -> Bools:
     """For each row of autoregressive coefficients, whether a shock's effect grows faster than time does."""
-    count, span = len(polynomials), polynomials.shape[1] // 2
-    found, effects = np.zeros(count, np.bool_), np.empty(2 * span)
+    count = len(polynomials)
+    span = polynomials.shape[1] // 2
+    found = np.zeros(count, np.bool_)
+    effects = np.empty(2 * span)
     for row in range(count):
         effects[-1], early, late = 1.0, 1.0, 0.0
         for step in range(1, 2 * span):  # effects are stored backwards, so that the sum runs forwards
-            slopes, before, effect = polynomials[row, :step], effects[2 * span - step :], 0.0
+            slopes = polynomials[row, :step]
+            before = effects[2 * span - step :]
+            effect = 0.0
             for lag in range(step):
                 effect += slopes[lag] * before[lag]
             effects[2 * span - 1 - step] = effect
@@ -121,13 +121,15 @@ class Autoregression(Mean):
         estimates[:, candidates.constant] += has_constant * (averages[-1] - estimates @ averages[:-1])
 
         response = candidates.signals.response(2 * max(_SPAN, candidates.warm_up)).T
-        draws, random_walk = estimates + errors, np.eye(1, estimates.shape[1], candidates.values[0])
+        draws = estimates + errors
+        random_walk = np.eye(1, estimates.shape[1], candidates.values[0])
         for safer in (estimates, None):
             explodes = _explodes(draws[:, : len(response)] @ response)
             if safer is None:
                 safer = np.resize(draws[~explodes] if not explodes.all() else random_walk, draws.shape)
             draws = np.where(explodes[:, None], safer, draws)
         signals, columns = candidates.in_use(draws)
-        slopes, size = np.ascontiguousarray(draws[:, columns]), float(np.count_nonzero(errors) / DRAWS)
+        slopes = np.ascontiguousarray(draws[:, columns])
+        size = float(np.count_nonzero(errors) / DRAWS)
         exog_slopes, constants = draws[:, candidates.exog], draws[:, candidates.constant]
         return RegressionFilter(signals, slopes, exog_slopes, constants, size, search.best.describe())

@@ -24,17 +24,21 @@ _EXACT = 1e-9
 
 @dataclass(frozen=True)
 class Form:
-    """Whether the regression is of the value or of its change, and whether it has a constant."""
+    """Whether the regression is of the value or of its change, and whether it has a constant.
+
+    Beforehand, reversion is as likely as a unit root.
+    """
 
     name: str
     in_changes: bool
     has_constant: bool
+    prior: float
 
 
 FORMS = (
-    Form("autoregression", in_changes=False, has_constant=True),
-    Form("autoregression in changes", in_changes=True, has_constant=False),
-    Form("autoregression in changes with drift", in_changes=True, has_constant=True),
+    Form("autoregression", in_changes=False, has_constant=True, prior=0.5),
+    Form("autoregression in changes", in_changes=True, has_constant=False, prior=0.25),
+    Form("autoregression in changes with drift", in_changes=True, has_constant=True, prior=0.25),
 )
 
 
@@ -63,7 +67,8 @@ class Search:
     """Weighted least squares on the candidates: a greedy search over blocks, with all orders at each stop."""
 
     def __init__(self, candidates: Candidates, weights: Floats) -> None:
-        self._candidates, self._count = candidates, int(np.count_nonzero(weights))
+        self._candidates = candidates
+        self._count = int(np.count_nonzero(weights))
         self._products = candidates.table.T @ (candidates.table * (weights / weights.sum())[:, None])
         self._is_level = np.zeros(len(self._products))
         self._is_level[[*candidates.values, *(k for block in candidates.slow_levels for k in block.columns)]] = 1
@@ -101,7 +106,8 @@ class Search:
         factor = dpotrf(gram, lower=True)[0]
         rotated, levels = dtrtrs(factor, np.array([with_target, self._is_level]).take(columns, 1).T, lower=True)[0].T
         explained, persistence = np.zeros((2, len(columns) + 1))
-        explained[1:], persistence[1:] = (rotated**2).cumsum(), (rotated * levels).cumsum()
+        explained[1:] = (rotated**2).cumsum()
+        persistence[1:] = (rotated * levels).cumsum()
         variances = np.maximum(total - explained, _EXACT * products[-1, -1] + 1e-14)
         criteria = self._count * np.log(variances) + self._penalties[: len(variances)]
         # An explosive level is left to the regressions in changes.
@@ -110,17 +116,21 @@ class Search:
 
     def draws(self) -> tuple[Floats, Floats]:
         """Coefficients on the table's columns, a row for each draw: its regression's estimate, and a normal error."""
-        owners, log_weights, temperature = [], [], 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_HEAT)
+        owners = []
+        log_weights = []
+        temperature = 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_HEAT)
         for form in FORMS:
             visited = [orders for orders in self._visited.values() if orders.form == form]
             criteria = np.concatenate([orders.criteria for orders in visited])
             owners += [(orders, order) for orders in visited for order in range(len(orders.criteria))]
-            log_weights.append(log_softmax(criteria / (-2 * temperature)) - criteria.min() / (2 * _FORM_TEMPERATURE))
+            of_form = np.log(form.prior) - criteria.min() / (2 * _FORM_TEMPERATURE)
+            log_weights.append(of_form + log_softmax(criteria / (-2 * temperature)))
         picks = resample(np.concatenate(log_weights))
         estimates, errors = np.zeros((2, DRAWS, len(self._products) - 1))
         normals = antithetic_normals(len(self._products))
         for pick in np.unique(picks):
-            (orders, order), rows = owners[pick], np.flatnonzero(picks == pick)
+            (orders, order) = owners[pick]
+            rows = np.flatnonzero(picks == pick)
             if size := orders.size(order):
                 deviation = np.sqrt(orders.variances[order] / max(self._count - size, 1))
                 sides = np.column_stack([orders.rotated[:size], deviation * normals[rows, :size].T])

@@ -38,7 +38,8 @@ class Candidates:
     """
 
     def __init__(self, sample: MeanSample, max_order: int, slow_means: bool) -> None:
-        count, self._signals = int(np.count_nonzero(sample.weights)), list[Signal]()
+        count = int(np.count_nonzero(sample.weights))
+        self._signals = list[Signal]()
         self.warm_up = order = max(min(max_order, count // _ROWS_A_LAG), 1)
         self.values = self._add(Signal(Source.VALUE, 0.0, 1, order))
         self.changes = self._add(Signal(Source.CHANGE, 0.0, 1, order))
@@ -50,9 +51,8 @@ class Candidates:
         self.exog = range(self.signals.width, self.signals.width + inside.shape[1])
         self.constant = self.exog.stop
         self.choices += [[Block(), Block((column,), "a regressor")] for column in self.exog]
-        joined = _joined(sample.values)
-        lags = self.signals.advance(self.signals.start(1), joined[:, None], np.zeros(self.signals.width + 1))[:, 0]
-        self.table = np.column_stack([lags[:-1], inside[:-1], np.ones(len(joined) - 1), joined[1:]])
+        lags = self.signals.advance(self.signals.start(1), sample.values[:, None])[:, 0]
+        self.table = np.column_stack([lags[:-1], inside[:-1], np.ones(len(lags) - 1), sample.values[1:]])
 
     def _add(self, signal: Signal) -> tuple[int, ...]:
         first = sum(earlier.lags for earlier in self._signals)
@@ -63,7 +63,8 @@ class Candidates:
         return [Block(), *(Block(self._add(Signal(source, decay, 1, 1)), name) for decay in decays)]
 
     def _moving_patterns(self, period: int) -> list[Block]:
-        self.warm_up, blocks = max(self.warm_up, period + _SEASONAL_LAGS), []
+        self.warm_up = max(self.warm_up, period + _SEASONAL_LAGS)
+        blocks = []
         for decay in _SEASONAL_DECAYS:
             changes = self._add(Signal(Source.CHANGE, decay, period, _SEASONAL_LAGS))
             blocks += [changes[:1], changes, self._add(Signal(Source.EXCESS, decay, period, _SEASONAL_LAGS))]
@@ -71,16 +72,13 @@ class Candidates:
 
     def in_use(self, coefficients: Floats) -> tuple[Signals, list[int]]:
         """The signals cut down to the lags that some row of coefficients uses, and those lags' columns."""
-        signals, columns, first, used = [], list[int](), 0, np.abs(coefficients).sum(axis=0)
+        signals = []
+        columns = list[int]()
+        first = 0
+        used = np.abs(coefficients).sum(axis=0)
         for signal in self._signals:
             if lags := len(np.trim_zeros(used[first : first + signal.lags], "b")):
                 signals.append(Signal(int(signal.source), signal.decay, signal.period, lags))
                 columns += range(first, first + lags)
             first += signal.lags
         return Signals(tuple(signals)), columns
-
-
-def _joined(values: Floats) -> Floats:
-    """Gaps are spanned by straight lines, which serve only as distant lags: no transition starts or ends in one."""
-    observed = np.flatnonzero(~np.isnan(values))
-    return np.interp(np.arange(len(values)), observed, values[observed])

@@ -35,21 +35,17 @@ class LocalLinearFilter(MeanFilter):
     coefficients: float
 
     def start(self) -> Floats:
-        """The mean of the next value, and the latest values."""
-        return np.full((1, self.anchors.shape[1] + 1), (self.lowest + self.highest) / 2)
+        """The latest values, newest first."""
+        return np.full((1, self.anchors.shape[1]), (self.lowest + self.highest) / 2)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
-        means, lags = np.empty(values.shape), self.anchors.shape[1]
-        firsts = np.union1d(0, np.flatnonzero(np.isnan(values[:, 0]))) if len(values) > 1 else [0]
-        for first, stop in zip(firsts, [*firsts[1:], len(values)], strict=True):
-            run = np.vstack([state[:, :0:-1].T, values[first:stop]])
-            run[lags] = np.where(np.isnan(run[lags]), state[:, 0], run[lags])
-            states = np.stack([run[lags - lag : len(run) - lag].ravel() for lag in range(lags)], axis=1)
-            cells = nearest(single(states), single(self.anchors))
-            found = self.lines[cells, 0] + np.vecdot(states - self.anchors[cells], self.lines[cells, 1:])
-            means[first:stop] = np.clip(found, self.lowest, self.highest).reshape(stop - first, -1)
-            state[:, 0], state[:, 1:] = means[stop - 1], states[-len(state) :]
-        return means
+        lags = self.anchors.shape[1]
+        run = np.vstack([state[:, ::-1].T, values])
+        states = np.stack([run[lags - lag : len(run) - lag].ravel() for lag in range(lags)], axis=1)
+        state[:] = states[-len(state) :]
+        cells = nearest(single(states), single(self.anchors))
+        means = self.lines[cells, 0] + np.vecdot(states - self.anchors[cells], self.lines[cells, 1:])
+        return means.clip(self.lowest, self.highest).reshape(values.shape)
 
     @property
     def size(self) -> float:
@@ -79,7 +75,8 @@ class LocalLinear(Mean):
     def estimate(self, sample: MeanSample) -> MeanFilter:
         targets = np.where(sample.weights > 0, sample.values, np.nan)[1:]
         pairs = Transitions.complete(targets, lagged(sample.values, tuple(range(1, max(_LAGS) + 1)))[:-1])
-        pairs, losses = pairs.take(slice(-_LATEST, None)), {}
+        pairs = pairs.take(slice(-_LATEST, None))
+        losses = {}
         counts = [count for count in _NEIGHBOURS if count < len(pairs)]
         if not counts:
             raise InputError(
@@ -94,7 +91,8 @@ class LocalLinear(Mean):
                 losses[lags, count] = np.abs(judged.y - lines[:, 0]).mean()
         lags, count = min(losses, key=losses.__getitem__)
         some = Transitions(pairs.y, pairs.z[:, :lags], pairs.time)
-        anchors, margin = some.thinned(_ANCHORS), _MARGIN * np.ptp(pairs.y)
+        anchors = some.thinned(_ANCHORS)
+        margin = _MARGIN * np.ptp(pairs.y)
         lines = _lines(some, anchors.z, *self._others(some, anchors, count))
         # A transition at an anchor has no part in its own line; the others have.
         size = (len(pairs) - len(anchors)) * (lags + 1) / count

@@ -28,43 +28,43 @@ class Signal(NamedTuple):
     lags: int
 
 
-_CLOCK, _LAST, _EXPECTED, _HEADER = range(4)
+_CLOCK, _LAST, _HEADER = range(3)
 
 
 @compiled
-def _advance(state: Floats, values: Floats, layout: Ints, decays: Floats, guide: Floats, table: Floats) -> None:
+def _advance(state: Floats, values: Floats, layout: Ints, decays: Floats, table: Floats) -> None:
     """After the header, a row of the state holds for each signal the source's seasonal mean and a ring of its lags."""
     for row in range(len(state)):
-        own = state[row]
         for step in range(len(values)):
-            clock, value = int(own[_CLOCK]), values[step, row]
-            if np.isnan(value):
-                value = own[_EXPECTED]
-            change = value - own[_LAST] if clock else 0.0
-            lagged, column, place = table[step, row], 0, _HEADER
+            clock = np.uint32(state[row, _CLOCK])
+            value = values[step, row]
+            change = value - state[row, _LAST] if clock else 0.0
+            column, place = 0, _HEADER
             for k in range(len(layout)):
                 source, period, lags = layout[k, 0], layout[k, 1], layout[k, 2]
                 signal = change if source == Source.CHANGE else value
                 if source == Source.EXCESS:
-                    own[place] += (value - own[place]) / min(clock + 1, period)
-                    signal -= own[place]
-                ring = own[place + 1 : place + period + lags]
-                now = clock % len(ring)
+                    state[row, place] += (value - state[row, place]) / min(clock + 1, period)
+                    signal -= state[row, place]
+                ring = place + 1
+                length = period + lags - 1
+                now = np.int64(np.uint32(clock) % np.uint32(length))
                 if clock == 0 and source == Source.VALUE:
-                    ring[:] = value
-                # Early on the plain mean of the cycles so far is the better estimate.
-                gain = max(1 - decays[k], 1 / (clock // period + 1)) if decays[k] else 1.0
-                before = ring[now - period]
-                ring[now] = before + gain * (signal - before)
+                    state[row, ring : ring + length] = value
+                slot = now - period + (now < period) * length
+                if decays[k]:
+                    # Early on the plain mean of the cycles so far is the better estimate.
+                    gain = max(1 - decays[k], 1 / (np.floor((clock + 0.5) / period) + 1))
+                    signal = state[row, ring + slot] + gain * (signal - state[row, ring + slot])
+                state[row, ring + now] = signal
+                slot = slot + 1 if slot + 1 < length else 0
                 for lag in range(lags):
-                    lagged[column + lag] = ring[now - period + 1 - lag]
+                    table[step, row, column + lag] = state[row, ring + slot]
+                    slot = slot - 1 if slot else length - 1
                 column += lags
-                place += period + lags
-            own[_CLOCK], own[_LAST] = clock + 1, value
-            if step + 1 == len(values) or np.isnan(values[step + 1, row]):
-                own[_EXPECTED] = guide[-1]
-                for column in range(len(lagged)):
-                    own[_EXPECTED] += guide[column] * lagged[column]
+                place = ring + length
+            state[row, _CLOCK] = clock + 1
+            state[row, _LAST] = value
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,14 +90,14 @@ class Signals:
     def start(self, rows: int) -> Floats:
         return np.zeros((rows, _HEADER + sum(signal.period + signal.lags for signal in self.each)))
 
-    def advance(self, state: Floats, values: Floats, guide: Floats) -> Floats:
-        """The lags (steps, rows, width) after each value. A gap is bridged by `guide`: slopes, then a constant."""
+    def advance(self, state: Floats, values: Floats) -> Floats:
+        """The lags (steps, rows, width) after each value."""
         table = np.empty((*values.shape, self.width))
-        _advance(state, np.ascontiguousarray(values), *self._arrays, guide, table)
+        _advance(state, np.ascontiguousarray(values), *self._arrays, table)
         return table
 
     def response(self, steps: int) -> Floats:
         """The lags (steps, width) after a unit impulse in an endless run of zeros."""
         state = self.start(1)
         state[0, _CLOCK] = 2**30
-        return self.advance(state, np.eye(steps, 1), np.zeros(self.width + 1))[:, 0]
+        return self.advance(state, np.eye(steps, 1))[:, 0]

@@ -31,6 +31,8 @@ def effects(history: History, preparation: Preparation) -> pd.DataFrame:
 def events(history: History, preparation: Preparation, series: Adjusted) -> pd.DataFrame:
     values, found = history.values, series.reading.events
     words = {preparation.first + int(row): _EVENT_WORDS[found[row]] for row in np.flatnonzero(found)}
+    if preparation.kink:
+        words[preparation.kink[0]] = "change of slope"
     if launch := leading_zeros(values):
         words[launch] = "launch"
     if zeros := leading_zeros(values[launch:][::-1]):
@@ -55,7 +57,8 @@ def volatility(estimates: Estimates, output: FilterOutput) -> Floats:
 
 def news_impact(estimates: Estimates, output: FilterOutput, innovations: Floats | None) -> tuple[Floats, Floats]:
     """The innovations, and the standard deviation after each."""
-    filter, slope = estimates.filters.volatility, _slopes(estimates, output)[-1]
+    filter = estimates.filters.volatility
+    slope = _slopes(estimates, output)[-1]
     unit = estimates.residuals.deviation * slope
     usual = unit * filter.advance(filter.at_rest(), np.full((1, 1), np.nan)).item()
     sizes = usual * np.linspace(-5, 5, 101) if innovations is None else innovations.ravel()

@@ -14,6 +14,9 @@ from tsdensity.models.members.states import FilterState
 _FARTHEST = 1e9
 """Paths stay within this many standard deviations of the median, so that no horizon overflows."""
 
+_KINK_SD = 0.2
+"""A slope that has changed once may change again, by about this share of its change."""
+
 
 @cache
 def _strata(count: int) -> Floats:
@@ -35,7 +38,9 @@ def _branch(start: Forecaster, count: int) -> tuple[Floats, Floats, Floats]:
     filters, series = start.estimates.filters, start.output.series
     exog = filters.exog_of(series)
     driving = filters.driving(series, start.output.innovations)[:, None]
-    mean_state, volatility_state, parts = filters.mean.start(), filters.volatility.start(), []
+    mean_state = filters.mean.start()
+    volatility_state = filters.volatility.start()
+    parts = []
     for first, stop in zip(np.append(0, start.rows[:-1] + 1), start.rows + 1, strict=True):
         means = filters.mean.advance(mean_state, series.values[first:stop, None], exog[first:stop])[-1]
         filters.volatility.advance(volatility_state, driving[first:stop])
@@ -66,6 +71,7 @@ class Paths:
         self._offset = series.reading.offsets[rows] - self._unsettled
         if self._unsettled.any():
             self._unsettled = self._unsettled * rng.normal(1, UNSETTLED_SD, len(rows))
+        self._slope_error = preparation.kink[1] * rng.normal(0, _KINK_SD, len(rows)) if preparation.kink else 0.0
         dynamics = start.estimates.exog_dynamics
         self._exog_state = dynamics.start(series.exog, rows) if dynamics else np.empty(0)
 
@@ -110,12 +116,14 @@ class Paths:
         residuals = innovations / now.scale
         driving = np.where(in_atom, np.nan, innovations) / self._factor
         self._targets = self._targets + 1
+        self._offset = self._offset + self._slope_error
         self._unsettled = self._unsettled * preparation.events.autocorrelation
         self._factor = self._outlook.factor[self._targets]
         exog = split = now.exog
         if dynamics := self._start.estimates.exog_dynamics:
             row = dynamics.advance(self._exog_state, given_exog, residuals / self._residuals.deviation, self._rng)
-            exog, split = preparation.exog.standardised(row), preparation.exog.split(row)
+            exog = preparation.exog.standardised(row)
+            split = preparation.exog.split(row)
             self._factor = self._factor * preparation.exog_factor(row, filters.mean.exog_confidence)
         effect = self._outlook.effect[self._targets]
         self._now = FilterState(

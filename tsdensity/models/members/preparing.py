@@ -13,12 +13,13 @@ from tsdensity.kde.transitions import rounding_step
 from tsdensity.models.base import check_within
 from tsdensity.models.effects.choice import centre_terms, day_keys, spread_terms
 from tsdensity.models.effects.estimation import Estimate, estimate_effects
+from tsdensity.models.effects.kinks import find_kink
 from tsdensity.models.effects.terms import Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import local_sizes, student_weights
 from tsdensity.models.mean import MeanSample
 from tsdensity.models.members.events import Event, EventReader
 from tsdensity.models.members.preparation import Preparation, adjusted, readable
-from tsdensity.models.members.support import STEPPED, Atom, Support, leading_zeros
+from tsdensity.models.members.support import Support, leading_zeros, moves_in_steps
 from tsdensity.models.members.transform import Transform
 from tsdensity.models.regressors import Regressors
 from tsdensity.series.history import History
@@ -37,6 +38,9 @@ _LONGEST_MOVING_SEASON = 700
 
 _SIZE_OFFSET = 0.05
 """In local standard deviations: what is added to an innovation's size before its logarithm is taken."""
+
+_ROUNDING_ERROR = 0.1
+"""The same, in rounding steps."""
 
 
 class Setting(NamedTuple):
@@ -68,12 +72,14 @@ def _centre(
     Effects come before events, or a December peak would be a one-off value; and again after, or a typo would hide them.
     """
     in_atom = support.in_atom(history.values[steps.positions])
-    is_stepped = support.atom == Atom.UNCHANGED and in_atom.mean() > STEPPED
+    is_stepped = moves_in_steps(history.values[steps.positions])
     days = None if is_stepped else day_keys(steps, setting.seasons, setting.holidays)
     without_events = values
     for _ in range(2):
         terms = [] if is_stepped else centre_terms(history, steps, without_events, setting.seasons)
         estimate = estimate_effects(without_events, steps, terms, days)
+        if not support.atom and (kink := find_kink(without_events - estimate.effects.at(steps), steps)):
+            estimate = estimate_effects(without_events, steps, [*terms, kink], days)
         left = readable(values - estimate.effects.at(steps), in_atom, support)
         reader = EventReader.of(left, estimate.size)
         reading = reader.read(left)
@@ -136,18 +142,21 @@ def prepare(history: History, setting: Setting) -> tuple[Preparation, MeanSample
         exog=Regressors.of(history.exog[first:-1][~np.isnan(raw[1:])]),
         known=Regressors.of(np.where(is_numeric, steps.known, np.nan)),
     )
-    innovations, is_special = centre.innovations, draft.is_special(steps)
+    innovations = centre.innovations
+    is_special = draft.is_special(steps)
     sizes = np.full(len(raw), np.inf)
     sizes[~np.isnan(innovations)] = local_sizes(innovations[~np.isnan(innovations)])
     ordinary = np.where(support.in_atom(raw) | is_special, np.nan, innovations)
-    spread = _spread(history, steps, terms, np.log(np.abs(ordinary) + _SIZE_OFFSET * sizes))
+    # Sizes below the rounding error say nothing of the spread.
+    least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * draft.rounding / np.nanmedian(transform.slope(raw)))
+    spread = _spread(history, steps, terms, np.log(np.abs(ordinary) + least))
     preparation = replace(_with_special_days(draft, innovations, is_special), spread=spread)
     return preparation, _mean_sample(history, preparation, np.nan_to_num(innovations / sizes), sizes)
 
 
 def _mean_sample(history: History, preparation: Preparation, standardised: Floats, sizes: Floats) -> MeanSample:
     series = adjusted(history, preparation, len(history))
-    counts = np.where(series.in_atom, WEIGHT_OF_AN_ATOM, 1) * ~np.isnan(np.diff(series.values, prepend=np.nan))
+    counts = np.where(series.in_atom, WEIGHT_OF_AN_ATOM, 1) * series.is_transition
     factor = series.outlook.factor[:-1]
     precisions = counts * (series.reading.events == Event.NONE) / (sizes * factor) ** 2
     if np.count_nonzero(precisions) < LEAST_TRANSITIONS:

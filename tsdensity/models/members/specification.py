@@ -48,12 +48,13 @@ class Specification(Model):
         return cast(EstimatedFit, super().fit(x, exog, freq, known_exog))
 
     def _setting(self, history: History, log: bool) -> Setting:
-        periods, lowest = _periods(self.seasons), np.nanmin(history.values)
+        periods = _periods(self.seasons)
+        lowest = np.nanmin(history.values)
         if periods and len(history) < LEAST_CYCLES * periods[-1]:
             raise InputError(
                 f"The series is too short for a season of {periods[-1]:g} steps: it has {len(history)} and needs one "
                 "and a half seasons. Give a longer series, or leave that season out."
             )
-        if lowest < 0 and log:
+        if log and lowest < 0 <= np.nanmax(history.values):
             raise InputError(f"log=True is for a series that is never negative, but this one reaches {lowest:g}.")
         return Setting(log, periods, Bounds.parse(self.bounds), self.holidays or ())

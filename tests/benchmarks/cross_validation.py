@@ -39,6 +39,14 @@ def against_statsmodels():
     print_table(["Work", "n", "CPU seconds", "Times as fast", "Peak MB"], rows)
 
 
+def by_method():
+    x, rows = autoregression(5_000, (0.5, -0.3)), []
+    for method, lags in product(("nw", "ll", "wnw"), (1, 2)):
+        times = (cost(x, 2, method=method, lags=lags, bandwidth=selector) for selector in ("cv_ls", "cv_ml"))
+        rows.append([f"`{method}`", lags, *(f"{each:.2f}" for each in times)])
+    print_table(["Method", "Lags", "`cv_ls`, CPU seconds", "`cv_ml`"], rows)
+
+
 def scaling():
     series, rows = [autoregression(n, (0.5, -0.3)) for n in (5_000, 50_000)], []
     cost(series[0], bandwidth="cv_ls")
@@ -55,4 +63,6 @@ def scaling():
 
 
 if __name__ == "__main__":
-    scaling() if "scaling" in sys.argv else against_statsmodels()
+    for part in [scaling] if "scaling" in sys.argv else [against_statsmodels, by_method]:
+        part()
+        print()

@@ -53,7 +53,9 @@ def _upper_under_volatility(
         rescaled(values, values[regression.core], step).clip(*sample.bounds) for step in (_SCALE_STEP, -_SCALE_STEP)
     )
     kernels = map(response, chunks(len(found.mean), len(values)))
-    slopes = np.concatenate([(each(wide) - each(narrow)) @ regression.weights for each in kernels]) / (2 * _SCALE_STEP)
+    slopes = np.concatenate([(each(narrow) - each(wide)) @ regression.weights for each in kernels]) / (2 * _SCALE_STEP)
+    # Only a peak rises as the scale falls, and at most in proportion. Any other slope is a tail's, and mostly noise.
+    slopes = slopes.clip(0, np.maximum(found.mean, 0))
     found = found._replace(variance=np.maximum(found.variance, found.sandwich + (sample.scale_error * slopes) ** 2))
     excess = np.maximum(found.variance - found.sandwich, 0)
     rise = 2 * excess / np.maximum(found.mean, 2 * np.sqrt(excess) + 1e-300)

@@ -134,7 +134,7 @@ class Stacked(_Partitioned):
     def _merged(self) -> "Stacked":
         """The same rows with like parts in one table: a search costs little more for many rows than for one."""
         kinds: defaultdict[type, list[_Part]] = defaultdict(list)
-        apart = []
+        apart: list[_Part] = []
         for rows, part in self._leaves():
             (apart if part.joined([]) is None else kinds[type(part)]).append((rows, part))
         return Stacked((*apart, *(table for alike in kinds.values() for table in _tables(alike))))

@@ -115,7 +115,7 @@ class Grid:
 
     def __init__(self, estimator: Estimator, z: _Axis, y: _Axis) -> None:
         self.estimator, self._z, self._y, self.width = estimator, z, y, len(y.nodes)
-        self._latest = 0, np.zeros((len(z.nodes), len(y.nodes)))
+        self._latest: tuple[int, Floats] = 0, np.zeros((len(z.nodes), len(y.nodes)))
         self._bulk_size = max(len(z.firsts) - _RECENT, 0)
 
     @classmethod

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, ndtr
+from scipy.special import logsumexp, ndtr, ndtri
 
 from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
 from tsdensity.distributions.distribution import Continuous, Distribution, rows_of
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
+from tsdensity.distributions.roots import completed
 
 _MAX_NODES = 1024
 _MOST_JOINED = 128
@@ -40,10 +41,10 @@ class Mixture(Continuous):
 
     def take(self, rows: Ints) -> "Mixture":
         parts = (rows_of(table, rows) for table in (self.centres, self.scales, self.shift))
-        return Mixture(self.kernel, self.weights[rows], *parts)
+        return type(self)(self.kernel, self.weights[rows], *parts)
 
     def negated(self) -> "Mixture":
-        return Mixture(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
+        return type(self)(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
 
     def joined(self, others: Sequence[Distribution]) -> "Mixture | None":
         parts = [part for part in (self, *others) if type(part) is Mixture and part.kernel is self.kernel]
@@ -66,7 +67,12 @@ class Mixture(Continuous):
 
     @property
     def _is_compiled(self) -> bool:
+        """Whether compiled loops evaluate it. That depends on its shape alone, so that results are repeatable."""
         return self.kernel is GAUSSIAN and not self._shared and self.weights.size >= _FEWEST_COMPILED
+
+    @property
+    def has_compiled_quantiles(self) -> bool:
+        return self._is_compiled
 
     def _compiled(self, name: str, *points: Floats) -> Floats:
         from tsdensity.distributions import gaussian_sums
@@ -129,7 +135,22 @@ class Mixture(Continuous):
     def quantile(self, p: Floats) -> Floats:
         if self.kernel is GAUSSIAN and self.weights.shape[1] == 1 and (self.weights == 1).all():
             return self.mean() + self.scales * GAUSSIAN.quantile(p)
-        return super().quantile(p)
+        return self.compiled_quantile(p) if self.has_compiled_quantiles else super().quantile(p)
+
+    def compiled_quantile(self, p: Floats) -> Floats:
+        """`quantile`, for the Gaussian kernel, by compiled loops whatever the size."""
+        return completed(self, p, self.roots(p) + self.shift)
+
+    def roots(self, p: Floats, lower: float = -np.inf, upper: float = np.inf) -> Floats:
+        """The quantiles, before the shift, of a mass of 1 that lies between two limits. NaN where they are hard."""
+        from tsdensity.distributions.gaussian_roots import quantiles
+
+        shape = len(self), p.shape[1]
+        if self.weights.min(initial=0) < 0:
+            return np.full(shape, np.nan)
+        levels = np.broadcast_to(p, shape).astype(float, order="C")
+        tables = self._padded(self.weights.shape[1])
+        return quantiles(tables[0], tables[1], tables[2], levels, ndtri(levels), levels.argsort(), lower, upper)
 
     def average(self, values: Floats) -> Floats:
         """The weighted sum of one value a component."""

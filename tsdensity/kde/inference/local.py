@@ -9,6 +9,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE, LocalQuadratic
+from tsdensity.kde.inference.scale_error import scale_error
 from tsdensity.kde.inference.widths import state_widths, value_width, widest
 from tsdensity.kde.transitions import Transitions, rounding_step
 
@@ -57,11 +58,18 @@ class Localiser:
         """The rounding step of the values, then of each state variable."""
         return np.array([rounding_step(column) for column in (self.pairs.y, *self._past)])
 
+    @cached_property
+    def scale_error(self) -> float:
+        return scale_error(self.pairs) if self.serial else 0.0
+
     def at(self, state: Floats) -> Local | None:
         """None if too few transitions lie around the state. Only those at its own categorical levels count."""
-        continuous = self.pairs.continuous
-        cell = np.flatnonzero((self.pairs.z[:, ~continuous] == state[~continuous]).all(axis=1))
-        offsets = self._past.take(cell, axis=1) - state[continuous, None]
+        if self.pairs.categories:
+            continuous = self.pairs.continuous
+            cell = np.flatnonzero((self.pairs.z[:, ~continuous] == state[~continuous]).all(axis=1))
+            offsets = self._past.take(cell, axis=1) - state[continuous, None]
+        else:
+            cell, offsets = np.arange(len(self.pairs)), self._past - state[:, None]
         local = self._local(cell, offsets, detrend=True)
         return self._local(cell, offsets, detrend=False) if local and self._is_anchored(local) else local
 
@@ -81,6 +89,7 @@ class Localiser:
     def _is_anchored(self, local: Local) -> bool:
         """Whether the values press against a bound or pile up on one value. Neither moves with the mean."""
         core = local.observed[local.regression.core]
+        core.sort()
         is_pressing = np.minimum(core - self.bounds.lower, self.bounds.upper - core) < local.a
-        piled = np.unique(core, return_counts=True)[1].max() - 1
-        return bool(max(is_pressing.sum(), piled) > _NOTABLE * len(core))
+        notable = int(_NOTABLE * len(core)) + 1
+        return bool(np.count_nonzero(is_pressing) >= notable or (core[notable:] == core[:-notable]).any())

@@ -18,6 +18,9 @@ _GIVEN_HURDLE = 4
 _GIVEN_PREFERENCE = 1.5
 """A holiday wins over a fixed date that fits about as well, since it knows where the day falls next."""
 
+_FEWEST_DAYS = 1.4
+"""The effective number of days behind a key. A date that once fell on a busy weekday has about one."""
+
 
 def _activity(effects: Effects, steps: Steps) -> Activity | None:
     pattern = effects.only([term for term in effects.terms if isinstance(term, Cycle) and term.unit in ("day", "week")])
@@ -52,8 +55,9 @@ class Screen:
         information = information + 1e-9 * information.mean()
         ratios = pulls**2 / information
         variance = np.minimum(ratios, 4 * np.quantile(ratios, 0.9)).mean() + 1e-300
-        totals, sizes, squares = (self._table @ np.column_stack([pulls, information, ratios])).T
-        explained = totals**2 / sizes
+        by_day = np.column_stack([pulls, information, ratios, information**2])
+        totals, sizes, squares, squared_sizes = (self._table @ by_day).T
+        explained = totals**2 / sizes * (self._is_given | (sizes**2 > _FEWEST_DAYS * squared_sizes))
         return explained / np.maximum(variance, (squares - explained) / np.maximum(self._counts - 1, 1))
 
     def select(

@@ -144,3 +144,10 @@ def test_exog_is_forecast_with_the_series():
     fit = AUTO.fit(returns[:-1], exog=volatility[1:]).append(returns[-1:], exog=[2.5])
     # The variance reverts to 1 by 0.97 a step.
     assert_allclose(fit.forecast(10).std(), np.sqrt(1 + 5.25 * 0.97 ** np.arange(10)), rtol=0.2)
+
+
+def test_one_high_saturday_does_not_make_its_date_special():
+    days = pd.date_range("2022-01-01", "2025-04-13")
+    x = pd.Series(100 + 40 * (days.day_of_week == 5) + 10 * noise(len(days)), days)
+    x["2024-10-05"] += 55
+    assert list(AUTO.fit(x).effect_sizes().index) == ["day of the week"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr
+from scipy.special import ndtr, stdtr
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
@@ -46,6 +46,13 @@ def _interpolate_rows(wanted: Floats, scores: Floats, grid: Floats) -> Floats:
             share = (wanted[column] - scores[row, k - 1]) / max(scores[row, k] - scores[row, k - 1], 1e-300)
             result[row, column] = grid[k - 1] + min(max(share, 0.0), 1.0) * (grid[k] - grid[k - 1])
     return result
+
+
+def _log_odds(levels: Floats) -> Floats:
+    """A scale on which a distribution function is nearly straight, as normal scores are, at a fifth of their cost."""
+    odds = np.clip(levels, 1e-15, 1 - 1e-15)
+    odds /= 1 - odds
+    return np.log(odds, out=odds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,5 +118,5 @@ class ResidualKDE:
         (grid, below) = self._grid
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         levels = masses @ below[:-1] + np.where(smooth > 0, self.tail_weight, 1)[:, None] * below[-1]
-        scores = ndtri(np.clip(levels, 1e-15, 1 - 1e-15))
-        return QuantileTable(_interpolate_rows(SCORES, scores, grid), in_atom / np.maximum(in_atom + smooth, 1e-300))
+        quantiles = _interpolate_rows(_log_odds(ndtr(SCORES)), _log_odds(levels), grid)
+        return QuantileTable(quantiles, in_atom / np.maximum(in_atom + smooth, 1e-300))

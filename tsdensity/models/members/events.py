@@ -1,5 +1,6 @@
 """One-off values and level shifts, recognised as they come (after Tsay, 1988, and Chen and Liu, 1993)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
@@ -192,12 +193,17 @@ class EventReader:
         usual = _usual_extreme(np.abs(np.where(is_later, 0, reading.standardised))[rows])
         return replace(draft, threshold=max(_LEAST_THRESHOLD, _ISOLATION * usual))
 
+    def _prefix_reader(self, values: Floats, rows: Ints) -> Callable[[int], Reading]:
+        """What reads the first so many of the values at `rows`, without their drift."""
+        level, elapsed = values[rows] - self.drift * rows, np.diff(rows, prepend=rows[:1] - 1)
+        settings = self.level, self.gain, self.least_scale, self.threshold, self.persistence
+        return lambda count: Reading(*_read(level[:count], elapsed[:count], *settings))
+
     def read(self, values: Floats) -> Reading:
         """The events as they look at the last value. A NaN is passed over."""
         observed = ~np.isnan(values)
         rows = np.flatnonzero(observed)
-        settings = self.level, self.gain, self.least_scale, self.threshold, self.persistence
-        found = Reading(*_read(values[rows] - self.drift * rows, np.diff(rows, prepend=rows[:1] - 1), *settings))
+        found = self._prefix_reader(values, rows)(len(rows))
         reading = Reading(np.zeros(len(values), int), values.copy(), *np.zeros((3, len(values))))
         for whole, part in zip(reading, found, strict=True):
             whole[rows] = part
@@ -210,26 +216,22 @@ class EventReader:
 
     def revisions(self, values: Floats, origins: Ints) -> list[int]:
         """The rows among ascending `origins` at which the past reads otherwise than at the origin before."""
+        if not np.isfinite(self.threshold):
+            return []
         observed = np.flatnonzero(~np.isnan(values))
-        found = []
-        whole = self.read(values)
-        alarms = (
-            np.flatnonzero((np.abs(whole.standardised) > _ALARM)[observed])
-            if np.isfinite(self.threshold)
-            else observed[:0]
-        )
+        read = self._prefix_reader(values, observed)
+        whole = read(len(observed))
+        alarms = np.flatnonzero(np.abs(whole.standardised) > _ALARM)
         # An origin's reading is the final one unless an alarm is still open there.
         seen = np.searchsorted(observed, origins, side="right")
         is_open = np.searchsorted(alarms, seen) > np.searchsorted(alarms, seen - SETTLED_AFTER)
-        earlier = None
-        for row, origin in enumerate(origins):
-            if not row or is_open[row] or is_open[row - 1]:
-                now = self.read(values[: origin + 1]) if is_open[row] else whole
-                shared = origins[row - 1] + 1
-                if earlier is not None and not all(
-                    np.array_equal(a[:shared], b[:shared])
-                    for a, b in ((earlier.events, now.events), (earlier.offsets, now.offsets))
-                ):
-                    found.append(row)
-                earlier = now
+        found = []
+        earlier = read(seen[0]) if is_open[0] else whole
+        for row in np.flatnonzero(is_open[1:] | is_open[:-1]) + 1:
+            now, shared = read(seen[row]) if is_open[row] else whole, slice(seen[row - 1])
+            if (
+                (earlier.events[shared] != now.events[shared]) | (earlier.offsets[shared] != now.offsets[shared])
+            ).any():
+                found.append(int(row))
+            earlier = now
         return found

@@ -47,7 +47,7 @@ def measure(series):
         start = time.process_time()
         quantiles[name] = forecast(series)
         figures["seconds", name] = time.process_time() - start
-    quantiles["Their mean"] = (quantiles["AutoETS"] + quantiles["AutoTheta"]) / 2
+    quantiles["their mean"] = (quantiles["AutoETS"] + quantiles["AutoTheta"]) / 2
     scale = np.abs(series.x[series.period :] - series.x[: -series.period]).mean()
     for name, table in quantiles.items():
         errors = series.xx[:, None] - table
@@ -59,7 +59,7 @@ def measure(series):
 def main(every=15):
     warnings.simplefilter("ignore")
     measure(M3[1500])  # so that no compilation is timed
-    rows, peers = [], ["AutoETS", "AutoTheta", "Their mean"]
+    rows, peers = [], ["AutoETS", "AutoTheta", "their mean"]
     for name, competition in {"M1": M1, "M3": M3, "Tourism": Tourism}.items():
         sample = [
             competition[number] for number in range(1, len(competition) + 1, every if name != "M1" else every // 2)

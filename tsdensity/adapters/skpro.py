@@ -23,7 +23,7 @@ class PredictiveDistribution(BaseDistribution):
     Examples:
         >>> import tsdensity as tsd
         >>> from tsdensity.adapters.skpro import PredictiveDistribution
-        >>> forecast = tsd.TransitionDensity().fit(tsd.datasets.load("sunspots")).forecast()
+        >>> forecast = tsd.TransitionDensity(bandwidth="plugin").fit(tsd.datasets.load("sunspots")).forecast()
         >>> round(PredictiveDistribution(forecast).ppf(0.5).item(), 2)
         12.66
     """

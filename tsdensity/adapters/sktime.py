@@ -40,7 +40,8 @@ class DensityForecaster(BaseForecaster):
     Examples:
         >>> import tsdensity as tsd
         >>> from tsdensity.adapters.sktime import DensityForecaster
-        >>> forecaster = DensityForecaster(tsd.TransitionDensity()).fit(tsd.datasets.load("sunspots").to_period("Y"))
+        >>> model = tsd.TransitionDensity(bandwidth="plugin")
+        >>> forecaster = DensityForecaster(model).fit(tsd.datasets.load("sunspots").to_period("Y"))
         >>> forecaster.predict_quantiles(fh=1, alpha=[0.05, 0.95]).round(2).to_numpy().tolist()
         [[-7.53, 45.47]]
     """

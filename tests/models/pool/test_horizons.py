@@ -196,3 +196,15 @@ def test_a_monthly_peak_follows_easter_into_march():
 @pytest.mark.parametrize("week", [[9.99] * 5 + [11.99] * 2, [100, 105, 106, 104, 110, 125, 80]])
 def test_an_exact_schedule_goes_on(week):
     assert_allclose(tsd.forecast(dated(np.resize(week, 140), "D"), 7).median(), week, atol=0.2)
+
+
+@pytest.mark.parametrize("x", [[3, np.nan, 4, 5], [3, np.nan, 5.5, np.nan, np.nan, 4.2]])
+def test_three_values_with_gaps_get_a_wide_forecast(x):
+    lower, upper = tsd.forecast(x, 2).interval(0.9).iloc[0]
+    assert lower <= x[-1] <= upper
+    assert 2 <= upper - lower < 20
+
+
+def test_a_series_that_lacks_every_second_value():
+    x = np.where(np.arange(299) % 2, np.nan, 50 + 2 * noise(299))
+    assert_allclose(tsd.forecast(x, 2).interval(0.9).iloc[-1], [46.7, 53.3], atol=1.5)

@@ -16,6 +16,8 @@ from tsdensity.models.members.transform import Transform
 from tsdensity.models.regressors import Regressors
 from tsdensity.series.history import History
 
+LEAST_TRANSITIONS = 2
+
 
 class Outlook(NamedTuple):
     """For some steps: the effect on the centre, the factor on the scale, and the s.d. of a special day's own error."""
@@ -96,7 +98,8 @@ class Adjusted:
     """A history's rows from a preparation's `first` on, as they read at the last of them.
 
     `values` are on the member's scale, without effects and events. A gap is spanned by a straight line, both ends of
-    which are known at any later origin; no transition starts or ends in it. The `outlook` has one more row.
+    which are known at any later origin; no transition starts or ends in it, unless there are too few others. The
+    `outlook` has one more row.
     """
 
     values: Floats
@@ -148,9 +151,14 @@ def adjusted(history: History, preparation: Preparation, stop: int) -> Adjusted:
     support = preparation.support.after(history.values[preparation.first : stop])
     observed = np.flatnonzero(~np.isnan(cleaned))
     joined = np.interp(np.arange(count), observed, cleaned[observed])
+    is_transition = ~np.isnan(np.diff(cleaned, prepend=np.nan))
+    if is_transition.sum() < LEAST_TRANSITIONS:
+        # The line would give each target away, so the last value is held instead.
+        is_transition[observed[1:]] = True
+        joined = cleaned[observed][np.maximum(np.searchsorted(observed, np.arange(count), side="right") - 1, 0)]
     return Adjusted(
         joined,
-        ~np.isnan(np.diff(cleaned, prepend=np.nan)),
+        is_transition,
         in_atom,
         reading,
         outlook,

@@ -18,7 +18,7 @@ from tsdensity.models.effects.terms import Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import local_sizes, student_weights
 from tsdensity.models.mean import MeanSample
 from tsdensity.models.members.events import Event, EventReader
-from tsdensity.models.members.preparation import Preparation, adjusted, readable
+from tsdensity.models.members.preparation import LEAST_TRANSITIONS, Preparation, adjusted, readable
 from tsdensity.models.members.support import Support, leading_zeros, moves_in_steps
 from tsdensity.models.members.transform import Transform
 from tsdensity.models.regressors import Regressors
@@ -27,8 +27,6 @@ from tsdensity.series.holidays import Holidays
 
 LATEST = 20_000
 """Filters start at most this many rows before the sample's end. More would cost time and change little."""
-
-LEAST_TRANSITIONS = 2
 
 WEIGHT_OF_AN_ATOM = 0.02
 """The mean is for the values off a point mass. This much keeps it in range where there are none, as at night."""
@@ -117,10 +115,10 @@ def prepare(history: History, setting: Setting) -> tuple[Preparation, MeanSample
     check_within(setting.bounds, history.values, history.index)
     first = first_row(history.values)
     raw = history.values[first:]
-    if _transitions(raw) < LEAST_TRANSITIONS:
+    if (count := np.count_nonzero(~np.isnan(raw))) <= LEAST_TRANSITIONS:
         raise InputError(
-            f"The series is too short: it gives {_transitions(raw)} transition(s) between neighbouring values and "
-            f"this model needs {LEAST_TRANSITIONS}. Give a longer series."
+            f"The series is too short: it has {count} value(s) and this model needs {LEAST_TRANSITIONS + 1}. Give a "
+            "longer series."
         )
     steps = Steps.of(history, first, len(history))
     transform = Transform.of(raw, setting.log)

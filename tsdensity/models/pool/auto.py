@@ -64,8 +64,7 @@ def _explained(values: Floats) -> float:
 def candidates(values: Floats, mean: str) -> dict[Member, float]:
     """The members for a series, with their prior weights."""
     observed = values[~np.isnan(values)]
-    changes = np.diff(values)
-    changes = changes[~np.isnan(changes)]
+    changes = np.diff(observed)
     if mean != "auto":
         return {FilteredDensity(mean=mean): 1.0}  # type: ignore[arg-type]
     if moves_in_steps(values):

@@ -34,6 +34,7 @@ def assert_forecasts(forecaster, fit):
     assert_array_equal(found, expected)
 
 
+@pytest.mark.filterwarnings("ignore::tsdensity.ExtrapolationWarning")  # its regressors are random
 def test_check_estimator():
     assert set(check_estimator(DensityForecaster, raise_exceptions=True, verbose=False).values()) == {"PASSED"}
 

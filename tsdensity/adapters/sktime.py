@@ -10,8 +10,8 @@ from tsdensity._util.errors import InputError
 from tsdensity.adapters.timeline import forecast_at, history_with_leads, labels_ahead
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.models import baselines
 from tsdensity.models.base import Fit, Model, check_within
-from tsdensity.models.baselines import GaussianAR, HistoricalSimulation, RiskMetrics
 from tsdensity.models.shortcuts import default_model
 from tsdensity.models.stepwise import appended
 from tsdensity.models.transition import TransitionDensity
@@ -68,7 +68,7 @@ class DensityForecaster(BaseForecaster):
         self.model = model
         self.holidays = holidays
         super().__init__()
-        if isinstance(model, GaussianAR | HistoricalSimulation | RiskMetrics):
+        if isinstance(model, tuple(getattr(baselines, name) for name in baselines.__all__)):
             self.set_tags(**{"capability:exogenous": False})
         self.set_tags(**{"capability:categorical_in_X": self._takes_known_exog})
 
@@ -155,4 +155,4 @@ class DensityForecaster(BaseForecaster):
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
         """The instances that sktime's `check_estimator` tries."""
         # One of its series is a straight line, for which no rule gives a bandwidth.
-        return [{}, {"model": TransitionDensity(bandwidth=Bandwidth(1))}, {"model": RiskMetrics()}]
+        return [{}, {"model": TransitionDensity(bandwidth=Bandwidth(1))}, {"model": baselines.RiskMetrics()}]

@@ -125,6 +125,6 @@ def warn_of_extrapolation(history: History, filters: Filters, horizon: int, exog
             else "Its effect there is in doubt, so the forecast is widened"
         )
         warn(
-            f"{name!r} lies beyond its past values, by {excess[column]:.2g} times their range. {outcome}.",
+            f"Regressor {name!r} lies beyond its past values, by {excess[column]:.2g} times their range. {outcome}.",
             ExtrapolationWarning,
         )

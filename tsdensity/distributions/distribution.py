@@ -130,6 +130,9 @@ class Continuous(Distribution):
         # Condensing keeps absolute precision only, which is too little for the farthest tails.
         return invert(self.condensed() if np.minimum(p, 1 - p).min() > 1e-9 else self, p)
 
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        return self.quantile(rng.uniform(np.finfo(float).tiny, 1, (len(self), size)))
+
     def spread(self) -> Floats:
         knots = self.condensed().knots()
         half, middle = np.diff(knots) / 2, (knots[:, 1:] + knots[:, :-1]) / 2

@@ -40,9 +40,14 @@ def from_draws(draws: Floats, bounds: Bounds) -> Distribution:
     return Inflated(rest, held[None, is_mass] / len(draws), values[None, is_mass]) if is_mass.any() else rest
 
 
-def _smooth_counts(values: Floats, counts: np.ndarray, bounds: Bounds) -> Rounded:
-    """The draws of each whole number are spread evenly over its cell. If none is negative, none can be."""
+def spread_over_cells(values: Floats, counts: np.ndarray) -> Floats:
+    """So many draws of each whole number, evenly spaced over the values that round to it."""
     ranks = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-    spread = values.repeat(counts) + (ranks + 0.5) / counts.repeat(counts) - 0.5
+    return values.repeat(counts) + (ranks + 0.5) / counts.repeat(counts) - 0.5
+
+
+def _smooth_counts(values: Floats, counts: np.ndarray, bounds: Bounds) -> Rounded:
+    """If no draw is negative, no value can be."""
+    spread = spread_over_cells(values, counts)
     lower = max(bounds.lower, 0) if values[0] >= 0 else bounds.lower
     return Rounded(Bounds(np.ceil(lower) - 0.5, np.floor(bounds.upper) + 0.5).confine(smooth_draws(spread)))

@@ -133,9 +133,6 @@ class Interpolated(Continuous):
         mean = self.mean()
         return self._total(lambda piece: piece.moments(np.array(piece.high), mean)[1])
 
-    def sample(self, size: int, rng: np.random.Generator) -> Floats:
-        return self.quantile(rng.uniform(np.finfo(float).tiny, 1, (len(self), size)))
-
     def _line(self, scores: Floats) -> Floats:
         return self._at_scores(np.searchsorted(self.scores, scores, side="right")[None], scores)
 

@@ -31,6 +31,9 @@ class QuantileTable(NamedTuple):
     quantiles: Floats
     atom: Floats
 
+    def take(self, rows: Ints) -> "QuantileTable":
+        return QuantileTable(self.quantiles[rows], self.atom[rows])
+
     def draw(self, rows: Ints, scores: Floats) -> Floats:
         """The value off the point mass that each standard normal score stands for, in the given row."""
         places = np.clip((scores + _REACH) * (1 / _SPACING), 0, len(SCORES) - 1 - 1e-9)

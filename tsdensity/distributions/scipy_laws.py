@@ -152,9 +152,6 @@ class ScipyDensity(Integrated, Continuous):
     def var(self) -> Floats:
         return self.law("var")
 
-    def sample(self, size: int, rng: np.random.Generator) -> Floats:
-        return self.quantile(rng.uniform(np.finfo(float).tiny, 1, (len(self), size)))
-
     def _limits(self) -> Floats:
         return self.law("support")
 

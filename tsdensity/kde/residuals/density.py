@@ -8,7 +8,7 @@ from scipy.special import ndtr, stdtr
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
-from tsdensity.distributions.quantile_table import SCORES, QuantileTable
+from tsdensity.distributions.quantile_table import LEVELS, QuantileTable
 from tsdensity.kde.residuals.sums import binned_weights
 from tsdensity.kde.transitions import Transitions
 
@@ -118,5 +118,5 @@ class ResidualKDE:
         (grid, below) = self._grid
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         levels = masses @ below[:-1] + np.where(smooth > 0, self.tail_weight, 1)[:, None] * below[-1]
-        quantiles = _interpolate_rows(_log_odds(ndtr(SCORES)), _log_odds(levels), grid)
+        quantiles = _interpolate_rows(_log_odds(LEVELS), _log_odds(levels), grid)
         return QuantileTable(quantiles, in_atom / np.maximum(in_atom + smooth, 1e-300))

@@ -1,6 +1,6 @@
 """Gaussian Nadaraya-Watson sums in single precision, in loops that use vector instructions.
 
-They give what `log_closeness` gives to about 1e-5. `tests/benchmarks/fast_paths.py` shows why they are worth having.
+They give what `log_closeness` gives to about 1e-5. `tests/benchmarks/residual_sums.py` shows why they are worth having.
 Tables of states are (variables, transitions), and `rates` are one over the squared bandwidths.
 """
 

@@ -11,7 +11,7 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.screening import Screen
 from tsdensity.models.effects.special_days import DayKeys
 from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps, Term
-from tsdensity.models.effects.whitening import Whitener, local_sizes, student_weights
+from tsdensity.models.effects.whitening import Whitener, local_sizes, student_weights, weights_from_changes
 from tsdensity.models.regressors import confidence
 
 _ROUNDS = 3
@@ -110,7 +110,7 @@ class _Estimation:
         self.effects = Effects()
         self.size = float(sum(len(term.orders) for term in terms))
         self.found: dict[Term, Evidence] = {}
-        self.weights = local_sizes(np.diff(values, prepend=values[1])) ** -2.0
+        self.weights = weights_from_changes(values)
 
     def residuals(self, effects: Effects) -> Floats:
         return self.values - sum(self.tables[t] @ b for t, b in zip(effects.terms, effects.coefficients, strict=True))

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.effects.terms import Steps, Term
-from tsdensity.models.effects.whitening import Whitener, local_sizes
+from tsdensity.models.effects.whitening import Whitener, weights_from_changes
 
 _FEWEST_EACH_SIDE = 8
 _MARGIN = 10
@@ -63,7 +63,7 @@ def find_kink(values: Floats, steps: Steps) -> Kink | None:
     row, slope = _best((moments - times * totals)[inner], squares[inner])
     row += _FEWEST_EACH_SIDE
     before, size = _best(totals[1:], (ones - (ones**2 + firsts**2) / count)[1:])
-    weights = local_sizes(np.diff(residuals, prepend=residuals[1])) ** -2.0
+    weights = weights_from_changes(residuals)
     kinked, shifted, plain = (
         _log_variance(residuals - change, weights)
         for change in (slope * np.maximum(times - times[row], 0), size * (times > times[before]), 0)

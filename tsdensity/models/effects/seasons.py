@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.estimation import Regression, evidence
 from tsdensity.models.effects.terms import Cycle, Steps
-from tsdensity.models.effects.whitening import Whitener, local_sizes
+from tsdensity.models.effects.whitening import Whitener, local_sizes, weights_from_changes
 from tsdensity.series.calendars.base import DAY, WEEK
 
 MOST_SEASONS = 2
@@ -127,7 +127,7 @@ def _flattened(values: Floats) -> Floats:
     """
     observed = ~np.isnan(values)
     residuals = np.zeros(len(values))
-    weights = local_sizes(np.diff(values[observed], prepend=values[observed][1])) ** -2.0
+    weights = weights_from_changes(values[observed])
     errors = Whitener.of(values[observed], weights, 1, thetas=(1.0,)).innovations(values[observed], weights)
     residuals[observed] = np.clip(errors / local_sizes(errors), -_CLIPPED_AT, _CLIPPED_AT)
     spectrum = fft.rfft(residuals)

@@ -26,6 +26,11 @@ def local_sizes(innovations: Floats) -> Floats:
     return np.sqrt(np.pi / 2) * local + 1e-9
 
 
+def weights_from_changes(values: Floats) -> Floats:
+    """Precisions for a first regression, before there are any innovations."""
+    return local_sizes(np.diff(values, prepend=values[1])) ** -2.0
+
+
 def student_weights(standardised: Floats) -> Floats:
     return (_FREEDOM + 1) / (_FREEDOM - 2 + standardised**2)
 

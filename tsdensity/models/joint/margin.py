@@ -14,6 +14,7 @@ from tsdensity._util.held_warnings import held_warnings
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.distributions.quantile_table import LEVELS, SCORES
+from tsdensity.models.joint.copula import ranks
 from tsdensity.models.members.supported import SupportedFit
 from tsdensity.models.pool import membership
 from tsdensity.models.pool.fit import PoolFit
@@ -125,7 +126,7 @@ class Margin:
         if _follows_scores(self.fit) or not self.can_sum:
             return sums
         own = _quantiles(self.forecast(len(sums), cumulative=True).distribution, scores)
-        return np.array([ordered[row.argsort().argsort()] for row, ordered in zip(sums, own, strict=True)])
+        return np.array([ordered[places] for places, ordered in zip(ranks(sums), own, strict=True)])
 
     def forecast(self, horizon: int, cumulative: bool) -> Predictive:
         options = {"cumulative": True} if cumulative else {}

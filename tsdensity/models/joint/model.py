@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from tsdensity._util.arrays import Floats, Ints, Seed
 from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count, check_model
@@ -31,7 +30,7 @@ from tsdensity.models.joint.table import (
     series_of,
 )
 from tsdensity.models.joint.weights import check_known
-from tsdensity.models.members.paths import stratified_scores
+from tsdensity.models.members.paths import strata, stratified_scores
 from tsdensity.models.pool import membership
 from tsdensity.models.pool.auto import AutoDensity
 from tsdensity.models.saveable import Saveable
@@ -42,7 +41,7 @@ from tsdensity.series.layout import following
 from tsdensity.series.scale import warn_if_out_of_scale
 
 PATHS = 10_240
-_STRATA = ndtri((np.arange(PATHS) + 0.5) / PATHS)
+_STRATA = strata(PATHS)
 
 _STALE = 5
 """A series that is more steps behind the others than this has probably ended, and is not just published later."""
@@ -247,11 +246,11 @@ class JointFit(Saveable):
         check_cells("The table of steps and series by paths", horizon * len(self.margins), count)
         total = max(count, PATHS)
         spherical = self.copula.spherical(total, rng)
-        strata = stratified_scores(total, rng)
+        stratified = stratified_scores(total, rng)
         values = np.empty((horizon, len(self.margins), count))
         shuffled = (spherical[:, rng.permutation(total)] for _ in range(horizon))
         for step, scores in zip(values, self.copula.correlations.paths(self.memory, shuffled), strict=False):
-            step[:] = np.sort(next(strata))[ranks(scores)[self._places, :count]]
+            step[:] = np.sort(next(stratified))[ranks(scores)[self._places, :count]]
         # A series that is there twice gets the same draws twice.
         seeds = {margin.history.values.tobytes(): rng.integers(2**63) for margin in self.margins}
         for column, place in enumerate(self._places):

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import check_numbers
 from tsdensity._util.summary import Summary
-from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.estimated import EstimatedFit
 from tsdensity.models.mean import DRAWS
@@ -41,10 +40,6 @@ class MemberFit(SupportedFit, EstimatedFit):
     @property
     def seasons(self) -> tuple[float, ...]:
         return self.estimates.filters.preparation.seasons
-
-    @property
-    def _bounds(self) -> Bounds:
-        return self.support.bounds
 
     @property
     def support(self) -> Support:

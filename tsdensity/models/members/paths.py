@@ -19,14 +19,15 @@ _KINK_SD = 0.2
 
 
 @cache
-def _strata(count: int) -> Floats:
+def strata(count: int) -> Floats:
+    """Ascending normal scores at evenly spaced levels. The array is shared, so copy it before a change."""
     return ndtri((np.arange(count) + 0.5) / count)
 
 
 def stratified_scores(count: int, rng: np.random.Generator) -> Iterator[Floats]:
     """For each step, normal scores at evenly spaced levels in a new order: a Latin hypercube (McKay et al., 1979)."""
     while True:
-        scores = _strata(count).copy()
+        scores = strata(count).copy()
         # The outermost strata are drawn, or no path could pass the level 1/(2 count).
         scores[[0, -1]] = ndtri(rng.uniform(1e-12, 1, 2) / count) * [1, -1]
         rng.shuffle(scores)

@@ -12,6 +12,7 @@ from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.constant import Constant
 from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.empirical import spread_over_cells
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.mixture import Mixture
 from tsdensity.distributions.quantile_table import QuantileTable, mixed
@@ -204,6 +205,5 @@ class Support:
         # Smoothing needs some dozens of values, so a few are repeated.
         points = rest.repeat(-(-100 // len(rest)))
         if self.is_count:
-            _, firsts, counts = np.unique(points, return_index=True, return_counts=True)
-            points = points + (np.arange(len(points)) - firsts.repeat(counts) + 0.5) / counts.repeat(counts) - 0.5
+            points = spread_over_cells(*np.unique(points, return_counts=True))
         return self._proper(smooth_draws(points), limits, np.array([[1 - len(rest) / len(draws)]]), np.array([[at]]))

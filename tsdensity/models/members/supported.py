@@ -1,7 +1,7 @@
 """Fits that work in tables of quantiles and in paths, and leave it to a `Support` to make distributions of them."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import Stacked
 from tsdensity.distributions.quantile_table import QuantileTable
@@ -40,6 +41,10 @@ class SupportedFit(Fit):
         """The paths' values at each step, which rise with that step's standard normal `scores`."""
 
     @property
+    def _bounds(self) -> Bounds:
+        return self.support.bounds
+
+    @property
     def has_atom(self) -> bool:
         return bool(self.support.atom)
 
@@ -55,15 +60,18 @@ class SupportedFit(Fit):
             if len(rows):
                 yield rows, self.support.after(values[seen : origins[rows[0]] + 1])
 
-    def _one_step(self, origins: Ints) -> Distribution:
-        (quantiles, atom) = self.first_steps(origins)
+    def _mixture(self, tables: Sequence[QuantileTable], weights: Floats, origins: Ints) -> Distribution:
+        """The tables mixed, within the support as it stands at each origin."""
         last = self.history.values[origins]
         return Stacked(
             tuple(
-                (rows, support.from_tables([QuantileTable(quantiles[rows], atom[rows])], np.ones(1), last[rows]))
+                (rows, support.from_tables([each.take(rows) for each in tables], weights, last[rows]))
                 for rows, support in self._by_support(origins)
             )
         )
+
+    def _one_step(self, origins: Ints) -> Distribution:
+        return self._mixture([self.first_steps(origins)], np.ones(1), origins)
 
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         if paths >= _FEWEST_STRATIFIED:

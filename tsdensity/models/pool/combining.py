@@ -73,7 +73,7 @@ def average_paths(
         free = [each[part != atom] for each, part in zip(latent, parts, strict=True)] if support.atom else latent
         weights = np.where([len(each) for each in free], weights + 1e-12, 0)
         if weights.any():
-            tables = np.array([_quantiles(np.sort(each)) for each in free])
+            tables = np.array([sample_quantiles(each, LEVELS) if len(each) else SCORES for each in free])
             pooled = _stretched(weights @ tables / weights.sum(), spread, support)
             values = np.concatenate(
                 [np.interp(each, table, pooled) for each, table in zip(latent, tables, strict=True)]
@@ -86,11 +86,10 @@ def average_paths(
         yield values
 
 
-def _quantiles(ordered: Floats) -> Floats:
-    """At `LEVELS`, from sorted draws."""
-    if not len(ordered):
-        return SCORES
-    places = LEVELS * len(ordered) - 0.5
-    inside = np.clip(places, 0, len(ordered) - 1)
-    lower = np.minimum(inside.astype(int), max(len(ordered) - 2, 0))
-    return ordered[lower] + (inside - lower) * (ordered[np.minimum(lower + 1, len(ordered) - 1)] - ordered[lower])
+def sample_quantiles(draws: Floats, levels: Floats) -> Floats:
+    """Hazen's quantiles along the last axis."""
+    ordered, count = np.sort(draws), draws.shape[-1]
+    places = np.clip(levels * count - 0.5, 0, count - 1)
+    lower = np.minimum(places.astype(int), max(count - 2, 0))
+    below, above = ordered[..., lower], ordered[..., np.minimum(lower + 1, count - 1)]
+    return below + (places - lower) * (above - below)

@@ -15,7 +15,6 @@ from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
-from tsdensity.distributions.partitioned import Stacked
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.estimated import EstimatedFit
 from tsdensity.models.members.fit import MemberFit
@@ -78,10 +77,6 @@ class PoolFit(SupportedFit, EstimatedFit):
         return self.sample_support
 
     @property
-    def _bounds(self) -> Bounds:
-        return self.support.bounds
-
-    @property
     def weights(self) -> pd.Series:
         return pd.Series(self.schedule.weights[0], pd.Index(self.names, name="member"), name="weight", copy=True)
 
@@ -94,16 +89,15 @@ class PoolFit(SupportedFit, EstimatedFit):
     def _tables(self, origins: Ints) -> tuple[list[QuantileTable], Floats]:
         weights, history = self.schedule.weights[0], self.history
         used = np.flatnonzero(weights)
-        return [membership.first_steps(self.fits[k], history, history, origins, self.support) for k in used], weights[
-            used
-        ]
+        tables = [membership.first_steps(self.fits[k], history, history, origins, self.support) for k in used]
+        return tables, weights[used]
 
     def first_steps(self, origins: Ints) -> QuantileTable:
         tables, weights = self._tables(origins)
         averages = (np.empty_like(part) for part in tables[0])
         table = QuantileTable(*averages)
         for rows, support in self._by_support(origins):
-            some = [QuantileTable(each.quantiles[rows], each.atom[rows]) for each in tables]
+            some = [each.take(rows) for each in tables]
             table.quantiles[rows], table.atom[rows] = average_tables(
                 some, weights, self.schedule.spreads[0], support, self.is_linear
             )
@@ -117,19 +111,7 @@ class PoolFit(SupportedFit, EstimatedFit):
             parts = [membership.next_values(self.fits[k], history, history, origins) for k in np.flatnonzero(weights)]
             if (exact := linear_pool(parts, weights[weights > 0])) is not None:
                 return exact
-        (tables, weights) = self._tables(origins)
-        last = history.values[origins]
-        return Stacked(
-            tuple(
-                (
-                    rows,
-                    now.from_tables(
-                        [QuantileTable(each.quantiles[rows], each.atom[rows]) for each in tables], weights, last[rows]
-                    ),
-                )
-                for rows, now in self._by_support(origins)
-            )
-        )
+        return self._mixture(*self._tables(origins), origins)
 
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         """Each path keeps one member. Under learnt weights, its values are then moved to the pool's quantiles."""

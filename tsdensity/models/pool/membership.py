@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.signal import fftconvolve
 from scipy.special import ndtr
 from scipy.stats import rankdata
 
@@ -18,6 +19,7 @@ from tsdensity.models.mean import DRAWS
 from tsdensity.models.members.fit import MemberFit
 from tsdensity.models.members.support import Support
 from tsdensity.models.members.supported import SupportedFit
+from tsdensity.models.pool.combining import sample_quantiles
 from tsdensity.models.stepwise import appended, checked_forecast, forecast_stepwise
 from tsdensity.series.history import History
 
@@ -76,10 +78,7 @@ def quantiles_ahead(fit: Any, seen: History, history: History, origins: Ints, ho
     """(steps, origins, levels), each from nothing later than its origin."""
     if isinstance(fit, MemberFit) and replays_on(fit, seen):
         paths = moved(fit, seen, history).paths_from(origins, horizon, DRAWS, np.random.default_rng(_EVIDENCE_SEED))
-        places = levels * DRAWS - 0.5
-        paths = np.sort(paths, axis=2)
-        lower = places.astype(int)
-        return paths[..., lower] + (places - lower) * (paths[..., lower + 1] - paths[..., lower])
+        return sample_quantiles(paths, levels)
     fit = deepcopy(fit)
     stop = len(seen)
     tables = np.full((horizon, len(origins), len(levels)), np.nan)
@@ -137,8 +136,6 @@ def coupled(fit: Any, history: History, scores: Floats, given: dict[str, Any]) -
         responses[1:] = (medians[1] - medians[0]) / (high - low)
     if not np.isfinite(responses).all():
         raise InputError(f"The member {type(fit).__name__} gave a forecast whose median is not finite.")
-    from scipy.signal import fftconvolve
-
     latent = fftconvolve(scores, responses[:, None], axes=0)[:horizon] / np.sqrt(np.cumsum(responses**2))[:, None]
     levels = (rankdata(latent, axis=1) - 0.5) / latent.shape[1] if latent.shape[1] > DRAWS else ndtr(latent)
     return forecast.distribution.quantile(levels)

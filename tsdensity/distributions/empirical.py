@@ -40,14 +40,10 @@ def from_draws(draws: Floats, bounds: Bounds) -> Distribution:
     return Inflated(rest, held[None, is_mass] / len(draws), values[None, is_mass]) if is_mass.any() else rest
 
 
-def spread_over_cells(values: Floats, counts: np.ndarray) -> Floats:
-    """So many draws of each whole number, evenly spaced over the values that round to it."""
-    ranks = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-    return values.repeat(counts) + (ranks + 0.5) / counts.repeat(counts) - 0.5
-
-
 def _smooth_counts(values: Floats, counts: np.ndarray, bounds: Bounds) -> Rounded:
     """If no draw is negative, no value can be."""
-    spread = spread_over_cells(values, counts)
+    from tsdensity.distributions.smoothing_loops import spread_over_cells
+
+    spread = spread_over_cells(values.repeat(counts))
     lower = max(bounds.lower, 0) if values[0] >= 0 else bounds.lower
     return Rounded(Bounds(np.ceil(lower) - 0.5, np.floor(bounds.upper) + 0.5).confine(smooth_draws(spread)))

@@ -47,14 +47,18 @@ class Mixture(Continuous):
         return type(self)(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
 
     def joined(self, others: Sequence[Distribution]) -> "Mixture | None":
-        parts = [part for part in (self, *others) if type(part) is Mixture and part.kernel is self.kernel]
+        parts = [
+            part
+            for part in (self, *others)
+            if type(part) is type(self) and isinstance(part, Mixture) and part.kernel is self.kernel
+        ]
         if len(parts) <= len(others) or any(len(part.centres) < len(part) for part in parts):
             return None
         if (width := max(part.weights.shape[1] for part in parts)) > _MOST_JOINED:
             return None
         tables = np.hstack([part._padded(width) for part in parts])
         shifts = np.vstack([np.broadcast_to(part.shift, (len(part), 1)) for part in parts])
-        return Mixture(self.kernel, tables[0], tables[1], tables[2], shifts)
+        return type(self)(self.kernel, tables[0], tables[1], tables[2], shifts)
 
     def _padded(self, width: int) -> Floats:
         """The weights, centres and scales as whole tables, filled up with weightless copies of the last component."""
@@ -245,3 +249,11 @@ class Mixture(Continuous):
 def normal(mean: Floats, std: Floats) -> Mixture:
     """One Gaussian a row."""
     return Mixture(GAUSSIAN, np.ones((len(mean), 1)), mean[:, None], std[:, None])
+
+
+class CompiledMixture(Mixture):
+    """A Gaussian mixture from compiled loops. Since they are loaded, they find its quantiles whatever its size."""
+
+    @property
+    def has_compiled_quantiles(self) -> bool:
+        return True

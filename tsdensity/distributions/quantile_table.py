@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import ndtr, softmax
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
 from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.mixture import CompiledMixture, Mixture
 
 _SPACING, _REACH = 0.125, 4.75
 SCORES = np.arange(-_REACH, _REACH + _SPACING / 2, _SPACING)
@@ -25,6 +26,18 @@ _UNFORESEEN = 1e-5
 """The mass of one very wide kernel, which keeps the log score of a wild outcome in proportion."""
 
 
+@compiled
+def _draw(quantiles: Floats, rows: Ints, scores: Floats) -> Floats:
+    values = np.empty(len(scores))
+    for path in range(len(scores)):
+        place = (scores[path] + _REACH) / _SPACING
+        place = min(place if place > 0 else 0.0, quantiles.shape[1] - 1 - 1e-9)
+        lower = int(place)
+        below = quantiles[rows[path], lower]
+        values[path] = below + (place - lower) * (quantiles[rows[path], lower + 1] - below)
+    return values
+
+
 class QuantileTable(NamedTuple):
     """In each row, the probability `atom` of a point mass, and the `quantiles` of the rest at `LEVELS`."""
 
@@ -36,12 +49,7 @@ class QuantileTable(NamedTuple):
 
     def draw(self, rows: Ints, scores: Floats) -> Floats:
         """The value off the point mass that each standard normal score stands for, in the given row."""
-        places = np.clip((scores + _REACH) * (1 / _SPACING), 0, len(SCORES) - 1 - 1e-9)
-        lower = places.astype(np.intp)
-        flat = self.quantiles.ravel()
-        first = rows * len(SCORES) + lower
-        below = flat[first]
-        return below + (places - lower) * (flat[first + 1] - below)
+        return _draw(self.quantiles, rows, scores)
 
     def smoothed(self) -> Mixture:
         """A Gaussian kernel at each quantile, as wide as the step to its neighbours."""
@@ -64,4 +72,4 @@ def mixed(tables: Sequence[QuantileTable], weights: Floats) -> Mixture:
     shares = np.hstack([w * (1 - t.atom[:, None]) * p.weights for w, t, p in zip(weights, tables, parts, strict=True)])
     centres = np.hstack([part.centres for part in parts])
     scales = np.hstack([part.scales for part in parts])
-    return Mixture(GAUSSIAN, shares / shares.sum(axis=1, keepdims=True), centres, scales)
+    return CompiledMixture(GAUSSIAN, shares / shares.sum(axis=1, keepdims=True), centres, scales)

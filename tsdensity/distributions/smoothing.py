@@ -7,7 +7,7 @@ from scipy.special import ndtr, softmax
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.mixture import CompiledMixture, Mixture
 
 _FINE_GROUPS, _COMPONENTS, _EM_STEPS = 300, 20, 12
 
@@ -59,4 +59,6 @@ def smooth_draws(draws: Floats, compiled: bool = True) -> Mixture:
     else:
         _refine(groups, components, floor, _EM_STEPS)
     weights, means, variances = components[:, None]
-    return Mixture(GAUSSIAN, weights, centre + unit * means, unit * np.sqrt(variances))
+    return (CompiledMixture if compiled else Mixture)(
+        GAUSSIAN, weights, centre + unit * means, unit * np.sqrt(variances)
+    )

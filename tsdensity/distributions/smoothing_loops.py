@@ -1,4 +1,4 @@
-"""The EM steps of `smoothing`, compiled."""
+"""The compiled loops of `smoothing`."""
 
 import math
 
@@ -43,3 +43,16 @@ def refine(groups: Floats, components: Floats, floor: Floats, steps: int) -> Non
             for i in range(count):
                 squares += row[i] * ((points[i] - mean) ** 2 + within[i])
             weights[k], means[k], variances[k] = weight, mean, max(squares / weight, floor[k])
+
+
+@compiled
+def spread_over_cells(ordered: Floats) -> Floats:
+    """Ascending whole numbers, with the draws of each evenly spaced over the values that round to it."""
+    spread = np.empty(len(ordered))
+    first = 0
+    for stop in range(1, len(ordered) + 1):
+        if stop == len(ordered) or ordered[stop] != ordered[first]:
+            for draw in range(first, stop):
+                spread[draw] = ordered[draw] + ((draw - first + 0.5) / (stop - first) - 0.5)
+            first = stop
+    return spread

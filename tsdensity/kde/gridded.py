@@ -17,7 +17,7 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.lattice import occupied
-from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.mixture import CompiledMixture, Mixture
 from tsdensity.kde.estimator import Estimator
 
 _PER_BANDWIDTH = 2.5
@@ -102,14 +102,6 @@ def _masses(table: Floats, count: int, z: _Axis, y: _Axis, closeness: Floats, se
     return masses
 
 
-class _Tabulated(Mixture):
-    """A mixture from the table. The compiled loops are loaded by then, so they find its quantiles whatever its size."""
-
-    @property
-    def has_compiled_quantiles(self) -> bool:
-        return True
-
-
 class Grid:
     """The table of a Gaussian Nadaraya-Watson estimator, as it stands after any number of transitions."""
 
@@ -160,12 +152,12 @@ class Grid:
             masses[row] = Mixture(GAUSSIAN, weights[None, near], centres, narrow).pdf(self._y.nodes[None])
         weights = masses / masses.sum(axis=1, keepdims=True)
         shift = states @ estimator.slopes[:, None] if estimator.slopes.any() else np.zeros((1, 1))
-        return _Tabulated(GAUSSIAN, weights, self._y.nodes[None], narrow, shift)
+        return CompiledMixture(GAUSSIAN, weights, self._y.nodes[None], narrow, shift)
 
     @staticmethod
     def folded(mixture: Mixture, bounds: Bounds) -> Mixture:
         """A node beyond a bound is no transition to be moved onto it, but stands for its mirror image."""
-        return _Tabulated(GAUSSIAN, mixture.weights, bounds.fold(mixture.centres), mixture.scales, mixture.shift)
+        return CompiledMixture(GAUSSIAN, mixture.weights, bounds.fold(mixture.centres), mixture.scales, mixture.shift)
 
     def confined(self, states: Floats, seen: Ints, bounds: Bounds) -> Continuous:
         return bounds.confine(self.folded(self.mixture(states, seen), bounds))

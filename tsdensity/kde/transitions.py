@@ -7,6 +7,7 @@ import scipy
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.checks import MAX_ROWS, check_cells
+from tsdensity._util.order import median
 from tsdensity.kde.categories import Categories
 
 
@@ -114,8 +115,9 @@ def normal_scores(values: Floats) -> Floats:
 
 def robust_scale(values: Floats) -> float:
     """A standard deviation that outliers cannot inflate and repeated values cannot shrink to zero."""
-    deviations = np.abs(values - np.median(values))
+    deviations = np.abs(values - median(values))
     deviations = deviations[deviations > 0]
     if not deviations.size:
         return 0.0
-    return float(np.sqrt(np.mean(np.minimum(deviations, 5 * np.median(deviations)) ** 2)))
+    capped = np.minimum(deviations, 5 * median(deviations))
+    return float(np.sqrt((capped**2).sum() / len(capped)))

@@ -1,10 +1,15 @@
 """Each mean filter against a naive recursion or a known process, and the same on paths as on a history."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import least_squares
+from scipy.signal import lfilter
 
 from tests.support import autoregression
+from tsdensity.kde.transitions import Transitions
 from tsdensity.models.mean import (
     DRAWS,
     Autoregression,
@@ -15,8 +20,10 @@ from tsdensity.models.mean import (
     MeanSample,
     RandomWalk,
 )
+from tsdensity.models.mean.autoregression import _responses
+from tsdensity.models.mean.local_linear import _left_out_lines
 from tsdensity.models.mean.signals import Signal, Signals, Source
-from tsdensity.models.mean.smoothing import SmoothingFilter
+from tsdensity.models.mean.smoothing import SmoothingFilter, _Posterior
 
 
 def sample_of(values, periods=()):
@@ -28,24 +35,30 @@ def means_of(filter, values):
     return filter.advance(filter.start(), values[:, None], np.empty((len(values), 1, 0)))
 
 
+@pytest.mark.parametrize("horizon", [2, 4, 5, 20])
 @pytest.mark.parametrize(
     "model", [Autoregression(), ConstantMean(), DampedTrend(), LocalLinear(), RandomWalk()], ids=repr
 )
-def test_paths_follow_the_recursion_of_a_history(model):
-    x = autoregression(200, (0.5, 0.3)) + np.resize([1, 0, -2, 0.5], 200)
-    filter = model.estimate(sample_of(x[:180], (4,)))
-    state = filter.start()
-    filter.advance(state, x[:180, None], np.empty((180, 1, 0)))
-    copies = 2 * DRAWS // len(state)
-    state = np.tile(state, (copies, 1))
-    steps = [filter.advance(state, np.full((1, len(state)), value), np.empty((1, 1, 0)))[0] for value in x[180:]]
-    assert_allclose(steps, np.tile(means_of(filter, x)[180:], copies), atol=1e-10)
+def test_paths_follow_the_recursion_of_a_history(model, horizon):
+    """From two origins at once, to horizons within the season and beyond it."""
+    rng = np.random.default_rng(0)
+    x = autoregression(200, (0.5, 0.3)) + rng.normal(0, 0.5, (50, 4)).cumsum(axis=0).ravel()
+    filter = model.estimate(sample_of(x, (4,)))
+    states = [filter.start(), filter.start()]
+    for state, origin in zip(states, (150, 177), strict=True):
+        filter.advance(state, x[:origin, None], np.empty((origin, 1, 0)))
+    step = filter.stepper(np.array(states), 2 * DRAWS, horizon)
+    futures = rng.standard_normal((horizon - 1, 4 * DRAWS))
+    means = np.array([step(values, np.empty((4 * DRAWS, 0))) for values in futures])
+    for path, origin in [(0, 150), (DRAWS + 5, 150), (2 * DRAWS, 177), (4 * DRAWS - 1, 177)]:
+        expected = means_of(filter, np.append(x[:origin], futures[:, path]))[origin:]
+        assert_allclose(means[:, path], expected[:, path % expected.shape[1]], atol=1e-10)
 
 
 def test_seasonal_signals_are_weighted_means_of_the_same_point_of_past_cycles():
     x = autoregression(200)
     signals = Signals((Signal(Source.CHANGE, 0.5, 4, 2), Signal(Source.VALUE, 0.0, 1, 2)))
-    last = signals.advance(signals.start(1), x[:, None])[-1, 0]
+    last = signals.lags(signals.start(), x)[-1]
     changes, halves = np.diff(x), 0.5 ** np.arange(1, 41)
     assert_allclose(last, [changes[-4::-4][:40] @ halves, changes[-5::-4][:40] @ halves, x[-1], x[-2]], atol=1e-10)
 
@@ -83,3 +96,43 @@ def test_an_autoregression_is_recovered_with_its_standard_error():
     # Three coefficients err by √(3/n) = 0.03 in all.
     assert np.sqrt(np.mean(errors**2)) < 0.07
     assert 0.025 < np.sqrt(means.var(axis=1).mean()) < 0.07
+
+
+def test_a_shocks_effects_are_those_of_a_linear_filter():
+    polynomials = np.random.default_rng(0).normal(0, 0.2, (5, 30))
+    assert_allclose(_responses(polynomials), [lfilter([1], [1, *-row], np.eye(30)[0]) for row in polynomials])
+
+
+def test_the_first_level_and_trend_are_those_of_weighted_least_squares():
+    x = autoregression(60) + 0.2 * np.arange(60)
+    parameters = np.array([[0.4, 0.1, 0.9, 0.3, 0.2, 0], [0.7, 0, 1, 0, 0.1, 0]])
+    found = _Posterior.of(sample_of(x, (3,)), slice(None), parameters, np.full(2, 1e6)).means
+    for own, start in zip(parameters, found, strict=True):
+
+        def innovations(first, own=own):
+            means = means_of(SmoothingFilter(np.array([[*own, *first]]), (3,), 0, ""), x - x[0])[:-1, 0]
+            return x - x[0] - np.append(first[0] + own[2] * first[1], means)
+
+        assert_allclose(start, least_squares(innovations, [0, 0]).x, atol=1e-6)
+
+
+def test_local_lines_are_ridge_regressions_on_the_nearest_other_states():
+    rng = np.random.default_rng(0)
+    states = rng.standard_normal((200, 3))
+    pairs = Transitions.complete(np.sin(states).sum(axis=1), states)
+    rows = np.array([0, 57, 199])
+    for count, lines in zip([15, 40], _left_out_lines(pairs, rows, [15, 40]), strict=True):
+        for row, line in zip(rows, lines, strict=True):
+            squares = ((states - states[row]) ** 2).sum(axis=1)
+            near = squares.argsort()[1 : count + 1]
+            weights = 1 - squares[near] / (1.001 * squares[near].max())
+            design = np.column_stack([np.ones(count), states[near] - states[row]])
+            ridge = np.diag([0, 1, 1, 1]) * 0.01 * (weights @ squares[near]) / 3
+            expected = np.linalg.solve(design.T * weights @ design + ridge, design.T * weights @ pairs.y[near])
+            assert_allclose(line, expected, atol=1e-7)
+
+
+def test_a_filter_from_a_file_must_have_a_slope_for_each_lag():
+    filter = Autoregression().estimate(sample_of(autoregression(100)))
+    with pytest.raises(ValueError, match="do not suit"):
+        replace(filter, slopes=filter.slopes[:3])

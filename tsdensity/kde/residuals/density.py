@@ -1,7 +1,8 @@
 """The conditional density of a standardised residual, as tables of quantiles."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, stdtr
@@ -23,6 +24,9 @@ _LARGEST_RESIDUAL = 60
 
 _NODES_PER_BANDWIDTH = 2
 """Binning at half the kernel's width moves the distribution function by under 0.002."""
+
+_KEPT_LATTICES = 48
+"""Bandwidths are rounded, and about so many occur. Their lattices take some 25 MB together."""
 
 
 def widening(residuals: Floats) -> Floats:
@@ -55,6 +59,30 @@ def _log_odds(levels: Floats) -> Floats:
     return np.log(odds, out=odds)
 
 
+class _Lattice(NamedTuple):
+    """Nodes that are evenly spaced in kernel widths, and a grid that also has the points between.
+
+    `below` is the distribution function on the grid of each node's kernel, and then of the tail.
+    """
+
+    nodes: Floats
+    grid: Floats
+    below: Floats
+
+
+@lru_cache(maxsize=_KEPT_LATTICES)
+def _lattice(bandwidth: float) -> _Lattice:
+    step = bandwidth / _NODES_PER_BANDWIDTH / np.sqrt(2)
+    count = int(np.arcsinh(_LARGEST_RESIDUAL / np.sqrt(2)) / step) + 1
+    nodes = np.sqrt(2) * np.sinh(step * np.arange(-count, count + 1))
+    grid = np.interp(np.arange(2 * len(nodes) - 1) / 2, np.arange(len(nodes)), nodes)
+    # Binning has itself added a sixth of the squared step to the variance.
+    widths = bandwidth * np.sqrt(1 - 1 / (6 * _NODES_PER_BANDWIDTH**2)) * widening(nodes)
+    return _Lattice(
+        nodes, grid, np.vstack([ndtr((grid - nodes[:, None]) / widths[:, None]), stdtr(TAIL_FREEDOM, grid)])
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class ResidualKDE:
     """f̂(u|z) = (1 − τ) Σ wⱼ K_aⱼ(u − Uⱼ) / Σ wⱼ + τ t₃(u), with wⱼ = exp(−½ Σₖ ((zₖ − Zⱼₖ)/bₖ)² − λ ageⱼ) + w₀.
@@ -76,21 +104,9 @@ class ResidualKDE:
     fallback: float
     tail_weight: float
 
-    @cached_property
+    @property
     def _nodes(self) -> Floats:
-        """Points that are evenly spaced in kernel widths."""
-        step = self.bandwidth / _NODES_PER_BANDWIDTH / np.sqrt(2)
-        count = int(np.arcsinh(_LARGEST_RESIDUAL / np.sqrt(2)) / step) + 1
-        return np.sqrt(2) * np.sinh(step * np.arange(-count, count + 1))
-
-    @cached_property
-    def _grid(self) -> tuple[Floats, Floats]:
-        """The nodes and the points between, and there the distribution function of each node's kernel and the tail."""
-        nodes = self._nodes
-        grid = np.interp(np.arange(2 * len(nodes) - 1) / 2, np.arange(len(nodes)), nodes)
-        # Binning has itself added a sixth of the squared step to the variance.
-        widths = self.bandwidth * np.sqrt(1 - 1 / (6 * _NODES_PER_BANDWIDTH**2)) * widening(nodes)
-        return grid, np.vstack([ndtr((grid - nodes[:, None]) / widths[:, None]), stdtr(TAIL_FREEDOM, grid)])
+        return _lattice(self.bandwidth).nodes
 
     def masses(self, past: Transitions, states: Floats, origins: Ints) -> tuple[Floats, Floats]:
         """For each state, the weights of the transitions known at its origin: at each node, and in the point mass."""
@@ -98,7 +114,7 @@ class ResidualKDE:
         spans = np.column_stack([np.maximum(stops - MOST_TRANSITIONS, 0), stops])
         count = len(self._nodes)
         active = self.inverse_bandwidths > 0
-        places = np.nan_to_num(np.interp(past.y, self._nodes, np.arange(count)), nan=count + 1)
+        places = np.where(np.isnan(past.y), count + 1, np.interp(past.y, self._nodes, np.arange(count)))
         masses = np.zeros((len(states), count + 3))
         rates = self.inverse_bandwidths[active].astype(np.float32) ** 2
         here = single(states[:, active])
@@ -115,7 +131,7 @@ class ResidualKDE:
         """The residual's distribution for each state, from the transitions known at its origin."""
         masses, in_atom = self.masses(past, states, origins)
         smooth = masses.sum(axis=1)
-        (grid, below) = self._grid
+        _, grid, below = _lattice(self.bandwidth)
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         levels = masses @ below[:-1] + np.where(smooth > 0, self.tail_weight, 1)[:, None] * below[-1]
         quantiles = _interpolate_rows(_log_odds(LEVELS), _log_odds(levels), grid)

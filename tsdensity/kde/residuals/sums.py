@@ -11,6 +11,8 @@ from tsdensity._util.compiled import compiled
 
 _HALF, _ONE, _ZERO = np.float32(0.5), np.float32(1), np.float32(0)
 _LARGEST_EXPONENT = np.float32(32)
+_TILE = 512
+"""So many states stay in the fastest cache while every centre is tried."""
 _TAYLOR = tuple(np.float32(1 / (32 * order)) for order in range(1, 7))
 
 
@@ -138,18 +140,35 @@ def left_out_likelihood(
 @compiled
 def nearest(states: Floats, centres: Floats) -> Ints:
     """For each state the number of the nearest centre. Both tables are (variables, points)."""
-    count = states.shape[1]
-    found = np.zeros(count, np.int32)
-    least = np.full(count, np.inf, np.float32)
-    distances = np.empty(count, np.float32)
-    for centre in range(centres.shape[1]):
-        distances[:] = 0
-        for variable in range(len(states)):
-            _add_squares(distances, states[variable], centres[variable, centre], _ONE)
+    found = np.zeros(states.shape[1], np.int32)
+    # Variables are taken four at a time, and those that make up the number are zero.
+    variables = max(-(-len(states) // 4) * 4, 4)
+    tile = np.zeros((variables, _TILE), np.float32)
+    point = np.zeros(variables, np.float32)
+    partial = np.zeros(_TILE, np.float32)
+    least = np.empty(_TILE, np.float32)
+    best = np.zeros(_TILE, np.int32)
+    for first in range(0, len(found), _TILE):
+        count = min(len(found) - first, _TILE)
         for j in range(count):
-            is_nearer = distances[j] < least[j]
-            found[j] = np.int32(centre) if is_nearer else found[j]
-            least[j] = distances[j] if is_nearer else least[j]
+            least[j] = np.inf
+            for k in range(len(states)):
+                tile[k, j] = states[k, first + j]
+        for centre in range(centres.shape[1]):
+            for k in range(len(centres)):
+                point[k] = centres[k, centre]
+            for k in range(0, variables, 4):
+                a, b, c, d = point[k], point[k + 1], point[k + 2], point[k + 3]
+                for j in range(count):
+                    square = (tile[k, j] - a) ** 2 + (tile[k + 1, j] - b) ** 2
+                    square += (tile[k + 2, j] - c) ** 2 + (tile[k + 3, j] - d) ** 2 + (partial[j] if k else _ZERO)
+                    if k + 4 < variables:
+                        partial[j] = square
+                    elif square < least[j]:
+                        least[j] = square
+                        best[j] = centre
+        for j in range(count):
+            found[first + j] = best[j]
     return found
 
 

@@ -63,23 +63,18 @@ class Regression:
 
 def evidence(columns: Floats, orders: Floats, target: Floats) -> Evidence:
     """At the prior βⱼ ~ N(0, τ²σ² orderⱼ^(−s)) that maximises the marginal likelihood (MacKay, 1992)."""
-    gram = columns.T @ columns
-    products = target @ columns
-    total = target @ target + 1e-300
-    best = Evidence(-np.inf, 0 * orders, 0 * orders)
-    for power in _SMOOTHNESS if np.ptp(orders) else (0,):
-        scales = orders ** (-power / 2)
-        values, vectors = np.linalg.eigh(gram * np.outer(scales, scales))
-        values = np.maximum(values, 0)
-        rotated = (scales * products) @ vectors
-        priors = _SIGNAL_TO_NOISE[:, None] / (values[-1] + 1e-12)
-        gains = priors / (1 + priors * values)
-        left = np.maximum(1 - gains @ rotated**2 / total, 1e-12)
-        factors = -(len(target) - 2) / 2 * np.log(left) - np.log1p(priors * values).sum(axis=1) / 2
-        if factors.max() > best.log_factor:
-            place = factors.argmax()
-            best = Evidence(factors[place], priors[place] * scales**2, scales * (vectors @ (gains[place] * rotated)))
-    return best
+    scales = orders ** (-np.array(_SMOOTHNESS if np.ptp(orders) else (0,))[:, None] / 2)
+    values, vectors = np.linalg.eigh(columns.T @ columns * scales[:, None] * scales[..., None])
+    # The axes are the powers, the priors and the eigenvalues.
+    values = np.maximum(values, 0)[:, None]
+    rotated = (scales * (target @ columns))[:, None] @ vectors
+    priors = _SIGNAL_TO_NOISE[:, None] / (values[..., -1:] + 1e-12)
+    inflations = 1 + priors * values
+    shrunk = rotated * priors / inflations
+    left = np.maximum(1 - np.vecdot(shrunk, rotated) / (target @ target + 1e-300), 1e-12)
+    factors = -(len(target) - 2) / 2 * np.log(left) - np.log(inflations).sum(axis=2) / 2
+    power, _ = best = divmod(int(factors.argmax()), len(_SIGNAL_TO_NOISE))
+    return Evidence(factors[best], priors[best] * scales[power] ** 2, scales[power] * (vectors[power] @ shrunk[best]))
 
 
 def _memory(design: Floats, target: Floats, ages: Ints) -> float:

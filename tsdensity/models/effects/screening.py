@@ -3,6 +3,7 @@
 import numpy as np
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.order import quantile
 from tsdensity.models.effects.special_days import Activity, DayKeys, SpecialDays
 from tsdensity.models.effects.terms import Cycle, Effects, Steps
 from tsdensity.models.effects.whitening import Whitener
@@ -54,7 +55,7 @@ class Screen:
         """From each day's score and information."""
         information = information + 1e-9 * information.mean()
         ratios = pulls**2 / information
-        variance = np.minimum(ratios, 4 * np.quantile(ratios, 0.9)).mean() + 1e-300
+        variance = np.minimum(ratios, 4 * quantile(ratios, 0.9)).mean() + 1e-300
         by_day = np.column_stack([pulls, information, ratios, information**2])
         totals, sizes, squares, squared_sizes = (self._table @ by_day).T
         explained = totals**2 / sizes * (self._is_given | (sizes**2 > _FEWEST_DAYS * squared_sizes))

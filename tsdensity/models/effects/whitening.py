@@ -1,12 +1,15 @@
 """A rough filter that turns a series into innovations, so that effects can be tested as in an ordinary regression."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import lfilter
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.cholesky import back_substitute, factorise
+from tsdensity._util.compiled import compiled
+from tsdensity._util.order import quantile
 
 THETAS = (0.0, 0.3, 0.55, 0.75, 0.88, 0.95, 0.99, 1.0)
 """From a random walk to a constant level."""
@@ -21,7 +24,7 @@ _FREEDOM = 8
 def local_sizes(innovations: Floats) -> Floats:
     """About the standard deviation of each innovation, from those on both sides."""
     sizes = np.abs(innovations)
-    sizes = np.minimum(sizes, 5 * np.quantile(sizes, 0.9) or np.inf)
+    sizes = np.minimum(sizes, 5 * quantile(sizes, 0.9) or np.inf)
     local = uniform_filter1d(sizes, 2 * int(np.sqrt(len(sizes))) + 1) * _LOCAL_SHARE + (1 - _LOCAL_SHARE) * sizes.mean()
     return np.sqrt(np.pi / 2) * local + 1e-9
 
@@ -35,6 +38,90 @@ def student_weights(standardised: Floats) -> Floats:
     return (_FREEDOM + 1) / (_FREEDOM - 2 + standardised**2)
 
 
+@compiled
+def _whiten(table: Floats, theta: float, polynomial: Floats) -> Floats:
+    """Each column, as if zeros came before it."""
+    count, width = table.shape
+    errors = np.empty((count, width))
+    whitened = np.zeros((count, width))
+    levels = np.zeros(width)
+    for row in range(count):
+        for column in range(width):
+            errors[row, column] = table[row, column] - levels[column]
+            levels[column] += (1 - theta) * errors[row, column]
+        for lag in range(min(len(polynomial), row + 1)):
+            for column in range(width):
+                whitened[row, column] += polynomial[lag] * errors[row - lag, column]
+    return whitened
+
+
+@compiled
+def _innovations(values: Floats, weights: Floats, theta: float, polynomial: Floats) -> Floats:
+    """The whitened values, less their weighted regression on the whitened constant and trend."""
+    count = len(values)
+    errors = np.empty((3, count))
+    of_constant = of_trend = of_values = 0.0
+    for row in range(count):
+        errors[0, row] = 1 - of_constant
+        errors[1, row] = row / count - of_trend
+        errors[2, row] = values[row] - of_values
+        of_constant += (1 - theta) * (1 - of_constant)
+        of_trend += (1 - theta) * errors[1, row]
+        of_values += (1 - theta) * errors[2, row]
+    whitened = np.zeros((3, count))
+    for k in range(3):
+        for lag in range(len(polynomial)):
+            later = whitened[k, lag:]
+            for row in range(len(later)):
+                later[row] += polynomial[lag] * errors[k, row]
+    gram = np.zeros((3, 2))
+    for k in range(3):
+        for j in range(2):
+            total = 0.0
+            for row in range(count):
+                total += weights[row] * whitened[k, row] * whitened[j, row]
+            gram[k, j] = total
+    factorise(gram, 2, 3)
+    back_substitute(gram, gram[2])
+    innovations = whitened[2]
+    for row in range(count):
+        innovations[row] -= gram[2, 0] * whitened[0, row] + gram[2, 1] * whitened[1, row]
+    return innovations
+
+
+@compiled
+def _best_arima(values: Floats, weights: Floats, max_order: int, thetas: Floats) -> tuple[float, Floats]:
+    count = len(values) - max_order
+    least, best_theta, best_polynomial = np.inf, thetas[0], np.ones(1)
+    weights_used = weights[max_order:]
+    for theta in thetas:
+        errors = _innovations(values, weights, theta, np.ones(1))
+        # The lags from 1 on, and then the error itself.
+        gram = np.empty((max_order + 1, max_order + 1))
+        for k in range(max_order + 1):
+            for j in range(k + 1):
+                first = errors[(max_order - 1 - k) % (max_order + 1) :]
+                second = errors[(max_order - 1 - j) % (max_order + 1) :]
+                total = 0.0
+                for row in range(count):
+                    total += weights_used[row] * first[row] * second[row]
+                gram[k, j] = total
+        for k in range(max_order + 1):
+            gram[k, k] += 1e-9 * gram[-1, -1] + 1e-18
+        factorise(gram, max_order + 1, max_order + 1)
+        for order in range(max_order + 1):
+            left = 0.0
+            for k in range(order, max_order + 1):
+                left += gram[-1, k] ** 2
+            criterion = count * math.log(left) + math.log(count) * order
+            if criterion < least:
+                least, best_theta, best_polynomial = criterion, theta, np.ones(order + 1)
+                for k in range(order):
+                    best_polynomial[k + 1] = -gram[-1, k]
+                back_substitute(gram, best_polynomial[1:])
+    return best_theta, best_polynomial
+
+
 @dataclass(frozen=True, eq=False)
 class Whitener:
     """φ(L) (1 − L) / (1 − θL), which is exact for an ARIMA(p, 1, 1) and, at θ = 1, for a stationary AR(p)."""
@@ -45,30 +132,11 @@ class Whitener:
     @classmethod
     def of(cls, values: Floats, weights: Floats, max_order: int, thetas: tuple[float, ...] = THETAS) -> "Whitener":
         """By weighted least squares and Schwarz's criterion."""
-        count = len(values) - max_order
-        roots = np.sqrt(weights)
-        criteria = []
-        grams = []
-        for theta in thetas:
-            errors = cls(theta, np.ones(1)).innovations(values, weights)
-            lags = np.array([errors[max_order - lag : len(errors) - lag] for lag in (*range(1, max_order + 1), 0)])
-            lags *= roots[max_order:]
-            gram = lags @ lags.T
-            gram.flat[:: max_order + 2] += 1e-9 * gram[-1, -1] + 1e-18
-            rotated = np.linalg.cholesky(gram)[-1]
-            criteria.append(
-                count * np.log((rotated[::-1] ** 2).cumsum()[::-1]) + np.log(count) * np.arange(max_order + 1)
-            )
-            grams.append(gram)
-        best, order = np.unravel_index(np.argmin(criteria), (len(thetas), max_order + 1))
-        return cls(thetas[best], np.append(1, -np.linalg.solve(grams[best][:order, :order], grams[best][:order, -1])))
-
-    @property
-    def _numerator(self) -> Floats:
-        return np.convolve(self.polynomial, [1, -1])
+        return cls(*_best_arima(values, weights, max_order, np.array(thetas)))
 
     def __call__(self, table: Floats) -> Floats:
-        return lfilter(self._numerator, [1, -self.theta], table, axis=0)
+        columns = np.ascontiguousarray(table, float).reshape(len(table), -1)
+        return _whiten(columns, self.theta, self.polynomial).reshape(table.shape)
 
     def adjoint(self, values: Floats) -> Floats:
         return self(values[::-1])[::-1]
@@ -78,7 +146,4 @@ class Whitener:
         return self(np.column_stack([np.ones(count), np.arange(count) / count]))
 
     def innovations(self, values: Floats, weights: Floats) -> Floats:
-        errors = self(values)
-        nuisance = self.nuisance(len(values))
-        weighted = nuisance.T * weights
-        return errors - nuisance @ np.linalg.solve(weighted @ nuisance, weighted @ errors)
+        return _innovations(values, weights, self.theta, self.polynomial)

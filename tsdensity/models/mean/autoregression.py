@@ -1,6 +1,6 @@
 """Autoregressions in levels and in changes, with the doubt about which is true."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from tsdensity._util.arrays import Bools, Floats
 from tsdensity._util.compiled import compiled
 from tsdensity.models.mean.averaging import Search
-from tsdensity.models.mean.base import DRAWS, Mean, MeanFilter, MeanSample, antithetic_normals
+from tsdensity.models.mean.base import DRAWS, Mean, MeanFilter, MeanSample, Stepper, antithetic_normals
 from tsdensity.models.mean.candidates import Candidates
 from tsdensity.models.mean.signals import Signals
 from tsdensity.models.regressors import confidence
@@ -33,20 +33,45 @@ class RegressionFilter(MeanFilter):
     coefficients: float
     description: str
 
+    def __post_init__(self) -> None:
+        # The compiled loop checks no index, and these may come from a file.
+        if self.slopes.shape != (DRAWS, self.signals.width):
+            raise ValueError("the slopes do not suit the signals")
+
     def start(self) -> Floats:
-        return self.signals.start(DRAWS)
+        return self.signals.start()
+
+    @cached_property
+    def _by_lag(self) -> Floats:
+        return np.ascontiguousarray(self.slopes.T)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
-        if values.shape[1] == 1:  # the lags do not depend on the draw
-            means = self.signals.advance(state[:1], values)[:, 0] @ self.slopes.T
-            state[1:] = state[0]
+        means: Floats
+        if len(state) == 1:
+            means = self.signals.lags(state, values[:, 0]) @ self._by_lag
         else:
-            lags = self.signals.advance(state, values)
-            means = np.einsum("gdk,dk->gd", lags.reshape(values.size // DRAWS, DRAWS, -1), self.slopes)
-        means = means.reshape(len(values), -1, DRAWS) + self.constants
+            means = self.signals.regress(state, values, self._by_lag)
+        means = means.reshape(len(values), -1, DRAWS)
+        means += self.constants
         if exog.shape[2]:
             means += self._exog_effects(exog.reshape(len(values), -1, min(exog.shape[1], DRAWS), exog.shape[2]))
         return means.reshape(len(values), -1)
+
+    def stepper(self, states: Floats, count: int, horizon: int) -> Stepper:
+        """A season that outlasts the horizon never reaches a path's own values, so it is run once for each origin."""
+        is_long = np.array([signal.period >= horizon for signal in self.signals.each], bool)
+        if not is_long.any():
+            return super().stepper(states, count, horizon)
+        long, in_state, in_lags = self.signals.only(is_long)
+        lags = [long.lags(np.ascontiguousarray(state), np.zeros(horizon - 1)) for state in states[..., in_state]]
+        settled = iter(np.stack(lags, axis=1) @ self._by_lag[in_lags])
+        short, in_state, in_lags = self.signals.only(~is_long)
+        step = replace(self, signals=short, slopes=self.slopes[:, in_lags]).stepper(
+            states[..., in_state], count, horizon
+        )
+        return lambda values, exog: (
+            step(values, exog).reshape(len(states), -1, DRAWS) + next(settled)[:, None]
+        ).ravel()
 
     def _exog_effects(self, exog: Floats) -> Floats:
         inside, beyond = np.split(exog, 2, axis=-1)
@@ -67,24 +92,23 @@ class RegressionFilter(MeanFilter):
 
 
 @compiled
+def _responses(polynomials: Floats) -> Floats:
+    """For each row of autoregressive coefficients, the effect of a shock on that step and on each later one."""
+    count, steps = polynomials.shape
+    effects = np.zeros((count, steps))
+    for step in range(steps):
+        for row in range(count):
+            effect = effects[row, step] = effects[row, step] if step else 1.0
+            following = np.uint64(step + 1)
+            for lag in range(np.uint64(steps - step - 1)):
+                effects[row, following + lag] += effect * polynomials[row, lag]
+    return effects
+
+
 def _explodes(polynomials: Floats) -> Bools:
-    """For each row of autoregressive coefficients, whether a shock's effect grows faster than time does."""
-    count = len(polynomials)
-    span = polynomials.shape[1] // 2
-    found = np.zeros(count, np.bool_)
-    effects = np.empty(2 * span)
-    for row in range(count):
-        effects[-1], early, late = 1.0, 1.0, 0.0
-        for step in range(1, 2 * span):  # effects are stored backwards, so that the sum runs forwards
-            slopes = polynomials[row, :step]
-            before = effects[2 * span - step :]
-            effect = 0.0
-            for lag in range(step):
-                effect += slopes[lag] * before[lag]
-            effects[2 * span - 1 - step] = effect
-            early, late = (max(early, abs(effect)), late) if step < span else (early, late + abs(effect) / span)
-        found[row] = not late <= _MOST_GROWTH * early / 2
-    return found
+    """Whether a shock's effect grows faster than time does."""
+    early, late = np.split(np.abs(_responses(polynomials)), 2, axis=1)
+    return ~((late / late.shape[1]).sum(axis=1) <= _MOST_GROWTH / 2 * early.max(axis=1))
 
 
 @dataclass(frozen=True)
@@ -125,6 +149,8 @@ class Autoregression(Mean):
         random_walk = np.eye(1, estimates.shape[1], candidates.values[0])
         for safer in (estimates, None):
             explodes = _explodes(draws[:, : len(response)] @ response)
+            if not explodes.any():
+                break
             if safer is None:
                 safer = np.resize(draws[~explodes] if not explodes.all() else random_walk, draws.shape)
             draws = np.where(explodes[:, None], safer, draws)
@@ -132,4 +158,4 @@ class Autoregression(Mean):
         slopes = np.ascontiguousarray(draws[:, columns])
         size = float(np.count_nonzero(errors) / DRAWS)
         exog_slopes, constants = draws[:, candidates.exog], draws[:, candidates.constant]
-        return RegressionFilter(signals, slopes, exog_slopes, constants, size, search.best.describe())
+        return RegressionFilter(signals, slopes, exog_slopes, constants, size, search.describe_best())

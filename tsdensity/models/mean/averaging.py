@@ -1,14 +1,15 @@
 """The posterior over autoregressions and their coefficients, by Schwarz's approximation."""
 
-from dataclasses import dataclass
-from functools import partial
+import math
+from itertools import accumulate, chain
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtrs
-from scipy.special import log_softmax
 
-from tsdensity._util.arrays import Floats
-from tsdensity.models.mean.base import DRAWS, antithetic_normals, resample
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.cholesky import back_substitute, factorise
+from tsdensity._util.compiled import compiled
+from tsdensity.models.mean.base import antithetic_normals, resample
 from tsdensity.models.mean.candidates import Block, Candidates
 
 _TEMPERATURE, _FORM_TEMPERATURE = 10, 4
@@ -22,8 +23,7 @@ _EXACT = 1e-9
 """No regression is taken to leave less than this share of the variance, so that exact fits can be compared."""
 
 
-@dataclass(frozen=True)
-class Form:
+class Form(NamedTuple):
     """Whether the regression is of the value or of its change, and whether it has a constant.
 
     Beforehand, reversion is as likely as a unit root.
@@ -42,25 +42,73 @@ FORMS = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Orders:
-    """One choice of blocks with every autoregressive order. All of them share one Cholesky factor."""
+_Model: TypeAlias = tuple[Form, tuple[Block, ...]]
+"""It stands for a regression of each autoregressive order. All of them share one Cholesky factor."""
 
-    form: Form
-    blocks: tuple[Block, ...]
-    columns: list[int]
-    factor: Floats
-    rotated: Floats
-    """The target's coordinates along the orthogonalised columns."""
-    variances: Floats
-    criteria: Floats
 
-    def size(self, order: int) -> int:
-        return len(self.columns) - len(self.criteria) + 1 + order
+@compiled
+def _decompose(products: Floats, columns: Ints, target: int, factor: Floats, variances: Floats) -> None:
+    """Fill in the factor of the columns' products, and the variance that is left by each number of them.
 
-    def describe(self) -> str:
-        parts = [f"{self.form.name} of order {self.criteria.argmin()}", *(block.name for block in self.blocks)]
-        return ", ".join(filter(None, dict.fromkeys(parts)))
+    Under the factor come the target's coordinates along the orthogonalised columns, and those of the last row of
+    `products`.
+    """
+    size = len(columns)
+    for row in range(size):
+        for k in range(row):
+            factor[row, k] = products[columns[row], columns[k]]
+        # The ridge keeps regressors that repeat one another from breaking the factorisation.
+        factor[row, row] = products[columns[row], columns[row]] * (1 + 1e-10) + 1e-14
+        factor[size, row] = products[target, columns[row]]
+        factor[size + 1, row] = products[-1, columns[row]]
+    factorise(factor, size, size + 2)
+    least = _EXACT * products[-3, -2] + 1e-14
+    variances[0] = max(products[target, target], least)
+    for row in range(size):
+        variances[row + 1] = max(variances[row] - factor[size, row] ** 2, least)
+
+
+@compiled
+def _criteria(products: Floats, columns: Ints, ends: Ints, target: int, orders: int, count: int) -> Floats:
+    """For each model, whose columns end at one of the `ends`, the corrected BIC of its regressions of each order."""
+    criteria = np.empty((len(ends) - 1, orders + 1))
+    for model in range(len(criteria)):
+        size = ends[model + 1] - ends[model]
+        factor = np.empty((size + 2, size))
+        variances = np.empty(size + 1)
+        _decompose(products, columns[ends[model] : ends[model + 1]], target, factor, variances)
+        persistence = 0.0
+        for used in range(size + 1):
+            persistence += factor[size, used - 1] * factor[size + 1, used - 1] if used else 0.0
+            if used >= size - orders:
+                criterion = count * (math.log(variances[used]) + math.log(count) * used / max(count - used - 1, 0.1))
+                # An explosive level is left to the regressions in changes.
+                criteria[model, used - size + orders] = criterion if persistence <= 1 else np.inf
+    return criteria
+
+
+@compiled
+def _posterior(products: Floats, columns: Ints, ends: Ints, targets: Ints, normals: Floats, count: int) -> Floats:
+    """For each pair of draws, the estimates of its regression and the first's normal errors, on all the columns."""
+    found = np.zeros((2, len(targets), len(products) - 3))
+    for pair in range(len(targets)):
+        used = columns[ends[pair] : ends[pair + 1]]
+        size = len(used)
+        factor = np.empty((size + 2, size))
+        variances = np.empty(size + 1)
+        _decompose(products, used, targets[pair], factor, variances)
+        for k in range(size):
+            factor[size + 1, k] = math.sqrt(variances[size] / max(count - size, 1)) * normals[2 * pair, k]
+        for part in range(2):
+            back_substitute(factor, factor[size + part])
+            for k in range(size):
+                found[part, pair, used[k]] = factor[size + part, k]
+    return found
+
+
+def _joined(lists: list[tuple[int, ...]]) -> tuple[Ints, Ints]:
+    """The lists in one array, and where they start and end."""
+    return np.fromiter(chain(*lists), np.int64), np.fromiter(accumulate(map(len, lists), initial=0), np.int64)
 
 
 class Search:
@@ -69,73 +117,61 @@ class Search:
     def __init__(self, candidates: Candidates, weights: Floats) -> None:
         self._candidates = candidates
         self._count = int(np.count_nonzero(weights))
-        self._products = candidates.table.T @ (candidates.table * (weights / weights.sum())[:, None])
-        self._is_level = np.zeros(len(self._products))
-        self._is_level[[*candidates.values, *(k for block in candidates.slow_levels for k in block.columns)]] = 1
-        sizes = np.arange(len(self._products) + 1)
-        self._penalties = self._count * np.log(self._count) * sizes / np.maximum(self._count - sizes - 1, 0.1)
-        self._visited: dict[tuple[Form, tuple[Block, ...]], Orders] = {}
+        table = candidates.table
+        self._value = table.shape[1] - 1
+        # The next value's change follows the table's columns, and a last row marks the lags of the level.
+        table = np.column_stack([table, table[:, -1] - table[:, candidates.values[0]]])
+        table *= np.sqrt(weights / weights.sum())[:, None]
+        is_level = np.zeros(table.shape[1])
+        is_level[[*candidates.values, *(k for block in candidates.slow_levels for k in block.columns)]] = 1
+        self._products = np.vstack([table.T @ table, is_level])
+        self._criteria: dict[_Model, Floats] = {}
+        self._least: dict[_Model, float] = {}
         for form in FORMS:
             self._descend(
                 form, [*candidates.choices, candidates.slow_trends if form.in_changes else candidates.slow_levels]
             )
-        self.best = min(self._visited.values(), key=lambda orders: orders.criteria.min())
 
     def _descend(self, form: Form, choices: list[list[Block]]) -> None:
-        def criterion(place: int, block: Block) -> float:
-            return self._orders(form, (*chosen[:place], block, *chosen[place + 1 :])).criteria.min()
-
-        chosen = [Block()] * len(choices)
+        chosen = (Block(),) * len(choices)
         for place in 2 * list(range(len(choices))):
-            chosen[place] = min(choices[place], key=partial(criterion, place))
+            models = [(form, (*chosen[:place], block, *chosen[place + 1 :])) for block in choices[place]]
+            if new := [model for model in models if model not in self._least]:
+                orders = len(self._candidates.values)
+                columns = _joined([self._columns(model, orders) for model in new])
+                criteria = _criteria(self._products, *columns, self._value + form.in_changes, orders, self._count)
+                self._criteria.update(zip(new, criteria, strict=True))
+                self._least.update(zip(new, criteria.min(axis=1).tolist(), strict=True))
+            chosen = min(models, key=self._least.__getitem__)[1]
 
-    def _orders(self, form: Form, blocks: tuple[Block, ...]) -> Orders:
-        if (form, blocks) not in self._visited:
-            self._visited[form, blocks] = self._regress(form, blocks)
-        return self._visited[form, blocks]
+    def _columns(self, model: _Model, order: int) -> tuple[int, ...]:
+        form, blocks = model
+        columns = (self._candidates.constant,) * form.has_constant
+        for block in blocks:
+            columns += block.columns
+        return columns + (self._candidates.changes if form.in_changes else self._candidates.values)[:order]
 
-    def _regress(self, form: Form, blocks: tuple[Block, ...]) -> Orders:
-        candidates, products, latest = self._candidates, self._products, self._candidates.values[0]
-        fixed = [*[candidates.constant] * form.has_constant, *(column for block in blocks for column in block.columns)]
-        columns = fixed + list(candidates.changes if form.in_changes else candidates.values)
-        with_target = products[-1] - form.in_changes * products[latest]
-        total = with_target[-1] - form.in_changes * with_target[latest]
-        gram = products.take(columns, 0).take(columns, 1)
-        # The ridge keeps regressors that repeat one another from breaking the factorisation.
-        gram.flat[:: len(columns) + 1] = gram.diagonal() * (1 + 1e-10) + 1e-14
-        factor = dpotrf(gram, lower=True)[0]
-        rotated, levels = dtrtrs(factor, np.array([with_target, self._is_level]).take(columns, 1).T, lower=True)[0].T
-        explained, persistence = np.zeros((2, len(columns) + 1))
-        explained[1:] = (rotated**2).cumsum()
-        persistence[1:] = (rotated * levels).cumsum()
-        variances = np.maximum(total - explained, _EXACT * products[-1, -1] + 1e-14)
-        criteria = self._count * np.log(variances) + self._penalties[: len(variances)]
-        # An explosive level is left to the regressions in changes.
-        criteria[~(persistence <= 1)] = np.inf
-        return Orders(form, blocks, columns, factor, rotated, variances[len(fixed) :], criteria[len(fixed) :])
+    def describe_best(self) -> str:
+        form, blocks = best = min(self._least, key=self._least.__getitem__)
+        parts = [f"{form.name} of order {self._criteria[best].argmin()}", *(block.name for block in blocks)]
+        return ", ".join(filter(None, dict.fromkeys(parts)))
 
     def draws(self) -> tuple[Floats, Floats]:
         """Coefficients on the table's columns, a row for each draw: its regression's estimate, and a normal error."""
-        owners = []
         log_weights = []
         temperature = 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_HEAT)
         for form in FORMS:
-            visited = [orders for orders in self._visited.values() if orders.form == form]
-            criteria = np.concatenate([orders.criteria for orders in visited])
-            owners += [(orders, order) for orders in visited for order in range(len(orders.criteria))]
-            of_form = np.log(form.prior) - criteria.min() / (2 * _FORM_TEMPERATURE)
-            log_weights.append(of_form + log_softmax(criteria / (-2 * temperature)))
-        picks = resample(np.concatenate(log_weights))
-        estimates, errors = np.zeros((2, DRAWS, len(self._products) - 1))
-        normals = antithetic_normals(len(self._products))
-        for pick in np.unique(picks):
-            (orders, order) = owners[pick]
-            rows = np.flatnonzero(picks == pick)
-            if size := orders.size(order):
-                deviation = np.sqrt(orders.variances[order] / max(self._count - size, 1))
-                sides = np.column_stack([orders.rotated[:size], deviation * normals[rows, :size].T])
-                solved = dtrtrs(orders.factor[:size, :size], sides, lower=True, trans=1)[0].T
-                places = np.ix_(rows, orders.columns[:size])
-                estimates[places], errors[places] = solved[0], solved[1:]
-            estimates[rows, self._candidates.values[0]] += orders.form.in_changes
+            criteria = np.concatenate([row for model, row in self._criteria.items() if model[0] is form])
+            least = criteria.min()
+            within = (criteria - least) / (-2 * temperature)
+            log_weights.append(within + math.log(form.prior / np.exp(within).sum()) - least / (2 * _FORM_TEMPERATURE))
+        models = list(self._criteria)
+        numbers, orders = np.divmod(resample(np.concatenate(log_weights))[::2], len(self._candidates.values) + 1)
+        columns = _joined([self._columns(models[number], order) for number, order in zip(numbers, orders, strict=True)])
+        in_changes = np.array([models[number][0].in_changes for number in numbers])
+        normals = antithetic_normals(self._value + 1)
+        found = _posterior(self._products, *columns, self._value + in_changes, normals, self._count)
+        found[0, :, self._candidates.values[0]] += in_changes
+        estimates, errors = found.repeat(2, axis=1)
+        errors[1::2] *= -1
         return estimates, errors

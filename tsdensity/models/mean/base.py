@@ -1,9 +1,10 @@
 """What a model of the mean is given, and what it returns."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -11,6 +12,20 @@ from tsdensity._util.arrays import Floats, Ints
 
 DRAWS = 64
 """How many draws from its parameters' posterior a filter carries. A path keeps one of them to its end."""
+
+Stepper: TypeAlias = Callable[[Floats, Floats], Floats]
+"""From each path's latest value and regressors to the mean of its next value."""
+
+
+def branched(states: Floats, count: int) -> Floats:
+    """From (origins, draws, variables) to `count` rows for each origin, which repeat its draws in turn.
+
+    Each variable is contiguous, so that compiled loops can take many paths at once.
+    """
+    origins, draws, variables = states.shape
+    paths = np.empty((variables, origins, count // draws, draws))
+    paths[:] = states.transpose(2, 0, 1)[:, :, None]
+    return paths.reshape(variables, origins * count).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +54,10 @@ class MeanFilter(ABC):
 
     @abstractmethod
     def start(self) -> Floats:
-        """The state before the first value: a row for each draw of the parameters, whose number divides `DRAWS`."""
+        """The state before the first value: a row for each draw of the parameters, whose number divides `DRAWS`.
+
+        Draws that have the same state may share one row.
+        """
 
     @abstractmethod
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
@@ -48,6 +66,11 @@ class MeanFilter(ABC):
         A history has one column of values for all the rows of the state. Paths have a column each,
         and their rows repeat the draws in turn. `exog` is (steps, 1 or rows, columns).
         """
+
+    def stepper(self, states: Floats, count: int, horizon: int) -> Stepper:
+        """`advance` for `count` paths from each of some `states`, a step at a time, on the way to the `horizon`."""
+        state = branched(states, count)
+        return lambda values, exog: self.advance(state, values[None], exog[None])[0]
 
     @property
     def size(self) -> float:

@@ -51,7 +51,7 @@ class Candidates:
         self.exog = range(self.signals.width, self.signals.width + inside.shape[1])
         self.constant = self.exog.stop
         self.choices += [[Block(), Block((column,), "a regressor")] for column in self.exog]
-        lags = self.signals.advance(self.signals.start(1), sample.values[:, None])[:, 0]
+        lags = self.signals.lags(self.signals.start(), sample.values)
         self.table = np.column_stack([lags[:-1], inside[:-1], np.ones(len(lags) - 1), sample.values[1:]])
 
     def _add(self, signal: Signal) -> tuple[int, ...]:
@@ -75,9 +75,9 @@ class Candidates:
         signals = []
         columns = list[int]()
         first = 0
-        used = np.abs(coefficients).sum(axis=0)
+        used = np.abs(coefficients).sum(axis=0).tolist()
         for signal in self._signals:
-            if lags := len(np.trim_zeros(used[first : first + signal.lags], "b")):
+            if lags := max((lag + 1 for lag in range(signal.lags) if used[first + lag]), default=0):
                 signals.append(Signal(int(signal.source), signal.decay, signal.period, lags))
                 columns += range(first, first + lags)
             first += signal.lags

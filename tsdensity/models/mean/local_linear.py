@@ -1,15 +1,18 @@
 """A nonlinear mean, by local linear regression on the latest values."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.cholesky import back_substitute, factorise
+from tsdensity._util.compiled import compiled
 from tsdensity._util.errors import InputError
 from tsdensity.kde.residuals.density import single
 from tsdensity.kde.residuals.sums import nearest
-from tsdensity.kde.transitions import Transitions, lagged
+from tsdensity.kde.transitions import Transitions, lagged, subsample
 from tsdensity.models.mean.base import Mean, MeanFilter, MeanSample
 
 _LAGS, _NEIGHBOURS = (1, 2, 3, 5, 8), (15, 40, 120)
@@ -18,6 +21,9 @@ _JUDGED, _ANCHORS, _LATEST = 150, 600, 5000
 
 _RIDGE = 0.01
 """As a share of the neighbours' mean squared distance. It steadies slopes across a thin cloud of states."""
+
+_REACH = 1.001
+"""Weights end at this multiple of the last neighbour's squared distance, so that equally far ones still count."""
 
 _MARGIN = 0.05
 """Means stay within the past range, widened by this share: a line far from its neighbours says nothing."""
@@ -55,14 +61,51 @@ class LocalLinearFilter(MeanFilter):
         return f"local linear in {self.anchors.shape[1]} lag(s), on {self.neighbours} neighbours"
 
 
-def _lines(pairs: Transitions, anchors: Floats, distances: Floats, neighbours: np.ndarray) -> Floats:
-    """At each anchor the intercept and slopes of a regression on its neighbours, with Epanechnikov weights."""
-    weights = 1.001 - (distances / (distances[:, -1:] + 1e-12)) ** 2
-    design = np.concatenate([np.ones((*neighbours.shape, 1)), pairs.z[neighbours] - anchors[:, None]], axis=2)
-    weighted = design.mT * weights[:, None]
-    ridge = _RIDGE * np.vecdot(weights, distances**2) / anchors.shape[1] + 1e-9
-    gram = weighted @ design + ridge[:, None, None] * np.diag(np.arange(design.shape[2]) > 0)
-    return np.linalg.solve(gram, weighted @ pairs.y[neighbours][..., None])[..., 0]
+@compiled
+def _lines(states: Floats, targets: Floats, anchors: Floats, squares: Floats, reaches: Floats) -> Floats:
+    """At each anchor the intercept and slopes of a regression with Epanechnikov weights.
+
+    `squares` are the squared distances (anchors, states), and `reaches` those at which each anchor's weights end.
+    """
+    size = states.shape[1] + 1
+    lines = np.empty((len(anchors), size))
+    near = np.empty(len(states) + 1, np.uint64)
+    columns = np.empty((size + 1, len(states)))
+    gram = np.empty((size + 1, size))
+    for anchor in range(len(anchors)):
+        count = np.uint64(0)
+        for row in range(len(states)):
+            near[count] = row
+            count += np.uint64(squares[anchor, row] < reaches[anchor])
+        spread = 0.0
+        for j in range(count):
+            weight = 1 - squares[anchor, near[j]] / reaches[anchor]
+            spread += weight * squares[anchor, near[j]]
+            columns[0, j] = math.sqrt(weight)
+            columns[size, j] = columns[0, j] * targets[near[j]]
+        for k in range(1, size):
+            for j in range(count):
+                columns[k, j] = columns[0, j] * (states[near[j], k - 1] - anchors[anchor, k - 1])
+        for k in range(size + 1):
+            for other in range(min(k + 1, size)):
+                total = _RIDGE * spread / (size - 1) + 1e-9 if k == other > 0 else 0.0
+                for j in range(count):
+                    total += columns[k, j] * columns[other, j]
+                gram[k, other] = total
+        factorise(gram, size, size + 1)
+        back_substitute(gram, gram[size])
+        for k in range(size):
+            lines[anchor, k] = gram[size, k]
+    return lines
+
+
+def _left_out_lines(pairs: Transitions, rows: Ints, counts: list[int]) -> list[Floats]:
+    """The lines at some of the pairs' states, from each number of nearest others. Ties with the last of those count."""
+    anchors = pairs.z[rows]
+    squares = cdist(anchors, pairs.z, "sqeuclidean")
+    squares[np.arange(len(rows)), rows] = np.inf
+    least = np.sort(np.partition(squares, counts[-1] - 1)[:, : counts[-1]])
+    return [_lines(pairs.z, pairs.y, anchors, squares, _REACH * least[:, count - 1] + 1e-24) for count in counts]
 
 
 @dataclass(frozen=True)
@@ -82,25 +125,18 @@ class LocalLinear(Mean):
             raise InputError(
                 f"The series is too short: a local linear fit needs {_NEIGHBOURS[0] + max(_LAGS) + 1} values in a row."
             )
-        for lags in _LAGS:
-            some = Transitions(pairs.y, pairs.z[:, :lags], pairs.time)
-            judged = some.thinned(_JUDGED)
-            distances, neighbours = self._others(some, judged, counts[-1])
-            for count in (count for count in counts if count >= 4 * lags):
-                lines = _lines(some, judged.z, distances[:, :count], neighbours[:, :count])
-                losses[lags, count] = np.abs(judged.y - lines[:, 0]).mean()
+        each = {lags: replace(pairs, z=np.ascontiguousarray(pairs.z[:, :lags])) for lags in _LAGS}
+        judged = subsample(len(pairs), _JUDGED)
+        for lags, some in each.items():
+            if enough := [count for count in counts if count >= 4 * lags]:
+                for count, lines in zip(enough, _left_out_lines(some, judged, enough), strict=True):
+                    losses[lags, count] = np.abs(pairs.y[judged] - lines[:, 0]).mean()
         lags, count = min(losses, key=losses.__getitem__)
-        some = Transitions(pairs.y, pairs.z[:, :lags], pairs.time)
-        anchors = some.thinned(_ANCHORS)
+        anchors = subsample(len(pairs), _ANCHORS)
+        lines = _left_out_lines(each[lags], anchors, [count])[0]
         margin = _MARGIN * np.ptp(pairs.y)
-        lines = _lines(some, anchors.z, *self._others(some, anchors, count))
         # A transition at an anchor has no part in its own line; the others have.
         size = (len(pairs) - len(anchors)) * (lags + 1) / count
-        return LocalLinearFilter(anchors.z, lines, pairs.y.min() - margin, pairs.y.max() + margin, count, size)
-
-    @staticmethod
-    def _others(pairs: Transitions, among: Transitions, count: int) -> tuple[Floats, np.ndarray]:
-        """The distances and numbers of the pairs nearest to each of `among`, without itself."""
-        distances, neighbours = KDTree(pairs.z).query(among.z, count + 1)
-        order = np.argsort(pairs.time[neighbours] == among.time[:, None], axis=1, kind="stable")[:, :-1]
-        return np.take_along_axis(distances, order, 1), np.take_along_axis(neighbours, order, 1)
+        return LocalLinearFilter(
+            each[lags].z[anchors], lines, pairs.y.min() - margin, pairs.y.max() + margin, count, size
+        )

@@ -33,37 +33,63 @@ _DIMENSIONS = 7
 
 
 @compiled
+def _step(state: Floats, start: np.uint64, periods: Ints, errors: Floats, means: Floats) -> None:
+    """The paths from `start` on, which share a clock, take in the values that `errors` comes with."""
+    clock = int(state[_CLOCK, start])
+    paths = range(np.uint64(len(errors)))
+    for path in paths:
+        own = start + path
+        means[path] = state[_LEVEL, own] + state[_PHI, own] * state[_TREND, own]
+        errors[path] -= means[path] + state[_DEVIATION, own]
+    ring = _RINGS
+    for period in periods:
+        now = ring + clock % period
+        for path in paths:
+            errors[path] -= state[now, start + path]
+        ring += period
+    for path in paths:
+        own = start + path
+        error = errors[path]
+        level = means[path] + state[_ALPHA, own] * error
+        trend = state[_PHI, own] * state[_TREND, own] + state[_BETA, own] * error
+        passing = 1 - state[_ALPHA, own] - state[_GAMMA, own] - state[_SECOND_GAMMA, own]
+        deviation = state[_RHO, own] * (state[_DEVIATION, own] + passing * error)
+        means[path] = level + state[_PHI, own] * trend + deviation
+        state[_LEVEL, own] = level
+        state[_TREND, own] = trend
+        state[_DEVIATION, own] = deviation
+    ring = _RINGS
+    for season, period in enumerate(periods):
+        now = ring + clock % period
+        coming = ring + (clock + 1) % period
+        for path in paths:
+            state[now, start + path] += state[_GAMMA + season, start + path] * errors[path]
+        for path in paths:
+            means[path] += state[coming, start + path]
+        ring += period
+    for path in paths:
+        state[_CLOCK, start + path] = clock + 1
+
+
+@compiled
 def _advance(state: Floats, values: Floats, periods: Ints) -> Floats:
-    means = np.empty((len(values), len(state)))
-    for step in range(len(values)):
-        for row in range(len(state)):
-            own = state[row]
-            clock = int(own[_CLOCK])
-            place = _RINGS
-            seasonal = 0.0
-            for period in periods:
-                seasonal += own[place + clock % period]
-                place += period
-            own[_TREND] *= own[_PHI]
-            error = values[step, min(row, values.shape[1] - 1)] - own[_LEVEL] - own[_TREND] - own[_DEVIATION] - seasonal
-            own[_LEVEL] += own[_TREND] + own[_ALPHA] * error
-            own[_TREND] += own[_BETA] * error
-            passing = 1 - own[_ALPHA]
-            place = _RINGS
-            seasonal = 0.0
-            for season in range(len(periods)):
-                own[place + clock % periods[season]] += own[_GAMMA + season] * error
-                seasonal += own[place + (clock + 1) % periods[season]]
-                passing -= own[_GAMMA + season]
-                place += periods[season]
-            own[_DEVIATION] = own[_RHO] * (own[_DEVIATION] + passing * error)
-            own[_CLOCK] = clock + 1
-            means[step, row] = own[_LEVEL] + own[_PHI] * own[_TREND] + own[_DEVIATION] + seasonal
+    """`SmoothingFilter.advance`, for a state of (variables, paths)."""
+    count = state.shape[1]
+    means = np.empty((len(values), count))
+    first = 0
+    for stop in range(1, count + 1):
+        if stop == count or state[_CLOCK, stop] != state[_CLOCK, first]:
+            errors = np.empty(stop - first)
+            for step in range(len(values)):
+                for path in range(len(errors)):
+                    errors[path] = values[step, 0 if values.shape[1] == 1 else first + path]
+                _step(state, np.uint64(first), periods, errors, means[step, first:stop])
+            first = stop
     return means
 
 
 def _state(parameters: Floats, periods: tuple[int, ...]) -> Floats:
-    state = np.zeros((len(parameters), _RINGS + sum(periods)))
+    state = np.zeros((len(parameters), _RINGS + sum(periods)), order="F")
     state[:, : parameters.shape[1]] = parameters
     return state
 
@@ -86,7 +112,7 @@ class SmoothingFilter(MeanFilter):
         return _state(self.parameters, self.periods)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
-        return _advance(state, np.ascontiguousarray(values), np.array(self.periods, np.int64))
+        return _advance(state.T, np.ascontiguousarray(values), np.array(self.periods, np.int64))
 
     @property
     def size(self) -> float:
@@ -117,6 +143,26 @@ def _ramp(u: Floats, spike: float) -> Floats:
     return np.maximum(u - spike, 0) / (1 - spike)
 
 
+@compiled
+def _products(responses: Floats, means: Floats, values: Floats, weights: Floats, phis: Floats) -> Floats:
+    """(3, 3, particles): the weighted products of the responses to a first level and trend, and the innovations."""
+    count = len(phis)
+    products = np.zeros((3, 3, count))
+    columns = np.empty((3, count))
+    for step in range(len(values)):
+        of_level, of_trend, mean = responses[step - 1, :count], responses[step - 1, count:], means[step - 1]
+        for particle in range(count):
+            columns[0, particle] = of_level[particle] if step else 1.0
+            columns[1, particle] = of_trend[particle] if step else phis[particle]
+            columns[2, particle] = values[step] - (mean[particle] if step else 0.0)
+        for i in range(3):
+            for j in range(3):
+                totals, first, second, weight = products[i, j], columns[i], columns[j], weights[step]
+                for particle in range(count):
+                    totals[particle] += weight * first[particle] * second[particle]
+    return products
+
+
 @dataclass(frozen=True, eq=False)
 class _Posterior:
     """For each particle, the normal posterior of the first level and trend, in which the innovations are linear."""
@@ -137,14 +183,9 @@ class _Posterior:
         # The means that the data give from a zero start, and those that a unit level or trend gives with no data.
         units = _state(np.tile(parameters, (2, 1)), sample.periods)
         units[:count, _LEVEL] = units[count:, _TREND] = 1
-        responses = np.vstack(
-            [np.append(np.ones(count), parameters[:, _PHI]), _advance(units, 0 * values[:-1, None], periods)]
-        )
-        means = np.vstack([np.zeros(count), _advance(_state(parameters, sample.periods), values[:-1, None], periods)])
-        columns = (responses[:, :count], responses[:, count:], values[:, None] - means)
-        products = np.empty((count, 3, 3))
-        for i, j in zip(*np.triu_indices(3), strict=True):
-            products[:, i, j] = products[:, j, i] = weights @ (columns[i] * columns[j])
+        responses = _advance(units.T, np.zeros((len(values) - 1, 1)), periods)
+        means = _advance(_state(parameters, sample.periods).T, values[:-1, None], periods)
+        products = _products(responses, means, values, weights, parameters[:, _PHI].copy()).T
         products[:, 1, 1] += trend_scales**-2.0
         precision, pulls = products[:, :2, :2], products[:, :2, 2]
         covariance = np.linalg.inv(precision)
@@ -157,7 +198,8 @@ class _Posterior:
 
 
 def _effective(log_weights: Floats) -> float:
-    return float(1 / (softmax(log_weights) ** 2).sum())
+    weights = np.exp(log_weights - log_weights.max())
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.effects.terms import Steps
+from tsdensity.models.mean.base import branched
 from tsdensity.models.members.events import Event
 from tsdensity.models.members.filtering import FilterOutput
 from tsdensity.models.members.forecaster import Estimates
@@ -62,4 +63,4 @@ def news_impact(estimates: Estimates, output: FilterOutput, innovations: Floats 
     unit = estimates.residuals.deviation * slope
     usual = unit * filter.advance(filter.at_rest(), np.full((1, 1), np.nan)).item()
     sizes = usual * np.linspace(-5, 5, 101) if innovations is None else innovations.ravel()
-    return sizes, unit * filter.advance(filter.at_rest().repeat(len(sizes), 0), sizes[None] / slope)[0]
+    return sizes, unit * filter.advance(branched(filter.at_rest()[None], len(sizes)), sizes[None] / slope)[0]

@@ -212,7 +212,10 @@ class EventReader:
 
     def unsettled(self, reading: Reading, rows: Ints) -> Floats:
         """The part of the offset at each of some rows that may not last."""
-        return np.cumsum(np.diff(reading.offsets, prepend=0) * (reading.events == Event.UNSETTLED))[rows]
+        is_unsettled = reading.events == Event.UNSETTLED.value
+        if not is_unsettled.any():
+            return np.zeros(len(rows))
+        return np.cumsum(np.diff(reading.offsets, prepend=0) * is_unsettled)[rows]
 
     def revisions(self, values: Floats, origins: Ints) -> list[int]:
         """The rows among ascending `origins` at which the past reads otherwise than at the origin before."""

@@ -1,6 +1,7 @@
 """A member's filters, run over a history."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Filters:
     warm_up: int
 
     def exog_of(self, series: Adjusted) -> Floats:
-        return self.preparation.exog.split(series.exog)[:, None]
+        return (self.preparation.exog.split(series.exog) if series.exog.size else series.exog)[:, None]
 
     def factors(self, series: Adjusted) -> Floats:
         """Row t: what the calendar and the regressors multiply the next value's scale by."""
@@ -76,17 +77,21 @@ class FilterOutput:
     scale: Floats
     exog: Floats
 
+    @cached_property
+    def _residuals(self) -> Floats:
+        return np.where(np.isnan(self.innovations), 0, self.innovations) / np.append(self.scale[0], self.scale[:-1])
+
     def at(self, rows: Ints) -> FilterState:
-        last, second, third = (self.series.values[np.maximum(rows - lag, 0)] for lag in range(3))
-        residual = np.nan_to_num(self.innovations[rows]) / self.scale[np.maximum(rows - 1, 0)]
-        in_atom = 1.0 * self.series.in_atom[rows]
+        last, second, third = (self.series.values.take(rows - lag, mode="clip") for lag in range(3))
+        residual = self._residuals[rows]
+        in_atom = self.series.in_atom[rows]
         effect = self.series.outlook.effect[rows + 1]
         change = effect - self.series.outlook.effect[rows]
         return FilterState(
             (last, second, third), residual, in_atom, self.mean[rows], self.scale[rows], effect, change, self.exog[rows]
         )
 
-    @property
+    @cached_property
     def origins(self) -> Ints:
         """The rows whose next value has an innovation."""
         return np.flatnonzero(~np.isnan(self.innovations[1:]))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -61,12 +62,12 @@ class MemberFit(SupportedFit, EstimatedFit):
     def paths_from(self, origins: Ints, horizon: int, count: int, rng: np.random.Generator) -> Floats:
         """(steps, origins, `count`) values, each from nothing later than its origin. All origins share their scores."""
         values = np.empty((horizon, len(origins), count))
-        scores = [score for score, _ in zip(stratified_scores(count, rng), range(horizon), strict=False)]
+        scores = np.array(list(islice(stratified_scores(count, rng), horizon)))
+        exog = self.history.future_exog(horizon)
         for rows, each in self._forecasters(origins):
-            steps = Paths(each, count, horizon, rng).run(
-                (np.tile(s, len(rows)) for s in scores), self.history.future_exog(horizon)
-            )
-            values[:, rows] = np.reshape(list(steps), (horizon, len(rows), count))
+            steps = Paths(each, count, horizon, rng).run(iter(np.tile(scores, len(rows))), exog)
+            for step, drawn in zip(values, steps, strict=True):
+                step[rows] = drawn.reshape(len(rows), count)
         return values
 
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:

@@ -57,7 +57,7 @@ class Forecaster:
         transform, model = self.estimates.filters.preparation.transform, self.estimates.residuals
         values = transform.inverse(values)
         support = self.output.series.support
-        if support.is_open:
+        if support.is_clear_of_limits(values):
             return values
         means = transform.inverse(means)
         return support.confine(values, means, transform.slope(means) * scales * model.deviation, model.firmness)

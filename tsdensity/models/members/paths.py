@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtri
 
 from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity._util.compiled import compiled
+from tsdensity.models.mean.base import branched
 from tsdensity.models.members.forecaster import UNSETTLED_SD, Forecaster
 from tsdensity.models.members.preparation import outlook_of
 from tsdensity.models.members.states import FilterState
@@ -24,30 +27,38 @@ def strata(count: int) -> Floats:
     return ndtri((np.arange(count) + 0.5) / count)
 
 
+@compiled
+def _shuffle(values: Floats, uniforms: Floats) -> None:
+    """Fisher and Yates's shuffle, in a fifth of the time that a generator's own takes."""
+    for last in range(len(values) - 1, 0, -1):
+        other = int(uniforms[last] * (last + 1))
+        values[last], values[other] = values[other], values[last]
+
+
 def stratified_scores(count: int, rng: np.random.Generator) -> Iterator[Floats]:
     """For each step, normal scores at evenly spaced levels in a new order: a Latin hypercube (McKay et al., 1979)."""
     while True:
         scores = strata(count).copy()
         # The outermost strata are drawn, or no path could pass the level 1/(2 count).
-        scores[[0, -1]] = ndtri(rng.uniform(1e-12, 1, 2) / count) * [1, -1]
-        rng.shuffle(scores)
+        lowest, highest = ndtri(rng.uniform(1e-12, 1, 2) / count).tolist()
+        scores[0], scores[-1] = lowest, -highest
+        _shuffle(scores, rng.random(count))
         yield scores
 
 
-def _branch(start: Forecaster, count: int) -> tuple[Floats, Floats, Floats]:
-    """For `count` paths from each origin: the mean filter's states and means, and the volatility filter's states."""
+def _at_origins(start: Forecaster) -> tuple[Floats, Floats, Floats]:
+    """The mean filter's states and means, and the volatility filter's states, each as (origins, draws, variables)."""
     filters, series = start.estimates.filters, start.output.series
     exog = filters.exog_of(series)
     driving = filters.driving(series, start.output.innovations)[:, None]
     mean_state = filters.mean.start()
     volatility_state = filters.volatility.start()
     parts = []
-    for first, stop in zip(np.append(0, start.rows[:-1] + 1), start.rows + 1, strict=True):
+    for first, stop in pairwise([0, *(start.rows + 1).tolist()]):
         means = filters.mean.advance(mean_state, series.values[first:stop, None], exog[first:stop])[-1]
         filters.volatility.advance(volatility_state, driving[first:stop])
-        copies = count // len(mean_state)
-        parts.append((np.tile(mean_state, (copies, 1)), np.tile(means, copies), volatility_state.repeat(count, 0)))
-    mean_states, means, volatility_states = map(np.concatenate, zip(*parts, strict=True))
+        parts.append((mean_state.copy("K"), means[:, None].copy(), volatility_state.copy()))
+    mean_states, means, volatility_states = map(np.array, zip(*parts, strict=True))
     return mean_states, means, volatility_states
 
 
@@ -63,8 +74,10 @@ class Paths:
         self._outlook = outlook_of(start.history, preparation, max(ahead, 1))
         self._targets = rows + 1
         self._values = start.history.values[start.origins].repeat(count)
-        self._mean_state, means, self._volatility_state = _branch(start, count)
-        self._now = start.output.at(rows)._replace(mean=means)
+        mean_states, means, volatility_states = _at_origins(start)
+        self._next_means = self._filters.mean.stepper(mean_states, count, horizon)
+        self._volatility_state = branched(volatility_states, count)
+        self._now = start.output.at(rows)._replace(mean=branched(means, count)[:, 0])
         self._factor = self._filters.factors(series)[rows]
         self._table = start.residuals_at_origins()
         self._cell: Ints = np.arange(len(start.rows)).repeat(count)
@@ -115,10 +128,11 @@ class Paths:
         values = preparation.transform.forward(self._values) - base
         innovations = values - now.mean
         residuals = innovations / now.scale
-        driving = np.where(in_atom, np.nan, innovations) / self._factor
-        self._targets = self._targets + 1
-        self._offset = self._offset + self._slope_error
-        self._unsettled = self._unsettled * preparation.events.autocorrelation
+        driving = innovations / self._factor
+        driving[in_atom] = np.nan
+        self._targets += 1
+        self._offset += self._slope_error
+        self._unsettled *= preparation.events.autocorrelation
         self._factor = self._outlook.factor[self._targets]
         exog = split = now.exog
         if dynamics := self._start.estimates.exog_dynamics:
@@ -130,8 +144,8 @@ class Paths:
         self._now = FilterState(
             recent=(values, *now.recent[:2]),
             residual=residuals,
-            in_atom=1.0 * in_atom,
-            mean=filters.mean.advance(self._mean_state, values[None], split[None])[0],
+            in_atom=in_atom,
+            mean=self._next_means(values, split),
             scale=filters.volatility.advance(self._volatility_state, driving[None])[0] * self._factor,
             effect=effect,
             effect_change=effect - now.effect,

@@ -111,12 +111,15 @@ class Adjusted:
     support: Support
 
 
+_steps = shared(Steps.of)
+
+
 @shared
 def outlook_of(history: History, preparation: Preparation, ahead: int) -> Outlook:
     """From the preparation's first row to so many steps after the history."""
     if ahead <= 1:
-        return preparation.outlook(Steps.of(history, preparation.first, len(history) + 1))
-    later = preparation.outlook(Steps.of(history, len(history), len(history) + ahead))
+        return preparation.outlook(_steps(history, preparation.first, len(history) + 1))
+    later = preparation.outlook(_steps(history, len(history), len(history) + ahead))
     return Outlook(
         *(np.append(old[:-1], new) for old, new in zip(outlook_of(history, preparation, 1), later, strict=True))
     )

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.order import median, quantile
 from tsdensity.distributions.quantile_table import MASSES, QuantileTable
 from tsdensity.kde.residuals import ResidualKDE, select_residual_kde
 from tsdensity.kde.residuals.density import MOST_TRANSITIONS
@@ -122,7 +123,7 @@ def _unstandardised(filters: Filters, output: FilterOutput, conditioning: Condit
     return ResidualModel(
         centred=conditioning.centred,
         variables=tuple(compress(variables, varies)),
-        state_centres=np.median(table, axis=1)[varies],
+        state_centres=np.array([median(row) for row in table[varies]]),
         state_scales=scales[varies],
         optimism=float((1 - fitted) ** -0.5),
         fitted_until=len(output.mean),
@@ -161,12 +162,13 @@ def estimate_residuals(filters: Filters, output: FilterOutput, conditioning: Con
     )
     units = transform.slope(means) * scales
     # The latest quarter says best how large the rounding step is beside the scale of the forecasts to come.
-    step = filters.preparation.rounding / float(np.quantile(units[-len(units) // 4 :], 0.2))
+    step = filters.preparation.rounding / quantile(units[-len(units) // 4 :], 0.2)
     step *= 0 if support.atom == Atom.UNCHANGED else _COUNT_BANDWIDTH if support.is_count else _ROUNDED_BANDWIDTH
     changes = np.sqrt(np.mean(np.diff(series.values) ** 2))
-    least = max(changes * _COINCIDENCE ** min(len(errors) - 1, 99), _TINY) / float(np.median(scales))
+    least = max(changes * _COINCIDENCE ** min(len(errors) - 1, 99), _TINY) / median(scales)
     unit = float(max(robust_scale(errors), step, least))
-    centre = float(np.clip(errors, np.median(errors) - _WILD * unit, np.median(errors) + _WILD * unit).mean())
+    middle = median(errors)
+    centre = float(errors.clip(middle - _WILD * unit, middle + _WILD * unit).mean())
     model = replace(model, raw_centre=centre, raw_unit=unit)
     model = _with_kernels(model, model.transitions(output, len(series.values)), step / unit)
 

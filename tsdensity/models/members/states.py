@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Bools, Floats
 
 
 class FilterState(NamedTuple):
@@ -14,14 +14,14 @@ class FilterState(NamedTuple):
     Attributes:
         recent: The last three values, newest first.
         residual: The last innovation over its scale.
-        in_atom: 1 if the last value was in the point mass, else 0.
+        in_atom: Whether the last value was in the point mass.
         mean, scale, effect, effect_change: Those of the next value.
         exog: The standardised regressors, a column each.
     """
 
     recent: tuple[Floats, Floats, Floats]
     residual: Floats
-    in_atom: Floats
+    in_atom: Bools
     mean: Floats
     scale: Floats
     effect: Floats
@@ -41,7 +41,7 @@ VARIABLES: dict[str, Callable[[FilterState], Floats]] = {
     "predicted change": lambda now: (now.mean - now.recent[0]) / now.scale,
     "season": lambda now: now.effect,
     "seasonal change": lambda now: now.effect_change,
-    "point mass": lambda now: now.in_atom,
+    "point mass": lambda now: 1.0 * now.in_atom,
 }
 
 _KNEE = 3
@@ -50,8 +50,10 @@ _KNEE = 3
 
 def raw_states(variables: Sequence[str | int], now: FilterState) -> Floats:
     """(variables, origins). A number stands for that column of the regressors."""
-    rows = [VARIABLES[name](now) if isinstance(name, str) else now.exog[:, name] for name in variables]
-    return np.array(np.broadcast_arrays(now.mean, *rows)[1:]).reshape(len(rows), len(now.mean))
+    table = np.empty((len(variables), len(now.mean)))
+    for row, name in zip(table, variables, strict=True):
+        row[:] = VARIABLES[name](now) if isinstance(name, str) else now.exog[:, name]
+    return table
 
 
 def compressed(standardised: Floats) -> Floats:

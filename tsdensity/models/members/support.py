@@ -1,23 +1,26 @@
 """Where a forecast may put its mass: bounds, a sign that the series has never had, whole numbers, and a point mass."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from scipy.signal import correlate
-from scipy.special import bdtrc, ndtr
+from scipy.special import bdtrc
 
 from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity._util.compiled import compiled
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.constant import Constant
 from tsdensity.distributions.distribution import Distribution
-from tsdensity.distributions.empirical import spread_over_cells
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.mixture import Mixture
 from tsdensity.distributions.quantile_table import QuantileTable, mixed
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.smoothing import smooth_draws
+from tsdensity.distributions.smoothing_loops import spread_over_cells
 
 
 class Atom(IntEnum):
@@ -49,6 +52,9 @@ _LARGEST_COUNT = 1e12
 
 _KNEE = 0.5
 """Values are bent away from a bound from this many standard deviations inside it."""
+
+_FEWEST_SMOOTHED = 100
+"""Smoothing needs some dozens of values, so fewer are repeated."""
 
 _CHANCE = 1e-4
 """A run of zeros less likely than this, at the rate of the rest of the series, is a launch or a discontinuation."""
@@ -85,10 +91,28 @@ def moves_in_steps(values: Floats) -> bool:
     return bool(bdtrc(np.count_nonzero(np.diff(signs)) - 1, max(len(signs) - 1, 0), 0.5) > _CHANCE_OF_REVERSALS)
 
 
-def _bent(distances: Floats, knee: Floats) -> Floats:
+@compiled
+def _bent(distance: float, knee: float) -> float:
     """What a distance above a floor must grow by to stay positive. The map is smooth, and is none beyond the knee."""
-    short = np.maximum(knee - distances, 0)
-    return short * short / (knee + short)
+    return (knee - distance) ** 2 / (2 * knee - distance) if distance < knee else 0.0
+
+
+@compiled
+def _confine(values: Floats, means: Floats, deviations: Floats, edges: Floats, firmness: float) -> Floats:
+    """`edges` are the limits, and then the usual values. With a `firmness` of NaN zero is no floor."""
+    lower, upper, usual_lower, usual_upper = edges[0], edges[1], edges[2], edges[3]
+    confined = np.empty(values.shape)
+    for row in range(len(values)):
+        knee = min(_KNEE * deviations[row], (upper - lower) / 4) + 1e-300
+        for column in range(values.shape[1]):
+            value = values[row, column]
+            rise = _bent(value, min(knee, usual_lower))
+            if firmness >= 0 and rise > 0:
+                value += rise * (1 - (1 - firmness) * math.erfc(math.sqrt(2) * means[row] / deviations[row]) / 2)
+            value += _bent(value - lower, min(knee, usual_lower - lower))
+            value -= _bent(upper - value, min(knee, upper - usual_upper))
+            confined[row, column] = min(max(value, lower), upper)
+    return confined
 
 
 @dataclass(frozen=True)
@@ -159,27 +183,26 @@ class Support:
         # A series that keeps landing on zero and never passes it has shown that zero is its floor.
         return Bounds(max(lower, 0), upper) if self.never_negative and self.atom == Atom.ZERO else self.bounds
 
-    @property
-    def is_open(self) -> bool:
-        return not self.never_negative and self.bounds == Bounds()
+    def is_clear_of_limits(self, values: Floats) -> bool:
+        """Whether `confine` would surely leave these values as they are."""
+        lower, upper, usual_lower, usual_upper = self._edges.tolist()
+        has_floor = self.never_negative or lower > -np.inf
+        return not ((has_floor and values.min() < usual_lower) or (upper < np.inf and values.max() > usual_upper))
+
+    @cached_property
+    def _edges(self) -> Floats:
+        return np.array([*self.limits, *self.usual], float)
 
     def confine(self, values: Floats, means: Floats, deviations: Floats, firmness: float | None) -> Floats:
         """Bend values away from the limits, and from zero if the series has never passed it.
 
         That floor gives way where the mean itself comes down to it, as far as `firmness`, from 0 to 1, lets it.
-        With None there is no such floor.
+        With None there is no such floor. Each row of `values` has one mean and one deviation.
         """
-        lower, upper = self.limits
-        knee = np.minimum(_KNEE * deviations, self.limits.width / 4) + 1e-300
-        if self.never_negative and lower < 0 and not self.is_count and firmness is not None:
-            values = values + _bent(values, np.minimum(knee, self.usual.lower)) * (
-                1 - (1 - firmness) * ndtr(-2 * means / deviations)
-            )
-        if np.isfinite(lower):
-            values = values + _bent(values - lower, np.minimum(knee, self.usual.lower - lower))
-        if np.isfinite(upper):
-            values = values - _bent(upper - values, np.minimum(knee, upper - self.usual.upper))
-        return np.clip(values, lower, upper)
+        has_floor = self.never_negative and self._edges[0] < 0 and not self.is_count
+        firmness = firmness if has_floor and firmness is not None else np.nan
+        rows = values.reshape(len(values), -1)
+        return _confine(rows, means.ravel(), deviations.ravel(), self._edges, firmness).reshape(values.shape)
 
     def _proper(self, mixture: Mixture, limits: Bounds, atom: Floats, at: Floats) -> Distribution:
         rest: Distribution = Rounded(limits.confine(mixture)) if self.is_count else limits.confine(mixture)
@@ -197,13 +220,12 @@ class Support:
     def from_draws(self, draws: Floats, last: float, terms: int) -> Distribution:
         """The distribution of simulated values that follow `last`, each a sum of so many `terms`."""
         at = np.cumsum(np.full(terms, self.atom_after(np.array(last))))[-1]
-        rest = np.sort(draws[draws != at] if self.atom else draws)
-        if not len(rest) or (len(rest) == len(draws) and rest[0] == rest[-1]):
+        rest = draws[draws != at] if self.atom else draws
+        if not len(rest) or (len(rest) == len(draws) and rest.min() == rest.max()):
             return Constant(draws[:1, None])
         limits = self.limits if terms == 1 else replace(self, bounds=self.bounds.summed(terms), is_binary=False).limits
         limits = limits._replace(upper=terms + 0.5 - 1e-6) if self.is_binary else limits
-        # Smoothing needs some dozens of values, so a few are repeated.
-        points = rest.repeat(-(-100 // len(rest)))
+        points = rest if len(rest) >= _FEWEST_SMOOTHED else rest.repeat(-(-_FEWEST_SMOOTHED // len(rest)))
         if self.is_count:
-            points = spread_over_cells(*np.unique(points, return_counts=True))
+            points = spread_over_cells(np.sort(points))
         return self._proper(smooth_draws(points), limits, np.array([[1 - len(rest) / len(draws)]]), np.array([[at]]))

@@ -8,6 +8,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import correlate
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.order import median, quantile
 from tsdensity.kde.transitions import robust_scale
 
 _HEADROOM = 2
@@ -47,7 +48,7 @@ def _log_likelihood(values: Floats, transform: "Transform", season: int) -> floa
     first = season + 1
     lagged = [mapped[first - lag : len(mapped) - lag] for lag in (1, 2, season, season + 1)]
     # One outbreak would otherwise decide.
-    usual = np.maximum(values[first:], values[season:-1]) <= np.quantile(values, _USUAL_SHARE)
+    usual = np.maximum(values[first:], values[season:-1]) <= quantile(values, _USUAL_SHARE)
     design = np.column_stack([np.ones(len(usual)), *lagged])[usual]
     targets = mapped[first:][usual]
     sizes = np.abs(targets - design @ np.linalg.lstsq(design, targets)[0])
@@ -75,7 +76,7 @@ class Transform:
         sign = -1 if observed.min() < 0 else 1
         plain = replace(cls._logarithm(sign * observed), sign=sign) if log else cls()
         mapped = plain.forward(observed)
-        return replace(plain, centre=float(np.median(mapped)), unit=robust_scale(mapped) or 1.0)
+        return replace(plain, centre=median(mapped), unit=robust_scale(mapped) or 1.0)
 
     @classmethod
     def _logarithm(cls, values: Floats) -> "Transform":
@@ -95,21 +96,22 @@ class Transform:
 
     def forward(self, x: Floats) -> Floats:
         if self.log_range:
-            shifted = self.sign * x + self.shift
+            shifted = x + self.shift if self.sign > 0 else self.shift - x
             inside = shifted.clip(*self.log_range)
-            x = self.sign * (np.log(inside) + (shifted / inside - 1))
+            x = np.log(inside) + (shifted / inside - 1)
+            return (x - self.sign * self.centre) / (self.sign * self.unit)
         return (x - self.centre) / self.unit
 
     def inverse(self, y: Floats) -> Floats:
-        mapped = self.centre + self.unit * y
         if not self.log_range:
-            return mapped
-        mapped = self.sign * mapped
+            return self.centre + self.unit * y
+        mapped = self.sign * self.centre + self.sign * self.unit * y
         inside = mapped.clip(math.log(self.log_range[0]), math.log(self.log_range[1]))
-        return self.sign * (np.exp(inside) * (1 + (mapped - inside)) - self.shift)
+        shifted = np.exp(inside) * (1 + (mapped - inside))
+        return shifted - self.shift if self.sign > 0 else self.shift - shifted
 
     def slope(self, x: Floats) -> Floats:
         """dx/dy at x."""
-        return self.unit * (
-            (self.sign * x + self.shift).clip(*self.log_range) if self.log_range else np.ones(np.shape(x))
-        )
+        if not self.log_range:
+            return np.full(np.shape(x), self.unit)
+        return self.unit * (x + self.shift if self.sign > 0 else self.shift - x).clip(*self.log_range)

@@ -20,12 +20,14 @@ _JUDGED = np.isin(SCORES, (-1.625, -1, -0.5, 0, 0.5, 1, 1.625))
 JUDGED_LEVELS = LEVELS[_JUDGED]
 """From 5% to 95%. Their mean pinball loss stands for the CRPS."""
 
-BANDS = ((1,), (2, 3, 4), (6, 9, 12), (16, 22, 30))
-"""The steps that are judged together."""
+BANDS = {(2, 3, 4): 4, (6, 9, 12): 12, (16, 22, 30): 120}
+"""The steps after the first that are judged together, and how many values must be held out for that. With fewer, the
+last band would hold under four independent forecasts, and leave the weights as they were at twice the cost."""
 
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 12
-_ONE_STEP_ORIGINS, _ORIGINS, _SLOW_ORIGINS = 600, 32, 16
-"""Members that are not ours forecast from one origin at a time, so a pool with one has fewer."""
+_ONE_STEP_ORIGINS, _MOST_ORIGINS, _FEW_ORIGINS, _ORIGINS_APART = 600, 32, 16, 4
+"""Forecasts of several steps start about so far apart: closer ones say the same. A member that is not ours forecasts
+from one origin at a time, so a pool with one has few."""
 
 
 class Trial(NamedTuple):
@@ -65,11 +67,12 @@ def gather(models: Sequence[Any], history: History, support: Support) -> tuple[l
         trials = [
             _trial(np.array([table.quantiles[None, :, _JUDGED] for table in tables]), outcomes, near, (1,), first)
         ]
-        bands = [band for band in BANDS[1:] if band[0] <= len(origins) / 2] * (not support.atom)
+        bands = [band for band, fewest in BANDS.items() if len(origins) >= fewest] * (not support.atom)
         if bands:
             are_ours = all(isinstance(models[number], Member) for number in fits)
             far = origins[: 1 - bands[0][0]]
-            far = far[subsample(len(far), _ORIGINS if are_ours else _SLOW_ORIGINS)]
+            count = min(max(are_ours * len(origins) // _ORIGINS_APART, _FEW_ORIGINS), _MOST_ORIGINS)
+            far = far[subsample(len(far), count)]
             horizon = max(step for step in bands[-1] if step <= len(origins))
             ahead = np.array(
                 [quantiles_ahead(fit, seen, history, far, horizon, JUDGED_LEVELS) for fit in fits.values()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, ndtr, softmax
+from scipy.special import ndtr, softmax
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.pool.evidence import JUDGED_LEVELS, Trial
@@ -118,14 +118,18 @@ class Criterion:
 
     def __call__(self, weights: Floats, spread: float) -> tuple[float, Floats, float]:
         """The log of the pool's loss, and its derivatives by the weights and by the log of the spread."""
-        pooled = np.tensordot(weights, self._errors, 1)
+        pooled = (weights @ self._errors.reshape(len(weights), -1)).reshape(self._errors.shape[1:])
         offsets = pooled - pooled[:, [_MEDIAN]]
         errors = pooled + (spread - 1) * offsets
         loss = self._shares @ _pinball(errors)
         slopes = (JUDGED_LEVELS - 0.5 + errors / np.hypot(errors, _KINK) / 2) * (self._shares / loss)[:, None]
         by_pooled = spread * slopes
         by_pooled[:, _MEDIAN] += (1 - spread) * slopes.sum(axis=1)
-        return np.log(loss), np.tensordot(self._errors, by_pooled, 2), spread * np.vdot(slopes, offsets)
+        return (
+            np.log(loss),
+            self._errors.reshape(len(weights), -1) @ by_pooled.ravel(),
+            spread * np.vdot(slopes, offsets),
+        )
 
 
 def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
@@ -136,7 +140,7 @@ def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
         return float(np.exp(_SPREAD_CENTRE * (1 - criterion.trust) + _SPREAD_SD * score))
 
     def objective(point: Floats) -> tuple[float, Floats]:
-        logs = log_softmax(point[:-1])
+        logs = point[:-1] - np.logaddexp.reduce(point[:-1])
         score = point[-1]
         weights = np.exp(logs)
         loss, by_weights, by_spread = criterion(weights, spread_at(score))

@@ -6,6 +6,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats
 from tsdensity._util.compiled import compiled
+from tsdensity._util.order import quantile
 from tsdensity.models.volatility.base import Volatility, VolatilityFilter
 from tsdensity.models.volatility.quasi_likelihood import maximise
 
@@ -17,6 +18,9 @@ _PRIOR = np.array([0.15, *np.repeat([0.05, 0.3, 0.3, 0.2], 2)])
 
 _DEPARTURE_PENALTY, _ASYMMETRY_PENALTY = 2, 10
 """The prior's precision for a weight, and for the difference between a fall's and a rise's."""
+
+_CONTRASTS = np.kron(np.eye(len(DECAYS)), [1, -1]) @ np.eye(len(_PRIOR))[1:]
+_PRECISION = _DEPARTURE_PENALTY * np.eye(len(_PRIOR)) + _ASYMMETRY_PENALTY * _CONTRASTS.T @ _CONTRASTS
 
 _CAP = 12
 """An innovation counts as at most this many times the present scale. A lasting rise gets through in a few steps."""
@@ -31,27 +35,33 @@ _MOST_PERSISTENCE = 0.998
 
 
 @compiled
-def _advance(ewmas: Floats, innovations: Floats, decays: Floats, weights: Floats, power: int, trace: Floats) -> Floats:
-    """σᵖ after each innovation. If `trace` has rows, they get the first path's means of falls and rises."""
+def _advance(
+    ewmas: Floats, innovations: Floats, decays: tuple[float, ...], weights: Floats, power: int, trace: Floats
+) -> Floats:
+    """σᵖ after each innovation. `ewmas` is (variables, paths). If `trace` has rows, they get the first path's."""
     powers = np.empty(innovations.shape)
     for step in range(len(innovations)):
-        for row in range(len(ewmas)):
-            own, innovation, before = ewmas[row], innovations[step, row], weights[0]
-            for k in range(len(own)):
-                before += weights[k + 1] * own[k]
-            powers[step, row] = before
-            if not np.isnan(innovation):
-                size = min(innovation**2, _CAP**2 * before) if power == 2 else min(abs(innovation), _CAP * before)
-                fall = size if innovation < 0 else 0.0
-                after = weights[0]
-                for k in range(len(decays)):
-                    own[2 * k] += (1 - decays[k]) * (fall - own[2 * k])
-                    own[2 * k + 1] += (1 - decays[k]) * (size - fall - own[2 * k + 1])
-                    after += weights[2 * k + 1] * own[2 * k] + weights[2 * k + 2] * own[2 * k + 1]
-                powers[step, row] = after
+        for path in range(ewmas.shape[1]):
+            innovation = innovations[step, path]
+            before = after = weights[0]
+            for k in range(2 * len(decays)):
+                before += weights[k + 1] * ewmas[k, path]
+            size = innovation**2 if power == 2 else abs(innovation)
+            most = before * (_CAP**2 if power == 2 else _CAP)
+            is_seen = not np.isnan(innovation)
+            size = size if size < most else most
+            fall = size if innovation < 0 else 0.0
+            for k in range(len(decays)):
+                gain = (1 - decays[k]) * is_seen
+                falls = ewmas[2 * k, path] + gain * (fall - ewmas[2 * k, path])
+                rises = ewmas[2 * k + 1, path] + gain * (size - fall - ewmas[2 * k + 1, path])
+                after += weights[2 * k + 1] * falls + weights[2 * k + 2] * rises
+                ewmas[2 * k, path] = falls
+                ewmas[2 * k + 1, path] = rises
+            powers[step, path] = after
         if len(trace):
-            for k in range(ewmas.shape[1]):
-                trace[step, k] = ewmas[0, k]
+            for k in range(len(ewmas)):
+                trace[step, k] = ewmas[k, 0]
     return powers
 
 
@@ -65,6 +75,11 @@ class ComponentFilter(VolatilityFilter):
     typical: float
     backcast: float
 
+    def __post_init__(self) -> None:
+        # The compiled loop checks no index, and these may come from a file.
+        if not len(self.decays) or self.weights.shape != (2 * len(self.decays) + 1,):
+            raise ValueError("the weights do not suit the decays")
+
     def start(self) -> Floats:
         return np.full((1, 2 * len(self.decays)), self.backcast / 2)
 
@@ -72,7 +87,8 @@ class ComponentFilter(VolatilityFilter):
         return np.full((1, 2 * len(self.decays)), 0.5)
 
     def advance(self, state: Floats, innovations: Floats) -> Floats:
-        powers = _advance(state, innovations / self.typical, self.decays, self.weights, self.power, np.empty((0, 0)))
+        decays = tuple(self.decays.tolist())
+        powers = _advance(state.T, innovations / self.typical, decays, self.weights, self.power, np.empty((0, 0)))
         return self.typical * (np.sqrt(powers) if self.power == 2 else powers)
 
     def describe(self) -> str:
@@ -99,15 +115,13 @@ class ComponentVolatility(Volatility):
 
 def _estimate(innovations: Floats, scored: Bools, squares: Floats, power: int) -> tuple[float, ComponentFilter]:
     sizes = np.abs(innovations[~np.isnan(innovations)])
-    sizes = np.minimum(sizes, _CAP * np.quantile(sizes, 0.9) or np.inf) ** power
+    sizes = np.minimum(sizes, _CAP * quantile(sizes, 0.9) or np.inf) ** power
     typical = max(float(sizes.mean()) ** (1 / power), float(np.sqrt(squares.min())))
     backcast = 0.8 * float(sizes[:_BACKCAST].mean()) / typical**power + 0.2
     ewmas = np.full((len(innovations) + 1, 2 * len(DECAYS)), backcast / 2)
-    _advance(ewmas[:1].copy(), innovations[:, None] / typical, DECAYS, _PRIOR, power, ewmas[1:])
+    _advance(ewmas[:1].T.copy(), innovations[:, None] / typical, tuple(DECAYS.tolist()), _PRIOR, power, ewmas[1:])
     regressors = np.column_stack([np.ones(len(innovations)), ewmas[:-1]])
-    contrasts = np.kron(np.eye(len(DECAYS)), [1, -1]) @ np.eye(len(_PRIOR))[1:]
-    precision = _DEPARTURE_PENALTY * np.eye(len(_PRIOR)) + _ASYMMETRY_PENALTY * contrasts.T @ contrasts
-    weights, likelihood = maximise(regressors[scored], squares / typical**2, power, _PRIOR, precision)
+    weights, likelihood = maximise(regressors[scored], squares / typical**2, power, _PRIOR, _PRECISION)
 
     # The scale's unit is free, so what must not explode is the recursion under the sample's own residuals.
     seen = ~np.isnan(innovations)

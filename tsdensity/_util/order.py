@@ -1,0 +1,17 @@
+"""numpy's default quantiles without its argument checks, which on a short series cost ten times the sorting."""
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats
+
+
+def quantile(values: Floats, level: float) -> float:
+    """Of at least one number, none NaN."""
+    ordered = np.sort(values)
+    row, share = divmod(level * (len(ordered) - 1), 1)
+    below = float(ordered[int(row)])
+    return below + share * (float(ordered[int(row) + 1]) - below) if share else below
+
+
+def median(values: Floats) -> float:
+    return quantile(values, 0.5)

@@ -15,8 +15,10 @@ from tsdensity.kde.selectors.cross_validation import selector
 
 PATHS = [
     *(("Binning", method, 1, 2_000) for method in ("nw", "ll", "wnw")),
-    ("Compiled loops", "nw", 2, 12_000),
-    ("Compiled loops on a subsample", "nw", 2, 24_000),
+    *(("Cells", method, lags, 5_000) for method in ("nw", "ll") for lags in (2, 3)),
+    ("Cells", "wnw", 2, 3_000),
+    ("Cells", "nw", 2, 24_000),
+    ("Cells on a subsample", "nw", 3, 24_000),
 ]
 
 
@@ -25,18 +27,16 @@ def chosen(x, method, lags, loss):
     return np.append(bandwidth.a, bandwidth.b)
 
 
-def main():
-    rows = []
-    for name, method, lags, n in PATHS:
-        errors = []
-        for seed, loss in product(range(5), ("cv_ls", "cv_ml")):
-            x = autoregression(n, (0.6, -0.3)[:lags], seed)
-            with patch.multiple(selector, _LEAST_COVERAGE=2, _MOST_PAIRS=n**2, _MOST_ROWS=n, _FINE=3e-3):
-                exact = chosen(x, method, lags, loss)
-            errors.extend(np.abs(chosen(x, method, lags, loss) / exact - 1))
-        rows.append([name, method, lags, f"{n:,}", f"{np.median(errors):.1%}", f"{np.max(errors):.0%}"])
-    print_table(["Path", "Method", "Lags", "n", "Median error", "Largest"], rows)
+def row(name, method, lags, n):
+    errors = []
+    for seed, loss in product(range(5), ("cv_ls", "cv_ml")):
+        x = autoregression(n, (0.6, -0.3, 0.3)[:lags], seed)
+        with patch.multiple(selector, _LEAST_COVERAGE=2, _CELLS=n, _MOST_PAIRS=np.inf, _FINE=3e-3):
+            exact = chosen(x, method, lags, loss)
+        # A b above the series' standard deviation hardly matters, so the criterion hardly determines it.
+        errors.extend(np.abs(chosen(x, method, lags, loss) / exact - 1)[exact < x.std()])
+    return [name, method, lags, f"{n:,}", f"{np.median(errors):.1%}", f"{np.max(errors):.0%}"]
 
 
 if __name__ == "__main__":
-    main()
+    print_table(["Path", "Method", "Lags", "n", "Median error", "Largest"], (row(*path) for path in PATHS))

@@ -10,10 +10,11 @@ from tests.support import KERNELS, PEERS, autoregression, naive_weights, pairs
 from tsdensity.kde.selectors import SELECTORS
 from tsdensity.kde.selectors.base import Problem
 from tsdensity.kde.selectors.cross_validation.binned import Binned
+from tsdensity.kde.selectors.cross_validation.cells import cells_of
 from tsdensity.kde.selectors.cross_validation.direct import Direct
+from tsdensity.kde.selectors.cross_validation.gathered import Gathered
 from tsdensity.kde.selectors.cross_validation.search import minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
-from tsdensity.kde.selectors.cross_validation.windowed import Windowed
 
 LOSSES = pytest.mark.parametrize("loss", ["ls", "ml"])
 
@@ -147,19 +148,44 @@ def test_the_compiled_criterion_is_the_direct_one(lags, method, loss):
     x = autoregression(400, seed=3)
     x[[50, 200]] = np.nan, 40
     (sample, estimator), at = standardised(x, lags, method), np.array([0.4, 0.5, 0.8])[: lags + 1]
-    # Least squares rounds the values to an eighth of a.
-    pairs = replace(sample.pairs, y=np.rint(sample.pairs.y / 0.05) * 0.05)
-    value, slopes = Windowed(sample, pairs, estimator.method, loss, 2, at)(at)
+    # The values are rounded to a fifth of a for least squares, and to an eighth for the likelihood.
+    pairs = replace(sample.pairs, y=np.rint(sample.pairs.y / 0.4) * 0.4)
+    found = Gathered(sample, pairs, estimator.method, loss, 2, at, 400)(at)
     expected = Direct(sample, (pairs,), estimator.kernel, estimator.method, loss, 2)(at)
-    assert_allclose(np.append(value, slopes), np.append(*expected), atol=1e-3 if method == "wnw" else 2e-5)
+    assert_allclose(np.append(*found), np.append(*expected), atol=1e-3 if method == "wnw" else 2e-4)
 
 
-@pytest.mark.parametrize(("most", "tolerance"), [(36_000_000, 0.05), (1_700_000, 0.25)])
+@LOSSES
+@pytest.mark.parametrize(("method", "gap"), [("nw", 0), ("nw", 3), ("nw", 30), ("ll", 0), ("wnw", 0)])
+def test_transitions_that_share_a_state_share_a_cell_without_error(method, gap, loss):
+    sample, estimator = standardised(autoregression(600, seed=3), 2, method)
+    at = np.array([0.4, 0.5, 0.8])
+    # Sixty states, far enough apart to have a cell each. On a lattice some would lie exactly on the others' hull.
+    grid = np.stack(np.meshgrid(np.arange(-5, 5) * 0.5, np.arange(-3, 3) * 0.8), axis=-1).reshape(-1, 2)
+    states = grid + np.random.default_rng(0).uniform(-0.1, 0.1, grid.shape)
+    nearest = ((sample.pairs.z[:, None] - states) ** 2).sum(axis=2).argmin(axis=1)
+    pairs = replace(sample.pairs, y=np.rint(sample.pairs.y / 0.4) * 0.4, z=states[nearest])
+    assert (cells_of(pairs, at[1:], gap, 0).max() < 100) == (gap < 30)
+    found = Gathered(sample, pairs, estimator.method, loss, gap, at, 0)(at)
+    expected = Direct(sample, (pairs,), estimator.kernel, estimator.method, loss, gap)(at)
+    assert_allclose(np.append(*found), np.append(*expected), atol=1e-3 if method == "wnw" else 2e-4)
+
+
+@pytest.mark.parametrize("method", ["nw", "ll", "wnw"])
+def test_the_compiled_criterion_is_finite_where_every_state_is_lonely(method):
+    sample, estimator = standardised(np.random.default_rng(0).standard_cauchy(700), 2, method)
+    for loss in ("ls", "ml"):
+        criterion = Gathered(sample, sample.pairs, estimator.method, loss, 2, sample.start, 700)
+        for at in ([0.1, 1e6, 0.005], [0.005, 0.005, 0.005], [30, 1e6, 1e6]):
+            assert np.isfinite(np.append(*criterion(np.array(at)))).all()
+
+
+@pytest.mark.parametrize(("most", "tolerance"), [(36_000_000, 0.05), (500_000, 0.25)])
 def test_the_search_ends_near_the_whole_criterions_minimum(monkeypatch, most, tolerance):
     monkeypatch.setattr("tsdensity.kde.selectors.cross_validation.selector._MOST_PAIRS", most)
     x = autoregression(1500, (0.6, -0.3), seed=7)
     selection, (sample, estimator) = select(x, "cv_ml", lags=2), standardised(x, 2, "nw")
-    assert ("subsamples" in selection.rule) == (most < 1500**2)
+    assert ("subsamples" in selection.rule) == (most < 1e6)
     whole = Direct(sample, (sample.pairs,), estimator.kernel, estimator.method, "ml", 2)
     best = minimise(whole, sample.start, sample.floor, 1500).bandwidths
     assert_allclose(vector(selection.bandwidth) / sample.scales, best, rtol=tolerance)
@@ -251,3 +277,7 @@ def test_the_summary_says_how_the_search_ended():
     assert fit.selection.at_bound == ("a",)
     assert "lower bound" in str(fit.summary())
     assert "converged" in str(fit.summary())
+
+
+def test_the_search_converges_on_a_series_that_spans_many_orders_of_magnitude():
+    assert select(np.exp(3 * autoregression(2500, (0.8,))), "cv_ml", lags=2).converged

@@ -1,291 +1,263 @@
-"""The compiled loops of the Gaussian criteria. Each works on one left-out transition and a window of the others.
+"""The compiled Gaussian criteria, one cell of states at a time.
 
-They do in single precision what `kde.weights` and `Direct` do on arrays, and are tested against those.
+They do in single precision what `Direct` does on arrays, and are tested against it. The weights and the estimate are
+found once for a cell, and each of its transitions then takes out what it leaves out.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity.kde.selectors.cross_validation import tilting
+from tsdensity.kde.selectors.cross_validation.vectors import decay, dot, multiply, smallest, triple
 
 NADARAYA_WATSON, LOCAL_LINEAR, WEIGHTED = range(3)
-REACH = 5.5
-"""In bandwidths. Beyond it a transition has under 3e-7 of the weight that one at the state itself has."""
+_REACHES = (4.0, 4.0, 6.0)
+"""For each method, in bandwidths from a block of cells. Beyond 4 a transition has under 4e-4 of the weight of one at
+the state itself. The empirical likelihood can raise a far one's weight a thousandfold."""
 
 _F = np.float32
-_LONELY = 9.0
-"""If the nearest squared distance is above this, transitions beyond the window may count too."""
-_EXCLUDED, _LAST_EXPONENT = 1e30, 30.0
-_RIDGE, _NEWTON_STEPS, _NEWTON_TOLERANCE = 1e-6, 25, 1e-4
-_MAGNITUDE = 2**31 - 1
-"""The bits of a float other than its sign. Flipping them in negative floats orders all floats as integers."""
-_ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
+_LONELY = 4.0
+"""If the nearest squared distance is above this, transitions beyond the reach may count too."""
+_EXCLUDED = 1e30
+_KERNEL, _KERNEL_GROWTH, _OVERLAP, _OVERLAP_GROWTH = range(4)
+"""The rows of a table of kernels: K and K ∗ K at the lattice's distances, and their derivatives by log a."""
 
 
-@compiled
-def _decay(t: np.float32) -> np.float32:
-    """exp(−t) to five digits, and 0 past `_LAST_EXPONENT`, as a power of a polynomial. Unlike exp, it vectorises."""
-    s = (t if t < _F(_LAST_EXPONENT) else _F(0)) * _F(-1 / 32)
-    p = _F(1) + s * (_F(1) + s * (_F(1 / 2) + s * (_F(1 / 6) + s * (_F(1 / 24) + s * (_F(1 / 120) + s * _F(1 / 720))))))
-    for _ in range(5):
-        p *= p
-    return p if t < _F(_LAST_EXPONENT) else _F(0)
+class Members(NamedTuple):
+    """The transitions, cell by cell.
 
-
-@compiled
-def _dot(left: Floats, right: Floats, count: int) -> np.float32:
-    total = _F(0)
-    for j in range(count):
-        total += left[j] * right[j]
-    return total
-
-
-@compiled
-def _triple(left: Floats, middle: Floats, right: Floats, count: int) -> np.float32:
-    total = _F(0)
-    for j in range(count):
-        total += left[j] * middle[j] * right[j]
-    return total
-
-
-@compiled
-def _combine(out: Floats, constant: float, slopes: Floats, u: Floats, count: int) -> None:
-    """out = constant + slopes · u."""
-    for j in range(count):
-        out[j] = _F(constant)
-    for d in range(len(slopes)):
-        slope, row = _F(slopes[d]), u[d]
-        for j in range(count):
-            out[j] += slope * row[j]
-
-
-@compiled
-def _multiply(out: Floats, left: Floats, right: Floats, factor: float, count: int) -> np.float32:
-    """out = factor · left · right. Gives its sum."""
-    total = _F(0)
-    for j in range(count):
-        out[j] = _F(factor) * left[j] * right[j]
-        total += out[j]
-    return total
-
-
-@compiled
-def _moments(weights: Floats, u: Floats, count: int, out: Floats) -> None:
-    for d in range(len(out)):
-        out[d] = _dot(weights, u[d], count)
-
-
-@compiled
-def _gram(weights: Floats, u: Floats, count: int, out: Floats) -> None:
-    for d in range(len(out)):
-        for e in range(d + 1):
-            out[d, e] = out[e, d] = _triple(weights, u[d], u[e], count)
-
-
-@compiled
-def _solve(matrix: Floats, vector: Floats, out: Floats) -> None:
-    """Gaussian elimination that gives no slope to a direction in which the neighbours do not vary."""
-    size, table = len(vector), matrix.copy()
-    for d in range(size):
-        out[d] = vector[d]
-    for d in range(size):
-        if table[d, d] <= _RIDGE * matrix[d, d] + 1e-30:
-            table[d, d] = 1e300
-        for e in range(d + 1, size):
-            ratio = table[e, d] / table[d, d]
-            out[e] -= ratio * out[d]
-            for f in range(d, size):
-                table[e, f] -= ratio * table[d, f]
-    for d in range(size - 1, -1, -1):
-        for e in range(d + 1, size):
-            out[d] -= table[d, e] * out[e]
-        out[d] /= table[d, d]
-
-
-@compiled
-def _smallest(values: Floats, count: int) -> np.float32:
-    """The least of the first values, which it finds by their bits: a minimum of floats does not vectorise.
-
-    The array's last place is used as scratch.
+    Attributes:
+        firsts: Where each cell's transitions begin, and the last one's end.
+        cells, nodes: Each transition's cell, and its value's place on the lattice.
+        left_out: For each, the transitions that its estimate does without, filled up with −1.
     """
-    bits, least = values.view(np.int32), np.int32(_MAGNITUDE)
-    for j in range(count):
-        least = min(least, np.int32(bits[j] ^ ((bits[j] >> 31) & _MAGNITUDE)))
-    bits[len(bits) - 1] = least ^ ((least >> 31) & _MAGNITUDE)
-    return values[len(values) - 1]
+
+    firsts: Ints
+    cells: Ints
+    nodes: Ints
+    left_out: Ints
+    importance: Floats
+    cushion: Floats
+
+
+class Tally(NamedTuple):
+    """How many transitions have each pair of a cell and a node."""
+
+    cells: Ints
+    nodes: Ints
+    counts: Floats
 
 
 @compiled
-def _distances(z: Floats, row: int, excluded: Ints, first: int, count: int, u: Floats, squares: Floats) -> np.float32:
-    """Fill in the offsets and the squared distances of a window. Gives the least distance."""
-    for j in range(count):
-        squares[j] = 0
-    for d in range(len(z)):
-        own, past, offsets = z[d, row], z[d, first:], u[d]
-        for j in range(count):
+def _within(z: Floats, block: Ints, reach: float, slots: Ints, near: Floats, work: Floats) -> int:
+    """Copy the columns of `z` for the cells within reach of a block's box to `near`, and give their number.
+
+    `slots` gets each cell's place there; for the others a last place that stays empty. The last row of `z` is no state.
+    """
+    count = z.shape[1]
+    for cell in range(count):
+        work[cell] = 0
+    for d in range(len(z) - 1):
+        row, low, high = z[d], z[d, block[0]], z[d, block[0]]
+        for cell in block:
+            low, high = min(low, row[cell]), max(high, row[cell])
+        for cell in range(count):
+            beyond = max(low - row[cell], row[cell] - high, _F(0))
+            work[cell] += beyond * beyond
+    size = 0
+    for cell in range(count):
+        slots[cell] = count
+        if work[cell] <= reach**2:
+            slots[cell] = size
+            for d in range(len(z)):
+                near[d, size] = z[d, cell]
+            size += 1
+    return size
+
+
+@compiled
+def _tally_within(whole: Tally, slots: Ints, part: Tally) -> int:
+    """Copy the tally of the cells that have a slot, and give its length."""
+    length = np.uint64(0)
+    for pair in range(len(whole.cells)):
+        part.cells[length] = slot = slots[whole.cells[pair]]
+        part.nodes[length] = whole.nodes[pair]
+        part.counts[length] = whole.counts[pair]
+        length += np.uint64(slot < len(slots))
+    return int(length)
+
+
+@compiled
+def _distances(near: Floats, slot: np.uint32, size: int, u: Floats, squares: Floats) -> np.float32:
+    """Fill in the offsets from one of the `near` cells, and the squared distances. Gives the least."""
+    counts = near[-1]
+    for j in range(size):
+        squares[j] = _F(0) if counts[j] > 0 else _F(_EXCLUDED)
+    for d in range(len(u)):
+        own, past, offsets = near[d, slot], near[d], u[d]
+        for j in range(size):
             offsets[j] = past[j] - own
             squares[j] += offsets[j] * offsets[j]
-    for other in excluded:
-        if first <= other < first + count:
-            squares[other - first] = _EXCLUDED
-    return _smallest(squares, count)
+    return smallest(squares, size)
 
 
 @compiled
-def _tilts(closeness: Floats, u: Floats, count: int, tilts: Floats, first: Floats, second: Floats) -> bool:
-    """The empirical likelihood's n·pᵢ, by Newton's method. Gives whether it has a solution; if not, they are 1."""
-    gradient, step, gram = np.empty(len(u)), np.empty(len(u)), np.empty((len(u), len(u)))
-    for j in range(count):
-        tilts[j], first[j] = 1, closeness[j]
-    for _ in range(_NEWTON_STEPS):
-        _multiply(second, first, first, 1.0, count)
-        _moments(first, u, count, gradient)
-        _gram(second, u, count, gram)
-        _solve(gram, gradient, step)
-        decrement = (step * gradient).sum()
-        _combine(second, 0.0, step, u, count)
-        _multiply(second, second, first, 1.0, count)
-        damping = _F(1)
-        # No change exceeds the decrement's root, so only a large step can leave the domain.
-        if decrement > 0.64:
-            steepest = _smallest(second, count)
-            if steepest >= 0:
-                break
-            damping = _F(0.8 / max(-float(steepest), 0.8))
-        for j in range(count):
-            tilts[j] /= _F(1) + damping * second[j]
-            first[j] = closeness[j] * tilts[j]
-        if decrement < _NEWTON_TOLERANCE:
-            return True
-    for j in range(count):
-        tilts[j] = 1
-    return False
-
-
-@compiled
-def _integrated_square(
-    weights: Floats, cells: Ints, count: int, overlaps: Floats, masses: Floats, smoothed: Floats
+def _losses(
+    members: Members,
+    cell: int,
+    slots: Ints,
+    weights: Floats,
+    mass: float,
+    kernels: Floats,
+    lattice: Floats,
+    direct: Floats,
 ) -> tuple[float, float]:
-    """∫f̂² and its derivative by log a, for values on a lattice. `smoothed` gets half its derivatives by the masses."""
-    for node in range(len(masses)):
-        masses[node] = 0
-    for j in range(count):
-        masses[cells[j]] += weights[j]
-    reach, square, growth = overlaps.shape[1] // 2, 0.0, 0.0
-    for node in range(reach, len(masses) - reach):
+    """The losses of a cell's transitions, and their derivative by log a. `mass` is the sum of the weights.
+
+    `lattice[0]` has the weights at each node, and `lattice[1]` gets the derivatives by those. `direct` gains the
+    derivatives by the `weights` of the cells from which something is left out.
+    """
+    masses, by_masses, smoothed, smoothed_growth = lattice[0], lattice[1], lattice[2], lattice[3]
+    band = kernels.shape[1]
+    reach, is_squares = band // 2, len(kernels) > _OVERLAP
+    _, cells, nodes, left_out, importance, cushion = members
+    square = square_growth = 0.0
+    for node in range(reach, len(masses) - reach if is_squares else 0):
+        total = growth = _F(0)
         if masses[node] != 0:
-            smoothed[node] = _dot(masses[node - reach :], overlaps[0], 2 * reach + 1)
-            square += masses[node] * smoothed[node]
-            growth += masses[node] * _dot(masses[node - reach :], overlaps[1], 2 * reach + 1)
-    return square, growth
+            for k in range(np.uint64(band)):
+                total += masses[np.uint64(node - reach) + k] * kernels[_OVERLAP, k]
+                growth += masses[np.uint64(node - reach) + k] * kernels[_OVERLAP_GROWTH, k]
+        smoothed[node], smoothed_growth[node] = total, growth
+        square += masses[node] * total
+        square_growth += masses[node] * growth
+    losses = by_a = by_mass = by_square = 0.0
+    gone, pulls = np.empty((left_out.shape[1], 2), np.int64), np.zeros(left_out.shape[1])
+    for row in range(members.firsts[cell], members.firsts[cell + 1]):
+        if importance[row] == 0:
+            continue
+        own, around = np.int64(nodes[row]), np.uint64(nodes[row] - reach)
+        total = growth = _F(0)
+        for k in range(np.uint64(band)):
+            total += masses[around + k] * kernels[_KERNEL, k]
+            growth += masses[around + k] * kernels[_KERNEL_GROWTH, k]
+        count, rest, density, density_growth = 0, mass, np.float64(total), np.float64(growth)
+        for k in range(left_out.shape[1]):
+            other = left_out[row, k]
+            weight = np.float64(weights[slots[cells[other]]] if other >= 0 else 0)
+            if weight != 0:
+                gone[count, 0], gone[count, 1] = slots[cells[other]], nodes[other]
+                count += 1
+                place = min(max(nodes[other] - own + reach, 0), band - 1)
+                rest -= weight
+                density -= weight * kernels[_KERNEL, place]
+                density_growth -= weight * kernels[_KERNEL_GROWTH, place]
+        share = 1 / max(rest, 1e-3 * mass, 1e-10)
+        integral, integral_growth = square, square_growth
+        for k in range(count if is_squares else 0):
+            node, weight = gone[k, 1], np.float64(weights[gone[k, 0]])
+            pulls[k], pull_growth = smoothed[node], float(smoothed_growth[node])
+            for j in range(count):
+                place = min(max(gone[j, 1] - node + reach, 0), band - 1)
+                pulls[k] -= weights[gone[j, 0]] * kernels[_OVERLAP, place]
+                pull_growth -= weights[gone[j, 0]] * kernels[_OVERLAP_GROWTH, place]
+            integral -= weight * (smoothed[node] + pulls[k])
+            integral_growth -= weight * (smoothed_growth[node] + pull_growth)
+        if is_squares:
+            loss, by_density, by_integral = integral * share**2 - 2 * density * share, -2 * share, share**2
+        else:
+            estimate = max(density * share, 0.0) + cushion[row]
+            loss, by_density, by_integral = -np.log(estimate), -share / estimate, 0.0
+        by_density *= importance[row]
+        by_integral *= importance[row]
+        by_rest = -share * (by_density * density + 2 * by_integral * integral)
+        losses += importance[row] * loss
+        by_a += by_density * density_growth + by_integral * integral_growth
+        by_mass += by_rest
+        by_square += by_integral
+        for k in range(np.uint64(band)):
+            by_masses[around + k] += _F(by_density) * kernels[_KERNEL, k]
+        for j in range(count):
+            place = min(max(gone[j, 1] - own + reach, 0), band - 1)
+            direct[gone[j, 0]] -= by_density * kernels[_KERNEL, place] + by_rest + 2 * by_integral * pulls[j]
+            factor, start = _F(2 * by_integral * weights[gone[j, 0]]), np.uint64(gone[j, 1] - reach)
+            for k in range(np.uint64(band if is_squares else 0)):
+                by_masses[start + k] -= factor * kernels[_OVERLAP, k]
+    for node in range(len(masses)):
+        by_masses[node] += _F(2 * by_square) * smoothed[node] + _F(by_mass)
+    return losses, by_a
 
 
 @compiled
 def criterion(
-    y: Floats,
-    z: Floats,
-    excluded: Ints,
-    importance: Floats,
-    cushion: Floats,
-    windows: Ints,
-    a: float,
-    method: int,
-    cells: Ints,
-    overlaps: Floats,
+    blocks: Ints, z: Floats, members: Members, tally: Tally, kernels: Floats, width: int, method: int
 ) -> Floats:
-    """The sum of the losses, then of their derivatives by log a and by each log b.
+    """The sum of the losses in some `blocks` of cells, then of their derivatives by log a and by each log b.
 
-    `y` and `z` (variables, n) are in units of their bandwidths. Row i of `excluded` holds the transitions that are
-    left out with i, and that of `windows` the range within reach. Without `cells` the loss is the likelihood's. With
-    them it is least squares, and `overlaps` has K ∗ K and its derivative by log a at the lattice's distances.
+    A block is a row of cells that lie together, filled up with its first. `z` is (variables, cells) in bandwidths, with
+    the cells' counts in a last row. The lattice has `width` nodes. The loss is least squares if `kernels` has its rows.
     """
-    q, n = z.shape
-    is_squares, totals = len(cells) > 0, np.zeros(q + 2)
-    u, work = np.empty((q, n), _F), np.empty((6, n + 1), _F)
-    closeness, tilts, weights, slopes, first, second = work[0], work[1], work[2], work[3], work[4], work[5]
-    nodes = np.zeros((2, cells.max() + overlaps.shape[1] if is_squares else 0), _F)
-    mean, moments, trend, gram = np.zeros(q), np.empty(q), np.empty(q), np.empty((q, q))
-    for row in range(n):
-        if importance[row] == 0:
-            continue
-        start, count = windows[row, 0], windows[row, 1] - windows[row, 0]
-        nearest = _distances(z, row, excluded[row], start, count, u, closeness)
-        if nearest > _LONELY and count < n:
-            start, count = 0, n
-            nearest = _distances(z, row, excluded[row], start, count, u, closeness)
-        total = _F(0)
-        for j in range(count):
-            closeness[j] = _decay(_F(0.5) * (closeness[j] - nearest))
-            total += closeness[j]
+    q, n = len(z) - 1, z.shape[1]
+    totals = np.zeros(q + 2)
+    near, u, work = np.zeros((q + 1, n + 1), _F), np.empty((q, n), _F), np.zeros((7, n + 2), _F)
+    counts, closeness, tilts, weights, slopes = near[-1], work[3], work[4], work[5], work[6]
+    slots, lattice = np.empty(n, np.uint32), np.zeros((4, width), _F)
+    moments: Floats = np.empty((q + 1, q))
+    masses, by_masses = lattice[0], lattice[1]
+    room = len(tally.cells) + 1
+    cells, nodes, repeats = part = Tally(np.empty(room, np.uint32), np.empty(room, np.uint32), np.empty(room, _F))
+    least = _F(-_EXCLUDED if len(kernels) > _OVERLAP else 0)
+    for block in blocks:
+        place, size, length, reach = 0, 0, 0, _REACHES[method]
+        while place < len(block) and (place == 0 or block[place] != block[0]):
+            if not size:
+                size = _within(z, block, reach, slots, near, closeness)
+                length = _tally_within(tally, slots, part)
+            cell = block[place]
+            # Alone in its cell, a transition can also keep what it leaves out from the tilts.
+            gone = members.left_out[members.firsts[cell], : members.left_out.shape[1] * (z[-1, cell] == 1)]
+            for other in gone:
+                counts[slots[members.cells[other]]] -= other >= 0
+            nearest = _distances(near, slots[cell], size, u, closeness)
+            if nearest > _LONELY and size < n:
+                size, reach = 0, np.inf
+                continue
+            place += 1
+            for j in range(size):
+                closeness[j] = decay(_F(0.5) * (closeness[j] - nearest))
+            is_solved = method == WEIGHTED and tilting.likelihood_tilts(closeness, counts, u, size, tilts, work)
+            if method == LOCAL_LINEAR:
+                moments = tilting.linear_tilts(closeness, counts, u, size, tilts, work)
+            for j in range(size):
+                weights[j] = closeness[j] if method == NADARAYA_WATSON else closeness[j] * max(tilts[j], least)
+                slopes[j] = 0
+            mass = float(dot(weights, counts, size))
+            for other in gone:
+                mass += weights[slots[members.cells[other]]] if other >= 0 else 0.0
 
-        is_solved = False
-        if method == LOCAL_LINEAR:
-            _moments(closeness, u, count, mean)
+            for node in range(width):
+                masses[node] = by_masses[node] = 0
+            for pair in range(length):
+                masses[nodes[pair]] += weights[cells[pair]] * repeats[pair]
+            loss, by_a = _losses(members, cell, slots, weights, mass, kernels, lattice, slopes)
+            for pair in range(length):
+                slopes[cells[pair]] += by_masses[nodes[pair]] * repeats[pair]
+
+            if method == LOCAL_LINEAR:
+                for j in range(size):
+                    slopes[j] = slopes[j] if tilts[j] > least else _F(0)
+                tilting.pull_back_linear(slopes, closeness, counts, u, size, tilts, moments, work)
+            elif is_solved:
+                tilting.pull_back_likelihood(slopes, weights, counts, u, size, tilts, work)
+            else:
+                multiply(slopes, slopes, weights, 1.0, size)
+            for other in gone:
+                counts[slots[members.cells[other]]] += other >= 0
+            totals[0] += loss
+            totals[1] += by_a
             for d in range(q):
-                mean[d] /= total
-                offsets, centre = u[d], _F(mean[d])
-                for j in range(count):
-                    offsets[j] -= centre
-            _gram(closeness, u, count, gram)
-            _solve(gram, mean, trend)
-            _combine(tilts, 1.0, -total * trend, u, count)
-        elif method == WEIGHTED:
-            is_solved = _tilts(closeness, u, count, tilts, first, second)
-        mass, least = _F(0), _F(-_EXCLUDED if is_squares else 0)
-        if method == NADARAYA_WATSON:
-            weights, mass = closeness, total
-        else:
-            for j in range(count):
-                weights[j] = closeness[j] * max(tilts[j], least)
-                mass += weights[j]
-
-        own, values, density, growth = y[row], y[start:], _F(0), _F(0)
-        for j in range(count):
-            square = (values[j] - own) * (values[j] - own)
-            slopes[j] = _decay(_F(0.5) * square)
-            density += weights[j] * slopes[j]
-            growth += weights[j] * slopes[j] * square
-        unit = 1 / (a * _ROOT_TWO_PI)
-        estimate, by_a = unit * density / mass, unit * (growth - density) / mass
-        # From here on, factor · (slopes − level) / mass is the loss's derivative by the weights before they are scaled.
-        if is_squares:
-            integral, rise = _integrated_square(weights, cells[start:], count, overlaps, nodes[0], nodes[1])
-            loss, by_a = integral / mass**2 - 2 * estimate, rise / mass**2 - 2 * by_a
-            places, smoothed, scale = cells[start:], nodes[1], _F(1 / (mass * unit))
-            for j in range(count):
-                slopes[j] -= scale * smoothed[places[j]]
-            factor, level = -2 * unit, _dot(weights, slopes, count) / mass
-        else:
-            estimate += cushion[row]
-            loss, by_a, factor, level = -np.log(estimate), -by_a / estimate, -unit / estimate, density / mass
-        for j in range(count):
-            slopes[j] -= level
-
-        if method == LOCAL_LINEAR:
-            for j in range(count):
-                slopes[j] = slopes[j] if tilts[j] > least else _F(0)
-            level = _multiply(first, closeness, slopes, 1.0, count) / total
-            _moments(first, u, count, moments)
-            _solve(gram, moments, trend)
-            _combine(second, -float(level), -trend, u, count)
-        elif is_solved:
-            _multiply(first, weights, weights, 1.0, count)
-            _gram(first, u, count, gram)
-            _multiply(first, first, slopes, 1.0, count)
-            _moments(first, u, count, moments)
-            _solve(gram, moments, trend)
-            _combine(second, 0.0, -trend, u, count)
-        if method == LOCAL_LINEAR or is_solved:
-            front = closeness if method == LOCAL_LINEAR else weights
-            for j in range(count):
-                slopes[j] = front[j] * tilts[j] * (slopes[j] + second[j])
-        else:
-            _multiply(slopes, slopes, weights, 1.0, count)
-        totals[0] += importance[row] * loss
-        totals[1] += importance[row] * by_a
-        for d in range(q):
-            offsets, centre, by_b = u[d], _F(mean[d]), _F(0)
-            for j in range(count):
-                by_b += slopes[j] * (offsets[j] + centre) * (offsets[j] + centre)
-            totals[2 + d] += importance[row] * factor * by_b / mass
+                totals[2 + d] += triple(slopes, u[d], u[d], size)
     return totals

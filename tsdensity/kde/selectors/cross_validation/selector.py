@@ -14,17 +14,27 @@ from tsdensity.distributions.kernels import GAUSSIAN, KERNELS, Kernel
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.base import Problem, Selection, Selector
 from tsdensity.kde.selectors.cross_validation.binned import Binned
+from tsdensity.kde.selectors.cross_validation.cells import BROADEST, cells_of
 from tsdensity.kde.selectors.cross_validation.direct import Direct
 from tsdensity.kde.selectors.cross_validation.search import WIDEST, Criterion, Optimum, best_of, minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.transitions import subsamples
+from tsdensity.kde.weights import METHODS
 
 _LOSSES = {"ls": "least-squares", "ml": "likelihood", "cdf": "distribution-function"}
 _SMALL, _PART, _MAX_PARTS = 500, 1_000, 3
-_MOST_PAIRS, _MOST_ROWS = 144_000_000, 30_000
-"""What one compiled criterion may visit: every pair of 12,000 transitions, or the near pairs of more."""
-_ROUGH, _FINE = 0.1, 0.04
-"""Tolerances, which leave bandwidths within about that share of the minimum."""
+_ROUGH_ROWS, _CELLS = 700, 1_400
+"""The size of a first rough search; and how many cells a compiled criterion has, unless its bandwidths need more."""
+_FLATNESS = 1.4
+"""A balanced method's criterion is flatter in b, so it gets this many times the cells."""
+_MOST_PAIRS, _MOST_ROWS = 144_000_000, 60_000
+"""The most pairs of a cell and a transition in a compiled criterion, which is all those of 12,000 transitions."""
+_NEWTON_COST = 4
+"""A pair costs so many times as much under the empirical likelihood."""
+_ROUGH, _FINE = 0.1, 0.012
+"""Tolerances. The second leaves a bandwidth that matters within a few percent of the minimum."""
+_MOST_REFINEMENTS = 5
+"""A search that halves a bandwidth has outgrown its cells, and starts again with finer ones."""
 _LEAST_COVERAGE = 0.9
 _NO_INFLUENCE = 10
 
@@ -80,8 +90,8 @@ class CrossValidation(Selector):
         is_converted = optimum is not None or size > _PART
         if optimum is not None:
             rule += ", binned"
-        elif self._is_windowed(sample):
-            optimum, size = self._search_windowed(sample, problem)
+        elif self._is_gathered(sample):
+            optimum, size = self._search_gathered(sample, problem)
         else:
             optimum, size = self._search_direct(sample, problem), min(size, _PART)
         rule += f", on subsamples of {size:,}" * (size < len(sample.pairs))
@@ -109,11 +119,11 @@ class CrossValidation(Selector):
             table = table / _equivalence(problem.kernel, q + 1)
         if binned:
             values = [binned(row)[0] for row in table]
-        elif large and self._is_windowed(sample):
-            size = _affordable(sample, table.max(axis=0))
+        elif large and self._is_gathered(sample):
+            size = self._affordable(sample, problem, table.min(axis=0))
             table = np.array([row / self._shrinkage(row, sample, size) for row in table])
-            windowed = self._windowed(sample, problem, size, table.min(axis=0))
-            values = [windowed(row)[0] for row in table]
+            gathered = self._gathered(sample, problem, size, table.min(axis=0))
+            values = [gathered(row)[0] for row in table]
         else:
             direct = self._direct(sample, problem, GAUSSIAN if large else problem.kernel)
             values = [direct(row / self._shrinkage(row, sample, _PART))[0] for row in table]
@@ -154,7 +164,7 @@ class CrossValidation(Selector):
         parts = tuple(map(sample.pairs.take, subsamples(len(sample.pairs), _PART, _MAX_PARTS)))
         return Direct(sample, parts, kernel, problem.method, self.loss, self.gap)
 
-    def _is_windowed(self, sample: StandardisedPairs) -> bool:
+    def _is_gathered(self, sample: StandardisedPairs) -> bool:
         """Short series are spared the compiler's start, and get the criterion to full precision.
 
         So does a likelihood without a cushion, since single precision cannot hold the density of a lonely value.
@@ -162,22 +172,45 @@ class CrossValidation(Selector):
         is_bounded = self.loss == "ls" or (self.loss == "ml" and self.trim > 0)
         return len(sample.pairs) > _SMALL and is_bounded and not sample.pairs.categories
 
-    def _windowed(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
-        from tsdensity.kde.selectors.cross_validation.windowed import Windowed
+    def _gathered(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
+        from tsdensity.kde.selectors.cross_validation.gathered import Gathered
 
-        return Windowed(sample, sample.pairs.thinned(size), problem.method, self.loss, self.gap, near)
+        cells = int(_CELLS * (_FLATNESS if problem.method.balanced else 1))
+        return Gathered(sample, sample.pairs.thinned(size), problem.method, self.loss, self.gap, near, cells)
 
-    def _search_windowed(self, sample: StandardisedPairs, problem: Problem) -> tuple[Optimum, int]:
+    def _affordable(self, sample: StandardisedPairs, problem: Problem, bandwidths: Floats) -> int:
+        """On how many transitions the compiled criterion is taken, near these bandwidths."""
+        size = min(len(sample.pairs), _MOST_ROWS)
+        most = _MOST_PAIRS / (_NEWTON_COST if problem.method is METHODS["wnw"] else 1)
+        if size**2 <= most:
+            return size
+        b = (bandwidths / self._shrinkage(bandwidths, sample, size))[1:]
+        cells = int(cells_of(sample.pairs.thinned(size), b, self.gap, 0).max()) + 1
+        # A smaller sample has wider bandwidths and leaves more cells empty, so its cells fall about as its size does.
+        return int(size * min(np.sqrt(most / (cells * size)), 1))
+
+    def _search_gathered(self, sample: StandardisedPairs, problem: Problem) -> tuple[Optimum, int]:
         """A rough search on a small part, and then a fine one on as many transitions as can be afforded."""
-        size = min(len(sample.pairs), _PART)
+        size = min(len(sample.pairs), _ROUGH_ROWS)
         rule = sample.start / self._shrinkage(sample.start, sample, size)
-        rough = self._windowed(sample, problem, size, rule)
+        rough = self._gathered(sample, problem, size, rule)
         found = minimise(rough, best_of(rough, _starts(rule)), sample.floor, size, _ROUGH).bandwidths
         found = np.maximum(found * self._shrinkage(found, sample, size), sample.floor)
-        size = _affordable(sample, found)
-        start = found / self._shrinkage(found, sample, size)
-        optimum = minimise(self._windowed(sample, problem, size, start), start, sample.floor, size, _FINE)
-        return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, size)), size
+        for _ in range(_MOST_REFINEMENTS):
+            size = self._affordable(sample, problem, found)
+            start = found / self._shrinkage(found, sample, size)
+            resolved = np.minimum(start, BROADEST) / 2
+            lowest = np.maximum(resolved, sample.floor)
+            criterion = self._gathered(sample, problem, size, start)
+            optimum = minimise(criterion, start, lowest, size, _FINE)
+            is_idle = optimum.bandwidths > WIDEST / 2
+            if is_idle.any() and not optimum.converged:
+                # Wild outliers put a cliff beside an infinite b, at which the search stops before the others are found.
+                optimum = minimise(criterion, optimum.bandwidths, np.where(is_idle, WIDEST, lowest), size, _FINE)
+            found = optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, size)
+            if not ((optimum.bandwidths < 1.001 * resolved) & (resolved > sample.floor)).any():
+                return optimum._replace(bandwidths=found), size
+        return optimum._replace(bandwidths=found, converged=False), size
 
     def _search_direct(self, sample: StandardisedPairs, problem: Problem) -> Optimum:
         count, smooth = min(len(sample.pairs), _PART), self._direct(sample, problem, GAUSSIAN)
@@ -205,14 +238,6 @@ class CrossValidation(Selector):
             rate = 1 / (4 + influence)
             return share ** np.append(min(2 * rate, 1 / 3), np.full(len(bandwidths) - 1, rate))
         return np.full(len(bandwidths), share ** (1 / (5 + influence)))
-
-
-def _affordable(sample: StandardisedPairs, bandwidths: Floats) -> int:
-    """On how many transitions the compiled criterion is taken, near these bandwidths."""
-    from tsdensity.kde.selectors.cross_validation.windowed import pairs_within_reach
-
-    pairs = sample.pairs.thinned(_MOST_ROWS)
-    return int(len(pairs) * min(np.sqrt(_MOST_PAIRS / pairs_within_reach(pairs, bandwidths)), 1))
 
 
 def _in_data_units(bandwidths: Floats, sample: StandardisedPairs) -> Bandwidth:

@@ -1,0 +1,48 @@
+"""Threads for compiled loops, where a call has the machine to itself.
+
+Callers cut their work into parts by its size alone and add the parts up in order, so results are the same to the last
+bit with any number of threads.
+"""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+_PAIRS_A_PART, _MOST_PARTS = 1_000_000, 16
+"""A part is worth a thread once it takes about a millisecond."""
+
+
+def part_count(pairs: int) -> int:
+    """Into how many parts to cut a loop over so many pairs."""
+    return min(max(pairs // _PAIRS_A_PART, 1), _MOST_PARTS)
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def thread_count() -> int:
+    """One in a worker, whether a process or a thread. Otherwise the usable cores, up to `OMP_NUM_THREADS`."""
+    if multiprocessing.parent_process() or threading.current_thread() is not threading.main_thread():
+        return 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(max(int(limit), 1), _cores()) if limit.isdecimal() else _cores()
+
+
+def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+    """`work` on each part, in order."""
+    if len(parts) < 2 or (threads := thread_count()) == 1:
+        return [work(part) for part in parts]
+    # A pool that outlived the call would not survive a fork.
+    with ThreadPoolExecutor(min(threads, len(parts))) as pool:
+        return list(pool.map(work, parts))

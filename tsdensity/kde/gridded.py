@@ -7,9 +7,11 @@ transition is spread once over a lattice of states and values, and a forecast re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
@@ -26,6 +28,8 @@ _BAND = 20
 _VALUE_BAND = 16
 """Values need only absolute precision, so their band ends at e⁻⁴⁰."""
 _BELL = np.exp(-((np.arange(-_BAND, _BAND + 1) / _PER_BANDWIDTH) ** 2))
+_STATE_TERMS, _VALUE_TERMS = 16, 12
+"""Polynomials of so many terms give a band to rounding error. A state's must hold far out in its tails too."""
 _RECENT = 1024
 """Most forecasts start from one of so many last transitions. Those before are spread cell by cell, which is quicker."""
 _MOST_NODES, _FARTHEST = 1024, 1e6
@@ -63,36 +67,60 @@ def _fill(band: Floats, offset: float) -> None:
         factor *= ratio
 
 
+def _band_polynomials(terms: int, reach: slice) -> Floats:
+    """(band, terms): each value of a band as a polynomial in twice the offset, through Chebyshev's points."""
+    points = chebpts1(terms)
+    bands = np.exp(-(((np.arange(-_BAND, _BAND + 1)[reach] - points[:, None] / 2) / _PER_BANDWIDTH) ** 2))
+    return np.ascontiguousarray(np.linalg.solve(np.vander(points, increasing=True), bands).T)
+
+
+_ACROSS = _band_polynomials(_STATE_TERMS, slice(None))
+_ALONG = _band_polynomials(_VALUE_TERMS, slice(_BAND - _VALUE_BAND, _BAND + _VALUE_BAND))
+
+
 @compiled
-def _spread(table: Floats, z: _Axis, y: _Axis, transitions: Ints) -> None:
-    """Add some transitions to the table. Up to four in succession that share a cell take one pass over it."""
-    across, along = np.zeros((4, 2 * _BAND + 1)), np.zeros((4, 2 * _BAND + 1))
-    first, done = _BAND - _VALUE_BAND, 0
-    y0, y1, y2, y3 = along[0, first:], along[1, first:], along[2, first:], along[3, first:]
-    while done < len(transitions):
-        top, left = z.firsts[transitions[done]], y.firsts[transitions[done]]
-        for slot in range(4):
-            i = transitions[min(done, len(transitions) - 1)]
-            if done < len(transitions) and z.firsts[i] == top and y.firsts[i] == left:
-                _fill(across[slot], z.offsets[i])
-                _fill(along[slot], y.offsets[i])
-                done += 1
-            else:
-                across[slot] = 0.0
-        for k in range(2 * _BAND + 1):
-            cells = table[top + k, left + first : left + _BAND + _VALUE_BAND]
-            z0, z1, z2, z3 = across[0, k], across[1, k], across[2, k], across[3, k]
-            for j in range(len(cells)):
-                cells[j] += z0 * y0[j] + z1 * y1[j] + z2 * y2[j] + z3 * y3[j]
+def _spread_layer(
+    rows: Floats, cells: Ints, z_offsets: Floats, y_offsets: Floats, across: Floats, along: Floats
+) -> None:
+    """Add transitions that share a state's node to its band of rows. A cell sums their powers, and is spread once."""
+    lowest = highest = cells[0]
+    for cell in cells:
+        lowest, highest = min(lowest, cell), max(highest, cell)
+    span = highest + 1 - lowest
+    moments = np.zeros((_VALUE_TERMS, span * _STATE_TERMS))
+    powers = np.ones(across.shape[1])
+    for i in range(len(cells)):
+        for p in range(1, _STATE_TERMS):
+            powers[p] = powers[p - 1] * (2 * z_offsets[i])
+        first, power, offset = np.uint64((cells[i] - lowest) * _STATE_TERMS), 1.0, 2 * y_offsets[i]
+        for q in range(_VALUE_TERMS):
+            for j in range(np.uint64(len(powers))):
+                moments[q, first + j] += power * powers[j]
+            power *= offset
+    layer = np.zeros((span + len(along) - 1) * _STATE_TERMS)
+    for k, band in enumerate(np.dot(along, moments)):
+        totals = layer[k * _STATE_TERMS :]
+        for j in range(len(band)):
+            totals[j] += band[j]
+    for k, band in enumerate(np.dot(across, layer.reshape(-1, _STATE_TERMS).T)):
+        totals = rows[k, lowest + _BAND - _VALUE_BAND :]
+        for j in range(len(band)):
+            totals[j] += band[j]
 
 
 @compiled
 def _masses(table: Floats, count: int, z: _Axis, y: _Axis, closeness: Floats, seen: Ints) -> Floats:
     """Each row of `closeness` times the table, which holds `count` transitions and is brought up to each of `seen`."""
     masses = np.zeros((len(seen), table.shape[1]))
+    across, along = np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1)
     for row in range(len(seen)):
         for i in range(count, seen[row]):
-            _spread(table, z, y, np.full(1, i))
+            _fill(across, z.offsets[i])
+            _fill(along, y.offsets[i])
+            for k in range(len(across)):
+                cells, weight = table[z.firsts[i] + k, y.firsts[i] :], across[k]
+                for j in range(_BAND - _VALUE_BAND, _BAND + _VALUE_BAND):
+                    cells[j] += weight * along[j]
         count = seen[row]
         for k in range(table.shape[0]):
             weight = closeness[row, k]
@@ -119,10 +147,14 @@ class Grid:
 
     @cached_property
     def _bulk(self) -> Floats:
-        table, size = np.zeros_like(self._latest[1]), self._bulk_size
-        cells = self._z.firsts[:size] * self.width + self._y.firsts[:size]
-        # Sorting the positions along with the cells is stable, and several times as quick as argsort.
-        _spread(table, self._z, self._y, np.sort(cells << 32 | np.arange(size)) & (2**32 - 1))
+        table = np.zeros_like(self._latest[1])
+        # Short integers are sorted by their digits, in linear time.
+        tops = self._z.firsts[: self._bulk_size].astype(np.int16)
+        order = tops.argsort(kind="stable")
+        columns = self._y.firsts[order], self._z.offsets[order], self._y.offsets[order]
+        for top, (start, stop) in enumerate(pairwise([0, *np.bincount(tops).cumsum().tolist()])):
+            if start < stop:
+                _spread_layer(table[top:], *(column[start:stop] for column in columns), _ACROSS, _ALONG)
         return table
 
     def _before(self, seen: int) -> tuple[int, Floats]:

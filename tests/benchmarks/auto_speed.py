@@ -1,16 +1,13 @@
-"""The default forecaster against arch's GJR model with skewed t errors, and how its cost grows.
+"""The default forecaster against arch's GJR model with skewed t errors.
 
-python -m tests.benchmarks.auto_speed [scaling]
+python -m tests.benchmarks.auto_speed
 """
-
-import sys
 
 import numpy as np
 from arch import arch_model
 
 import tsdensity as tsd
-from tests.benchmarks.measure import print_table, seconds, seconds_and_megabytes
-from tests.support import garch
+from tests.benchmarks.measure import print_table, seconds
 
 PRICES = tsd.datasets.load("wti")[-5001:]
 RETURNS = tsd.returns(PRICES)
@@ -57,13 +54,5 @@ def main():
     print_table(["Work", "`arch`, CPU seconds", "tsdensity", "Times as long"], rows)
 
 
-def scaling():
-    rows = [
-        [f"{n:,}", *(f"{figure:.3g}" for figure in seconds_and_megabytes(ten_steps, garch(n)[0]))]
-        for n in (5000, 50_000, 500_000)
-    ]
-    print_table(["Values", "CPU seconds, with imports", "Peak MB"], rows)
-
-
 if __name__ == "__main__":
-    scaling() if sys.argv[1:] else main()
+    main()

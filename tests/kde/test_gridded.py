@@ -47,3 +47,12 @@ def test_the_table_is_the_same_whatever_was_asked_before():
     found, y = used.mixture(states, seen), np.linspace(-3, 3, 7)[None]
     assert np.array_equal(found.weights, Grid.of(estimator).mixture(states, seen).weights)
     assert_allclose(found.pdf(y), estimator.proper(states, seen).pdf(y), atol=1e-12)
+
+
+def test_a_long_series_with_heavy_tails_gets_a_table_that_is_exact_at_its_outliers():
+    x = np.random.default_rng(0).standard_t(3, 300_000)
+    estimator = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(0.1, 0.2)).fit(x).estimator
+    grid, states = Grid.of(estimator), np.array([[0.3], [-8], [x.max()]])
+    assert grid.width > 1500
+    y = np.linspace(-6, 6, 9)[None]
+    assert_allclose(grid.mixture(states).pdf(y), estimator.proper(states).pdf(y), atol=1e-11)

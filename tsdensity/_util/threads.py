@@ -9,14 +9,14 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-_PAIRS_A_PART, _MOST_PARTS = 1_000_000, 16
-"""A part is worth a thread once it takes about a millisecond."""
+_PAIRS_A_PART, _MOST_PARTS = 500_000, 16
+"""A part is worth a thread once it takes about half a millisecond."""
 
 
 def part_count(pairs: int) -> int:
@@ -39,10 +39,14 @@ def thread_count() -> int:
     return min(max(int(limit), 1), _cores()) if limit.isdecimal() else _cores()
 
 
+@lru_cache(maxsize=1)
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Starting threads takes as long as a small loop, so they are kept. They do not survive a fork."""
+    return ThreadPoolExecutor(threads, "tsdensity")
+
+
 def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """`work` on each part, in order."""
     if len(parts) < 2 or (threads := thread_count()) == 1:
         return [work(part) for part in parts]
-    # A pool that outlived the call would not survive a fork.
-    with ThreadPoolExecutor(min(threads, len(parts))) as pool:
-        return list(pool.map(work, parts))
+    return list(_pool(threads, os.getpid()).map(work, parts))

@@ -1,4 +1,4 @@
-"""Forecasts of a long series with one lag, from a table whose size does not grow with the series.
+"""Forecasts of a long series with one lag, from a table over states and values.
 
 A Gaussian is the convolution of two narrower ones, and the trapezoid rule on that is exact to rounding. So each
 transition is spread once over a lattice of states and values, and a forecast reads the lattice, not the transitions.
@@ -32,7 +32,9 @@ _STATE_TERMS, _VALUE_TERMS = 16, 12
 """Polynomials of so many terms give a band to rounding error. A state's must hold far out in its tails too."""
 _RECENT = 1024
 """Most forecasts start from one of so many last transitions. Those before are spread cell by cell, which is quicker."""
-_MOST_NODES, _FARTHEST = 1024, 1e6
+_MOST_NODES, _FARTHEST = 2**15 - 1, 1e6
+_FREE_CELLS, _CELLS_A_TRANSITION = 2**20, 12
+"""A table may have so many cells, and more in a long series, whose narrow bandwidths and far outliers need them."""
 _FAINTEST = 1e-12
 """A state whose closeness adds up to less is beyond the bands' precision, or sparse."""
 _LEAST_LEVEL = 1e-9
@@ -143,7 +145,8 @@ class Grid:
         """None if the data span too many bandwidths."""
         z = _Axis.of(estimator.transitions.z[:, 0], estimator.widths[0])
         y = z and _Axis.of(estimator.residuals, estimator.bandwidth.a)
-        return z and y and cls(estimator, z, y)
+        most = _FREE_CELLS + _CELLS_A_TRANSITION * len(estimator.transitions)
+        return cls(estimator, z, y) if z and y and len(z.nodes) * len(y.nodes) <= most else None
 
     @cached_property
     def _bulk(self) -> Floats:
@@ -162,8 +165,7 @@ class Grid:
         (count, table), least = self._latest, self._bulk_size if seen >= self._bulk_size else 0
         if not least <= count <= seen:
             count, table = least, self._bulk if least else np.zeros_like(table)
-        # A copy, so that threads which share a fit do not disturb each other.
-        return count, table.copy()
+        return count, table
 
     def mixture(self, states: Floats, seen: Ints | None = None) -> Mixture:
         """`Estimator.proper`, condensed. It is quickest if `seen` does not fall from one call to the next."""
@@ -175,6 +177,8 @@ class Grid:
         for rows in np.split(order, [np.count_nonzero(seen < self._bulk_size)]):
             if rows.size:
                 count, table = self._before(int(seen[rows[0]]))
+                # A table that grows is a copy, so that threads which share a fit do not disturb each other.
+                table = table.copy() if seen[rows[-1]] > count else table
                 masses[rows] = _masses(table, count, self._z, self._y, closeness[rows], seen[rows])
                 self._latest = int(seen[rows[-1]]), table
         for row in np.flatnonzero(masses.sum(axis=1) < _FAINTEST):

@@ -1,9 +1,12 @@
 """Choosing a `ResidualKDE` by likelihood cross-validation."""
 
+from functools import partial, reduce
+
 import numpy as np
 from scipy.special import gamma
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.threads import in_threads, part_count
 from tsdensity.kde.residuals.density import TAIL_FREEDOM, ResidualKDE, single, widening
 from tsdensity.kde.residuals.sums import left_out_likelihood
 from tsdensity.kde.selectors.cross_validation.search import minimise
@@ -49,6 +52,7 @@ class Likelihood:
         self.count = len(latest)
         self.span = int(np.ptp(residuals.time)) + 1
         self.units = np.array([1 / len(latest), 1 / self.span, *np.ones(latest.z.shape[1])])
+        self._parts = np.array_split(np.arange(self.count), part_count(self.count**2))
         self._values = single(values)
         self._widths = single(widening(values))
         self._in_atom = single(in_atom * 1.0)
@@ -63,7 +67,8 @@ class Likelihood:
         rates = bandwidths[1:] ** -2.0
         widths = self._widths * np.float32(bandwidths[0])
         data = self._values, widths, self._in_atom, self._states, self._times, np.float32(_GAP)
-        sums = left_out_likelihood(*data, self._backing, (rates * self.units).astype(np.float32))
+        of_rows = partial(left_out_likelihood, *data, self._backing, (rates * self.units).astype(np.float32))
+        sums = reduce(np.add, in_threads(of_rows, self._parts))
         by_rates = 1 / (self._idle + rates) - sums[2:] * self.units
         loss = np.log1p(rates / self._idle).sum() - sums[0]
         return loss / self.count, np.append(-sums[1], -2 * rates * by_rates) / self.count

@@ -80,8 +80,9 @@ def left_out_likelihood(
     gap: np.floating,
     backing: Floats,
     rates: Floats,
+    rows: Ints,
 ) -> Floats:
-    """Σ log(f̂₋ᵢ + backing) over all rows, then its derivatives by the log of the widths and by each rate.
+    """Σ log(f̂₋ᵢ + backing) over some `rows`, then its derivatives by the log of the widths and by each rate.
 
     `rates` holds the fallback weight, the forgetting rate, and then the variables' rates.
     """
@@ -93,7 +94,7 @@ def left_out_likelihood(
     weights = np.empty(count, np.float32)
     kernels = np.empty(count, np.float32)
     squares = np.empty(count, np.float32)
-    for i in range(count):
+    for i in rows:
         time = times[i]
         residual = residuals[i]
         is_smooth = _ONE - in_atom[i]

@@ -11,6 +11,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets loops use vector instructions. NaN keeps its meaning: it marks a gap.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+# No loop is passed around as a value, so that wrapper would only lengthen the compilation.
+_OPTIONS["no_cfunc_wrapper"] = True
 
 
 class _Notice(event.Listener):

@@ -177,16 +177,17 @@ def nearest(states: Floats, centres: Floats) -> Ints:
 def farthest_first(points: Floats, most: int, radius: float) -> Ints:
     """Up to `most` points, each the farthest from those before, until all are within `radius` (Gonzalez, 1985)."""
     count = points.shape[1]
-    chosen = np.full(most, count - 1)
-    least = np.full(count, np.inf, np.float32)
-    distances = np.empty(count, np.float32)
+    chosen = np.empty(most, np.int64)
+    chosen[0] = count - 1
+    least = np.empty(count, np.float32)
+    distances = np.zeros(count, np.float32)
     for number in range(1, most):
-        distances[:] = 0
         for variable in range(len(points)):
             _add_squares(distances, points[variable], points[variable, chosen[number - 1]], np.float32(2))
         farthest = 0
         for j in range(count):
-            least[j] = min(least[j], distances[j])
+            least[j] = min(least[j], distances[j]) if number > 1 else distances[j]
+            distances[j] = 0
             farthest = j if least[j] > least[farthest] else farthest
         if least[farthest] < radius**2:
             return chosen[:number]

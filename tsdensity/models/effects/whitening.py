@@ -14,6 +14,8 @@ from tsdensity._util.order import quantile
 THETAS = (0.0, 0.3, 0.55, 0.75, 0.88, 0.95, 0.99, 1.0)
 """From a random walk to a constant level."""
 
+_NO_LAGS = np.ones(1)
+
 _LOCAL_SHARE = 0.75
 """The local size of n innovations is that of the 2√n around, with this weight against their overall size."""
 
@@ -81,7 +83,7 @@ def _innovations(values: Floats, weights: Floats, theta: float, polynomial: Floa
             for row in range(count):
                 total += weights[row] * whitened[k, row] * whitened[j, row]
             gram[k, j] = total
-    factorise(gram, 2, 3)
+    factorise(gram, gram.shape[1], len(gram))
     back_substitute(gram, gram[2])
     innovations = whitened[2]
     for row in range(count):
@@ -90,36 +92,20 @@ def _innovations(values: Floats, weights: Floats, theta: float, polynomial: Floa
 
 
 @compiled
-def _best_arima(values: Floats, weights: Floats, max_order: int, thetas: Floats) -> tuple[float, Floats]:
-    count = len(values) - max_order
-    least, best_theta, best_polynomial = np.inf, thetas[0], np.ones(1)
-    weights_used = weights[max_order:]
-    for theta in thetas:
-        errors = _innovations(values, weights, theta, np.ones(1))
-        # The lags from 1 on, and then the error itself.
-        gram = np.empty((max_order + 1, max_order + 1))
-        for k in range(max_order + 1):
-            for j in range(k + 1):
-                first = errors[(max_order - 1 - k) % (max_order + 1) :]
-                second = errors[(max_order - 1 - j) % (max_order + 1) :]
-                total = 0.0
-                for row in range(count):
-                    total += weights_used[row] * first[row] * second[row]
-                gram[k, j] = total
-        for k in range(max_order + 1):
-            gram[k, k] += 1e-9 * gram[-1, -1] + 1e-18
-        factorise(gram, max_order + 1, max_order + 1)
-        for order in range(max_order + 1):
-            left = 0.0
-            for k in range(order, max_order + 1):
-                left += gram[-1, k] ** 2
-            criterion = count * math.log(left) + math.log(count) * order
-            if criterion < least:
-                least, best_theta, best_polynomial = criterion, theta, np.ones(order + 1)
-                for k in range(order):
-                    best_polynomial[k + 1] = -gram[-1, k]
-                back_substitute(gram, best_polynomial[1:])
-    return best_theta, best_polynomial
+def _autoregressions(errors: Floats, weights: Floats, factor: Floats) -> None:
+    """Fill in the Cholesky factor of the weighted products of the lags from 1 on, and then of the errors themselves."""
+    size = len(factor)
+    later = weights[size - 1 :]
+    for k in range(size):
+        for j in range(k + 1):
+            first, second = errors[(size - 2 - k) % size :], errors[(size - 2 - j) % size :]
+            total = 0.0
+            for row in range(len(later)):
+                total += later[row] * first[row] * second[row]
+            factor[k, j] = total
+    for k in range(size):
+        factor[k, k] += 1e-9 * factor[-1, -1] + 1e-18
+    factorise(factor, size, size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +118,16 @@ class Whitener:
     @classmethod
     def of(cls, values: Floats, weights: Floats, max_order: int, thetas: tuple[float, ...] = THETAS) -> "Whitener":
         """By weighted least squares and Schwarz's criterion."""
-        return cls(*_best_arima(values, weights, max_order, np.array(thetas)))
+        count = len(values) - max_order
+        factors = np.zeros((len(thetas), max_order + 1, max_order + 1))
+        for theta, factor in zip(thetas, factors, strict=True):
+            _autoregressions(_innovations(values, weights, theta, _NO_LAGS), weights, factor)
+        left = (factors[:, -1, ::-1] ** 2).cumsum(axis=1)[:, ::-1]
+        criteria = count * np.log(left) + math.log(count) * np.arange(max_order + 1)
+        best, order = divmod(int(criteria.argmin()), max_order + 1)
+        polynomial = np.append(1.0, -factors[best, -1, :order])
+        back_substitute(factors[best], polynomial[1:])
+        return cls(thetas[best], polynomial)
 
     def __call__(self, table: Floats) -> Floats:
         columns = np.ascontiguousarray(table, float).reshape(len(table), -1)

@@ -80,7 +80,7 @@ class Paths:
         self._now = start.output.at(rows)._replace(mean=branched(means, count)[:, 0])
         self._factor = self._filters.factors(series)[rows]
         self._table = start.residuals_at_origins()
-        self._cell: Ints = np.arange(len(start.rows)).repeat(count)
+        self._cell: Ints = np.arange(len(start.rows), dtype=np.int32).repeat(count)
         self._unsettled = preparation.events.unsettled(series.reading, start.rows).repeat(count)
         self._offset = series.reading.offsets[rows] - self._unsettled
         if self._unsettled.any():
@@ -153,4 +153,4 @@ class Paths:
         )
         cells, model = self._start.cells, self._residuals
         self._table = cells.table
-        self._cell = cells.find(model.states(self._now)) if model.variables else np.zeros(len(values), np.intp)
+        self._cell = cells.find(model.states(self._now)) if model.variables else np.zeros(len(values), np.int32)

@@ -27,6 +27,13 @@ def client():
         yield client
 
 
+@pytest.fixture
+def expendable_client():
+    """Dask does not always replace a worker that is killed as it starts, so a test that kills has its own cluster."""
+    with two_workers(allowed_failures=1) as client:
+        yield client
+
+
 def watched(folder, fatal_fit=None):
     """A kernel model that records each fit that a worker makes, and kills the worker that makes the given one."""
     caller = os.getpid()
@@ -108,7 +115,7 @@ def test_an_error_on_a_worker_reaches_the_caller(client):
 
 
 @pytest.mark.parametrize("backend", ["dask", "loky"])
-def test_a_series_that_kills_every_worker_fails_alone(client, backend):
+def test_a_series_that_kills_every_worker_fails_alone(expendable_client, backend):
     caller = os.getpid()
 
     class Deadly:
@@ -126,10 +133,9 @@ def test_a_series_that_kills_every_worker_fails_alone(client, backend):
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_a_worker_may_be_killed_midway(client, tmp_path, job):
-    client.wait_for_workers(2, timeout=60)
-    before = set(client.run(os.getpid).values())
+def test_a_worker_may_be_killed_midway(expendable_client, tmp_path, job):
+    before = set(expendable_client.run(os.getpid).values())
     with joblib.parallel_config(backend="dask"):
         result = job(watched(tmp_path, fatal_fit=4))
     pd.testing.assert_frame_equal(result, job(watched(tmp_path)), rtol=1e-12)
-    assert int((tmp_path / "4").read_text()) in before - set(client.run(os.getpid).values())
+    assert int((tmp_path / "4").read_text()) in before - set(expendable_client.run(os.getpid).values())

@@ -154,10 +154,10 @@ class Grid:
         # Short integers are sorted by their digits, in linear time.
         tops = self._z.firsts[: self._bulk_size].astype(np.int16)
         order = tops.argsort(kind="stable")
-        columns = self._y.firsts[order], self._z.offsets[order], self._y.offsets[order]
+        cells, z, y = self._y.firsts[order], self._z.offsets[order], self._y.offsets[order]
         for top, (start, stop) in enumerate(pairwise([0, *np.bincount(tops).cumsum().tolist()])):
             if start < stop:
-                _spread_layer(table[top:], *(column[start:stop] for column in columns), _ACROSS, _ALONG)
+                _spread_layer(table[top:], cells[start:stop], z[start:stop], y[start:stop], _ACROSS, _ALONG)
         return table
 
     def _before(self, seen: int) -> tuple[int, Floats]:

@@ -57,10 +57,10 @@ def test_correlation_that_rises_after_falls_is_seen_in_the_state():
     fit = MODEL.fit(values)
     fallen, risen = (fit.append(np.full((10, 4), step)).correlation().iloc[0, 1] for step in (-0.8, 0.8))
     assert fallen > risen + 0.2
-    paths = fit.simulate(15, 10_000, rng=0).to_numpy().reshape(15, 4, -1)
+    paths = fit.simulate(15, 100_000, rng=0).to_numpy().reshape(15, 4, -1)
     is_down = paths[:-1].sum(axis=(0, 1)) < 0
     fallen, risen = (np.corrcoef(paths[-1][:, chosen])[0, 1] for chosen in (is_down, ~is_down))
-    assert fallen > risen + 0.05  # three standard errors, if paths did not differ
+    assert fallen > risen + 0.03  # four standard errors, if paths did not differ
 
 
 def test_margins_are_the_single_series_forecasts(fit):

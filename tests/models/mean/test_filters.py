@@ -106,14 +106,16 @@ def test_a_shocks_effects_are_those_of_a_linear_filter():
 def test_the_first_level_and_trend_are_those_of_weighted_least_squares():
     x = autoregression(60) + 0.2 * np.arange(60)
     parameters = np.array([[0.4, 0.1, 0.9, 0.3, 0.2, 0], [0.7, 0, 1, 0, 0.1, 0]])
-    found = _Posterior.of(sample_of(x, (3,)), slice(None), parameters, np.full(2, 1e6)).means
-    for own, start in zip(parameters, found, strict=True):
+    found = _Posterior.of(sample_of(x, (3,)), slice(None), parameters, np.full(2, 1e6))
+    for own, start, factor in zip(parameters, found.means, found.factors, strict=True):
 
         def innovations(first, own=own):
             means = means_of(SmoothingFilter(np.array([[*own, *first]]), (3,), 0, ""), x - x[0])[:-1, 0]
             return x - x[0] - np.append(first[0] + own[2] * first[1], means)
 
-        assert_allclose(start, least_squares(innovations, [0, 0]).x, atol=1e-6)
+        best = least_squares(innovations, [0, 0])
+        assert_allclose(start, best.x, atol=1e-6)
+        assert_allclose(factor @ factor.T, np.linalg.inv(best.jac.T @ best.jac) * 2 * best.cost / 59, rtol=1e-5)
 
 
 def test_local_lines_are_ridge_regressions_on_the_nearest_other_states():

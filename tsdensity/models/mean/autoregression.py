@@ -147,8 +147,9 @@ class Autoregression(Mean):
         response = candidates.signals.response(2 * max(_SPAN, candidates.warm_up)).T
         draws = estimates + errors
         random_walk = np.eye(1, estimates.shape[1], candidates.values[0])
+        explodes = np.ones(DRAWS, bool)
         for safer in (estimates, None):
-            explodes = _explodes(draws[:, : len(response)] @ response)
+            explodes[explodes] = _explodes(draws[explodes, : len(response)] @ response)
             if not explodes.any():
                 break
             if safer is None:

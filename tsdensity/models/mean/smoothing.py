@@ -185,16 +185,20 @@ class _Posterior:
         units[:count, _LEVEL] = units[count:, _TREND] = 1
         responses = _advance(units.T, np.zeros((len(values) - 1, 1)), periods)
         means = _advance(_state(parameters, sample.periods).T, values[:-1, None], periods)
-        products = _products(responses, means, values, weights, parameters[:, _PHI].copy()).T
-        products[:, 1, 1] += trend_scales**-2.0
-        precision, pulls = products[:, :2, :2], products[:, :2, 2]
-        covariance = np.linalg.inv(precision)
-        starts = np.einsum("pij,pj->pi", covariance, pulls)
+        products = _products(responses, means, values, weights, parameters[:, _PHI].copy())
+        (of_level, shared, level_pull), (_, of_trend, trend_pull), (_, _, total) = products
+        of_trend += trend_scales**-2.0
+        # The precision is two by two, so its inverse and that inverse's Cholesky factor are written out.
+        determinant = of_level * of_trend - shared**2
+        level = (of_trend * level_pull - shared * trend_pull) / determinant
+        trend = (of_level * trend_pull - shared * level_pull) / determinant
         freedom = max(int(np.count_nonzero(weights)) - 1, 1)
-        squares = np.maximum(products[:, 2, 2] - np.vecdot(starts, pulls), 1e-12 * products[:, 2, 2] + 1e-20)
-        evidence = -np.log(np.linalg.det(precision)) / 2 - np.log(trend_scales) - freedom / 2 * np.log(squares)
-        factors = np.linalg.cholesky(covariance) * np.sqrt(squares / freedom)[:, None, None]
-        return cls(starts, factors, np.nan_to_num(evidence, nan=-np.inf))
+        squares = np.maximum(total - level * level_pull - trend * trend_pull, 1e-12 * total + 1e-20)
+        evidence = -np.log(determinant) / 2 - np.log(trend_scales) - freedom / 2 * np.log(squares)
+        root = np.sqrt(of_trend / determinant)
+        factors = np.array([[root, 0 * root], [-root * shared / of_trend, of_trend**-0.5]]) * np.sqrt(squares / freedom)
+        starts = np.array([level, trend]).T
+        return cls(starts, factors.transpose(2, 0, 1), np.where(np.isnan(evidence), -np.inf, evidence))
 
 
 def _effective(log_weights: Floats) -> float:

@@ -118,8 +118,10 @@ def estimate_filters(history: History, setting: Setting, mean: Mean, volatility:
     counted = np.flatnonzero(sample.precisions)
     warm_up = int(counted[min(_WARM_UP, int(_WARM_UP_SHARE * len(counted)))]) if not preparation.support.atom else 1
     rounding = preparation.rounding / preparation.transform.slope(history.values[preparation.first :])
-    for is_last in (False, True) if mean.reweighted and volatility != ConstantVolatility() else (True,):
+    for is_last in (False, True) if mean.reweighted else (True,):
         filters = Filters(preparation, mean.estimate(sample), ConstantVolatility(), warm_up)
+        if volatility == ConstantVolatility():
+            break
         output = filters.run_mean(series)
         driving = filters.driving(series, output.innovations)
         if np.count_nonzero(~np.isnan(driving)) < _FEWEST_FOR_VOLATILITY:

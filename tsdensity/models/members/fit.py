@@ -50,7 +50,14 @@ class MemberFit(SupportedFit, EstimatedFit):
     def _output(self) -> FilterOutput:
         return run(self.history, self.estimates.filters, len(self.history))
 
+    @cached_property
+    def _latest(self) -> Forecaster:
+        return Forecaster(self.estimates, self.history, np.array([len(self.history) - 1]))
+
     def _forecasters(self, origins: Ints) -> Iterator[tuple[Ints, Forecaster]]:
+        if origins.tolist() == [len(self.history) - 1]:
+            yield np.zeros(1, int), self._latest
+            return
         for rows in epochs(self.history, self.estimates.filters.preparation, origins):
             yield rows, Forecaster(self.estimates, self.history, origins[rows])
 
@@ -72,9 +79,7 @@ class MemberFit(SupportedFit, EstimatedFit):
 
     def driven(self, scores: Iterator[Floats], paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         count = -(-paths // DRAWS) * DRAWS
-        bundle = Paths(
-            Forecaster(self.estimates, self.history, np.array([len(self.history) - 1])), count, len(exog) + 1, rng
-        )
+        bundle = Paths(self._latest, count, len(exog) + 1, rng)
         if count == paths:
             return bundle.run(scores, exog)
         # Few paths must be as likely to have any draw of the parameters.

@@ -47,6 +47,7 @@ class Forecaster:
     def _past(self) -> Transitions:
         return self.estimates.residuals.transitions(self.output, int(self.rows[0]))
 
+    @cached_property
     def residuals_at_origins(self) -> QuantileTable:
         model = self.estimates.residuals
         now = self.output.at(self.rows)
@@ -66,7 +67,7 @@ class Forecaster:
         """In the series' units. The doubt about the parameters widens it as the paths' own draws do."""
         output, rows, model = self.output, self.rows, self.estimates.residuals
         outlook = output.series.outlook
-        table = self.residuals_at_origins()
+        table = self.residuals_at_origins
         mean, scale = output.mean[rows, None], output.scale[rows, None]
         unsettled = self.estimates.filters.preparation.events.unsettled(output.series.reading, rows)
         doubts = [model.centred * output.mean_sd[rows], outlook.passing_sd[rows + 1], UNSETTLED_SD * unsettled]

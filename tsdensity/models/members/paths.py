@@ -79,7 +79,7 @@ class Paths:
         self._volatility_state = branched(volatility_states, count)
         self._now = start.output.at(rows)._replace(mean=branched(means, count)[:, 0])
         self._factor = self._filters.factors(series)[rows]
-        self._table = start.residuals_at_origins()
+        self._table = start.residuals_at_origins
         self._cell: Ints = np.arange(len(start.rows), dtype=np.int32).repeat(count)
         self._unsettled = preparation.events.unsettled(series.reading, start.rows).repeat(count)
         self._offset = series.reading.offsets[rows] - self._unsettled

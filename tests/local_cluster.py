@@ -12,6 +12,8 @@ from distributed import Client, LocalCluster
 def two_workers(allowed_failures=3):
     """A client of two single-threaded workers on the loopback address, with no dashboard."""
     quiet = {"dashboard_address": None, "worker_dashboard_address": None, "silence_logs": logging.CRITICAL}
+    # The scheduler serves HTTP even so, by default on a fixed port that a second cluster would find taken.
+    quiet["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
     with (
         # Asking a worker that has just died for its results otherwise takes 30 seconds to fail.
         dask.config.set({"distributed.comm.timeouts.connect": "8s"}),

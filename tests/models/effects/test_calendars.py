@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 
 import tsdensity as tsd
 from tests.support import autoregression, garch
+from tsdensity.models.effects.kinks import find_kink
+from tsdensity.models.effects.terms import Steps
 
 AUTO = tsd.AutoDensity()
 
@@ -151,3 +153,23 @@ def test_one_high_saturday_does_not_make_its_date_special():
     x = pd.Series(100 + 40 * (days.day_of_week == 5) + 10 * noise(len(days)), days)
     x["2024-10-05"] += 55
     assert list(AUTO.fit(x).effect_sizes().index) == ["day of the week"]
+
+
+def test_two_crashes_a_year_apart_do_not_make_their_date_special():
+    days = pd.bdate_range("2018-01-01", "2019-12-31")
+    x = pd.Series(noise(len(days)), days)
+    x[["2018-03-22", "2019-03-22"]] = -4
+    assert AUTO.fit(x).effect_sizes().empty
+
+
+def test_heavy_tailed_returns_seldom_get_a_special_day():
+    days = pd.bdate_range("2018-01-01", periods=750)
+    series = (pd.Series(np.random.default_rng(seed).standard_t(4, 750), days) for seed in range(60))
+    found = sum(not tsd.RandomWalkDensity().fit(x.cumsum()).effect_sizes().empty for x in series)
+    # At a rate of 3%, more than 5 in 60 has a chance of about 1%.
+    assert found <= 5
+
+
+def test_a_random_walk_has_no_change_of_slope():
+    steps, rng = Steps(np.arange(2000), None, np.empty((2000, 0))), np.random.default_rng(0)
+    assert not any(find_kink(rng.standard_t(4, 2000).cumsum(), steps) for _ in range(400))

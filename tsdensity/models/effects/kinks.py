@@ -15,6 +15,9 @@ _MARGIN = 10
 _RIVAL_LAGS = 2
 """Enough for a slope that wanders, which is no break."""
 
+_NEXT_TO_NOTHING = 1e-6
+"""A weight that still fixes the constant of a model in changes, which only the first value shows."""
+
 
 @dataclass(frozen=True, eq=False)
 class Kink(Term):
@@ -34,8 +37,10 @@ class Kink(Term):
 
 def _log_variance(values: Floats, weights: Floats) -> float:
     """Of the innovations under the best rough model."""
-    errors = Whitener.of(values, weights, _RIVAL_LAGS).innovations(values, weights)
-    return float(np.log(weights[1:] @ errors[1:] ** 2 + 1e-300))
+    whitener = Whitener.of(values, weights, _RIVAL_LAGS)
+    # The first errors are the series' whole distance from its trend. A hinge that mends those has explained nothing.
+    weights = np.append(_NEXT_TO_NOTHING * weights[:_RIVAL_LAGS], weights[_RIVAL_LAGS:])
+    return float(np.log(weights @ whitener.innovations(values, weights) ** 2 + 1e-300))
 
 
 def _best(products: Floats, squares: Floats) -> tuple[int, float]:

@@ -54,7 +54,7 @@ def _date_codes(days: Ints) -> list[Ints]:
     dates = days.astype("M8[D]")
     months = dates.astype("M8[M]")
     starts = months.astype("M8[D]")
-    ends = (months + 1).astype("M8[D]")
+    ends = (months + np.timedelta64(1, "M")).astype("M8[D]")
     day = (dates - starts).astype(int)
     left = (ends - dates).astype(int) - 1
     month = months.astype(int) % 12
@@ -127,6 +127,9 @@ class DayKeys:
     def is_given(self) -> np.ndarray:
         """Which keys come from the user's holidays, and so need less evidence."""
         return np.arange(_KEYS) >= Rule.HOLIDAY * _CODES
+
+    def is_near_holiday(self) -> np.ndarray:
+        return np.arange(_KEYS) // _CODES == Rule.NEAR_HOLIDAY
 
     def describe(self, key: int) -> str:
         rule, code = divmod(key, _CODES)

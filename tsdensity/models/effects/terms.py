@@ -75,7 +75,7 @@ class Cycle(Term):
         if self.unit == "year":
             days = steps.times // DAY
             years = steps.times.astype("M8[us]").astype("M8[Y]")
-            start, end = (year.astype("M8[D]").astype(np.int64) for year in (years, years + 1))
+            start, end = (year.astype("M8[D]").astype(np.int64) for year in (years, years + np.timedelta64(1, "Y")))
             return (days - start) / (end - start)
         length = DAY if self.unit == "day" else WEEK
         return steps.times % length / length

@@ -28,7 +28,7 @@ class _Sessions(NamedTuple):
     def number(self, days: Ints) -> Ints:
         """The number of the latest session up to each day, where the first that is listed has 0."""
         nearest = np.clip(days, self.days[0], self.days[-1])
-        first, last = (bound.astype("M8[D]") + 1 for bound in (np.minimum(days, nearest), np.maximum(days, nearest)))
+        first, last = ((bound + 1).astype("M8[D]") for bound in (np.minimum(days, nearest), np.maximum(days, nearest)))
         beyond = np.sign(days - nearest) * np.busday_count(first, last, self.weekmask)
         return np.searchsorted(self.days, nearest, "right") - 1 + beyond
 

@@ -21,3 +21,16 @@ def test_one_effect_is_drawn_over_two_cycles():
     assert line.get_ydata() == pytest.approx(np.where(DAYS.day_of_week[-15:] == 5, 6, -1), abs=0.3)
     with pytest.raises(tsd.InputError, match="It has: day of the week"):
         FIT.plot_effects(effect="weekday")
+
+
+def test_a_regressors_effect_is_drawn_against_its_values():
+    rng = np.random.default_rng(0)
+    known = pd.DataFrame({"price": rng.uniform(1, 3, 300), "offer": rng.choice(["none", "$big$"], 300)})
+    x = 10 * (known["offer"] == "$big$") - 5 * known["price"] + rng.normal(0, 0.3, 300)
+    fit = tsd.FilteredDensity().fit(x, known_exog=known)
+    dots = fit.plot_effects(effect="price").lines[1]
+    assert np.polyfit(*dots.get_data(), 1)[0] == pytest.approx(-5, abs=0.15)
+    ax = fit.plot_effects(effect="offer")
+    places, effects = ax.lines[1].get_data()
+    plain = [tick.get_text() for tick in ax.get_xticklabels()].index("none")
+    assert effects[places != plain].mean() - effects[places == plain].mean() == pytest.approx(10, abs=0.15)

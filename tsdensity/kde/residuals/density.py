@@ -25,8 +25,8 @@ _LARGEST_RESIDUAL = 60
 _NODES_PER_BANDWIDTH = 2
 """Binning at half the kernel's width moves the distribution function by under 0.002."""
 
-_KEPT_LATTICES = 48
-"""Bandwidths are rounded, and about so many occur. Their lattices take some 25 MB together."""
+_KEPT_LATTICES = 32
+"""Members share their bandwidths, most of which are rounded. A lattice takes from 0.1 to 4 MB."""
 
 
 def widening(residuals: Floats) -> Floats:

@@ -73,7 +73,7 @@ def cost(work, size):
     work(size)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return np.array([seconds(lambda: work(size), 2), peak / 1e6])
+    return np.array([seconds(lambda: work(size)), peak / 1e6])
 
 
 def row(what, name, size, work):

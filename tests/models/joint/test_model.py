@@ -250,3 +250,10 @@ def test_other_mistakes_are_named(fit):
     for message, mistake in mistakes.items():
         with pytest.raises(tsd.InputError, match=message):
             mistake()
+
+
+def test_innovations_read_from_quantile_tables_are_the_normal_scores_of_the_pits():
+    frame = pd.DataFrame(np.random.default_rng(0).standard_t(5, (400, 2)))
+    margin = MODEL.fit(frame).margins[0]
+    levels = margin.fit.forecast_from(np.arange(99, 399)).cdf(frame[[0]].to_numpy()[100:])[:, 0]
+    assert_allclose(margin.innovations(margin.history, 100, 0), stats.norm.ppf(levels), atol=0.03)

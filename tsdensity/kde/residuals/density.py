@@ -40,23 +40,25 @@ def single(table: Floats) -> Floats:
 
 
 @compiled
-def _interpolate_rows(wanted: Floats, scores: Floats, grid: Floats) -> Floats:
-    result = np.empty((len(scores), len(wanted)))
-    for row in range(len(scores)):
+def _log_odds_ratio(higher: float, lower: float) -> float:
+    """Half of it, for two near levels, by two terms of its series. A logarithm would take most of a table's time."""
+    t = (higher - lower) / (higher + lower - 2 * higher * lower + 1e-300)
+    return t + t**3 / 3
+
+
+@compiled
+def _inverted(levels: Floats, grid: Floats, wanted: Floats) -> Floats:
+    """Where each row's distribution function reaches the `wanted` levels. In log odds it is nearly straight."""
+    result = np.empty((len(levels), len(wanted)))
+    for row in range(len(levels)):
         k = 1
         for column in range(len(wanted)):
-            while k < len(grid) - 1 and scores[row, k] < wanted[column]:
+            while k < len(grid) - 1 and levels[row, k] < wanted[column]:
                 k += 1
-            share = (wanted[column] - scores[row, k - 1]) / max(scores[row, k] - scores[row, k - 1], 1e-300)
+            below = levels[row, k - 1]
+            share = _log_odds_ratio(wanted[column], below) / max(_log_odds_ratio(levels[row, k], below), 1e-300)
             result[row, column] = grid[k - 1] + min(max(share, 0.0), 1.0) * (grid[k] - grid[k - 1])
     return result
-
-
-def _log_odds(levels: Floats) -> Floats:
-    """A scale on which a distribution function is nearly straight, as normal scores are, at a fifth of their cost."""
-    odds = np.clip(levels, 1e-15, 1 - 1e-15)
-    odds /= 1 - odds
-    return np.log(odds, out=odds)
 
 
 class _Lattice(NamedTuple):
@@ -133,6 +135,6 @@ class ResidualKDE:
         smooth = masses.sum(axis=1)
         _, grid, below = _lattice(self.bandwidth)
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
-        levels = masses @ below[:-1] + np.where(smooth > 0, self.tail_weight, 1)[:, None] * below[-1]
-        quantiles = _interpolate_rows(_log_odds(LEVELS), _log_odds(levels), grid)
+        masses = np.column_stack([masses, np.where(smooth > 0, self.tail_weight, 1)])
+        quantiles = _inverted(masses @ below, grid, LEVELS)
         return QuantileTable(quantiles, in_atom / np.maximum(in_atom + smooth, 1e-300))

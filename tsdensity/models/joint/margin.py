@@ -48,6 +48,15 @@ def _quantiles(forecasts: Distribution, scores: Floats) -> Iterator[Floats]:
             yield row.quantile(ndtr(scores)[None])[0]
 
 
+def _scores_in(tables: Floats, values: Floats) -> Floats:
+    """The normal score of each value, interpolated in its row of quantiles."""
+    rows = np.arange(len(values))
+    above = np.count_nonzero(tables < values[:, None], axis=1).clip(1, len(SCORES) - 1)
+    low, high = tables[rows, above - 1], tables[rows, above]
+    shares = np.divide(values.clip(low, high) - low, high - low, out=np.zeros(len(rows)), where=high > low)
+    return SCORES[above - 1] + shares * np.diff(SCORES)[above - 1]
+
+
 @dataclass(frozen=True, eq=False)
 class Margin:
     """A fit and the series that it has seen."""
@@ -63,6 +72,13 @@ class Margin:
     def _next_values(self, along: History, origins: Ints) -> Distribution:
         return membership.next_values(self.fit, self.history, along, origins)
 
+    def _tables(self, along: History, origins: Ints) -> Floats | None:
+        """The next values' quantiles at `LEVELS`, if the fit works in those and its distributions are smooth."""
+        fit = self.fit
+        if not _follows_scores(fit) or fit.support.atom or fit.support.is_count:
+            return None
+        return membership.first_steps(fit, self.history, along, origins, fit.support).quantiles
+
     def innovations(self, along: History, first: int, seed: int) -> pd.Series:
         """Φ⁻¹ of the PIT of each value from row `first` on, given those before it.
 
@@ -76,6 +92,8 @@ class Margin:
         draws = np.random.default_rng(seed).random(len(along))[targets]
         # What past states have to warn of says nothing about the forecast.
         with held_warnings():
+            if (tables := self._tables(along, targets - 1)) is not None:
+                return pd.Series(_scores_in(tables, along.values[targets]), along.index[targets])
             for rows, block in self._next_values(along, targets - 1).blocks():
                 values = along.values[targets[rows], None]
                 levels[rows] = block.cdf(values)[:, 0] - draws[rows] * block.point_mass(values)[:, 0]
@@ -93,12 +111,10 @@ class Margin:
 
     def next_quantiles(self, along: History, origins: Ints, scores: Floats) -> Iterator[Floats]:
         """From each origin, the next value's quantiles at the levels whose normal scores are given."""
-        fit = self.fit
-        if _follows_scores(fit) and not (fit.support.atom or fit.support.is_count):
-            tables = membership.first_steps(fit, self.history, along, origins, fit.support).quantiles
+        if (tables := self._tables(along, origins)) is not None:
             yield from (np.interp(scores, SCORES, table) for table in tables)
-            return
-        yield from _quantiles(self._next_values(along, origins), scores)
+        else:
+            yield from _quantiles(self._next_values(along, origins), scores)
 
     def paths(self, scores: Floats, rng: np.random.Generator) -> Floats:
         """(steps, paths) of values, each of which rises with its standard normal score."""

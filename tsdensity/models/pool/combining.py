@@ -53,6 +53,8 @@ def average_tables(
     quantiles, atoms = (np.array(parts) for parts in zip(*tables, strict=True))
     if not is_linear:
         return QuantileTable(_stretched(np.tensordot(weights, quantiles, 1), spread, support), weights @ atoms)
+    if len(tables) == 1:
+        return tables[0]
     return QuantileTable(mixed(tables, weights).quantile(LEVELS[None]), weights @ atoms)
 
 

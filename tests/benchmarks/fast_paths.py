@@ -19,6 +19,8 @@ PATHS = [
     ("Cells", "wnw", 2, 3_000),
     ("Cells", "nw", 2, 24_000),
     ("Cells on a subsample", "nw", 3, 24_000),
+    ("Cells, `cv_cdf`", "nw", 2, 5_000, ["cv_cdf"]),
+    ("Cells, plain leave-one-out", "nw", 2, 5_000, [tsd.CrossValidation(loss, gap=0, trim=0) for loss in ("ls", "ml")]),
 ]
 
 
@@ -27,9 +29,9 @@ def chosen(x, method, lags, loss):
     return np.append(bandwidth.a, bandwidth.b)
 
 
-def row(name, method, lags, n):
+def row(name, method, lags, n, losses=("cv_ls", "cv_ml")):
     errors = []
-    for seed, loss in product(range(5), ("cv_ls", "cv_ml")):
+    for seed, loss in product(range(10 // len(losses)), losses):
         x = autoregression(n, (0.6, -0.3, 0.3)[:lags], seed)
         with patch.multiple(selector, _LEAST_COVERAGE=2, _CELLS=n, _MOST_PAIRS=np.inf, _FINE=3e-3):
             exact = chosen(x, method, lags, loss)

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -91,7 +92,7 @@ def test_gradients_match_finite_differences(kernel, method, loss):
     estimator = tsd.TransitionDensity(2, kernel, method).fit(autoregression(120)).estimator
     sample = StandardisedPairs.of(Problem.of(estimator.transitions, estimator.kernel, estimator.method), trim=0.1)
     criterion, at = (
-        Direct(sample, (sample.pairs,), estimator.kernel, estimator.method, loss, 1),
+        Direct(sample, sample.pairs, estimator.kernel, estimator.method, loss, 1),
         np.array([0.4, 0.6, 0.9]),
     )
     differences = [(criterion(at * np.exp(h))[0] - criterion(at / np.exp(h))[0]) / 2e-6 for h in 1e-6 * np.eye(3)]
@@ -130,7 +131,7 @@ def test_binned_balanced_weights_are_the_direct_ones_on_the_lattice(method, loss
     sample, estimator = standardised(autoregression(600, seed=6), 1, method)
     rounded = replace(sample.pairs, y=np.round(sample.pairs.y * 8) / 8, z=np.round(sample.pairs.z * 8) / 8)
     sample, at = replace(sample, pairs=rounded), np.array([0.3, 0.5])
-    direct = Direct(sample, (rounded,), estimator.kernel, estimator.method, loss, gap)
+    direct = Direct(sample, rounded, estimator.kernel, estimator.method, loss, gap)
     binned = Binned(sample, np.full(2, 1 / 8), loss, gap, estimator.method)
     assert binned(at)[0] == pytest.approx(direct(at)[0], rel=tolerance)
 
@@ -151,11 +152,11 @@ def test_the_compiled_criterion_is_the_direct_one(lags, method, loss):
     # The values are rounded to a fifth of a for least squares, and to an eighth for the likelihood.
     pairs = replace(sample.pairs, y=np.rint(sample.pairs.y / 0.4) * 0.4)
     found = Gathered(sample, pairs, estimator.method, loss, 2, at, 400)(at)
-    expected = Direct(sample, (pairs,), estimator.kernel, estimator.method, loss, 2)(at)
+    expected = Direct(sample, pairs, estimator.kernel, estimator.method, loss, 2)(at)
     assert_allclose(np.append(*found), np.append(*expected), atol=1e-3 if method == "wnw" else 2e-4)
 
 
-@LOSSES
+@pytest.mark.parametrize("loss", ["ls", "ml", "cdf"])
 @pytest.mark.parametrize(("method", "gap"), [("nw", 0), ("nw", 3), ("nw", 30), ("ll", 0), ("wnw", 0)])
 def test_transitions_that_share_a_state_share_a_cell_without_error(method, gap, loss):
     sample, estimator = standardised(autoregression(600, seed=3), 2, method)
@@ -167,7 +168,29 @@ def test_transitions_that_share_a_state_share_a_cell_without_error(method, gap, 
     pairs = replace(sample.pairs, y=np.rint(sample.pairs.y / 0.4) * 0.4, z=states[nearest])
     assert (cells_of(pairs, at[1:], gap, 0).max() < 100) == (gap < 30)
     found = Gathered(sample, pairs, estimator.method, loss, gap, at, 0)(at)
-    expected = Direct(sample, (pairs,), estimator.kernel, estimator.method, loss, gap)(at)
+    expected = Direct(sample, pairs, estimator.kernel, estimator.method, loss, gap)(at)
+    assert_allclose(np.append(*found), np.append(*expected), atol=1e-3 if method == "wnw" else 2e-4)
+
+
+@pytest.mark.parametrize("method", ["nw", "ll", "wnw"])
+@pytest.mark.parametrize(("loss", "trim"), [("cdf", 0.05), ("ml", 0), ("ls", 0.05)])
+@pytest.mark.parametrize("has_categories", [False, True])
+def test_the_compiled_criterion_takes_every_loss_and_categorical_states(has_categories, loss, trim, method):
+    rng = np.random.default_rng(0)
+    columns = {
+        "kind": rng.choice(list("abc"), 500),
+        "number": rng.standard_normal(500),
+        "grade": pd.Categorical(rng.choice([1, 2, 5], 500), ordered=True),
+    }
+    x = autoregression(500, seed=3)
+    x[200] = 9
+    exog = pd.DataFrame(columns)[list(columns) if has_categories else ["number"]]
+    estimator = tsd.TransitionDensity(method=method, bandwidth="plugin").fit(x, exog=exog).estimator
+    sample = StandardisedPairs.of(Problem.of(estimator.transitions, estimator.kernel, estimator.method), trim)
+    at = np.array([0.4, 0.5, 0.6, 0.9, 0.7])[: len(sample.start)]
+    pairs = replace(sample.pairs, y=np.rint(sample.pairs.y / 0.4) * 0.4)
+    found = Gathered(sample, pairs, estimator.method, loss, 1, at, 500)(at)
+    expected = Direct(sample, pairs, estimator.kernel, estimator.method, loss, 1)(at)
     assert_allclose(np.append(*found), np.append(*expected), atol=1e-3 if method == "wnw" else 2e-4)
 
 
@@ -185,8 +208,8 @@ def test_the_search_ends_near_the_whole_criterions_minimum(monkeypatch, most, to
     monkeypatch.setattr("tsdensity.kde.selectors.cross_validation.selector._MOST_PAIRS", most)
     x = autoregression(1500, (0.6, -0.3), seed=7)
     selection, (sample, estimator) = select(x, "cv_ml", lags=2), standardised(x, 2, "nw")
-    assert ("subsamples" in selection.rule) == (most < 1e6)
-    whole = Direct(sample, (sample.pairs,), estimator.kernel, estimator.method, "ml", 2)
+    assert ("subsample" in selection.rule) == (most < 1e6)
+    whole = Direct(sample, sample.pairs, estimator.kernel, estimator.method, "ml", 2)
     best = minimise(whole, sample.start, sample.floor, 1500).bandwidths
     assert_allclose(vector(selection.bandwidth) / sample.scales, best, rtol=tolerance)
 
@@ -281,3 +304,18 @@ def test_the_summary_says_how_the_search_ended():
 
 def test_the_search_converges_on_a_series_that_spans_many_orders_of_magnitude():
     assert select(np.exp(3 * autoregression(2500, (0.8,))), "cv_ml", lags=2).converged
+
+
+@LOSSES
+def test_a_long_series_criterion_is_the_naive_one_over_a_wide_range_of_bandwidths(loss):
+    x = autoregression(1200)
+    fit, widths = tsd.TransitionDensity(2, bandwidth="plugin").fit(x), [0.05, 0.3, 5.0]
+    found = fit.criterion([tsd.Bandwidth(a, 0.6) for a in widths], tsd.CrossValidation(loss, gap=0, trim=0))
+    y, z = x[2:], np.column_stack([x[1:-1], x[:-2]])
+    weights = np.exp(-((z[:, None] - z) ** 2).sum(axis=2) / (2 * 0.6**2)) * (1 - np.eye(len(y)))
+    weights /= weights.sum(axis=1, keepdims=True)
+    for a, value in zip(widths, found, strict=True):
+        own, overlaps = (stats.norm.pdf(y[:, None] - y, scale=scale) for scale in (a, a * np.sqrt(2)))
+        densities = (weights * own).sum(axis=1)
+        squares = np.mean(((weights @ overlaps) * weights).sum(axis=1) - 2 * densities)
+        assert value == pytest.approx(squares if loss == "ls" else -np.log(densities).sum(), rel=0.005)

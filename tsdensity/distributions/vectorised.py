@@ -1,4 +1,4 @@
-"""exp and Φ in double precision as plain arithmetic. Unlike the library's, they let a loop use vector instructions."""
+"""exp and Φ as plain arithmetic. Unlike the library's, they let a loop use vector instructions."""
 
 import math
 
@@ -10,6 +10,7 @@ from tsdensity._util.compiled import compiled
 
 LAST_EXPONENT = 300.0
 """exp(−x) counts as 0 beyond it, so that products with it do not underflow, which is slow."""
+_F, _LAST_SINGLE_EXPONENT = np.float32, 30.0
 _TAYLOR = tuple(1 / math.factorial(order) for order in range(11, 0, -1))
 _PIVOT = 5.0
 """(pivot − u)/(pivot + u) takes the half-line to (−1, 1], where the Mills ratio is nearly a polynomial."""
@@ -35,6 +36,16 @@ def decay(x: float) -> float:
     for _ in range(6):
         power *= power
     return power if x < LAST_EXPONENT else 0.0
+
+
+@compiled
+def single_decay(t: np.float32) -> np.float32:
+    """`decay` in single precision, to five digits. It is 0 from t = 30 on."""
+    s = (t if t < _F(_LAST_SINGLE_EXPONENT) else _F(0)) * _F(-1 / 32)
+    p = _F(1) + s * (_F(1) + s * (_F(1 / 2) + s * (_F(1 / 6) + s * (_F(1 / 24) + s * (_F(1 / 120) + s * _F(1 / 720))))))
+    for _ in range(5):
+        p *= p
+    return p if t < _F(_LAST_SINGLE_EXPONENT) else _F(0)
 
 
 @compiled

@@ -76,13 +76,6 @@ def subsample(count: int, most: int) -> Ints:
     return np.sort(np.random.default_rng(0).choice(count, min(most, count), replace=False))
 
 
-def subsamples(count: int, size: int, most: int) -> list[Ints]:
-    """Up to `most` samples like `subsample`'s, each of `size` row numbers. They overlap as little as they can."""
-    order = np.random.default_rng(0).permutation(count)
-    firsts = np.linspace(0, max(count - size, 0), min(-(-count // size), most)).astype(int)
-    return [np.sort(order[first : first + size]) for first in firsts]
-
-
 def lagged(values: Floats, lags: tuple[int, ...]) -> Floats:
     """Row t holds the given lags of the value at t + 1: lag 1 is `values[t]`. NaN before the start."""
     check_cells("The table of lagged values", len(values), len(lags))

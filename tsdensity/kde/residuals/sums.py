@@ -8,26 +8,17 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity.distributions.vectorised import single_decay
 
 _HALF, _ONE, _ZERO = np.float32(0.5), np.float32(1), np.float32(0)
-_LARGEST_EXPONENT = np.float32(32)
 _TILE = 512
 """So many states stay in the fastest cache while every centre is tried."""
-_TAYLOR = tuple(np.float32(1 / (32 * order)) for order in range(1, 7))
 
 
 @compiled
 def _decay(exponents: Floats) -> None:
-    """exp(−x) in place, as the 32nd power of a Taylor polynomial: the library's exp cannot be vectorised."""
     for j in range(len(exponents)):
-        x = min(exponents[j], _LARGEST_EXPONENT)
-        root = _ONE - x * _TAYLOR[3] * (_ONE - x * _TAYLOR[4] * (_ONE - x * _TAYLOR[5]))
-        root = _ONE - x * _TAYLOR[0] * (_ONE - x * _TAYLOR[1] * (_ONE - x * _TAYLOR[2] * root))
-        root *= root
-        root *= root
-        root *= root
-        root *= root
-        exponents[j] = root * root
+        exponents[j] = single_decay(exponents[j])
 
 
 @compiled

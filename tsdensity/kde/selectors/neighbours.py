@@ -52,7 +52,7 @@ class NearestNeighbours(Selector):
 
         def best_a(log_k: float) -> Optimum:
             k = int(np.clip(round(np.exp(log_k)), 1, len(part) - 1))
-            criterion = Direct(sample, (part,), problem.kernel, problem.method, validation.loss, validation.gap, k)
+            criterion = Direct(sample, part, problem.kernel, problem.method, validation.loss, validation.gap, k)
             optimum = minimise(criterion, start, sample.floor, len(part), tolerance=0.03)
             start[0] = optimum.bandwidths[0]
             return optimum

@@ -1,8 +1,9 @@
 """Gathering states into cells, and cells into blocks, so that a criterion visits fewer pairs."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.kde.transitions import Transitions
 
 BROADEST = 2.0
@@ -14,6 +15,9 @@ _PER_BANDWIDTH = (2, 2.5, 3.2, 4, 6, 10)
 _WIDEST_SHARED_GAP = 10
 """With a wider gap every transition has a cell of its own, since what it leaves out would move the cell's tilts."""
 
+_ALONE, _MOST_LONELY_PAIRS = 2.0, 500_000
+"""In bandwidths, how far a lonely transition is from the others; and the most pairs that the loneliest may form."""
+
 _BLOCK = 32
 """So many neighbouring cells share one list of the cells within their reach."""
 
@@ -24,7 +28,7 @@ def firsts(*keys: np.ndarray) -> Ints:
 
 
 def _numbered(pairs: Transitions, steps: Floats, gap: int) -> Ints:
-    keys = np.rint(pairs.z / steps).T
+    keys = np.where(pairs.continuous, np.rint(pairs.z / steps), pairs.z).T
     order = np.lexsort(keys)
     starts = firsts(*keys[:, order])
     times = pairs.time[order]
@@ -45,6 +49,14 @@ def cells_of(pairs: Transitions, b: Floats, gap: int, wanted: int) -> Ints:
     while cells.max() < wanted and (finer := next(each, None)) is not None and finer.max() < wanted:
         cells = finer
     return cells
+
+
+def lonely(pairs: Transitions, bandwidths: Floats, gap: int) -> Bools:
+    """The transitions that may have no other nearby, in value and state, once their neighbours in time are left out."""
+    points = np.column_stack([pairs.y, pairs.z]) / np.where(np.append(True, pairs.continuous), bandwidths, 1 / _ALONE)
+    distances = KDTree(points).query(points, [min(2 * gap + 2, len(pairs))])[0][:, 0]
+    most = min(_MOST_LONELY_PAIRS // len(pairs), len(pairs) - 1)
+    return distances > max(_ALONE, np.sort(distances)[-most - 1])
 
 
 def blocks_of(points: Floats, cells: Ints) -> Ints:

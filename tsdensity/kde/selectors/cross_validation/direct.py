@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
+from tsdensity._util.arrays import CACHE_CELLS, Bools, Floats, Ints, chunks
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
 from tsdensity.kde.neighbourhood import Neighbourhood, log_closeness, neighbour_widths, normalise
@@ -18,6 +18,10 @@ from tsdensity.kde.weights import Method
 _NODES_PER_BANDWIDTH = 1.5
 _CDF_POINTS = 50
 """The distribution function is judged at so many quantiles of the values."""
+
+
+def judged_points(y: Floats) -> Floats:
+    return np.quantile(y, (np.arange(_CDF_POINTS) + 0.5) / _CDF_POINTS)
 
 
 def _row_dot(left: Floats, right: Floats) -> Floats:
@@ -78,7 +82,7 @@ def _likelihood(sample: StandardisedPairs, kernel: Kernel, y: Floats, a: float) 
 
 
 def _distribution(sample: StandardisedPairs, kernel: Kernel, y: Floats, a: float) -> Losses:
-    grid = np.quantile(y, (np.arange(_CDF_POINTS) + 0.5) / _CDF_POINTS)
+    grid = judged_points(y)
     u = (grid - y[:, None]) / a
     below, growth = kernel.cdf(u), -u * kernel.pdf(u)
 
@@ -95,26 +99,30 @@ _LOSSES = {"ls": _least_squares, "ml": _likelihood, "cdf": _distribution}
 
 @dataclass(frozen=True, eq=False)
 class Direct:
-    """The mean loss over `parts`, each cross-validated on its own. `neighbours` takes the place of every b."""
+    """The mean loss on some `pairs`. `neighbours` takes the place of every b.
+
+    The losses of transitions outside `only` count as 0.
+    """
 
     sample: StandardisedPairs
-    parts: tuple[Transitions, ...]
+    pairs: Transitions
     kernel: Kernel
     method: Method
     loss: str
     gap: int
     neighbours: int | None = None
+    only: Bools | bool = True
 
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
         """The criterion, and its derivatives by the logarithms of the bandwidths."""
         widths = self.sample.as_kernels_take(bandwidths)
-        total = np.mean([self._of_part(part, widths[0], widths[1:]) for part in self.parts], axis=0)
+        total = self._means(self.pairs, widths[0], widths[1:])
         total[2:] *= np.where(self.sample.pairs.continuous, 1, 2 / (1 + bandwidths[1:] ** 2))
         return float(total[0]), total[1:]
 
-    def _of_part(self, pairs: Transitions, a: float, b: Floats) -> Floats:
+    def _means(self, pairs: Transitions, a: float, b: Floats) -> Floats:
         importance, losses_of = (
-            self.sample.importance(pairs.z),
+            self.sample.importance(pairs.z) * self.only,
             _LOSSES[self.loss](self.sample, self.kernel, pairs.y, a),
         )
         counted, total = np.flatnonzero(importance), np.zeros(len(b) + 2)

@@ -18,14 +18,14 @@ from tsdensity.kde.selectors.cross_validation.cells import BROADEST, cells_of
 from tsdensity.kde.selectors.cross_validation.direct import Direct
 from tsdensity.kde.selectors.cross_validation.search import WIDEST, Criterion, Optimum, best_of, minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
-from tsdensity.kde.transitions import subsamples
 from tsdensity.kde.weights import METHODS
 
 _LOSSES = {"ls": "least-squares", "ml": "likelihood", "cdf": "distribution-function"}
-_SMALL, _PART, _MAX_PARTS = 500, 1_000, 3
+_SMALL, _MOST_DIRECT = 500, 1_000
+"""Up to the first the criterion is exact; up to the second too, where a quicker one would gain less."""
 _ROUGH_ROWS, _CELLS = 700, 1_400
 """The size of a first rough search; and how many cells a compiled criterion has, unless its bandwidths need more."""
-_FLATNESS = 1.4
+_MORE_IF_BALANCED = 1.4
 """A balanced method's criterion is flatter in b, so it gets this many times the cells."""
 _MOST_PAIRS, _MOST_ROWS = 144_000_000, 60_000
 """The most pairs of a cell and a transition in a compiled criterion, which is all those of 12,000 transitions."""
@@ -33,6 +33,8 @@ _NEWTON_COST = 4
 """A pair costs so many times as much under the empirical likelihood."""
 _ROUGH, _FINE = 0.1, 0.012
 """Tolerances. The second leaves a bandwidth that matters within a few percent of the minimum."""
+_CDF_FLATNESS = 300
+"""The distribution function's criterion is as flat as a likelihood on so many times the data."""
 _MOST_REFINEMENTS = 5
 """A search that halves a bandwidth has outgrown its cells, and starts again with finer ones."""
 _LEAST_COVERAGE = 0.9
@@ -87,14 +89,14 @@ class CrossValidation(Selector):
             rule = f"robust Gaussian plug-in (too few distinct values for {rule})"
             return Selection(_in_data_units(sample.start, sample), rule)
         optimum, size = self._search_binned(sample, problem), len(sample.pairs)
-        is_converted = optimum is not None or size > _PART
+        is_converted = optimum is not None or size > _MOST_DIRECT
         if optimum is not None:
             rule += ", binned"
         elif self._is_gathered(sample):
             optimum, size = self._search_gathered(sample, problem)
         else:
-            optimum, size = self._search_direct(sample, problem), min(size, _PART)
-        rule += f", on subsamples of {size:,}" * (size < len(sample.pairs))
+            optimum = self._search_direct(sample, problem)
+        rule += f", on a subsample of {size:,}" * (size < len(sample.pairs))
         if not is_converted and problem.kernel is not GAUSSIAN:
             optimum = self._with_own_kernel(sample, problem, optimum)
         bandwidths = optimum.bandwidths * (_equivalence(problem.kernel, len(sample.start)) if is_converted else 1)
@@ -114,19 +116,22 @@ class CrossValidation(Selector):
         sample, q = StandardisedPairs.of(problem, self.trim, self.weight), problem.transitions.z.shape[1]
         table = np.array([[candidate.a, *candidate.per_variable(q)[0]] for candidate in candidates]) / sample.scales
         table = sample.as_searched(table)
-        binned, large = self._binned(sample, problem, table.min(axis=0)), len(sample.pairs) > _PART
+        binned, large = self._binned(sample, problem, table.min(axis=0)), len(sample.pairs) > _MOST_DIRECT
         if binned or large:
             table = table / _equivalence(problem.kernel, q + 1)
         if binned:
             values = [binned(row)[0] for row in table]
-        elif large and self._is_gathered(sample):
+        elif large:
             size = self._affordable(sample, problem, table.min(axis=0))
             table = np.array([row / self._shrinkage(row, sample, size) for row in table])
-            gathered = self._gathered(sample, problem, size, table.min(axis=0))
-            values = [gathered(row)[0] for row in table]
+            # One rounding of the values serves each octave of a, and one of the states serves all.
+            least = table.min(axis=0)
+            octaves = (least[0] * 2 ** np.floor(np.log2(table[:, 0] / least[0]))).tolist()
+            each = {a: self._gathered(sample, problem, size, np.append(a, least[1:])) for a in set(octaves)}
+            values = [each[a](row)[0] for a, row in zip(octaves, table, strict=True)]
         else:
-            direct = self._direct(sample, problem, GAUSSIAN if large else problem.kernel)
-            values = [direct(row / self._shrinkage(row, sample, _PART))[0] for row in table]
+            direct = self._direct(sample, problem, problem.kernel)
+            values = [direct(row)[0] for row in table]
         return np.array([self._in_units(value, sample) for value in values])
 
     def _in_units(self, value: float, sample: StandardisedPairs) -> float:
@@ -137,7 +142,7 @@ class CrossValidation(Selector):
         return float(len(sample.pairs) * value + sample.importance(sample.pairs.z).sum() * np.log(sample.scales[0]))
 
     def _binned(self, sample: StandardisedPairs, problem: Problem, narrowest: Floats) -> Binned | None:
-        least = _SMALL if problem.kernel is GAUSSIAN and not problem.method.balanced else _PART
+        least = _SMALL if problem.kernel is GAUSSIAN and not problem.method.balanced else _MOST_DIRECT
         # At an outlying state the transitions in the gap would move a balanced method's weights too much.
         is_steady = not problem.method.balanced or (self.trim > 0 and self.weight is None)
         is_plain = len(narrowest) == 2 and is_steady and not sample.pairs.categories
@@ -161,21 +166,17 @@ class CrossValidation(Selector):
         return None
 
     def _direct(self, sample: StandardisedPairs, problem: Problem, kernel: Kernel) -> Direct:
-        parts = tuple(map(sample.pairs.take, subsamples(len(sample.pairs), _PART, _MAX_PARTS)))
-        return Direct(sample, parts, kernel, problem.method, self.loss, self.gap)
+        return Direct(sample, sample.pairs, kernel, problem.method, self.loss, self.gap)
 
     def _is_gathered(self, sample: StandardisedPairs) -> bool:
-        """Short series are spared the compiler's start, and get the criterion to full precision.
-
-        So does a likelihood without a cushion, since single precision cannot hold the density of a lonely value.
-        """
-        is_bounded = self.loss == "ls" or (self.loss == "ml" and self.trim > 0)
-        return len(sample.pairs) > _SMALL and is_bounded and not sample.pairs.categories
+        """Short series are spared the compiler's start, and get the criterion to full precision."""
+        is_usual = (self.loss == "ls" or (self.loss == "ml" and self.trim > 0)) and not sample.pairs.categories
+        return len(sample.pairs) > (_SMALL if is_usual else _MOST_DIRECT)
 
     def _gathered(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
         from tsdensity.kde.selectors.cross_validation.gathered import Gathered
 
-        cells = int(_CELLS * (_FLATNESS if problem.method.balanced else 1))
+        cells = int(_CELLS * (_MORE_IF_BALANCED if problem.method.balanced else 1))
         return Gathered(sample, sample.pairs.thinned(size), problem.method, self.loss, self.gap, near, cells)
 
     def _affordable(self, sample: StandardisedPairs, problem: Problem, bandwidths: Floats) -> int:
@@ -189,38 +190,47 @@ class CrossValidation(Selector):
         # A smaller sample has wider bandwidths and leaves more cells empty, so its cells fall about as its size does.
         return int(size * min(np.sqrt(most / (cells * size)), 1))
 
+    def _count(self, size: int) -> int:
+        """What `minimise` scales its steps by: the size of a sample whose likelihood is as curved as this criterion."""
+        return size * (_CDF_FLATNESS if self.loss == "cdf" else 1)
+
     def _search_gathered(self, sample: StandardisedPairs, problem: Problem) -> tuple[Optimum, int]:
         """A rough search on a small part, and then a fine one on as many transitions as can be afforded."""
         size = min(len(sample.pairs), _ROUGH_ROWS)
         rule = sample.start / self._shrinkage(sample.start, sample, size)
         rough = self._gathered(sample, problem, size, rule)
-        found = minimise(rough, best_of(rough, _starts(rule)), sample.floor, size, _ROUGH).bandwidths
+        found = minimise(rough, best_of(rough, _starts(rule)), sample.floor, self._count(size), _ROUGH).bandwidths
         found = np.maximum(found * self._shrinkage(found, sample, size), sample.floor)
         for _ in range(_MOST_REFINEMENTS):
             size = self._affordable(sample, problem, found)
             start = found / self._shrinkage(found, sample, size)
-            resolved = np.minimum(start, BROADEST) / 2
+            resolved = np.minimum(start, BROADEST) / 2 * np.append(True, sample.pairs.continuous)
             lowest = np.maximum(resolved, sample.floor)
             criterion = self._gathered(sample, problem, size, start)
-            optimum = minimise(criterion, start, lowest, size, _FINE)
+            optimum = minimise(criterion, start, lowest, self._count(size), _FINE)
             is_idle = optimum.bandwidths > WIDEST / 2
             if is_idle.any() and not optimum.converged:
                 # Wild outliers put a cliff beside an infinite b, at which the search stops before the others are found.
-                optimum = minimise(criterion, optimum.bandwidths, np.where(is_idle, WIDEST, lowest), size, _FINE)
+                optimum = minimise(
+                    criterion, optimum.bandwidths, np.where(is_idle, WIDEST, lowest), self._count(size), _FINE
+                )
             found = optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, size)
             if not ((optimum.bandwidths < 1.001 * resolved) & (resolved > sample.floor)).any():
                 return optimum._replace(bandwidths=found), size
         return optimum._replace(bandwidths=found, converged=False), size
 
     def _search_direct(self, sample: StandardisedPairs, problem: Problem) -> Optimum:
-        count, smooth = min(len(sample.pairs), _PART), self._direct(sample, problem, GAUSSIAN)
-        starts = _starts(sample.start / self._shrinkage(sample.start, sample, count))
+        count, smooth = len(sample.pairs), self._direct(sample, problem, GAUSSIAN)
+        starts = _starts(sample.start)
         # A short series' criterion often has several minima, and searching it again costs little.
         starts = [starts[0], *_with_less_state(starts[0])] if count <= _SMALL else [best_of(smooth, starts)]
-        optimum = min((minimise(smooth, start, sample.floor, count) for start in starts), key=lambda found: found.value)
+        optimum = min(
+            (minimise(smooth, start, sample.floor, self._count(count)) for start in starts),
+            key=lambda found: found.value,
+        )
         if count <= _SMALL and problem.kernel is GAUSSIAN:
             return minimise(smooth, optimum.bandwidths, sample.floor, count, tolerance=1e-6)
-        return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, count))
+        return optimum
 
     def _with_own_kernel(self, sample: StandardisedPairs, problem: Problem, gaussian: Optimum) -> Optimum:
         own = self._direct(sample, problem, problem.kernel)

@@ -6,20 +6,9 @@ from tsdensity._util.arrays import Floats
 from tsdensity._util.compiled import compiled
 
 _F = np.float32
-_LAST_EXPONENT = 30.0
 _RIDGE = 1e-6
 _MAGNITUDE = 2**31 - 1
 """The bits of a float other than its sign. Flipping them in negative floats orders all floats as integers."""
-
-
-@compiled
-def decay(t: np.float32) -> np.float32:
-    """exp(−t) to five digits, and 0 past `_LAST_EXPONENT`, as a power of a polynomial. Unlike exp, it vectorises."""
-    s = (t if t < _F(_LAST_EXPONENT) else _F(0)) * _F(-1 / 32)
-    p = _F(1) + s * (_F(1) + s * (_F(1 / 2) + s * (_F(1 / 6) + s * (_F(1 / 24) + s * (_F(1 / 120) + s * _F(1 / 720))))))
-    for _ in range(5):
-        p *= p
-    return p if t < _F(_LAST_EXPONENT) else _F(0)
 
 
 @compiled

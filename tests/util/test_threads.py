@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
 
 import tsdensity as tsd
 from tests.support import autoregression, garch
@@ -54,3 +55,15 @@ def test_results_do_not_depend_on_the_number_of_threads(four_cores, monkeypatch)
     assert not pools
     assert_array_equal(results("3"), alone)
     assert max(pools) == 3
+
+
+def test_linear_algebra_gets_its_threads_back_when_the_last_caller_leaves():
+    def counts():
+        return {pool["num_threads"] for pool in threads._libraries().info()}
+
+    with threadpool_limits(2):
+        with threads.one_blas_thread, ThreadPoolExecutor(1) as pool:
+            pool.submit(threads.one_blas_thread.__enter__).result()
+        assert counts() <= {1}
+        threads.one_blas_thread.__exit__()
+        assert counts() <= {2}

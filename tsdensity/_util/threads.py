@@ -9,8 +9,9 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache, lru_cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -50,3 +51,35 @@ def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Re
     if len(parts) < 2 or (threads := thread_count()) == 1:
         return [work(part) for part in parts]
     return list(_pool(threads, os.getpid()).map(work, parts))
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _OneBlasThread:
+    """Keeps linear algebra on one thread while any caller, on any thread, is inside.
+
+    Its threads spin idly between small products, and sums that are split among them round differently.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._limit, self._callers = threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit.enter_context(_libraries().limit(limits=1))
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.close()
+
+
+one_blas_thread = _OneBlasThread()

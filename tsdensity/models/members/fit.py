@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import check_numbers
 from tsdensity._util.summary import Summary
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.estimated import EstimatedFit
 from tsdensity.models.mean import DRAWS
@@ -62,7 +63,8 @@ class MemberFit(SupportedFit, EstimatedFit):
             yield rows, Forecaster(self.estimates, self.history, origins[rows])
 
     def first_steps(self, origins: Ints) -> QuantileTable:
-        rows, tables = zip(*((rows, each.first_step()) for rows, each in self._forecasters(origins)), strict=True)
+        with one_blas_thread:
+            rows, tables = zip(*((rows, each.first_step()) for rows, each in self._forecasters(origins)), strict=True)
         order = np.argsort(np.concatenate(rows))
         return QuantileTable(*(np.concatenate(parts)[order] for parts in zip(*tables, strict=True)))
 

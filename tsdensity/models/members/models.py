@@ -8,6 +8,7 @@ import numpy as np
 
 from tsdensity._util.checks import MAX_LAGS, check_count, look_up
 from tsdensity._util.errors import InputError
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.models.exog_dynamics import ExogDynamics
 from tsdensity.models.mean import (
     Autoregression,
@@ -47,9 +48,10 @@ class Member(Specification):
     def _filters(self) -> tuple[Mean, Volatility]: ...
 
     def _fit(self, history: History) -> MemberFit:
-        filters = estimate_filters(history, self._setting(history, bool(self.log)), *self._filters())
-        output = run(history, filters, len(history))
-        residuals = estimate_residuals(filters, output, self.conditioning)
+        with one_blas_thread:
+            filters = estimate_filters(history, self._setting(history, bool(self.log)), *self._filters())
+            output = run(history, filters, len(history))
+            residuals = estimate_residuals(filters, output, self.conditioning)
         dynamics = None
         if history.exog_names:
             shocks = output.innovations / np.append(1, output.scale[:-1]) / residuals.deviation

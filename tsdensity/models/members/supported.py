@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import Stacked
@@ -77,6 +78,10 @@ class SupportedFit(Fit):
         if paths >= _FEWEST_STRATIFIED:
             return self.driven(stratified_scores(paths, rng), paths, exog, rng)
         return self.driven((rng.standard_normal(paths) for _ in range(len(exog) + 1)), paths, exog, rng)
+
+    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
+        with one_blas_thread:
+            return super()._later_steps(steps, cumulative, exog)
 
     def _from_draws(self, draws: Floats, terms: int) -> Distribution:
         return self.latest_support.from_draws(draws, self.history.values[-1], terms)

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import look_up
 from tsdensity._util.errors import ConstantSeriesWarning, warn
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.base import check_within
@@ -127,8 +128,10 @@ class AutoDensity(Specification):
 
     def _fit(self, history: History) -> PoolFit:
         self._setting(history, log=False)
-        priors = candidates(history.values[first_row(history.values) :], self.mean)
-        return estimate_pool(self, history, list(priors), np.array(list(priors.values())), is_linear=len(priors) == 1)
+        with one_blas_thread:
+            priors = candidates(history.values[first_row(history.values) :], self.mean)
+            weights = np.array(list(priors.values()))
+            return estimate_pool(self, history, list(priors), weights, is_linear=len(priors) == 1)
 
     def _fit_constant(self, history: History) -> ConstantFit:
         check_within(Bounds.parse(self.bounds), history.values, history.index)

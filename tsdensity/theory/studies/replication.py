@@ -10,6 +10,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import check_numbers
 from tsdensity._util.errors import InputError
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.inference.intervals import INTERVALS_FOR, plain_intervals
 from tsdensity.kde.inference.local import Localiser
@@ -19,7 +20,6 @@ from tsdensity.models.transition_fit import TransitionFit
 from tsdensity.theory.studies.fast import is_plain, measure_plain
 from tsdensity.theory.studies.lattice import Lattices
 from tsdensity.theory.studies.plan import Plan, Results
-from tsdensity.theory.studies.threads import one_thread
 
 Estimate: TypeAlias = Callable[[Floats, Ints], Floats]
 """From some points and the slots of their states, which broadcast, to the estimates there."""
@@ -121,7 +121,7 @@ def _replicate(plan: Plan, batch: Batch, series: dict[int, Floats], failures: di
 def replicate(plans: Sequence[Plan], batch: Batch) -> list[Results]:
     """Each model's results on the same series. A replication that raises an error leaves NaN and its reason."""
     series, failures, shared = dict[int, Floats](), dict[int, str](), dict[tuple[int, object], Floats]()
-    with one_thread():
+    with one_blas_thread:
         for number in batch.numbers:
             with _noting(failures, number):
                 series[number] = plans[0].series(batch.n, number)

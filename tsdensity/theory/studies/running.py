@@ -14,6 +14,7 @@ from tsdensity._util.checks import MAX_REPLICATIONS, MAX_ROWS, check_cells, chec
 from tsdensity._util.errors import InputError, TsdensityWarning, UndefinedEstimateWarning, warn
 from tsdensity._util.held_warnings import summed_warnings
 from tsdensity._util.parallel import check_jobs, parallel_map
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.kde.inference.uncertainty import Request, as_seed
 from tsdensity.models.base import Model
 from tsdensity.models.transition import TransitionDensity
@@ -26,7 +27,6 @@ from tsdensity.theory.studies.plan import Estimator, Plan, Results
 from tsdensity.theory.studies.replication import Batch, replicate
 from tsdensity.theory.studies.states import as_points, completed, default_points, lags_of, typical_states
 from tsdensity.theory.studies.study import Study
-from tsdensity.theory.studies.threads import one_thread
 from tsdensity.theory.targets import TARGETS
 from tsdensity.theory.truth import Section, Truth
 
@@ -102,7 +102,7 @@ def monte_carlo(
         for name, each in models.items()
     ]
     check_cells("The table of results", replications * len(sizes) * len(plans), plans[0].width)
-    with summed_warnings("the study"), one_thread():
+    with summed_warnings("the study"), one_blas_thread:
         # The study counts undefined estimates and intervals itself.
         warnings.simplefilter("ignore", UndefinedEstimateWarning)
         store.claim(plans)

@@ -10,6 +10,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import MAX_LAGS, check_count, look_up
 from tsdensity._util.errors import InputError
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.kernels import GAUSSIAN, KERNELS, Kernel
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.base import Problem, Selection, Selector
@@ -93,7 +94,8 @@ class CrossValidation(Selector):
         if optimum is not None:
             rule += ", binned"
         elif self._is_gathered(sample):
-            optimum, size = self._search_gathered(sample, problem)
+            with one_blas_thread:
+                optimum, size = self._search_gathered(sample, problem)
         else:
             optimum = self._search_direct(sample, problem)
         rule += f", on a subsample of {size:,}" * (size < len(sample.pairs))

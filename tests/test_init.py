@@ -31,3 +31,11 @@ def test_every_name_is_a_module_or_pickles_as_itself():
 def test_an_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="Autodensity"):
         _ = tsd.Autodensity
+
+
+def test_a_default_forecast_loads_none_of_the_libraries_that_are_slow_to_import():
+    script = (
+        "import sys, tsdensity as tsd; tsd.forecast(tsd.datasets.load('elnino'), 3).to_frame(); "
+        "print(*{'scipy.stats', 'scipy.signal', 'matplotlib', 'statsmodels'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

@@ -27,9 +27,9 @@ def part_count(pairs: int) -> int:
 
 @cache
 def _cores() -> int:
-    from joblib import cpu_count
+    from numba import config
 
-    return int(cpu_count())
+    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 
 
 def thread_count() -> int:

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from tests.support import autoregression
 from tsdensity.models.effects.estimation import _SIGNAL_TO_NOISE, evidence
-from tsdensity.models.effects.whitening import THETAS, Whitener
+from tsdensity.models.effects.whitening import THETAS, Whitener, lag_products
 
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, 300)
 
@@ -61,3 +61,7 @@ def test_a_terms_evidence_is_the_greatest_marginal_likelihood():
     )
     rivals = [log_factor(ratio / 100 * orders**-power) for ratio in _SIGNAL_TO_NOISE[:24] for power in (0, 3, 6)]
     assert found.log_factor > max(rivals) - 0.05
+
+
+def test_lag_products():
+    assert_allclose(lag_products(WEIGHTS), np.correlate(WEIGHTS, WEIGHTS, "full")[299:])

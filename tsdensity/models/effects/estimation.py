@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.signal import lfilter
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.screening import Screen
@@ -87,7 +86,9 @@ def _memory(design: Floats, target: Floats, ages: Ints) -> float:
     sizes = np.add.reduceat(np.vecdot(design, design), starts)[1:, None]
     errors = []
     for memory in _MEMORIES:
-        totals, weights = (lfilter([1], [1, -np.exp(-1 / memory)], each, axis=0)[:-1] for each in (patterns, sizes))
+        # Whitening a running sum undoes the sum, and leaves the exponential weights.
+        discount = Whitener(float(np.exp(-1 / memory)), np.ones(1))
+        totals, weights = (discount(each.cumsum(axis=0))[:-1] for each in (patterns, sizes))
         errors.append(np.sum((patterns[1:] - sizes[1:] * totals / weights) ** 2 / sizes[1:]))
     errors[0] *= _USUAL_MEMORY_GAIN
     return _MEMORIES[int(np.argmin(errors))]

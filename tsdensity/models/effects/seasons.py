@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.estimation import Regression, evidence
 from tsdensity.models.effects.terms import Cycle, Steps
-from tsdensity.models.effects.whitening import Whitener, local_sizes, weights_from_changes
+from tsdensity.models.effects.whitening import Whitener, lag_products, local_sizes, weights_from_changes
 from tsdensity.series.calendars.base import DAY, WEEK
 
 MOST_SEASONS = 2
@@ -100,7 +100,7 @@ def given_cycles(periods: tuple[float, ...], of_calendar: list[Cycle]) -> list[C
 def _shortlist(residuals: Floats) -> set[float]:
     """Periods at which the autocorrelations or the periodogram of standardised residuals stand out."""
     count = len(residuals)
-    scores = fft.irfft(np.abs(fft.rfft(residuals, 2 * count)) ** 2)[: count // 3 + 2] / np.sqrt(count)
+    scores = lag_products(residuals)[: count // 3 + 2] / np.sqrt(count)
     power = np.abs(fft.rfft(residuals, _OVERSAMPLING * count)) ** 2 / count
     frequencies = np.arange(len(power)) / (_OVERSAMPLING * count)
     lags = np.arange(3, len(scores) - 1)

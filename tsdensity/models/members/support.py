@@ -7,7 +7,6 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
-from scipy.signal import correlate
 from scipy.special import bdtrc
 
 from tsdensity._util.arrays import Bools, Floats, Ints
@@ -21,6 +20,7 @@ from tsdensity.distributions.quantile_table import QuantileTable, mixed
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.smoothing import smooth_draws
 from tsdensity.distributions.smoothing_loops import spread_over_cells
+from tsdensity.models.effects.whitening import lag_products
 
 
 class Atom(IntEnum):
@@ -78,7 +78,7 @@ def leading_zeros(values: Floats) -> int:
 def _is_scheduled(changes: Floats) -> bool:
     """Whether the same moves, both up and down, come again and again at one lag."""
     changes = np.nan_to_num(changes) / (np.nanmax(np.abs(changes), initial=0) or 1)
-    products = correlate(changes, changes)[len(changes) - 1 :]
+    products = lag_products(changes)
     return bool(changes.min() < 0 < changes.max() and products[2:].max(initial=0) > _SCHEDULED * products[0])
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import correlate
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.order import median, quantile
 from tsdensity.kde.transitions import robust_scale
+from tsdensity.models.effects.whitening import lag_products
 
 _HEADROOM = 2
 """The logarithm holds up to this many times the record, times the record's growth in the sample's later half."""
@@ -34,7 +34,7 @@ _FEWEST = 20
 def _seasonal_lag(values: Floats) -> int:
     """The lag at which changes repeat most."""
     changes = np.diff(np.log(values))
-    products = correlate(changes - changes.mean(), changes - changes.mean())[len(changes) - 1 :]
+    products = lag_products(changes - changes.mean())
     return _SHORTEST_SEASON + int(
         np.round(
             products[_SHORTEST_SEASON : max(len(values) // 4, _SHORTEST_SEASON + 1)] / (products[0] + 1e-300), 6

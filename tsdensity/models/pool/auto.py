@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import look_up
@@ -54,7 +54,7 @@ _LOG_WORTHY = 1.5
 
 def _explained(values: Floats) -> float:
     """The share of the ranks' variance that an additive step function of the last few values explains."""
-    ranks = (rankdata(values) - 0.5) / len(values)
+    ranks = (pd.Series(values).rank().to_numpy() - 0.5) / len(values)
     steps = np.eye(_BINS)[(ranks * _BINS).astype(int)]
     design = np.hstack([steps[_LAGS - lag : len(steps) - lag] for lag in range(1, _LAGS + 1)])
     target = ranks[_LAGS:] - 0.5

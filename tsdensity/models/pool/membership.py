@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.signal import fftconvolve
+import scipy
 from scipy.special import ndtr
-from scipy.stats import rankdata
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.errors import InputError
@@ -136,6 +135,9 @@ def coupled(fit: Any, history: History, scores: Floats, given: dict[str, Any]) -
         responses[1:] = (medians[1] - medians[0]) / (high - low)
     if not np.isfinite(responses).all():
         raise InputError(f"The member {type(fit).__name__} gave a forecast whose median is not finite.")
-    latent = fftconvolve(scores, responses[:, None], axes=0)[:horizon] / np.sqrt(np.cumsum(responses**2))[:, None]
-    levels = (rankdata(latent, axis=1) - 0.5) / latent.shape[1] if latent.shape[1] > DRAWS else ndtr(latent)
+    latent = (
+        scipy.signal.fftconvolve(scores, responses[:, None], axes=0)[:horizon]
+        / np.sqrt(np.cumsum(responses**2))[:, None]
+    )
+    levels = (scipy.stats.rankdata(latent, axis=1) - 0.5) / latent.shape[1] if latent.shape[1] > DRAWS else ndtr(latent)
     return forecast.distribution.quantile(levels)

@@ -55,6 +55,7 @@ def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Re
 
 @cache
 def _libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own, which must be loaded to be found)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")

@@ -15,6 +15,7 @@ from numpy.polynomial.chebyshev import chebpts1
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import GAUSSIAN
@@ -155,9 +156,10 @@ class Grid:
         tops = self._z.firsts[: self._bulk_size].astype(np.int16)
         order = tops.argsort(kind="stable")
         cells, z, y = self._y.firsts[order], self._z.offsets[order], self._y.offsets[order]
-        for top, (start, stop) in enumerate(pairwise([0, *np.bincount(tops).cumsum().tolist()])):
-            if start < stop:
-                _spread_layer(table[top:], cells[start:stop], z[start:stop], y[start:stop], _ACROSS, _ALONG)
+        with one_blas_thread:
+            for top, (start, stop) in enumerate(pairwise([0, *np.bincount(tops).cumsum().tolist()])):
+                if start < stop:
+                    _spread_layer(table[top:], cells[start:stop], z[start:stop], y[start:stop], _ACROSS, _ALONG)
         return table
 
     def _before(self, seen: int) -> tuple[int, Floats]:

@@ -83,6 +83,10 @@ class CrossValidation(Selector):
         return 2 * self.gap + 4
 
     def select(self, problem: Problem) -> Selection:
+        with one_blas_thread:
+            return self._select(problem)
+
+    def _select(self, problem: Problem) -> Selection:
         sample, rule = StandardisedPairs.of(problem, self.trim, self.weight), f"{_LOSSES[self.loss]} cross-validation"
         if len(sample.pairs) < self.fewest:
             if len(problem.transitions) < self.fewest:
@@ -94,8 +98,7 @@ class CrossValidation(Selector):
         if optimum is not None:
             rule += ", binned"
         elif self._is_gathered(sample):
-            with one_blas_thread:
-                optimum, size = self._search_gathered(sample, problem)
+            optimum, size = self._search_gathered(sample, problem)
         else:
             optimum = self._search_direct(sample, problem)
         rule += f", on a subsample of {size:,}" * (size < len(sample.pairs))

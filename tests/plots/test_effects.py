@@ -34,3 +34,12 @@ def test_a_regressors_effect_is_drawn_against_its_values():
     places, effects = ax.lines[1].get_data()
     plain = [tick.get_text() for tick in ax.get_xticklabels()].index("none")
     assert effects[places != plain].mean() - effects[places == plain].mean() == pytest.approx(10, abs=0.15)
+
+
+def test_names_of_regressors_and_levels_stay_text():
+    rng = np.random.default_rng(0)
+    known = pd.DataFrame({"$^$ off": rng.choice(["$_$", "none"], 100)})
+    fit = tsd.LevelDensity().fit(5 * (known["$^$ off"] == "none") + rng.standard_normal(100), known_exog=known)
+    for ax, name in ((fit.plot_effects(), "$^$ off"), (fit.plot_effects(effect="$^$ off"), "$_$")):
+        ax.figure.canvas.draw()  # As formulas, these would not parse.
+        assert name in [tick.get_text() for tick in (*ax.get_xticklabels(), *ax.get_yticklabels())]

@@ -14,6 +14,7 @@ from tsdensity.plots.style import (
     COVERAGES,
     MARKERS,
     PALETTE,
+    PLAIN,
     accent,
     ink,
     label,
@@ -148,7 +149,7 @@ def plot_stacked(forecast: Predictive, ax: "Axes | None" = None) -> "Axes":
         legend(ax)
     _whole_ticks(ax, drawn)
     named = rows[:: -(-len(rows) // 13)]
-    ax.set_yticks(named, [name_of(row) for row in shown.index[named]], parse_math=False, usetex=False)
+    ax.set_yticks(named, [name_of(row) for row in shown.index[named]], **PLAIN)
     label(ax, _title(drawn) + count, quantity(shown), _row_kind(shown))
     return ax
 
@@ -160,7 +161,7 @@ def plot_regions(forecast: Predictive, ax: "Axes | None" = None, coverage: Array
     steps = np.diff(np.unique(x))
     width = 0.7 * (np.quantile(steps, 0.1) if steps.size else 1)
     if not steps.size:
-        ax.set_xticks(x, [name_of(row) for row in shown.index], parse_math=False, usetex=False)
+        ax.set_xticks(x, [name_of(row) for row in shown.index], **PLAIN)
         ax.set_xlim(x[0] - 2, x[0] + 2)
     by_position = Predictive(shown.distribution, pd.Index(x))
     for mass, colour in shades(ax, coverage).items():

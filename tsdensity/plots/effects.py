@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.errors import InputError
-from tsdensity.plots.style import GREY, PALETTE, WIDE, label, name_of, new_axes
+from tsdensity.plots.style import GREY, PALETTE, PLAIN, WIDE, label, name_of, new_axes
 from tsdensity.plots.timeline import draw_series, place
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _sizes(fit: Any, ax: "Axes", series: str) -> "Axes":
     rows = np.argsort(highest - lowest)[-_MOST_BARS:]
     ax.use_sticky_edges = False
     ax.barh(np.arange(len(rows)), (highest - lowest)[rows], left=lowest[rows], color=PALETTE[0], height=0.6)
-    ax.set_yticks(np.arange(len(rows)), [name_of(name) for name in sizes.index[rows]])
+    ax.set_yticks(np.arange(len(rows)), [name_of(name) for name in sizes.index[rows]], **PLAIN)
     ax.axvline(0, color=GREY, linewidth=1)
     title = "No effects were found" if sizes.empty else "Effects" if len(rows) == len(sizes) else "The largest effects"
     label(ax, title, f"Change in {series}, at its latest level", "")
@@ -52,9 +52,8 @@ def _against(ax: "Axes", regressor: pd.Series, effect: pd.Series) -> None:
     x = codes if has_levels else regressor.to_numpy(float)
     ax.plot(x[is_known], effect.to_numpy()[is_known], "o", color=PALETTE[0], markersize=4, alpha=0.5)
     if has_levels:
-        ax.set_xticks(
-            range(len(levels)), [name_of(f"{each:g}" if isinstance(each, float) else each) for each in levels]
-        )
+        names = [name_of(f"{each:g}" if isinstance(each, float) else each) for each in levels]
+        ax.set_xticks(range(len(levels)), names, **PLAIN)
         ax.set_xlim(-0.5, len(levels) - 0.5)
 
 

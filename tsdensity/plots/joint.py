@@ -7,7 +7,7 @@ import numpy as np
 from tsdensity._util.errors import InputError
 from tsdensity.models.joint.forecast import JointForecast
 from tsdensity.models.joint.weights import by_column
-from tsdensity.plots.style import PALETTE, USUAL, ink, label, legend, name_of, new_axes
+from tsdensity.plots.style import PALETTE, PLAIN, USUAL, ink, label, legend, name_of, new_axes
 from tsdensity.plots.timeline import share_shown, spread_rows
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 _MOST_BARS, _MOST_TICKS, _MOST_WRITTEN = 15, 25, 12
-_PLAIN = {"parse_math": False, "usetex": False}
 
 
 def _check(joint: Any) -> None:
@@ -46,7 +45,7 @@ def plot_contributions(
     ax.barh(rows, shares[shown], 0.65, color=PALETTE[0], label="In the portfolio")
     ax.plot(alone, rows, "D", color=PALETTE[1], markersize=5, label="Held alone")
     ax.axvline(0, color=ink(), linewidth=0.8)
-    ax.set_yticks(rows, [name_of(joint.names[k]) for k in shown], **_PLAIN)
+    ax.set_yticks(rows, [name_of(joint.names[k]) for k in shown], **PLAIN)
     ax.set_ylim(len(rows) - 0.4, -0.6)
     ax.grid(False, axis="y")
     with_commas(ax.xaxis)
@@ -63,8 +62,8 @@ def plot_correlation(joint: JointForecast, ax: "Axes | None" = None, step: int |
     image = ax.imshow(matrix, cmap="RdBu", vmin=-1, vmax=1)
     ticks = spread_rows(len(matrix), _MOST_TICKS)
     names = [name_of(joint.names[tick]) for tick in ticks]
-    ax.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor", **_PLAIN)
-    ax.set_yticks(ticks, names, **_PLAIN)
+    ax.set_xticks(ticks, names, rotation=45, ha="right", rotation_mode="anchor", **PLAIN)
+    ax.set_yticks(ticks, names, **PLAIN)
     ax.grid(False)
     for row, column in np.argwhere(np.isfinite(matrix) & (len(matrix) <= _MOST_WRITTEN)):
         value = matrix[row, column]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tsdensity._util.errors import InputError
 from tsdensity.models.conditional import ConditionalDensity
 from tsdensity.models.transition_fit import TransitionFit
-from tsdensity.plots.style import GREY, PALETTE, label, legend, new_axes, tint
+from tsdensity.plots.style import GREY, PALETTE, PLAIN, label, legend, new_axes, tint
 from tsdensity.plots.transitions import response_name, states_along
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def _plot(
         places = np.arange(len(x))
         ax.vlines(places, table["lower"], table["upper"], color=tint(ax, 0.35), linewidth=6, label=name)
         ax.plot(places, table.iloc[:, 0].to_numpy(), "o", color=PALETTE[0], label="Estimate")
-        ax.set_xticks(places, map(str, x), parse_math=False)
+        ax.set_xticks(places, map(str, x), **PLAIN)
     label(ax, titles[0], str(index.name), titles[1])
     legend(ax)
     return ax

@@ -107,6 +107,10 @@ def line_style(place: int) -> dict[str, Any]:
     return {"color": PALETTE[place % len(PALETTE)], "linestyle": _DASHES[place % len(_DASHES)], "linewidth": 1.5}
 
 
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+"""For users' text, in which a dollar sign starts no formula."""
+
+
 def name_of(name: Hashable, default: str = "") -> str:
     """A user's name or label as one short line."""
     if isinstance(name, tuple):
@@ -119,11 +123,9 @@ def name_of(name: Hashable, default: str = "") -> str:
 
 def label(ax: "Axes", title: str, x: str, y: str) -> None:
     """Set the title and the axes' labels as plain text: dollar signs in them start no formula."""
-    ax.set_title(title, parse_math=False, usetex=False)
-    ax.set_xlabel(x, parse_math=False, usetex=False)
-    ax.set_ylabel(
-        "\n".join(textwrap.fill(line, _LONGEST_UPRIGHT) for line in y.split("\n")), parse_math=False, usetex=False
-    )
+    ax.set_title(title, **PLAIN)
+    ax.set_xlabel(x, **PLAIN)
+    ax.set_ylabel("\n".join(textwrap.fill(line, _LONGEST_UPRIGHT) for line in y.split("\n")), **PLAIN)
 
 
 def legend(ax: "Axes", title: str | None = None, below: bool = False) -> None:
@@ -138,7 +140,7 @@ def legend(ax: "Axes", title: str | None = None, below: bool = False) -> None:
         where = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": under, "ncols": 3}
     box = ax.legend(title=title, frameon=False, fontsize="small", **where)
     for text in [*box.get_texts(), box.get_title()]:
-        text.set(parse_math=False, usetex=False)
+        text.set(**PLAIN)
 
 
 def share_legend(figure: "Figure", axes: Sequence["Axes"]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Bools, Floats, Ints
-from tsdensity.plots.style import name_of
+from tsdensity.plots.style import PLAIN, name_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -75,7 +75,7 @@ def place(ax: "Axes", index: pd.Index) -> tuple[Floats, str]:
         ax.xaxis.set_major_locator(MaxNLocator("auto", integer=is_whole, steps=[1, 2, 5, 10], min_n_ticks=1))
         return index.to_numpy(dtype=float), name_of(index.name, "Step" * is_whole)
     rows = spread_rows(len(index), 5)
-    ax.set_xticks(rows, [name_of(label) for label in index[rows]], parse_math=False, usetex=False)
+    ax.set_xticks(rows, [name_of(label) for label in index[rows]], **PLAIN)
     return np.arange(len(index), dtype=float), index_name(index)
 
 

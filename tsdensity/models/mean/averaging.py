@@ -42,6 +42,9 @@ FORMS = (
 )
 
 
+_EXTRA_ROWS = 3
+"""Those of a table of products that belong to no regressor."""
+
 _Model: TypeAlias = tuple[Form, tuple[Block, ...]]
 """It stands for a regression of each autoregressive order. All of them share one Cholesky factor."""
 
@@ -50,8 +53,8 @@ _Model: TypeAlias = tuple[Form, tuple[Block, ...]]
 def _decompose(products: Floats, columns: Ints, target: int, factor: Floats, variances: Floats) -> None:
     """Fill in the factor of the columns' products, and the variance that is left by each number of them.
 
-    Under the factor come the target's coordinates along the orthogonalised columns, and those of the last row of
-    `products`.
+    After the regressors' rows, `products` has those of the next value and of its change, and one that marks the lags
+    of the level. Under the factor come the coordinates of the target and of that mark along the orthogonalised columns.
     """
     size = len(columns)
     for row in range(size):
@@ -62,7 +65,8 @@ def _decompose(products: Floats, columns: Ints, target: int, factor: Floats, var
         factor[size, row] = products[target, columns[row]]
         factor[size + 1, row] = products[-1, columns[row]]
     factorise(factor, size, size + 2)
-    least = _EXACT * products[-3, -2] + 1e-14
+    value = len(products) - _EXTRA_ROWS
+    least = _EXACT * products[value, value] + 1e-14
     variances[0] = max(products[target, target], least)
     for row in range(size):
         variances[row + 1] = max(variances[row] - factor[size, row] ** 2, least)
@@ -90,7 +94,7 @@ def _criteria(products: Floats, columns: Ints, ends: Ints, target: int, orders: 
 @compiled
 def _posterior(products: Floats, columns: Ints, ends: Ints, targets: Ints, normals: Floats, count: int) -> Floats:
     """For each pair of draws, the estimates of its regression and the first's normal errors, on all the columns."""
-    found = np.zeros((2, len(targets), len(products) - 3))
+    found = np.zeros((2, len(targets), len(products) - _EXTRA_ROWS))
     for pair in range(len(targets)):
         used = columns[ends[pair] : ends[pair + 1]]
         size = len(used)
@@ -119,7 +123,6 @@ class Search:
         self._count = int(np.count_nonzero(weights))
         table = candidates.table
         self._value = table.shape[1] - 1
-        # The next value's change follows the table's columns, and a last row marks the lags of the level.
         table = np.column_stack([table, table[:, -1] - table[:, candidates.values[0]]])
         table *= np.sqrt(weights / weights.sum())[:, None]
         is_level = np.zeros(table.shape[1])

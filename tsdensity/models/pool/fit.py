@@ -188,7 +188,7 @@ class PoolFit(SupportedFit, EstimatedFit):
         """What was found and chosen, and with what weight at each horizon, in words."""
         title = type(self.model).__name__
         table = self.weights_by_horizon
-        table = table[table.any(axis=1)].rename(columns="{:g}".format)
+        table = table[table.any(axis=1)].rename(columns="step {:g}".format).rename_axis(columns=None)
         if not self.is_linear:
             table.loc["factor on the spread"] = self.schedule.spreads
         notes = [f"{fit.model.name.capitalize()}. {fit.describe()}" for fit in self._own]

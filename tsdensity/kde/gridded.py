@@ -34,6 +34,7 @@ _STATE_TERMS, _VALUE_TERMS = 16, 12
 _RECENT = 1024
 """Most forecasts start from one of so many last transitions. Those before are spread cell by cell, which is quicker."""
 _MOST_NODES, _FARTHEST = 2**15 - 1, 1e6
+"""A node's number is sorted as a short integer."""
 _FREE_CELLS, _CELLS_A_TRANSITION = 2**20, 12
 """A table may have so many cells, and more in a long series, whose narrow bandwidths and far outliers need them."""
 _FAINTEST = 1e-12

@@ -248,13 +248,9 @@ class JointFit(Saveable):
         spherical = self.copula.spherical(total, rng)
         stratified = stratified_scores(total, rng)
         values = np.empty((horizon, len(self.margins), count))
-        coupled = np.empty(total)
         shuffled = (spherical[:, rng.permutation(total)] for _ in range(horizon))
         for step, scores in zip(values, self.copula.correlations.paths(self.memory, shuffled), strict=False):
-            ordered = np.sort(next(stratified))
-            for column, place in zip(step, self._places, strict=True):
-                coupled[scores[place].argsort()] = ordered
-                column[:] = coupled[:count]
+            step[:] = np.sort(next(stratified))[ranks(scores)[self._places, :count]]
         # A series that is there twice gets the same draws twice.
         seeds = {margin.history.values.tobytes(): rng.integers(2**63) for margin in self.margins}
         for column, place in enumerate(self._places):

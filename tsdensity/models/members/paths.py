@@ -29,7 +29,7 @@ def strata(count: int) -> Floats:
 
 @compiled
 def _shuffle(values: Floats, uniforms: Floats) -> None:
-    """Fisher and Yates's shuffle, in a fifth of the time that a generator's own takes."""
+    """Fisher and Yates's shuffle, in about a third of the time that a generator's own takes."""
     for last in range(len(values) - 1, 0, -1):
         other = int(uniforms[last] * (last + 1))
         values[last], values[other] = values[other], values[last]

@@ -94,9 +94,12 @@ class Transform:
         likelihoods[0] += _LEAST_GAIN + _LEAST_GAIN_A_VALUE * len(positive)
         return each[int(np.argmax(likelihoods))]
 
+    def _shifted(self, x: Floats) -> Floats:
+        return x + self.shift if self.sign > 0 else self.shift - x
+
     def forward(self, x: Floats) -> Floats:
         if self.log_range:
-            shifted = x + self.shift if self.sign > 0 else self.shift - x
+            shifted = self._shifted(x)
             inside = shifted.clip(*self.log_range)
             x = np.log(inside) + (shifted / inside - 1)
             return (x - self.sign * self.centre) / (self.sign * self.unit)
@@ -114,4 +117,4 @@ class Transform:
         """dx/dy at x."""
         if not self.log_range:
             return np.full(np.shape(x), self.unit)
-        return self.unit * (x + self.shift if self.sign > 0 else self.shift - x).clip(*self.log_range)
+        return self.unit * self._shifted(x).clip(*self.log_range)

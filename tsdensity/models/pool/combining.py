@@ -50,11 +50,11 @@ def average_tables(
     tables: Sequence[QuantileTable], weights: Floats, spread: float, support: Support, is_linear: bool
 ) -> QuantileTable:
     """Q = Σ wₖ Qₖ (Vincent, 1912), stretched by `spread`; or the mixture's quantiles. Point masses are averaged."""
+    if is_linear and len(tables) == 1:
+        return tables[0]
     quantiles, atoms = (np.array(parts) for parts in zip(*tables, strict=True))
     if not is_linear:
         return QuantileTable(_stretched(np.tensordot(weights, quantiles, 1), spread, support), weights @ atoms)
-    if len(tables) == 1:
-        return tables[0]
     return QuantileTable(mixed(tables, weights).quantile(LEVELS[None]), weights @ atoms)
 
 

@@ -116,15 +116,14 @@ class Direct:
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
         """The criterion, and its derivatives by the logarithms of the bandwidths."""
         widths = self.sample.as_kernels_take(bandwidths)
-        total = self._means(self.pairs, widths[0], widths[1:])
-        total[2:] *= np.where(self.sample.pairs.continuous, 1, 2 / (1 + bandwidths[1:] ** 2))
+        total = self._means(widths[0], widths[1:])
+        total[2:] *= self.sample.kernel_elasticities(bandwidths)
         return float(total[0]), total[1:]
 
-    def _means(self, pairs: Transitions, a: float, b: Floats) -> Floats:
-        importance, losses_of = (
-            self.sample.importance(pairs.z) * self.only,
-            _LOSSES[self.loss](self.sample, self.kernel, pairs.y, a),
-        )
+    def _means(self, a: float, b: Floats) -> Floats:
+        pairs = self.pairs
+        importance = self.sample.importance(pairs.z) * self.only
+        losses_of = _LOSSES[self.loss](self.sample, self.kernel, pairs.y, a)
         counted, total = np.flatnonzero(importance), np.zeros(len(b) + 2)
         for rows in (counted[part] for part in chunks(len(counted), len(pairs), CACHE_CELLS)):
             states, rank = pairs.z[rows], self.neighbours
@@ -137,12 +136,12 @@ class Direct:
             losses, by_a, by_weights = losses_of(rows, weights.values)
             total[:2] += np.array([losses, by_a]) @ importance[rows]
             if rank is None:
-                total[2:] += self._by_widths(pairs, rows, b, weights.pullback(by_weights)) @ importance[rows]
+                total[2:] += self._by_widths(rows, b, weights.pullback(by_weights)) @ importance[rows]
         return total / len(pairs)
 
-    def _by_widths(self, pairs: Transitions, rows: Ints, b: Floats, by_logs: Floats) -> Floats:
+    def _by_widths(self, rows: Ints, b: Floats, by_logs: Floats) -> Floats:
         slopes = []
-        for column, width, levels in zip_longest(pairs.z.T, b, pairs.categories):
+        for column, width, levels in zip_longest(self.pairs.z.T, b, self.pairs.categories):
             gaps = column[rows, None] - column
             elasticity = self.kernel.elasticity(gaps / width) if levels is None else levels.elasticity(gaps, width)
             slopes.append(_row_dot(by_logs, elasticity))

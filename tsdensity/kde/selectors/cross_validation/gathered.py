@@ -125,6 +125,6 @@ class Gathered:
         count = part_count(self._blocks.size * len(self._tally.cells))
         totals = np.sum(in_threads(of_part, [self._blocks[first::count].copy() for first in range(count)]), axis=0)
         totals[2 + np.argsort(~is_number, kind="stable")] = totals[2:].copy()
-        totals[2:] *= np.where(is_number, 1, 2 / (1 + bandwidths[1:] ** 2))
+        totals[2:] *= self._sample.kernel_elasticities(bandwidths)
         totals = totals / self._count + (np.append(*self._lonely(bandwidths)) if self._lonely else 0)
         return float(totals[0]), totals[1:]

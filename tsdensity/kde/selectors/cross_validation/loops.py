@@ -169,7 +169,7 @@ def criterion(
             elif is_solved:
                 tilting.pull_back_likelihood(slopes, weights, counts, u, size, tilts, work)
             else:
-                multiply(slopes, slopes, weights, 1.0, size)
+                multiply(slopes, slopes, weights, size)
             for other in gone:
                 counts[slots[members.cells[other]]] += other >= 0
             totals[0] += total

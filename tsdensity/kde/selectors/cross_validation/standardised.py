@@ -82,6 +82,10 @@ class StandardisedPairs:
         """A categorical variable is searched by a width w from 0 to ∞ like any other. Its λ is ∝ w²/(1 + w²)."""
         return np.where(self._widest > 0, self._widest / (1 + bandwidths**-2.0), bandwidths)
 
+    def kernel_elasticities(self, bandwidths: Floats) -> Floats:
+        """The derivative of the logarithm of each b or λ by that of the width that is searched."""
+        return np.where(self.pairs.continuous, 1, 2 / (1 + bandwidths[1:] ** 2))
+
     def as_searched(self, bandwidths: Floats) -> Floats:
         """The inverse of `as_kernels_take`."""
         return np.where(self._widest > 0, np.maximum(self._widest / bandwidths - 1, 1e-12) ** -0.5, bandwidths)

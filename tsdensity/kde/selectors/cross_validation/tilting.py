@@ -21,7 +21,7 @@ def linear_tilts(closeness: Floats, counts: Floats, u: Floats, size: int, tilts:
     """Those of a local line. `u` loses its mean, which is returned under the offsets' weighted products."""
     moments = np.empty((len(u) + 1, len(u)))
     gram, mean, trend, masses = moments[:-1], moments[-1], np.empty(len(u)), work[0]
-    total = multiply(masses, closeness, counts, 1.0, size) + 1e-30
+    total = multiply(masses, closeness, counts, size) + 1e-30
     fill_moments(masses, u, size, mean)
     for d in range(len(u)):
         mean[d] /= total
@@ -51,8 +51,8 @@ def pull_back_linear(
 ) -> None:
     """From derivatives by the weights to those by the log closeness. `u` gets its mean back."""
     pulls, trend, first, second = np.empty(len(u)), np.empty(len(u)), work[0], work[1]
-    total = multiply(first, closeness, counts, 1.0, size) + 1e-30
-    level = multiply(first, closeness, slopes, 1.0, size) / total
+    total = multiply(first, closeness, counts, size) + 1e-30
+    level = multiply(first, closeness, slopes, size) / total
     fill_moments(first, u, size, pulls)
     solve(moments[:-1], pulls, trend)
     combine(second, float(level), trend, u, size)
@@ -75,7 +75,7 @@ def likelihood_tilts(closeness: Floats, counts: Floats, u: Floats, size: int, ti
         for j in range(size):
             weights[j] = closeness[j] * tilts[j]
             first[j] = counts[j] * weights[j]
-        multiply(second, first, weights, 1.0, size)
+        multiply(second, first, weights, size)
         fill_moments(first, u, size, gradient)
         fill_gram(second, u, size, gram)
         solve(gram, gradient, step)
@@ -83,7 +83,7 @@ def likelihood_tilts(closeness: Floats, counts: Floats, u: Floats, size: int, ti
         for d in range(len(u)):
             decrement += step[d] * gradient[d]
         combine(first, 0.0, step, u, size)
-        multiply(second, first, weights, 1.0, size)
+        multiply(second, first, weights, size)
         damping = _F(1)
         # No change exceeds the decrement's root, so only a large step can leave the domain.
         if decrement > 0.64:
@@ -107,10 +107,10 @@ def pull_back_likelihood(
     """From derivatives by the weights to those by the log closeness."""
     pulls, trend, gram = np.empty(len(u)), np.empty(len(u)), np.empty((len(u), len(u)))
     squares, second = work[0], work[1]
-    multiply(squares, weights, weights, 1.0, size)
-    multiply(second, squares, counts, 1.0, size)
+    multiply(squares, weights, weights, size)
+    multiply(second, squares, counts, size)
     fill_gram(second, u, size, gram)
-    multiply(second, squares, slopes, 1.0, size)
+    multiply(second, squares, slopes, size)
     fill_moments(second, u, size, pulls)
     solve(gram, pulls, trend)
     combine(second, 0.0, trend, u, size)

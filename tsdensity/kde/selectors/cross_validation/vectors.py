@@ -39,11 +39,11 @@ def combine(out: Floats, constant: float, slopes: Floats, u: Floats, count: int)
 
 
 @compiled
-def multiply(out: Floats, left: Floats, right: Floats, factor: float, count: int) -> np.float32:
-    """out = factor · left · right. Gives its sum."""
+def multiply(out: Floats, left: Floats, right: Floats, count: int) -> np.float32:
+    """out = left · right. Gives its sum."""
     total = _F(0)
     for j in range(count):
-        out[j] = _F(factor) * left[j] * right[j]
+        out[j] = left[j] * right[j]
         total += out[j]
     return total
 

@@ -2,8 +2,7 @@
 
 import os
 import platform
-import resource
-import signal
+import time
 
 import joblib
 import numpy as np
@@ -49,7 +48,7 @@ def watched(folder, fatal_fit=None):
                     except FileExistsError:
                         continue
                 if number == fatal_fit:
-                    os.kill(os.getpid(), signal.SIGKILL)
+                    os._exit(1)
             return tsd.TransitionDensity()._fit(history)
 
     return Watched()
@@ -98,6 +97,8 @@ def test_a_worker_uses_one_blas_thread(client):
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Dask's setting is for glibc")
 def test_a_worker_reuses_the_pages_of_large_temporaries(client):
+    import resource
+
     def faults(repeats):
         before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
         for _ in range(repeats):
@@ -121,7 +122,7 @@ def test_a_series_that_kills_every_worker_fails_alone(expendable_client, backend
     class Deadly:
         def fit(self, x):
             if x.name == "s3" and os.getpid() != caller:
-                os.kill(os.getpid(), signal.SIGKILL)
+                os._exit(1)
             return tsd.GaussianAR().fit(x)
 
     with joblib.parallel_config(backend, n_jobs=2), pytest.warns(tsd.FailedSeriesWarning, match="1 of 8 series: 's3'"):
@@ -139,3 +140,18 @@ def test_a_worker_may_be_killed_midway(expendable_client, tmp_path, job):
         result = job(watched(tmp_path, fatal_fit=4))
     pd.testing.assert_frame_equal(result, job(watched(tmp_path)), rtol=1e-12)
     assert int((tmp_path / "4").read_text()) in before - set(expendable_client.run(os.getpid).values())
+
+
+def test_a_retry_waits_for_the_only_worker_to_be_replaced(expendable_client):
+    caller = os.getpid()
+
+    def work(number):
+        if number == 1 and os.getpid() != caller:
+            os._exit(1)
+        return number
+
+    expendable_client.cluster.scale(1)
+    while len(expendable_client.nthreads()) > 1:
+        time.sleep(0.05)
+    with joblib.parallel_config(backend="dask", wait_for_workers_timeout=0.001):
+        assert list(parallel_map(work, range(3), if_fatal=lambda reason: None)) == [0, None, 2]

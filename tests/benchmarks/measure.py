@@ -1,7 +1,6 @@
 """Timing and memory for the benchmarks."""
 
 import multiprocessing
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +18,8 @@ def seconds(work, repeats=3, clock=time.process_time):
 
 
 def _measure(work, args):
+    import resource  # Windows lacks it, and can still run the benchmarks that only time.
+
     elapsed = seconds(lambda: work(*args), repeats=1)
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     return elapsed, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 1e6

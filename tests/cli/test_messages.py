@@ -12,6 +12,7 @@ import pytest
 from tests.io.files import lines
 
 ROOT = Path(__file__).parents[2]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="Windows has other pipes and signals")
 
 
 def start(*arguments, flags=(), **streams):
@@ -33,6 +34,7 @@ def test_help_imports_no_numerical_library():
     }
 
 
+@posix_only
 def test_a_closed_pipe_ends_quietly():
     reader, writer = os.pipe()
     os.close(reader)
@@ -41,6 +43,7 @@ def test_a_closed_pipe_ends_quietly():
     assert process.communicate()[1] == ""
 
 
+@posix_only
 def test_ctrl_c_ends_quietly(tmp_path):
     os.mkfifo(tmp_path / "slow.csv")
     process = start("forecast", tmp_path / "slow.csv", preexec_fn=heed_ctrl_c)
@@ -51,6 +54,7 @@ def test_ctrl_c_ends_quietly(tmp_path):
     assert process.returncode == 130
 
 
+@posix_only
 @pytest.mark.parametrize("library", ["click", "numpy", "pandas"])
 def test_ctrl_c_during_an_import_ends_quietly(library):
     # The command would wait for its input, so it cannot finish before the signal comes.

@@ -1,6 +1,5 @@
 import itertools
 import os
-import signal
 import threading
 import warnings
 
@@ -32,7 +31,7 @@ def test_an_item_that_kills_its_worker_fails_alone(backend):
 
     def work(number):
         if number == 3 and os.getpid() != caller:
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(1)
         return number
 
     with joblib.parallel_config(backend, n_jobs=2):

@@ -1,9 +1,11 @@
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
-from threadpoolctl import threadpool_limits
 
 import tsdensity as tsd
 from tests.support import autoregression, garch
@@ -57,13 +59,21 @@ def test_results_do_not_depend_on_the_number_of_threads(four_cores, monkeypatch)
     assert max(pools) == 3
 
 
-def test_linear_algebra_gets_its_threads_back_when_the_last_caller_leaves():
-    def counts():
-        return {pool["num_threads"] for pool in threads._libraries().info()}
+def test_linear_algebra_gets_its_threads_back_when_callers_overlap():
+    program = """
+from concurrent.futures import ThreadPoolExecutor
+from tsdensity._util.threads import _libraries, one_blas_thread
 
-    with threadpool_limits(2):
-        with threads.one_blas_thread, ThreadPoolExecutor(1) as pool:
-            pool.submit(threads.one_blas_thread.__enter__).result()
-        assert counts() <= {1}
-        threads.one_blas_thread.__exit__()
-        assert counts() <= {2}
+def counts():
+    return [pool["num_threads"] for pool in _libraries().info()]
+
+before, first, second = counts(), one_blas_thread(), one_blas_thread()
+with ThreadPoolExecutor(1) as one, ThreadPoolExecutor(1) as other:
+    one.submit(first.__enter__).result()
+    other.submit(second.__enter__).result()
+    assert set(counts()) <= {1}
+    one.submit(first.__exit__, None, None, None).result()
+    other.submit(second.__exit__, None, None, None).result()
+    assert counts() == before
+"""
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}, check=True)

@@ -1,11 +1,20 @@
-"""The decorator of every compiled loop."""
+"""The decorator of every compiled loop, and the cache of their machine code."""
 
+import hashlib
 import logging
+import pickle
+import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, serialize
+
+from tsdensity._util.errors import InputError
+from tsdensity._util.files import write_bytes
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,26 +24,59 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {
 _OPTIONS["no_cfunc_wrapper"] = True
 
 
-class _Notice(event.Listener):
-    """Says once why the first forecast is slow. Loading from the cache is no compilation, and says nothing."""
-
-    has_spoken = False
-
-    def on_start(self, compilation: event.Event) -> None:
-        if not self.has_spoken and compilation.data["dispatcher"].py_func.__module__.startswith("tsdensity."):
-            self.has_spoken = True
-            logging.getLogger("tsdensity").warning("tsdensity is compiling its loops. This takes some seconds, once.")
-
-    def on_end(self, compilation: event.Event) -> None:
-        pass
+def _source_digest() -> bytes:
+    """A digest of the whole package: a loop's machine code holds the callees and constants of other files too."""
+    digest = hashlib.sha256(f"{numba.__version__} {sys.version}".encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        with suppress(OSError):  # An editor's lock file may be a link to nothing.
+            digest.update(path.read_bytes())
+    return digest.digest()
 
 
-event.register("numba:compile", _Notice())
+# Taken at import, so that a process that outlives an upgrade does not store its old code as the new.
+_SOURCE_DIGEST = _source_digest()
+
+
+@cache
+def _announce_compilation() -> None:
+    logging.getLogger("tsdensity").warning("tsdensity is compiling its loops. This takes some seconds, once.")
+
+
+class _CheckedCache(caching.FunctionCache):
+    """A file for each signature, headed by a checksum of the source and of the machine code that follows.
+
+    numba's own files are checked only against the loop's own module, and damaged machine code aborts the process.
+    Here a stale file and a damaged one both fail the checksum, and are compiled again.
+    """
+
+    def _file(self, signature: Any, codegen: Any) -> Path:
+        target = hashlib.sha256(repr((signature, codegen.magic_tuple())).encode()).hexdigest()[:16]
+        name = f"{self._py_func.__module__.rpartition('.')[2]}.{self._py_func.__qualname__}"
+        return Path(self.cache_path, f"{name}.{sys.implementation.cache_tag}.{target}.loop")
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        with suppress(OSError):
+            checksum, _, code = self._file(signature, context.codegen()).read_bytes().partition(b"\n")
+            if checksum == _checksum(code):
+                return self._impl.rebuild(context, pickle.loads(code))
+        _announce_compilation()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if self._impl.check_cachable(result):
+            code = serialize.dumps(self._impl.reduce(result))
+            with suppress(InputError):  # A full disk costs only the next run's time.
+                write_bytes(self._file(signature, result.codegen), _checksum(code) + b"\n" + code)
+
+
+def _checksum(code: bytes) -> bytes:
+    return hashlib.sha256(_SOURCE_DIGEST + code).hexdigest().encode()
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the machine code on disk."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the installation nor the user's cache folder can be written to
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    loop: Any = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # Neither the installation nor the user's cache folder can be written to.
+        loop._cache = _CheckedCache(function)
+    return cast(Function, loop)

@@ -44,11 +44,11 @@ def _run_batch(tasks: list[Callable[[], Result]]) -> tuple[list[Result], float]:
     return [task() for task in tasks], time.perf_counter() - start
 
 
-def dask_results(backend: Any, total: int | None, tasks: Iterator[Callable[[], Result]]) -> Iterator[Result]:
-    """Each task's result, in order, from the cluster of joblib's Dask backend."""
+def dask_results(backend: Any, threads: int, total: int | None, tasks: Iterator[Callable[[], Result]]) -> Iterator[Result]:
+    """Each task's result, in order, from the cluster of joblib's Dask backend, which has `threads` in all."""
     from distributed import wait
 
-    threads, size = max(backend.effective_n_jobs(-1), 1), 1
+    size = 1
     submit = partial(backend.client.submit, **{"pure": False, **backend.submit_kwargs})
     left = total or sys.maxsize
     order: deque[Any] = deque()

@@ -41,7 +41,9 @@ def _workers(n_jobs: int | None, total: int | None) -> tuple[Callable[[Iterator[
     if isinstance(backend, BACKENDS.get("dask", ())):
         from distributed import KilledWorker
 
-        return partial(dask_results, backend, total), KilledWorker
+        # Counted once: while a dead worker is being replaced there may be none, and joblib soon gives up waiting.
+        threads = max(backend.effective_n_jobs(-1), 1)
+        return partial(dask_results, backend, threads, total), KilledWorker
     options = {"n_jobs": n_jobs, "return_as": "generator" if backend.supports_return_generator else "list"}
     if type(backend) is BACKENDS.get("multiprocessing"):
         # Its pool waits for ever for a worker that has died. loky's processes do the same work, and notice.

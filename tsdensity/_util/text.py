@@ -41,9 +41,14 @@ def joined(separator: str, *columns: Text) -> Text:
     return pc.utf8_rtrim(whole, separator)
 
 
+def blanks_as_null(text: Text) -> Text:
+    # pyarrow before 24 corrupts a slice of text in `if_else` with a scalar, so the nulls come from `take`.
+    return text.take(pa.array(np.arange(len(text)), mask=~is_filled(text)))
+
+
 def as_floats(text: Text, empty: float = np.nan) -> Floats:
     """Plainly written numbers, correctly rounded."""
-    numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+    numbers = blanks_as_null(text).cast(pa.float64())
     return numbers.fill_null(empty).to_numpy(zero_copy_only=False, writable=True)
 
 

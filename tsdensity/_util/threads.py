@@ -7,9 +7,9 @@ bit with any number of threads.
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
@@ -61,26 +61,18 @@ def _libraries() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _OneBlasThread:
-    """Keeps linear algebra on one thread while any caller, on any thread, is inside.
+_blas_limiter = threading.Lock()
+"""Held by the one thread that has set the limit. No other may lift it: threadpoolctl would ignore that."""
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep linear algebra on one thread, unless an outer call or another thread is already doing so.
 
     Its threads spin idly between small products, and sums that are split among them round differently.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._limit, self._callers = threading.Lock(), ExitStack(), 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._callers:
-                self._limit.enter_context(_libraries().limit(limits=1))
-            self._callers += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._callers -= 1
-            if not self._callers:
-                self._limit.close()
-
-
-one_blas_thread = _OneBlasThread()
+    with ExitStack() as held:
+        if _blas_limiter.acquire(blocking=False):
+            held.callback(_blas_limiter.release)
+            held.enter_context(_libraries().limit(limits=1))
+        yield

@@ -157,7 +157,7 @@ class Grid:
         tops = self._z.firsts[: self._bulk_size].astype(np.int16)
         order = tops.argsort(kind="stable")
         cells, z, y = self._y.firsts[order], self._z.offsets[order], self._y.offsets[order]
-        with one_blas_thread:
+        with one_blas_thread():
             for top, (start, stop) in enumerate(pairwise([0, *np.bincount(tops).cumsum().tolist()])):
                 if start < stop:
                     _spread_layer(table[top:], cells[start:stop], z[start:stop], y[start:stop], _ACROSS, _ALONG)

@@ -63,7 +63,7 @@ class MemberFit(SupportedFit, EstimatedFit):
             yield rows, Forecaster(self.estimates, self.history, origins[rows])
 
     def first_steps(self, origins: Ints) -> QuantileTable:
-        with one_blas_thread:
+        with one_blas_thread():
             rows, tables = zip(*((rows, each.first_step()) for rows, each in self._forecasters(origins)), strict=True)
         order = np.argsort(np.concatenate(rows))
         return QuantileTable(*(np.concatenate(parts)[order] for parts in zip(*tables, strict=True)))

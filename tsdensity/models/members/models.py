@@ -48,7 +48,7 @@ class Member(Specification):
     def _filters(self) -> tuple[Mean, Volatility]: ...
 
     def _fit(self, history: History) -> MemberFit:
-        with one_blas_thread:
+        with one_blas_thread():
             filters = estimate_filters(history, self._setting(history, bool(self.log)), *self._filters())
             output = run(history, filters, len(history))
             residuals = estimate_residuals(filters, output, self.conditioning)

@@ -80,7 +80,7 @@ class SupportedFit(Fit):
         return self.driven((rng.standard_normal(paths) for _ in range(len(exog) + 1)), paths, exog, rng)
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
-        with one_blas_thread:
+        with one_blas_thread():
             return super()._later_steps(steps, cumulative, exog)
 
     def _from_draws(self, draws: Floats, terms: int) -> Distribution:

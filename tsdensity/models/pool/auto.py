@@ -128,7 +128,7 @@ class AutoDensity(Specification):
 
     def _fit(self, history: History) -> PoolFit:
         self._setting(history, log=False)
-        with one_blas_thread:
+        with one_blas_thread():
             priors = candidates(history.values[first_row(history.values) :], self.mean)
             weights = np.array(list(priors.values()))
             return estimate_pool(self, history, list(priors), weights, is_linear=len(priors) == 1)

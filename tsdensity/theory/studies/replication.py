@@ -121,7 +121,7 @@ def _replicate(plan: Plan, batch: Batch, series: dict[int, Floats], failures: di
 def replicate(plans: Sequence[Plan], batch: Batch) -> list[Results]:
     """Each model's results on the same series. A replication that raises an error leaves NaN and its reason."""
     series, failures, shared = dict[int, Floats](), dict[int, str](), dict[tuple[int, object], Floats]()
-    with one_blas_thread:
+    with one_blas_thread():
         for number in batch.numbers:
             with _noting(failures, number):
                 series[number] = plans[0].series(batch.n, number)

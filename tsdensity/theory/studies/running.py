@@ -102,7 +102,7 @@ def monte_carlo(
         for name, each in models.items()
     ]
     check_cells("The table of results", replications * len(sizes) * len(plans), plans[0].width)
-    with summed_warnings("the study"), one_blas_thread:
+    with summed_warnings("the study"), one_blas_thread():
         # The study counts undefined estimates and intervals itself.
         warnings.simplefilter("ignore", UndefinedEstimateWarning)
         store.claim(plans)

@@ -83,7 +83,7 @@ class CrossValidation(Selector):
         return 2 * self.gap + 4
 
     def select(self, problem: Problem) -> Selection:
-        with one_blas_thread:
+        with one_blas_thread():
             return self._select(problem)
 
     def _select(self, problem: Problem) -> Selection:

@@ -104,7 +104,7 @@ def test_a_short_record_gets_no_traffic_light():
         ("prices.csv -p hold.csv", "no such file"),
         ("prices.csv -p blank.csv", "'a' has no amount"),
         ("prices.csv -p a=5,a=-5", "all zero"),
-        ("prices.csv -p prices.csv", "Give it two"),
+        ("prices.csv -p prices.csv", "No one column holds the positions"),
         ("prices.csv -p held.csv -o held.csv", "would destroy them"),
         ("returns.csv -p a=1", "add --from-returns"),
         ("long.csv -p value=1", "add --id-column"),

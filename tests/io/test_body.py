@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tsdensity as tsd
-from tests.io.files import MONTHS, VALUES, assert_clean, lines, read, with_line
+from tests.io.files import VALUES, assert_clean, lines, read, with_line
 
 DATED, UNDATED = lines("date,x"), lines("x", "{v}")
 SURROUNDINGS = {
@@ -50,9 +50,9 @@ def test_a_spoilt_date_is_an_error_with_its_line(line, date):
         read(with_line(DATED, line, f"{date},1500.5"))
 
 
-def test_years_among_months_are_an_error():
-    with pytest.raises(tsd.InputError, match="one frequency"):
-        read(lines("CDID,D7G7\n2019,1.5\n2020,2.5", "{t:%Y %b},{v}", MONTHS))
+def test_a_year_among_days_is_an_error():
+    with pytest.raises(tsd.InputError, match="year among days"):
+        read(with_line(DATED, 9, "2023,1500.5"))
 
 
 def test_without_dates_a_mark_is_a_gap_and_an_empty_line_is_mentioned(capsys):

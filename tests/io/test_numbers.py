@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -23,7 +25,7 @@ def column(*cells, delimiter="\t"):
         ("($12.50)", -12.5),
         ("12,5 €", 12.5),
         ("USD 12.5", 12.5),
-        ("−0.5%", -0.5),
+        ("−0.5", -0.5),
         ("+3", 3),
         ("7.5-", -7.5),
         (".5", 0.5),
@@ -98,3 +100,21 @@ def test_a_bare_dash_among_small_amounts_is_ambiguous():
         read(text)
     np.testing.assert_array_equal(read(text, missing="-"), [3, np.nan, 1, 6, 2, 5])
     np.testing.assert_array_equal(read(column("3", "-", "0", "6", "2")), [3, np.nan, 0, 6, 2])
+
+
+@pytest.mark.parametrize("cells", [("0.12", "12.3%"), ("12.3%", "0.12"), ("¥179036", "$1268"), ("5 EUR", "6 GBP")])
+def test_a_column_in_two_units_is_refused(cells):
+    with pytest.raises(tsd.InputError, match=rf"different units: '{re.escape(cells[1])}' \(line 4"):
+        read("x\n{0}\n{0}\n{1}\n{0}\n".format(*cells))
+
+
+@pytest.mark.parametrize(
+    "cells", [("5%", "6 %", "7%"), ("$5", "6", "7"), ("5 €", "EUR 6", "7 eur"), ("US$5", "$6", "7 USD")]
+)
+def test_one_unit_may_be_spelt_in_several_ways(cells):
+    assert read("x;y\n" + "".join(f"{cell};a\n" for cell in cells), "x").tolist() == [5, 6, 7]
+
+
+def test_a_column_of_currencies_is_the_unit_of_its_neighbour():
+    with pytest.raises(tsd.InputError, match=r"JPY \(line 3\) and USD"):
+        read("date,sales,currency\n2024-01-01,5,USD\n2024-01-02,700,JPY\n")

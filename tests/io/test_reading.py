@@ -136,7 +136,6 @@ def test_paths_open_files_and_standard_input(tmp_path, monkeypatch):
         (bytes(range(256)), "not text"),
         (b"PK\x03\x04 cut short", "workbook"),
         (b"PAR1 cut short", "Parquet"),
-        ("Country," + ",".join(map(str, range(2000, 2020))) + "\nAruba" + ",1.5" * 20, "Transpose"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 22 else "",
 )

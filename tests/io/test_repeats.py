@@ -88,3 +88,40 @@ def test_days_keep_their_dates_in_a_zone():
 def test_what_cannot_be_done_is_explained(text, options, cause):
     with pytest.raises(tsd.InputError, match=cause):
         read(text, **options)
+
+
+FEED = pd.date_range("2024-01-01", periods=40, freq="5min")
+
+
+def feed(times, values=None):
+    return pd.Series(range(len(times)) if values is None else values, pd.Index(times, name="time"), name="x").to_csv()
+
+
+@pytest.mark.parametrize("late", [(61, 70), (200, -45), (280, 100)])
+@pytest.mark.parametrize("rows", [(11, 25), (0, 39), (7, 9)])
+def test_a_feed_with_late_readings_keeps_its_calendar(rows, late, capsys):
+    delays = pd.Series(late, rows).reindex(range(40), fill_value=0)
+    series = read(feed(FEED + pd.to_timedelta(delays.to_numpy(), "s")), quiet=False)
+    assert series.tolist() == list(range(40))
+    assert "Moved 2 late" in capsys.readouterr().err
+    if rows[0] or late[0] < 150:  # Nothing says that a first reading is late, and not early for the step before.
+        assert list(series.index) == list(FEED)
+
+
+@pytest.mark.parametrize("seconds", [0, 3, 100])
+def test_a_reading_that_comes_twice_is_averaged_and_counted(seconds, capsys):
+    times = FEED.insert(11, FEED[10] + pd.Timedelta(seconds=seconds))
+    series = read(feed(times, [*range(10), 9, 11, *range(11, 40)]), quiet=False)
+    assert (list(series.index), series.tolist()) == (list(FEED), list(range(40)))
+    assert "Merged 41 rows into 40" in capsys.readouterr().err
+
+
+def test_times_that_are_no_slips_stay():
+    bars = [
+        f"2024-01-{day:02} {time}" for day in range(8, 13) for time in [*map("{}:30".format, range(9, 16)), "16:00"]
+    ]
+    restarted = FEED[:20].append(FEED[20:] + pd.Timedelta(minutes=2))
+    for times in (pd.to_datetime(bars), restarted):
+        assert list(read(feed(times)).index) == list(times)
+    late = FEED.insert(11, FEED[10] + pd.Timedelta(seconds=61))
+    assert list(read(feed(late), freq="irregular").index) == list(late)

@@ -113,3 +113,14 @@ def test_dates_that_a_spreadsheet_has_half_converted_are_refused():
 def test_a_time_of_24_hours_ends_the_day():
     rows = [(hour.date(), datetime.timedelta(hours=hour.hour + 1), x) for hour, x in zip(HOURS, VALUES, strict=True)]
     assert_clean(read(typed([("date", "time", "x"), *rows])), HOURS + pd.Timedelta(hours=1))
+
+
+def test_a_chart_sheet_is_passed_over():
+    book = openpyxl.Workbook()
+    for value in ["x", *VALUES.tolist()]:
+        book.active.append([value])
+    book.create_chartsheet("Chart", 0).add_chart(openpyxl.chart.LineChart())
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()).tolist() == read(file.getvalue(), sheet=2).tolist() == VALUES.tolist()
+    with pytest.raises(tsd.InputError, match="no sheet 'Chart' with cells"):
+        read(file.getvalue(), sheet="Chart")

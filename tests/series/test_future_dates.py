@@ -167,3 +167,10 @@ def test_beyond_the_known_holidays_an_exchange_trades_on_weekdays_with_a_warning
 def test_dates_that_are_not_an_exchanges_are_refused(index, cause):
     with pytest.raises(tsd.InputError, match=cause):
         as_history(pd.Series(1.0, index), freq="XNYS")
+
+
+@pytest.mark.parametrize(("code", "is_known"), [("XIDX", False), ("XKAR", False), ("XNYS", True), ("XLON", True)])
+def test_an_exchange_whose_list_of_holidays_has_run_out_warns(code, is_known, recwarn):
+    history = as_history(pd.Series([1.0, 2.0], pd.to_datetime(["2040-07-10", "2040-07-11"])), freq=code)
+    history.future(5)
+    assert [warning.category for warning in recwarn] == [CalendarWarning] * (not is_known)

@@ -91,3 +91,25 @@ def test_the_plain_form_is_hashable_and_stands_for_itself():
 def test_bad_holidays_name_their_cause(spec, cause):
     with pytest.raises(tsd.InputError, match=cause):
         plain_holidays(spec)
+
+
+def test_a_market_has_its_closures_before_its_named_rules_begin():
+    names = holiday_names(plain_holidays("XSTO"), pd.to_datetime(["2019-06-20", "2019-06-21", "2019-12-24"]))
+    assert (names != "").tolist() == [False, True, True]
+
+
+def test_years_that_no_calendar_knows_are_named():
+    x = pd.Series(np.random.default_rng(0).normal(size=800), pd.date_range("1850", periods=800))
+    with pytest.warns(tsd.CalendarWarning, match="DE are not known in 3 years from 1850 to 1852"):
+        tsd.AutoDensity(holidays="DE").fit(x)
+
+
+@pytest.mark.parametrize("option", ["holidays", "freq"])
+def test_a_name_of_two_markets_is_refused(option):
+    x = pd.Series(np.arange(30.0), pd.bdate_range("2024-02", periods=30))
+    with pytest.raises(tsd.InputError, match=r"Oslo \(XOSL\) or Osaka \(JPX\)"):
+        tsd.forecast(x, **{option: "ose"})
+
+
+def test_sundays_are_no_holidays_in_sweden():
+    assert 10 <= (holiday_names(plain_holidays("SE"), pd.date_range("2023", "2023-12-31")) != "").sum() <= 17

@@ -44,7 +44,9 @@ def _run_batch(tasks: list[Callable[[], Result]]) -> tuple[list[Result], float]:
     return [task() for task in tasks], time.perf_counter() - start
 
 
-def dask_results(backend: Any, threads: int, total: int | None, tasks: Iterator[Callable[[], Result]]) -> Iterator[Result]:
+def dask_results(
+    backend: Any, threads: int, total: int | None, tasks: Iterator[Callable[[], Result]]
+) -> Iterator[Result]:
     """Each task's result, in order, from the cluster of joblib's Dask backend, which has `threads` in all."""
     from distributed import wait
 

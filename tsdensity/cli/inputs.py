@@ -62,9 +62,10 @@ class Source:
     def regressors(self) -> tuple[str, ...]:
         return self.exog + self.known_exog
 
-    def opened(self) -> tuple["Source", Table]:
+    def opened(self, id_column: str | None = None) -> tuple["Source", Table]:
         """The whole table, and this source with its regressors named as the table names them."""
-        table = read_table(datasets.path(self.dataset or "") if self.file is None else self.file, self.hints)
+        file = datasets.path(self.dataset or "") if self.file is None else self.file
+        table = read_table(file, self.hints, id_column)
         exog, known_exog = _find_all(table, self.exog), _find_all(table, self.known_exog)
         if both := set(exog) & set(known_exog):
             raise click.UsageError(f"Give {both.pop()!r} as --exog or as --known-exog, not both.")
@@ -86,7 +87,7 @@ class Source:
     def series(self) -> Prepared:
         """The one series to model. Says on standard error what was read."""
         source, table = self.opened()
-        rows = one_row_each(with_regressors(table, self.column, source.regressors), self.hints, table.notes)
+        rows = one_row_each(with_regressors(table, self.column, source.regressors), self.hints, self.freq, table.notes)
         try:
             history, notes = history_of(rows, self.freq)
         except RepeatedDatesError as error:

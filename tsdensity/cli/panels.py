@@ -65,12 +65,12 @@ def _long(table: Table, id_column: str, source: Source) -> Readings:
     return readings
 
 
-def _merged(name: Hashable, reading: pd.DataFrame | InputError, table: Table) -> pd.DataFrame | InputError:
+def _merged(name: Hashable, reading: pd.DataFrame | InputError, table: Table, freq: Any) -> pd.DataFrame | InputError:
     if isinstance(reading, InputError):
         return reading
     notes: list[str] = []
     try:
-        return one_row_each(reading, table.hints, notes)
+        return one_row_each(reading, table.hints, freq, notes)
     except InputError as error:
         return error
     finally:
@@ -78,7 +78,7 @@ def _merged(name: Hashable, reading: pd.DataFrame | InputError, table: Table) ->
 
 
 def _readings(source: Source, table: Table, id_column: str | None) -> Readings:
-    if id_column is not None or ID in map(str.lower, table.positions):
+    if (id_column is not None and not table.body.is_transposed) or ID in map(str.lower, table.positions):
         readings = _long(table, table.find(id_column or ID), source)
     elif source.column is not None:
         raise click.UsageError("--panel takes every column of a wide table. Drop --column, or give --id-column.")
@@ -86,7 +86,7 @@ def _readings(source: Source, table: Table, id_column: str | None) -> Readings:
         readings = _wide(table, source)
     if not readings:
         raise InputError("None of the columns holds numbers. Check the file.")
-    readings = {name: _merged(name, reading, table) for name, reading in readings.items()}
+    readings = {name: _merged(name, reading, table, source.freq) for name, reading in readings.items()}
     notes = list(dict.fromkeys(table.notes))
     more = [f"There are {len(notes) - _NOTES_SHOWN:,} more such notes."] * (len(notes) > _NOTES_SHOWN)
     for line in [f"Read {len(readings):,} series.", *notes[:_NOTES_SHOWN], *more]:
@@ -112,7 +112,7 @@ class Panel:
 
     def table(self, source: Source, tabulate: Tabulate, n_jobs: int | None) -> pd.DataFrame:
         """The tables of all series as one. Each series that fails is named on standard error."""
-        source, whole = source.opened()
+        source, whole = source.opened(self.id_column or ID)
         work = partial(_tabulate, source, tabulate)
         tables, errors = for_each(work, _readings(source, whole, self.id_column), n_jobs, None, "Series")
         for name, error in errors.items():

@@ -4,20 +4,14 @@ import math
 import os
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from tsdensity import transforms
 from tsdensity._util.errors import InputError, RepeatedDatesError
-from tsdensity._util.text import is_filled, matches
 from tsdensity.cli.inputs import Source
 from tsdensity.cli.messages import remark
-from tsdensity.io.cells import is_number
-from tsdensity.io.hints import Hints
-from tsdensity.io.reading import read_any_grid
+from tsdensity.io.positions import Kind, read_positions
 from tsdensity.io.repeats import one_row_each
-from tsdensity.io.sources import read_bytes
-from tsdensity.io.table import Table
 from tsdensity.models.joint.table import about, as_table, check_overlap, frame_of, history_of
 from tsdensity.models.joint.weights import check_known
 from tsdensity.series.calendars import TradingDays
@@ -44,56 +38,50 @@ def _listed(text: str) -> Iterator[tuple[str, float]]:
         yield name.strip(), number
 
 
-def _in_file(path: str, decimal: str | None) -> Iterator[tuple[str, float]]:
-    """Every row but a heading and a total. The reader of series would take a faulty first or last one for a title."""
-    hints = Hints(decimal=decimal)
-    grid = read_any_grid(read_bytes(path), hints)
-    columns = np.flatnonzero(grid.flags(is_filled).any(axis=1)).tolist()
-    if len(columns) != 2:
-        raise InputError(f"{path} has {len(columns)} column(s). Give it two: the names, and then the amounts.")
-    names, amounts = (grid.columns[column] for column in columns)
-    is_position = ~matches(names, "(grand )?total:?")
-    is_position[0] &= not matches(amounts, r"\PN*\pL\pL.*")[0] or is_number(amounts)[0]
-    if not is_position.all():
-        remark(f"In {path}, took no position from {', '.join(map(grid.show, np.flatnonzero(~is_position)))}.")
-    body = grid.take(np.flatnonzero(is_position))
-    table = Table(body, pd.RangeIndex(len(body)), dict(zip(("name", "amount"), columns, strict=True)), hints)
-    for name, amount in zip(table.text("name"), table.numbers("amount"), strict=True):
-        if math.isnan(amount):
-            raise InputError(f"In {path}, {name!r} has no amount that can be read. Write one, or drop its row.")
-        yield name, amount
-
-
-def read_positions(given: tuple[str, ...], decimal: str | None) -> list[tuple[str, float]]:
-    """Names and amounts, from lists and from files."""
-    return [pair for text in given for pair in (_in_file(text, decimal) if os.path.exists(text) else _listed(text))]
-
-
 def read_holdings(
-    source: Source, id_column: str | None, positions: list[tuple[str, float]]
+    source: Source, id_column: str | None, given: tuple[str, ...], kind: Kind | None, has_prices: bool
 ) -> tuple[pd.Series, History]:
-    """The net amount of each series that is held, under the file's name for it, and the table of those series."""
-    table = source.opened()[1]
-    if id_column is None:
-        names = [table.find(name) for name, _ in positions]
+    """The net money in each series that is held, under the file's name for it, and the table of those series.
+
+    `given` holds lists and files of positions, and `kind` is what the user says that their amounts are.
+    """
+    table = source.opened(id_column)[1]
+    id_column = None if table.body.is_transposed else id_column
+    ids = None if id_column is None else table.text(table.find(id_column))
+    known = list(table.positions) if ids is None else ids.unique().tolist()
+    positions: list[tuple[str, Kind, float]] = []
+    for text in given:
+        if os.path.exists(text):
+            read, notes = read_positions(text, known, kind, source.hints.decimal)
+            positions += read
+            for line in notes:
+                remark(line)
+        else:
+            positions += [(name, kind or "money", amount) for name, amount in _listed(text)]
+    held = pd.DataFrame(positions, columns=["name", "kind", "amount"])
+    if ids is None:
+        held["name"] = held["name"].map(table.find)
     else:
-        ids, values, names = table.text(table.find(id_column)), table.values(source.column), [n for n, _ in positions]
-        check_known("--positions", names, ids.unique().tolist())
-    amounts = pd.Series([amount for _, amount in positions], names).groupby(level=0, sort=False).sum()
-    if (amounts := amounts[amounts != 0]).empty:
+        check_known("--positions", held["name"].tolist(), known)
+        values = table.values(source.column)
+    if not has_prices and (held["kind"] == "shares").any():
+        raise InputError("Shares need prices, so they do not go with --from-returns. Give amounts of money.")
+    amounts = held.pivot_table("amount", "name", "kind", "sum", fill_value=0.0, sort=False).rename_axis(index=None)
+    if (amounts := amounts[amounts.any(axis=1)]).empty:
         raise InputError("The positions are all zero, so there is no risk to measure. Give some series an amount.")
     columns = []
     for name in amounts.index:
-        series = table.values(name) if id_column is None else values[(ids == name).to_numpy()].rename(name)
-        columns.append(one_row_each(series.to_frame(), source.hints, table.notes))
+        series = table.values(name) if ids is None else values[(ids == name).to_numpy()].rename(name)
+        columns.append(one_row_each(series.to_frame(), source.hints, source.freq, table.notes))
     try:
-        held = as_table(pd.concat([_dated(column) for column in columns], axis=1, sort=True), source.freq)
+        prices = as_table(pd.concat([_dated(column) for column in columns], axis=1, sort=True), source.freq)
     except RepeatedDatesError as error:
         raise InputError(f"{error} For a long table with a row for each date and name, add --id-column NAME.") from None
-    for line in [f"Read {len(amounts):,} series: {held.describe()}.", *dict.fromkeys(table.notes)]:
+    for line in [f"Read {len(amounts):,} series: {prices.describe()}.", *dict.fromkeys(table.notes)]:
         remark(line)
-    check_overlap(held)
-    return amounts, held
+    check_overlap(prices)
+    money = amounts.get("money", 0) + amounts.get("shares", 0) * frame_of(prices).ffill().iloc[-1]
+    return money.rename(None), prices
 
 
 def _dated(column: pd.DataFrame) -> pd.DataFrame:

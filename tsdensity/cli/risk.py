@@ -16,8 +16,9 @@ from tsdensity.cli.options import NumberList
 from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import jobs_option
 from tsdensity.cli.pictures import Pictures, picture_options
-from tsdensity.cli.positions import read_holdings, read_positions, returns_of
+from tsdensity.cli.positions import read_holdings, returns_of
 from tsdensity.io.hints import Hints
+from tsdensity.io.positions import Kind
 from tsdensity.models.joint.model import JointDensity
 from tsdensity.models.joint.table import frame_of
 from tsdensity.models.pool.auto import AutoDensity
@@ -53,7 +54,11 @@ def _check_not_written(inputs: tuple[str, ...], *outputs: os.PathLike[str] | Non
     multiple=True,
     help="The money in each series, negative if short: KO=250000,PEP=-1e5, or a file of names and amounts.",
 )
-@click.option("--shares", is_flag=True, help="The amounts are numbers of shares, valued at the last price.")
+@click.option(
+    "--shares/--money",
+    default=None,
+    help="The amounts are numbers of shares, valued at the last price, or money. By default a file's headings say.",
+)
 @click.option(
     "-n", "--horizon", type=NumberList(int), default="1,10", show_default=True, help="The days over which to hold."
 )
@@ -78,7 +83,7 @@ def _check_not_written(inputs: tuple[str, ...], *outputs: os.PathLike[str] | Non
 def risk(
     file: str | None,
     positions: tuple[str, ...],
-    shares: bool,
+    shares: bool | None,
     horizon: tuple[int, ...],
     level: float,
     shortfall: float,
@@ -108,10 +113,9 @@ def risk(
         raise click.UsageError("--column goes with --id-column. In a wide table, --positions names the columns.")
     _check_not_written(positions, output.path, pictures.plot, pictures.report)
     source = Source(file, dataset, column, freq, False, False, (), (), hints)
-    amounts, table = read_holdings(source, names, read_positions(positions, hints.decimal))
+    kind: Kind | None = None if shares is None else "shares" if shares else "money"
+    amounts, table = read_holdings(source, names, positions, kind, has_prices=not from_returns)
     returns: pd.DataFrame = keep_freq(frame_of(table), table.calendar) if from_returns else returns_of(table)
-    if shares:
-        amounts *= frame_of(table).ffill().iloc[-1].to_numpy()
     fit = JointDensity(AutoDensity(mean=mean, seasons=None)).fit(returns, n_jobs=jobs)  # type: ignore[arg-type]
     forecast = fit.forecast(horizons[-1], cumulative=True)
     result = Risk(fit, forecast, profit_and_loss(forecast, amounts), amounts, np.array(horizons), level, shortfall)

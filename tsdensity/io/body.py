@@ -52,7 +52,7 @@ class BodyFinder:
         if self.time is None:
             return not_a_number(key, f"{key!r:.60} ({where})")
         if re.fullmatch(r"\d{4}", key):
-            return InputError(f"{key!r} ({where}) is a year among shorter periods. Keep the rows of one frequency.")
+            return InputError(f"{key!r} ({where}) is a year among days. Keep the rows of one frequency.")
         form = f" of the form {self.date_format}" if self.date_format else ""
         cause = f"{key!r:.60} ({where}) is not a date{form}" if key else f"There is no date on {where}"
         return InputError(f"{cause}. Correct it, or delete the row.")
@@ -95,16 +95,20 @@ class BodyFinder:
         """Whether text within the data begins another table, and not just another page of this one."""
         above = list(map(self.grid.row, range(max(0, first - 50), first)))
         repeats = [row for row in between if self.grid.row(row) in above]
-        if not (others := [row for row in between if row not in repeats and not self._is_aside(row)]):
-            return False
-        has_heading = any(any(self.grid.row(row)[1:]) and not self._shape(row) for row in between)
-        if self.time is not None and first and has_heading:
-            following, earlier = self._key(between.stop), self.grid.columns[self.time][first : between.start]
-            is_restart = matches(earlier, re.escape(following)).any() or len(following) < len(self._key(first)) - 1
-            if is_restart and len(between) > 1:
+        others = [row for row in between if row not in repeats and not self._is_aside(row)]
+        if self.time is not None and not others:
+            return False  # Dates that start again under the same heading are those of a long table's next series.
+        has_heading = any(any(self.grid.row(row)[1:]) and not self._shape(row) for row in others + repeats)
+        is_set_apart = self.grid.lines[between.stop] - self.grid.lines[between.start - 1] > 2
+        if first and has_heading and is_set_apart:
+            following, earlier = self._key(between.stop), self.grid.columns[self.time or 0][first : between.start]
+            starts_again = matches(earlier[: None if self.time is not None else 1], re.escape(following)).any()
+            is_shorter = self.time is not None and len(following) < len(self._key(first)) - 1
+            is_renamed = between[-1] in others and not self._shape(between[-1]) and any(self.grid.row(between[-1])[1:])
+            if starts_again or is_shorter or is_renamed:
                 return True
-            if repeats and not any(map(self._shape, others)):
-                return False
+        if not others or (repeats and self.time is not None and not any(map(self._shape, others))):
+            return False
         raise self._stray(others[0])
 
     def rows(self) -> tuple[Ints, list[str]]:

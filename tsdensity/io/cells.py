@@ -23,6 +23,7 @@ _CODE = rf"\s*(?:[pre](?:, ?[pre])?|{_WORD}|[(\[]\d[)\]])| (?:\d[)/]|(?-i:[bdefp
 _AFTER = rf"(?:([\pL\d.%)\p{{Sc}}])(?:\s*(?:{_FLAG}))+|(\d)(?:{_CODE})\.?)$"
 _BEFORE = rf"^(?:(?:{_FLAG})\s*|[pre] )([-\pL]*\s?\d)"
 _UNIT = r"(?:(?:us|[acr]|nz|hk)?\p{Sc}|%|usd|eur|gbp|jpy|chf|cad|aud|cny|inr|sek|nok|dkk|pln|kr\.?|zł)"
+_SAME_UNITS = {"$": r"us\$|usd", "€": "eur", "£": "gbp", "¥": "jpy|￥", "₹": "inr", "kr": r"kr\.", "zł": "pln"}
 _SPACE = r"[\s\pZ]*"
 _ZERO = f"{_ACCOUNTING_ZERO}|{_UNIT}{_SPACE}{_DASH}|{_DASH}{_SPACE}{_UNIT}"
 _SUFFIXES = (("k", "e3"), ("m", "e6"), ("bn?", "e9"))
@@ -121,6 +122,27 @@ def _parse(text: Text, decimal: str, show: Callable[[int], str]) -> Floats:
     return _convert(text, decimal)
 
 
+def units_of(text: Text) -> Text:
+    """The currency or percent sign beside each number, under one of its names, and "" where there is none."""
+    found = pc.extract_regex(pc.utf8_lower(text), f"(?P<unit>{_UNIT})")
+    return substitute(found.field("unit"), *((f"^({names})$", unit) for unit, names in _SAME_UNITS.items()))
+
+
+def _check_one_unit(cells: Text, values: Floats, show: Callable[[int], str]) -> None:
+    """Accounts put the currency on the first row alone, so a bare number goes with one, but not with a percentage."""
+    if not matches(cells, f".*{_UNIT}.*").any():
+        return
+    rows = np.flatnonzero(np.abs(values) > 0)  # Zero is the same in any unit.
+    units = units_of(cells.take(rows)).to_numpy(zero_copy_only=False)
+    if "%" not in units:
+        rows, units = rows[units != ""], units[units != ""]
+    if (differs := units != units[:1]).any():
+        raise InputError(
+            f"The numbers are in different units: {show(rows[differs.argmax()])} and {show(rows[0])}. Convert them "
+            "to one unit, or give each its own column."
+        )
+
+
 def read_numbers(
     written: Text, stored: Floats, hints: Hints, hint: Callable[[str], str | None], show: Callable[[int], str]
 ) -> Floats:
@@ -137,6 +159,7 @@ def read_numbers(
     values[rows] = _parse(text, decimal, lambda at: show(rows[at]))
     if (is_infinite := ~is_absent & ~np.isfinite(values)).any():
         raise not_a_number("inf", show(int(is_infinite.argmax())))
+    _check_one_unit(cells, values, show)
     dashes = np.flatnonzero(matches(cells, _DASH) & ~matches(cells, "|".join(map(re.escape, hints.marks))))
     # A dash may be zero where the amounts are positive, and from a usual one zero is an ordinary step away.
     seen = values[~is_absent]

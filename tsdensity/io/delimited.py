@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
@@ -23,6 +24,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 _DELIMITERS = ["\t", ";", "|", ",", " "]
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _NO_DELIMITER = "\x1f"
+_SNIFFED_LINES = 1000
 _BLOCK_ROWS = 5000
 
 
@@ -37,10 +39,18 @@ def _decoded(data: bytes) -> str:
 
 
 def _sniff(text: str) -> str:
-    """The delimiter in a line of middling length from below any titles and above any footer, outside its quotes."""
-    lines = re.findall(r"\S[^\r\n]*", re.sub('"[^"]*"|\'', "_", text[:1_000_000]))[:1000] or [""]
-    lines = sorted(lines[len(lines) * 3 // 5 : len(lines) * 4 // 5 + 1], key=len)
-    return next((mark for mark in _DELIMITERS if mark in lines[(len(lines) - 1) // 2].rstrip(" ")), _NO_DELIMITER)
+    """The first delimiter that cuts a good share of the lines with digits as evenly as a table's rows are cut.
+
+    Titles and footers hold commas and spaces too, but seldom as many as another line.
+    """
+    unquoted = re.sub(r'"[^"]*"|\'', lambda cell: "0" if re.search(r"\d", cell[0]) else "_", text[:1_000_000])
+    lines = [re.sub(" +", " ", line.rstrip(" ")) for line in re.findall(r"\S[^\r\n]*", unquoted)[:_SNIFFED_LINES]]
+    rows = [line for line in lines if re.search(r"\d", line) and not line.startswith("# ")] or lines
+    scores = {_NO_DELIMITER: float(sum(not set(row) & set(_DELIMITERS) for row in rows))}
+    for mark in _DELIMITERS:
+        widths = Counter(line.count(mark) for line in lines)
+        scores[mark] = sum(1 if widths[row.count(mark)] > 1 else 1 / len(rows) ** 2 for row in rows if mark in row)
+    return next((mark for mark in _DELIMITERS if scores[mark] > max(scores.values()) / 2), _NO_DELIMITER)
 
 
 def _numbered_rows(file: io.BytesIO, delimiter: str) -> Iterator[tuple[Any, ...]]:

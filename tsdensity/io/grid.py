@@ -33,6 +33,7 @@ class Grid:
         numbers: By column and line, the cells that the file stores as numbers. Their text is never parsed.
         times: Likewise, those that it stores as times.
         epoch: The day from which serial dates count, if the file was a workbook.
+        is_transposed: Whether each row here is a column of the file, which `lines` then count.
     """
 
     columns: list[Text]
@@ -41,6 +42,7 @@ class Grid:
     numbers: dict[int, pd.Series] = field(default_factory=dict)
     times: dict[int, pd.Series] = field(default_factory=dict)
     epoch: str | None = None
+    is_transposed: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -68,4 +70,4 @@ class Grid:
 
     def place(self, row: Any) -> str:
         """Where a row is, for messages."""
-        return f"{'row' if self.delimiter is None else 'line'} {self.lines[row]}"
+        return f"{'column' if self.is_transposed else 'row' if self.delimiter is None else 'line'} {self.lines[row]}"

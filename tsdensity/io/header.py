@@ -1,5 +1,6 @@
 """Name the columns from the rows above the data."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -31,8 +32,22 @@ def _is_repeated(cells: list[str]) -> bool:
     return len(set(cells)) < len(cells)
 
 
+def _heading_in_comments(above: Grid, body: Grid, time: int | None) -> list[str] | None:
+    """Among the comments just above the data, one with a word for each column. It need not use the file's delimiter."""
+    width = np.flatnonzero(body.sample().flags(is_filled).any(axis=1)).max(initial=0) + 1
+    for row in reversed(range(len(above))[-_MOST_ROWS_ABOVE:]):
+        if not (comment := re.match(r"#+\s*(?:\w+:)?(.*)", " ".join(above.row(row)))):
+            return None
+        words = re.findall(r"[^\s,;]+", comment[1])
+        if len(words) == width and is_time_name(_cell(words, time)):
+            return words
+    return None
+
+
 def _heading_rows(above: Grid, body: Grid, time: int | None) -> list[list[str]]:
     """The row that names the columns, and the one below it if that tells repeated names apart."""
+    if commented := _heading_in_comments(above, body, time):
+        return [commented]
     values = [at for at in np.flatnonzero(body.sample().flags(is_filled).any(axis=1)).tolist() if at != time]
     rows = list(map(above.row, range(len(above))[-(2 if above.delimiter == " " else _MOST_ROWS_ABOVE) :]))
     count, *_, best = max((_merit(row, place, values, time) for place, row in enumerate(rows)), default=(0, 0))

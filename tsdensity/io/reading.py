@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from tsdensity._util.arrays import Ints
 from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity._util.terminal import printable
-from tsdensity._util.text import as_bools, is_filled
+from tsdensity._util.text import as_bools, blanks_as_null, is_filled
 from tsdensity.io.body import BodyFinder, rows_with_numbers
 from tsdensity.io.cells import is_number, without_flags
 from tsdensity.io.delimited import read_delimited
@@ -23,10 +25,13 @@ from tsdensity.io.repeats import one_row_each
 from tsdensity.io.sources import File, read_bytes
 from tsdensity.io.table import Table
 from tsdensity.io.times import find_times
+from tsdensity.io.transposed import upright
 from tsdensity.io.typed import read_parquet, read_workbook
 from tsdensity.series.history import History, as_history
 from tsdensity.series.kept_freq import keep_freq
 from tsdensity.series.labels import show_label
+
+_PERIOD_NAMES = {3: "quarterly", 6: "half-yearly", 12: "yearly"}
 
 
 def read_any_grid(data: bytes, hints: Hints) -> Grid:
@@ -44,14 +49,17 @@ def read_any_grid(data: bytes, hints: Hints) -> Grid:
     return grid.take(np.flatnonzero(is_used if grid.columns[1:] else as_bools(grid.columns[0].is_valid())))
 
 
-def read_table(file: File, hints: Hints) -> Table:
-    """The table in a file, with its dates read and its columns named but none of them chosen."""
-    written = read_any_grid(read_bytes(file), hints)
+def read_table(file: File, hints: Hints, id_column: str | None = None) -> Table:
+    """The table in a file, with its dates read and its columns named but none of them chosen.
+
+    `id_column` is the column that names the series, if the file has it.
+    """
+    written = upright(read_any_grid(read_bytes(file), hints), hints, id_column)
     grid = replace(written, columns=list(map(without_flags, written.columns)))
     times = find_times(grid, hints.date_column, hints.date_format)
     time, parts = (None, []) if times is None else (times.main, list(times.parts.values()))
     if time is not None and parts:  # A year or a day may be written once, above the rows that share it.
-        above = pc.fill_null_forward(pc.if_else(is_filled(grid.columns[time]), grid.columns[time], None))
+        above = pc.fill_null_forward(blanks_as_null(grid.columns[time]))
         grid.columns[time] = pc.if_else(is_filled(grid.columns[parts[0]]), above, grid.columns[time])
     is_data = rows_with_numbers(grid, hints.marks) if times is None else times.is_label(grid, hints.date_format)
     if not is_data.any():
@@ -60,10 +68,28 @@ def read_table(file: File, hints: Hints) -> Table:
     rows, notes = BodyFinder(grid, is_data, time, hints.date_format).rows()
     body = grid.take(rows)
     names = column_names(written.take(np.arange(rows[0])), body, time)
-    index = pd.RangeIndex(len(body)) if times is None else times.labels(body, names[times.main], hints)
     is_used = [name != f"column {at + 1}" or is_filled(body.columns[at]).any() for at, name in enumerate(names)]
     positions = {name: at for at, name in enumerate(names) if is_used[at] and at not in (time, *parts)}
-    return Table(written.take(rows), index, positions, hints, notes)
+    table = Table(written.take(rows), pd.RangeIndex(len(body)), positions, hints, notes)
+    if times is None:
+        return table
+    table = replace(table, index=times.labels(body, names[times.main], hints))
+    return _shortest_periods(table, times.months_covered(body), id_column)
+
+
+def _shortest_periods(table: Table, months: Ints, id_column: str | None) -> Table:
+    """Without the rows that sum up a series' shorter periods, such as years among months."""
+    if not months.any():
+        return table
+    ids = np.zeros(len(months))
+    with suppress(InputError):
+        ids = table.text(table.find(id_column)).to_numpy() if id_column else ids
+    is_longer = months > pd.Series(months).where(months > 0).groupby(ids).transform("min").to_numpy()
+    if is_longer.any():
+        kinds = " and ".join(_PERIOD_NAMES[length] for length in np.unique(months[is_longer]))
+        first = table.body.show(is_longer.argmax())
+        table.notes.append(f"Left out {is_longer.sum():,} {kinds} row(s) among shorter periods, from {first} on.")
+    return replace(table, body=table.body.take(np.flatnonzero(~is_longer)), index=table.index[~is_longer])
 
 
 def history_of(rows: pd.DataFrame, freq: Any) -> tuple[History, list[str]]:
@@ -87,7 +113,8 @@ def future_of(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read(table: Table, column: Any, regressors: Sequence[Any], freq: Any, quiet: bool) -> tuple[pd.DataFrame, History]:
-    rows = one_row_each(with_regressors(table, column, list(map(table.find, regressors))), table.hints, table.notes)
+    rows = with_regressors(table, column, list(map(table.find, regressors)))
+    rows = one_row_each(rows, table.hints, freq, table.notes)
     history, notes = history_of(rows, freq)
     if not quiet:
         print(*map(printable, notes + table.notes), sep="\n", file=sys.stderr)

@@ -1,14 +1,24 @@
-"""Rows that share a time: the hour that clocks repeat in autumn, copies, and a row for each sale."""
+"""One row for each time: the hour that clocks repeat in autumn, copies, a feed's slips, and a row for each sale."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from tsdensity._util.errors import InputError
 from tsdensity.io.hints import Hints
+from tsdensity.series.calendars.base import DAY, instants, wall_times
 
 _SHARED = ("America/New_York", "Australia/Sydney", "Pacific/Auckland", "America/Santiago", "Asia/Jerusalem")
 """Zones with other offsets repeat the same local hour as these, so it does not show where a file is from."""
 _EUROPE = ("Europe/Berlin", "Europe/London", "Europe/Athens")
 """Europe changes its clocks at one instant, so the hour shows the offset."""
+_TOLERANCE = 0.1
+"""A reading within this share of a step is on time, as it is for the calendar."""
+_NEIGHBOURS = 4
+"""A reading is judged by this many on either side, so that a logger may restart on a new phase."""
+_MOST_LATE, _MOST_REPEATED = 0.2, 0.02
+"""Beyond these shares of the rows, the times are irregular or hold several series. Two slips are always few."""
 
 
 def _in_zone(times: pd.DatetimeIndex, zone: str) -> pd.DatetimeIndex:
@@ -34,10 +44,63 @@ def _zoned(rows: pd.DataFrame, zone: str) -> pd.DataFrame:
     return rows.set_axis(zoned)[zoned.notna()]
 
 
-def one_row_each(rows: pd.DataFrame, hints: Hints, notes: list[str]) -> pd.DataFrame:
+def _due_times(times: pd.Index) -> pd.Index | None:
+    """For a regular feed within the day, the time at which each reading was due. None for any other times."""
+    if not isinstance(times, pd.DatetimeIndex) or times.nunique() <= 2 * _NEIGHBOURS:
+        return None
+    stamps, first, slots = np.unique(instants(times), return_index=True, return_inverse=True)
+    distances = np.diff(stamps)
+    step = int(np.quantile(distances, 0.5, method="lower"))
+    if step > DAY / 2 or np.mean(np.abs(distances / step - 1) <= _TOLERANCE) < 0.5:
+        return None
+    in_phase, error = np.zeros((2, len(stamps)))
+    for lag in range(1, _NEIGHBOURS + 1):
+        apart = (stamps[lag:] - stamps[:-lag]) / step
+        miss = np.abs(apart - apart.round())
+        for side in (slice(lag, None), slice(-lag)):
+            in_phase[side] += miss <= _TOLERANCE
+            error[side] += miss
+    is_late = in_phase < _NEIGHBOURS / 2
+    # Of two readings in one step, the less punctual belongs elsewhere or is a repeat.
+    crowded = np.flatnonzero(distances < step / 2)
+    is_late[crowded + (error[crowded + 1] >= error[crowded])] = True
+    if is_late.any():
+        # A time that comes on most days is part of the timetable, as a market's closing bar is.
+        days, clock = np.divmod(wall_times(times)[first], DAY)
+        is_late &= pd.Series(clock).groupby(clock).transform("size").to_numpy() < max(2, len(np.unique(days)) / 2)
+    if is_late.sum() > max(2, _MOST_LATE * len(stamps)):
+        return None
+    due, punctual = stamps.copy(), stamps[~is_late]
+    for at in np.flatnonzero(is_late):
+        start = punctual[max(np.searchsorted(punctual, stamps[at]) - 1, 0)]
+        earlier = start + (stamps[at] - start) // step * step
+        taken = np.append(due[max(at - 1, 0) : at], punctual[np.searchsorted(punctual, stamps[at]) :][:1])
+        # A free slot first, and then the nearer one.
+        choices = [
+            (np.any(abs(taken - slot) < step / 2), abs(slot - stamps[at]), slot) for slot in (earlier, earlier + step)
+        ]
+        is_taken, _, slot = min(choices)
+        due[at] = taken[np.abs(taken - slot).argmin()] if is_taken else slot
+    return times + (due - stamps)[slots].astype("m8[us]")
+
+
+def _merged(rows: pd.DataFrame, how: str) -> pd.DataFrame:
+    groups = rows.groupby(level=0, sort=False)
+    merged = groups.agg({name: "mean" if rows[name].dtype.kind == "f" else "last" for name in rows})
+    if how == "sum":
+        merged[rows.columns[0]] = groups[rows.columns[0]].sum(min_count=1)
+    return merged
+
+
+def _without_copies(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[~rows.reset_index(allow_duplicates=True).duplicated().to_numpy()]
+
+
+def one_row_each(rows: pd.DataFrame, hints: Hints, freq: Any, notes: list[str]) -> pd.DataFrame:
     """The rows in their time zone, with those of one time merged and counted in `notes`. The values come first.
 
-    Unless `hints.repeats` merges them, rows whose values differ stay, for `as_history` to refuse.
+    Rows whose values differ stay, for `as_history` to refuse, unless `hints.repeats` merges them or they are the few
+    slips of a regular feed.
     """
     zone, repeats = hints.time_zone, hints.repeats
     zones = () if zone or repeats else _SHARED + _EUROPE
@@ -46,17 +109,21 @@ def one_row_each(rows: pd.DataFrame, hints: Hints, notes: list[str]) -> pd.DataF
         found = f"as in {zone}. For another zone" if zone else "as in several zones. To keep both hours"
         notes.append(f"{rows.index[rows.index.duplicated()][0]} comes twice, {found}, pass --time-zone or time_zone=.")
     rows = rows if zone is None else _zoned(rows, zone)
+    if str(freq).lower() != "irregular" and (due := _due_times(rows.index)) is not None:
+        if (is_late := due != rows.index).any():
+            moved = f"{rows.index[is_late][0]} to {due[is_late][0]}"
+            notes.append(f"Moved {is_late.sum():,} late or early reading(s) to their steps, the first from {moved}.")
+        if due.has_duplicates and repeats is None:
+            clashes = _without_copies(rows.set_axis(due)).index.duplicated().sum()
+            is_few = clashes <= max(2, _MOST_REPEATED * len(rows)) + is_late.sum()
+            repeats = "mean" if clashes and is_few else None
+        rows = rows.set_axis(due)
     if rows.index.is_unique:
         return rows
     if repeats is None:
-        merged = rows[~rows.reset_index(allow_duplicates=True).duplicated().to_numpy()]
-        how = "copies count once. To add them up, pass --repeats sum or repeats='sum'"
+        merged, how = _without_copies(rows), "copies count once. To add them up, pass --repeats sum or repeats='sum'"
     else:
-        groups = rows.groupby(level=0, sort=False)
-        merged = groups.agg({name: "mean" if rows[name].dtype.kind == "f" else "last" for name in rows})
-        if repeats == "sum":
-            merged[rows.columns[0]] = groups[rows.columns[0]].sum(min_count=1)
-        how = f"each date has the {repeats} of its values"
+        merged, how = _merged(rows, repeats), f"each date has the {repeats} of its values"
     if len(merged) < len(rows):
         notes.append(f"Merged {len(rows):,} rows into {len(merged):,}, {len(rows) - len(merged):,} fewer: {how}.")
     return merged

@@ -21,10 +21,12 @@ _DAY_FIRST = r"(\d\d?\.|(1[3-9]|[23]\d)[-/])\d\d?[-/.]\d\d.*"
 _MONTHS = [f"{name}|m?0?{month}" for month, name in enumerate(MONTHS, 1)]
 _QUARTERS = [f"(q|qtr|quarter) ?{quarter}|{quarter}q" for quarter in range(1, 5)]
 _ROW_NUMBERS = "column 1|unnamed 0|index|id|row|rownames|no?|obs|x|"
+_CURRENCY = "currency( code)?|ccy|curr|währung|devise|moneda|valuta"
 _NOT_A_CLOSE = r"(.* )?(prev(ious)?|prior|time|date|change|volume)( .*)?"
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
+    """A name in lower case, with one space in place of any punctuation."""
     return " ".join(re.findall(r"[^\W_]+", name.lower()))
 
 
@@ -51,7 +53,7 @@ class Table:
     def find(self, wanted: str | int) -> str:
         """The column with this name, in any letter case, or with this number in the file counted from 1."""
         wanted = str(wanted).strip()
-        for spelt in (str, str.lower, _words):
+        for spelt in (str, str.lower, words_of):
             if len(found := [name for name in self.positions if spelt(name) == spelt(wanted)]) == 1:
                 return found[0]
         if found := [name for name, at in self.positions.items() if str(at + 1) == wanted]:
@@ -60,10 +62,10 @@ class Table:
 
     def _is_label(self, name: str) -> bool:
         """Whether a column is a part of the date, or counts the rows."""
-        if isinstance(self.index, pd.DatetimeIndex) and re.fullmatch(_DATE_PARTS, _words(name)):
+        if isinstance(self.index, pd.DatetimeIndex) and re.fullmatch(_DATE_PARTS, words_of(name)):
             return True
         top = self.body.columns[self.positions[name]][:100]
-        is_count = re.fullmatch(_ROW_NUMBERS, _words(name)) and matches(top, r"\d{1,15}").all()
+        is_count = re.fullmatch(_ROW_NUMBERS, words_of(name)) and matches(top, r"\d{1,15}").all()
         return bool(is_count and np.mean(np.abs(np.diff(as_floats(top), prepend=-1)) == 1) > 0.6)
 
     def numeric_columns(self) -> list[str]:
@@ -92,7 +94,7 @@ class Table:
     def _by_convention(self, numeric: list[str]) -> list[str]:
         """A close counts even if it is full of words: that must be reported, not passed over for the volume."""
         spoilt = [name for name, at in self.positions.items() if matches(self.body.columns[at][:300], r".*\d.*").any()]
-        words = {name: _words(name) for name in numeric + spoilt if not re.fullmatch(_NOT_A_CLOSE, _words(name))}
+        words = {name: words_of(name) for name in numeric + spoilt if not re.fullmatch(_NOT_A_CLOSE, words_of(name))}
         # Within a longer name, only "close" is a sign of a price: "seasonally adjusted" and "last year" are not.
         sign = "close|adjusted" if any("open" in text.split() for text in words.values()) else "close"
         patterns = [pattern for close in _CLOSES for pattern in (close, rf"(?=.*({sign}))(.* )?({close})( .*)?")]
@@ -121,10 +123,21 @@ class Table:
         def show(at: int) -> str:
             return f"{written[at].as_py()!r:.60} ({self.body.place(at % length)}, {names[at // length]!r:.60})"
 
+        self.check_one_currency(beside=places)
         values = read_numbers(written, stored.to_numpy(float, na_value=np.nan), self.hints, self._decimal_hint, show)
         if (is_code := missing_codes(values)).any():
             self.notes.append(f"Took {show(int(is_code.argmax()))} and its like for missing: {is_code.sum():,} in all.")
         return np.where(is_code, np.nan, values)
+
+    def check_one_currency(self, beside: list[int] | None = None) -> None:
+        """Refuse a column that names several currencies: any such column, or one next to the places `beside`."""
+        for name, at in self.positions.items():
+            if (beside is None or at - 1 in beside or at + 1 in beside) and re.fullmatch(_CURRENCY, words_of(name)):
+                cells = self.text(name).str.upper().to_numpy()
+                rows = np.flatnonzero(cells != "")
+                if (differs := cells[rows] != cells[rows[:1]]).any():
+                    both = (f"{cells[row]} ({self.body.place(row)})" for row in (rows[differs.argmax()], rows[0]))
+                    raise InputError(f"The numbers are in different currencies: {' and '.join(both)}. Convert them.")
 
     def text(self, name: str) -> pd.Series:
         """A column as it is written, on the index: the tickers of a long table, for instance."""

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.errors import InputError
 from tsdensity._util.text import Text, as_floats, joined, matches, substitute
 from tsdensity.io.grid import EPOCH, Grid
 from tsdensity.io.hints import Hints
 from tsdensity.series.calendars.base import DAY, SECOND
-from tsdensity.series.dates.days import dates_from_digits, is_sorted
+from tsdensity.series.dates.days import MONTHS, dates_from_digits, is_sorted
 from tsdensity.series.dates.parsing import by_format, fitting_dates, looks_like_date, parse_dates
 from tsdensity.series.labels import as_labels
 
@@ -23,6 +23,15 @@ _FISCAL_YEAR = "|".join(rf"\d\d{year:02}[-/]{(year + 1) % 100:02}" for year in r
 _CLOCKS = (("^1 day, 0", "24"), (r"^(\d\d?)(\d\d)(\d\d)$", r"\1:\2:\3"), (r"^(\d+)$", r"\1:00"), (r":(\d)$", r":0\1"))
 _SERIAL_DAYS = (10_000, 70_000)  # From 1927 to 2091.
 _SERIAL_NAME = "(?i)dat|day|week|month|quarter|fecha"
+_WHOLE_YEAR = r"(\d{4})(?:\.0)?(?:[-/ ]*(?:m13|q0?5|s0?3|a0?1?|annual.*|year.*|total|average|avg\.?))?-?"
+"""With the codes that the US Bureau of Labor Statistics gives to a year's average."""
+_PERIODS = {
+    1: rf"\d{{4}}[-/ ]*(m?0?[1-9]|m?1[0-2]|{'|'.join(MONTHS)})\.?|({'|'.join(MONTHS)}|0?[1-9]|1[0-2])[-/. ]+\d{{4}}",
+    3: r"\d{4}[-/ ]*(q ?0?[1-4]|[1-4]q)|(q ?[1-4]|[1-4]q)[-/ ]*\d{4}",
+    6: r"\d{4}[-/ ]*[hs]0?[12]|[hs][12][-/ ]*\d{4}",
+    12: _WHOLE_YEAR,
+}
+"""How a period is spelt, by its length in months."""
 _DRIFT = pd.Timedelta(milliseconds=50)
 """A spreadsheet keeps a time as a fraction of a day, and filling a column leaves 10:00 as 09:59:59.995."""
 
@@ -40,7 +49,25 @@ class TimeColumns:
         if date_format is not None:
             return fitting_dates(column, date_format).notna().to_numpy() | self._stored(grid).notna()
         is_numeric = matches(sample, PLAIN_NUMBER).sum() > looks_like_date(sample).sum()
-        return matches(column, PLAIN_NUMBER) if is_numeric else looks_like_date(column)
+        is_label = matches(column, PLAIN_NUMBER) if is_numeric else looks_like_date(column)
+        return is_label | (self.months_covered(grid) > 0)
+
+    def months_covered(self, grid: Grid) -> Ints:
+        """In a table that mixes years, half years, quarters and months, the length of each row's period. Else zeros."""
+        lengths = np.zeros(len(grid), dtype=int)
+        if matches(self._periods(grid.sample()), "|".join(_PERIODS.values())).mean() > 0.5:
+            periods = self._periods(grid)
+            for months, spelling in _PERIODS.items():
+                lengths[matches(periods, spelling)] = months
+        return lengths * (len(np.unique(lengths[lengths > 0])) > 1)
+
+    def _periods(self, grid: Grid) -> Text:
+        """The year, joined to the period and the day where those have columns of their own."""
+        text = grid.columns[self.main]
+        if (field := next((field for field in _PERIOD_LETTERS if field in self.parts), None)) is None:
+            return text
+        period = substitute(self._part(grid, field), (r"^(\d+)$", rf"{_PERIOD_LETTERS[field]}\1"))
+        return joined("-", substitute(text, (r"\.0$", "")), period, self._part(grid, "day"))
 
     def _stored(self, grid: Grid) -> pd.Index:
         return pd.Index(grid.times.get(self.main, pd.Series(dtype="M8[us]")).reindex(grid.lines))
@@ -62,9 +89,8 @@ class TimeColumns:
         text = body.columns[self.main]
         if hints.date_format is not None:
             return by_format(text, hints.date_format, hints.time_zone)
-        if field := next((field for field in _PERIOD_LETTERS if field in self.parts), None):
-            period = substitute(self._part(body, field), (r"^(\d+)$", rf"{_PERIOD_LETTERS[field]}\1"))
-            text = joined("-", substitute(text, (r"\.0$", "")), period, self._part(body, "day"))
+        if self.parts.keys() & _PERIOD_LETTERS.keys() or self.months_covered(body).any():
+            text = substitute(self._periods(body), (f"(?i)^{_WHOLE_YEAR}$", r"\1-01"), (r"^(\d{4})(\d\d)$", r"\1-\2"))
         elif len(text) > 1 and matches(text[:1000], _FISCAL_YEAR).all():
             text = substitute(text, (r"\D.*", "-01"))  # 2009/10 is no month where 2010/11 follows it.
         elif len(text) > 4 and matches(text[:1000], r"[12]\d{3}([-/.: ]|[.:]0)[1-4]").all():

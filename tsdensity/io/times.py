@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from tsdensity._util.errors import InputError
-from tsdensity._util.text import Text, as_text, is_filled, matches
+from tsdensity._util.text import Text, is_filled, matches
 from tsdensity.io.cells import is_missing, is_number
 from tsdensity.io.grid import Grid
 from tsdensity.io.time_columns import PLAIN_NUMBER, TimeColumns, dates_from_numbers, plain_numbers
@@ -152,14 +152,6 @@ class _Search:
         return self._with_clock(first) if has_others and _is_numeric_time(self.grid.columns[first], False) else None
 
 
-def _check_upright(grid: Grid) -> None:
-    for row in range(min(len(grid), 10) if len(grid.columns) > len(grid) / 50 + 8 else 0):
-        cells = as_text(grid.row(row)[-9:-1])
-        is_years = matches(cells, r"(19|20)\d\d").all() and (np.abs(np.diff(plain_numbers(cells))) == 1).all()
-        if len(cells) == 8 and (is_years or looks_like_date(cells).all()):
-            raise InputError(f"The dates run along {grid.place(row)}. Transpose the table, to give each date a row.")
-
-
 def find_times(grid: Grid, wanted: str | int | None, date_format: str | None) -> TimeColumns | None:
     """The columns that label the rows, or None if the rows have only their order."""
     used = [at for at, column in enumerate(grid.columns) if is_filled(column).any()]
@@ -168,7 +160,6 @@ def find_times(grid: Grid, wanted: str | int | None, date_format: str | None) ->
     search = _Search(grid)
     if wanted is not None:
         return search.chosen(str(wanted))
-    if times := search.spelt() or search.in_fields() or search.named():
-        return times
-    _check_upright(grid)
-    return search.unread(date_format) or search.leading(used[0])
+    return (
+        search.spelt() or search.in_fields() or search.named() or search.unread(date_format) or search.leading(used[0])
+    )

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tsdensity._util.errors import InputError
 from tsdensity.io.cells import as_cells, is_number
@@ -63,11 +63,14 @@ def _grid(rows: Iterable[Sequence[Any]], epoch: str) -> Grid:
 
 def _sheets(data: bytes, wanted: str | None) -> dict[str, Grid]:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    names = [sheet.name for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    shown = [sheet for sheet in workbook.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    of_cells = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if not (names := [sheet.name for sheet in shown if sheet.name in of_cells]) and wanted is None:
+        raise InputError("The workbook shows only charts. Name a hidden sheet with --sheet, or export the data.")
     if wanted is not None:
-        known = {str(at): name for at, name in enumerate(names, 1)} | {n.lower(): n for n in workbook.sheet_names}
-        if wanted.lower() not in known:
-            raise InputError(f"There is no sheet {wanted!r}. Choose one of: {', '.join(names)}.")
+        known = {str(at): sheet.name for at, sheet in enumerate(shown, 1)} | {name.lower(): name for name in of_cells}
+        if known.get(wanted.lower()) not in of_cells:
+            raise InputError(f"There is no sheet {wanted!r} with cells. Choose one of: {', '.join(names)}.")
         names = [known[wanted.lower()]]
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
     parts = [archive.read(name) for name in archive.namelist() if re.match("xl/work.*xml$", name)] if archive else []

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.errors import InputError
+from tsdensity._util.errors import CalendarWarning, InputError, warn
+from tsdensity.series.calendars.exchanges import check_market_name, closures, exchange_code
 
 Holidays = tuple[str | tuple[dt.date, str], ...]
 """Codes such as "DE-BY" and "XNYS", and dates with their names."""
@@ -64,6 +65,18 @@ def holiday_names(plain: Holidays, days: pd.DatetimeIndex) -> np.ndarray:
     return np.array([names.get(day, "") for day in distinct.date], dtype=str)[positions]
 
 
+def warn_of_unknown_years(plain: Holidays, first: int, last: int) -> None:
+    """Warn if a calendar has no holidays for some year from `first` to `last`, whose days then pass for ordinary."""
+    for code in (entry for entry in plain if isinstance(entry, str)):
+        if unknown := [year for year in range(first, last + 1) if not _of_year(code, year)]:
+            years = str(unknown[0]) if len(unknown) == 1 else f"{len(unknown)} years from {unknown[0]} to {unknown[-1]}"
+            warn(
+                f"The holidays of {code} are not known in {years}, so those days count as ordinary. Add their dates "
+                "to holidays=, or update the holidays package.",
+                CalendarWarning,
+            )
+
+
 def _entries(spec: Any) -> list[str | tuple[dt.date, str]]:
     from holidays import HolidayBase
 
@@ -103,7 +116,7 @@ def _checked_code(text: str) -> str:
     from holidays.registry import EntityLoader
 
     place, _, part = text.strip().partition("-")
-    place = place.upper()
+    check_market_name(place := place.upper())
     if place not in {*EntityLoader.get_country_codes(), *EntityLoader.get_financial_codes()}:
         raise InputError(f"The holidays of {text!r} are not known. {_REMEDY}")
     if not part:
@@ -130,7 +143,14 @@ def _rules(code: str, **options: Any) -> Any:
 
 @lru_cache(maxsize=4096)
 def _of_year(code: str, year: int, categories: tuple[str, ...] | None = None) -> tuple[tuple[dt.date, str], ...]:
-    """The holidays of one year, each day's own before any that is observed on it."""
+    """The holidays of one year, each day's own before any that is observed on it.
+
+    Outside the years of its rules, a market has the closures that `exchange_calendars` knows, without names.
+    """
+    rules = _rules(code)
+    if not rules.start_year <= year <= rules.end_year:
+        exchange = getattr(rules, "market", None) and (exchange_code(code) or exchange_code(rules.market))
+        return tuple((day, UNNAMED) for day in (exchange and closures(exchange, year)) or ())
     around = [near for near in (year - 1, year, year + 1) if dt.MINYEAR <= near <= dt.MAXYEAR]
     own = _listed(_rules(code, years=around, observed=False, categories=categories))
     pairs = [

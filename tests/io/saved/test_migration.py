@@ -64,3 +64,11 @@ def test_estimates_of_another_method_are_not_read(path):
         for name, part in (parts | {"tsdensity.json": json.dumps(document)}).items():
             archive.writestr(name, part)
     assert_same(loaded(path), fit)
+
+
+def test_the_holidays_that_were_saved_as_ose_stay_osakas(tmp_path):
+    tsd.LevelDensity(holidays="JPX").fit(tsd.datasets.load("seattle_wind")[:90]).save(tmp_path / "new.tsd")
+    with zipfile.ZipFile(tmp_path / "new.tsd") as new, zipfile.ZipFile(tmp_path / "old.tsd", "w") as old:
+        for name in new.namelist():
+            old.writestr(name, new.read(name).replace(b'"JPX"', b'"OSE"'))
+    assert tsd.load(tmp_path / "old.tsd").model.holidays == ("JPX",)

@@ -24,7 +24,19 @@ _MAX_ORDER_1, _ROWS_A_LAG_1 = 24, 6
 
 
 def migrate(tree: Any, version: int, arrays: Sequence[np.ndarray]) -> Any:
-    return _from_1(tree, arrays) if version == 1 else tree
+    return _from_1(tree, arrays) if version == 1 else _with_plain_markets(tree)
+
+
+def _with_plain_markets(tree: Any) -> Any:
+    """As `holidays=`, "OSE" meant Osaka. It is no longer taken, since it is also Oslo's name."""
+    if isinstance(tree, list):
+        return [_with_plain_markets(item) for item in tree]
+    if not isinstance(tree, dict):
+        return tree
+    tree = {field: _with_plain_markets(part) for field, part in tree.items()}
+    if isinstance(tree.get("holidays"), list):
+        tree["holidays"] = ["JPX" if entry == "OSE" else entry for entry in tree["holidays"]]
+    return tree
 
 
 def _from_1(tree: Any, arrays: Sequence[np.ndarray]) -> Any:

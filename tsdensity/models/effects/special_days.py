@@ -12,7 +12,7 @@ from scipy import sparse
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.models.effects.terms import Effects, Steps, Term
 from tsdensity.series.calendars.base import DAY, weekday_of
-from tsdensity.series.holidays import Holidays, holiday_names
+from tsdensity.series.holidays import Holidays, holiday_names, warn_of_unknown_years
 
 
 class Rule(IntEnum):
@@ -96,6 +96,8 @@ class DayKeys:
         return cls(span, holidays, tuple(sorted(set(_holiday_names(holidays, days).tolist()) - {""}))[:_CODES])
 
     def _holiday_codes(self, days: Ints) -> list[tuple[Rule, Ints]]:
+        first, last = np.array([days.min() + self.span - 1, days.max()], "M8[D]").astype("M8[Y]").astype(int) + 1970
+        warn_of_unknown_years(self.holidays, int(first), int(last))
         around = np.arange(days.min() - 1, days.max() + 2)
         names = _holiday_names(self.holidays, around)
         before, today, after = ((names != "")[days - around[0] + shift] for shift in (-1, 0, 1))

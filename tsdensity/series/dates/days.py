@@ -26,7 +26,12 @@ MONTHS = (
     "nov(?:ember|embre|iembre|embro)?",
     "d[eé][cz](?:ember|embre|embro)?|dic(?:iembre|embre)?",
 )
-_FIRST_MONTHS = [*enumerate(MONTHS, 1), *((3 * q - 2, f"q 0?{q}") for q in range(1, 5)), (1, "[hs] 1"), (7, "[hs] 2")]
+_FIRST_MONTHS = [
+    *enumerate(MONTHS, 1),
+    *((3 * q - 2, f"q 0?{q}") for q in range(1, 5)),
+    (1, "[hs] 0?1"),
+    (7, "[hs] 0?2"),
+]
 _REWRITES = (
     # 2020.1 and -1234.5 are numbers and 10:11:12 is a time, though their digits could be dates.
     (r"^(\D*|0000.*|[-–]?\d*[.,]\d*-?|\d[.,\s\pZ']\d{3}.*|\d\d?:\d\d:\d\d)$", ""),

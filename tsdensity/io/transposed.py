@@ -1,0 +1,83 @@
+"""Tables whose dates run along a row, as statistical offices publish them, turned so that each date has a row."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from tsdensity._util.arrays import Ints
+from tsdensity._util.errors import InputError
+from tsdensity._util.text import Text, as_floats, as_text, is_filled, matches, substitute
+from tsdensity.io.cells import is_missing, is_number, without_flags
+from tsdensity.io.grid import Grid, check_shape
+from tsdensity.io.hints import Hints
+from tsdensity.io.times import find_times
+from tsdensity.series.dates.days import is_sorted
+from tsdensity.series.dates.parsing import looks_like_date
+
+_YEAR = r"(1[6-9]|2[01])\d\d"
+_DECORATIONS = ((r"\s*\[.*\]$", ""), (r"(?i)^(?:yr?|fy|x) ?(\d{4})$", r"\1"))
+"""The World Bank writes 2008 [YR2008], the FAO Y2008 and R X2008."""
+_FEWEST_DATES = 3
+_MOST_ROWS_ABOVE = 30
+
+
+def _dates_along(grid: Grid) -> tuple[int, Ints, Text] | None:
+    """The heading that is a run of dates: its row, and their columns and text."""
+    for row in range(min(len(grid) - 1, _MOST_ROWS_ABOVE) if len(grid.columns) >= _FEWEST_DATES else 0):
+        cells = substitute(without_flags(as_text(grid.row(row))), *_DECORATIONS)
+        is_year, is_date = matches(cells, _YEAR), looks_like_date(cells)
+        if (is_number(cells) & ~is_year & ~is_date).sum() > 1:
+            return None  # The data has begun. One number may belong to a title.
+        places = np.flatnonzero(is_year | is_date)
+        if len(places) < _FEWEST_DATES or len(cells.take(places).unique()) < len(places):
+            continue
+        years = as_floats(cells.filter(is_year))
+        is_run = is_date.sum() >= _FEWEST_DATES or (is_sorted(years) and np.median(np.abs(np.diff(years))) <= 10)
+        below = as_text(grid.columns[at][row + 1].as_py() for at in places)
+        # Without a column of labels, several rows under the years are rather an undated column for each year.
+        is_labelled = places[0] > 0 or len(grid) == row + 2
+        if is_run and is_labelled and not looks_like_date(below).any():
+            return row, places, cells.take(places)
+    return None
+
+
+def _names(labels: list[list[str]], count: int) -> list[str]:
+    """The rows' names: the first column of labels that tells them apart, or else all those that vary."""
+    labels = sorted(labels, key=lambda cells: is_number(as_text(cells)).all())
+    if distinct := [cells for cells in labels if len(set(cells)) == count and all(cells)]:
+        return distinct[0]
+    varying = [cells for cells in labels if len(set(cells)) > 1] or [["value"] * count]
+    return [" ".join(filter(None, parts)) for parts in zip(*varying, strict=True)]
+
+
+def upright(grid: Grid, hints: Hints, id_column: str | None) -> Grid:
+    """The grid as it is or, if its dates run along a row, with a column for each row of values below them."""
+    if hints.date_column is not None or (found := _dates_along(grid)) is None:
+        return grid
+    heading, places, dates = found
+    try:
+        if (times := find_times(grid, None, hints.date_format)) and times.main < places[0]:
+            return grid  # Dates run down it too, so the headings are names, such as the years in which contracts end.
+    except InputError:
+        pass  # Row labels, such as the names of months, may look like dates that cannot be read.
+    below = grid.take(np.arange(heading + 1, len(grid)))
+    cells = replace(below, columns=[below.columns[at] for at in places])
+    rows = np.flatnonzero(~cells.flags(lambda text: is_missing(text, hints.marks)).all(axis=0))
+    if not len(rows):
+        return grid
+    below, headings = below.take(rows), grid.row(heading)
+    labelled = [at for at in range(places[0]) if is_filled(below.columns[at]).any()]
+    labelled = [at for at in labelled if headings[at].lower() == str(id_column).lower()] or labelled
+    names = _names([below.columns[at].fill_null("").to_pylist() for at in labelled], len(rows))
+    check_shape(len(places), len(rows))
+    values = pa.concat_arrays([below.columns[at].fill_null("") for at in places])
+    columns = [values.take(np.arange(row, len(values), len(rows))) for row in range(len(rows))]
+    columns = [
+        pa.concat_arrays([as_text([name]), cells])
+        for name, cells in zip(["date", *names], [dates, *columns], strict=True)
+    ]
+    stored = pd.DataFrame({at + 1: grid.numbers[at] for at in places if at in grid.numbers}, below.lines)
+    numbers = {at: row for at, (_, row) in enumerate(stored.iterrows(), 1)} if grid.numbers else {}
+    return Grid(columns, np.append(0, places + 1), grid.delimiter, numbers, epoch=grid.epoch, is_transposed=True)

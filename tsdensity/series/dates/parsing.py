@@ -137,4 +137,4 @@ def by_format(text: Text, form: str, zone: str | None) -> pd.DatetimeIndex:
         cells = substitute(text, (r"(\.\d{6})\d+", r"\1")).to_pylist()
         ahead = pd.to_timedelta([datetime.datetime.strptime(cell, form).utcoffset() for cell in cells]).as_unit("us")
         dates, offsets = dates.dt.tz_localize(None) + ahead, ahead.asi8.astype(float)
-    return _with_offsets(pd.DatetimeIndex(with_century(dates) if "%y" in form else dates), offsets, zone)
+    return _with_offsets(pd.DatetimeIndex(with_century(dates) if "%y" in form else dates).as_unit("us"), offsets, zone)

@@ -4,7 +4,6 @@ python -m tests.benchmarks.panel [SERIES]
 """
 
 import os
-import resource
 import sys
 import time
 from contextlib import contextmanager
@@ -48,6 +47,8 @@ def blas_threads(frame):
 def usage(_):
     """The pause lets each worker take some of these."""
     time.sleep(0.05)
+    import resource
+
     used = resource.getrusage(resource.RUSAGE_SELF)
     return os.getpid(), (used.ru_utime + used.ru_stime, used.ru_minflt)
 

@@ -64,3 +64,7 @@ def test_commas_in_a_single_column_without_a_heading_are_ambiguous():
 def test_a_broken_row_is_an_error_with_its_line(line, cause):
     with pytest.raises(tsd.InputError, match=cause):
         read(with_line(lines("date,x"), 5, line))
+
+
+def test_a_mark_in_some_cells_is_no_delimiter():
+    assert_clean(read(lines("date,x,tags", "{t:%Y-%m-%d},{v},a;b").replace("a;b", "a", 14)))

@@ -112,3 +112,19 @@ def test_a_heading_inside_comments(heading):
 def test_a_spaced_heading_above_further_comments():
     text = lines("# Made up\n# date open close\n# All in US dollars, as quoted\n#", "{t:%Y-%m-%d} {other} {v}")
     assert_clean(read(text))
+
+
+def test_a_year_above_its_months_dates_them():
+    years = ["" if t.month > 1 else str(t.year) for t in MONTHS]
+    rows = [["", *years], ["", *MONTHS.strftime("%B")], ["Index", *map(str, VALUES)]]
+    assert_clean(read("\n".join(map(",".join, rows))), MONTHS)
+
+
+def test_a_second_table_along_rows_does_not_take_the_firsts_years(capsys):
+    text = ACROSS[1:].to_csv() + "\n" + ACROSS[:1].rename(columns=lambda year: year - 20).to_csv()
+    assert_clean(read(text, quiet=False), YEARS)
+    assert "second table, which begins on line 4" in capsys.readouterr().err
+
+
+def test_a_few_shorter_periods_displace_nothing():
+    assert_clean(read(lines("year,x", "{t:%Y},{v}", YEARS, footer="\nMarch 2024\n")), YEARS)

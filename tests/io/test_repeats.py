@@ -111,7 +111,7 @@ def test_a_feed_with_late_readings_keeps_its_calendar(rows, late, capsys):
 @pytest.mark.parametrize("seconds", [0, 3, 100])
 def test_a_reading_that_comes_twice_is_averaged_and_counted(seconds, capsys):
     times = FEED.insert(11, FEED[10] + pd.Timedelta(seconds=seconds))
-    series = read(feed(times, [*range(10), 9, 11, *range(11, 40)]), quiet=False)
+    series = read(feed(times, [*range(10), 9.5, 10.5, *range(11, 40)]), quiet=False)
     assert (list(series.index), series.tolist()) == (list(FEED), list(range(40)))
     assert "Merged 41 rows into 40" in capsys.readouterr().err
 
@@ -125,3 +125,11 @@ def test_times_that_are_no_slips_stay():
         assert list(read(feed(times)).index) == list(times)
     late = FEED.insert(11, FEED[10] + pd.Timedelta(seconds=61))
     assert list(read(feed(late), freq="irregular").index) == list(late)
+
+
+def test_a_second_series_and_a_quicker_stretch_are_no_slips():
+    with pytest.raises(tsd.InputError, match="repeated with different values"):
+        read(feed(FEED.append(FEED[5:6]), [*range(40), 5000]))
+    hours = pd.date_range("2024-01-01", periods=1000, freq="h")
+    times = hours.append(pd.date_range(hours[-1], periods=201, freq="15min")[1:])
+    assert read(feed(times)).count() == 1200

@@ -124,3 +124,13 @@ def test_a_chart_sheet_is_passed_over():
     assert read(file.getvalue()).tolist() == read(file.getvalue(), sheet=2).tolist() == VALUES.tolist()
     with pytest.raises(tsd.InputError, match="no sheet 'Chart' with cells"):
         read(file.getvalue(), sheet="Chart")
+
+
+def test_currencies_in_the_cells_formats_are_units():
+    book = openpyxl.Workbook()
+    for value, style in [("x", "General"), *[(1200.5, "[$¥-411]#,##0")] * 5, (12, '"$"#,##0')]:
+        book.active.append([value])
+        book.active.cell(book.active.max_row, 1).number_format = style
+    book.save(file := io.BytesIO())
+    with pytest.raises(tsd.InputError, match=r"different units: '\$12' \(row 7"):
+        read(file.getvalue())

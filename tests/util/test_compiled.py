@@ -58,6 +58,13 @@ def test_damaged_machine_code_is_compiled_again(package):
 
 
 def test_a_warm_cache_leaves_the_users_own_numba_code_alone(package):
-    own = "import numba; names = {}; exec('def f(x): return x', names); assert numba.njit(names['f'])(1) == 1"
+    own = """
+import numba
+@numba.experimental.jitclass([("x", numba.int64)])
+class Box:
+    def __init__(self, x):
+        self.x = x
+assert Box(1).x == 1
+"""
     run(package)
     assert run(package, own) == (64, False)

@@ -69,7 +69,8 @@ _blas_limiter = threading.Lock()
 def one_blas_thread() -> Iterator[None]:
     """Keep linear algebra on one thread, unless an outer call or another thread is already doing so.
 
-    Its threads spin idly between small products, and sums that are split among them round differently.
+    Its threads spin idly between small products, and sums that are split among them round differently. The
+    limit ends with the call that set it, even if other threads are still inside.
     """
     with ExitStack() as held:
         if _blas_limiter.acquire(blocking=False):

@@ -10,7 +10,7 @@ from tsdensity import transforms
 from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity.cli.inputs import Source
 from tsdensity.cli.messages import remark
-from tsdensity.io.positions import Kind, read_positions
+from tsdensity.io.positions import Kind, Position, read_positions
 from tsdensity.io.repeats import one_row_each
 from tsdensity.models.joint.table import about, as_table, check_overlap, frame_of, history_of
 from tsdensity.models.joint.weights import check_known
@@ -49,7 +49,7 @@ def read_holdings(
     id_column = None if table.body.is_transposed else id_column
     ids = None if id_column is None else table.text(table.find(id_column))
     known = list(table.positions) if ids is None else ids.unique().tolist()
-    positions: list[tuple[str, Kind, float]] = []
+    positions: list[Position] = []
     for text in given:
         if os.path.exists(text):
             read, notes = read_positions(text, known, kind, source.hints.decimal)

@@ -107,8 +107,6 @@ def risk(
     horizons = sorted({check_count("Each of --horizon", steps, MAX_HORIZON) for steps in horizon})
     level, shortfall = _tail("--level", level), _tail("--shortfall", shortfall)
     check_jobs(jobs)
-    if shares and from_returns:
-        raise click.UsageError("--shares needs prices, so it does not go with --from-returns. Give amounts of money.")
     if column is not None and names is None:
         raise click.UsageError("--column goes with --id-column. In a wide table, --positions names the columns.")
     _check_not_written(positions, output.path, pictures.plot, pictures.report)

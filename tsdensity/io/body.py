@@ -12,6 +12,7 @@ from tsdensity._util.errors import InputError
 from tsdensity._util.text import as_text, matches, substitute
 from tsdensity.io.cells import is_missing, is_number, not_a_number
 from tsdensity.io.grid import Grid
+from tsdensity.io.times import is_time_name
 from tsdensity.series.dates.days import MONTHS
 
 _SUMMARY = (
@@ -64,6 +65,10 @@ class BodyFinder:
         is_total = matches(cells[: (self.time or 0) + 1], rf"(.* )?({_SUMMARY}|(high|low)(est)?)([\W\d].*)?").any()
         return is_comment or bool(is_total or is_missing(cells).all())
 
+    def _is_heading(self, row: int) -> bool:
+        """Words above the dates and the values, even in a comment."""
+        return is_time_name(self._key(row)) and any(self.grid.row(row)[1:]) and not self._shape(row)
+
     def _edge(self, direction: int) -> int:
         """The first or last row of data. A date with no value in the titles or the footer is not one."""
         rows = np.flatnonzero(self.is_data)[::-direction]
@@ -93,9 +98,9 @@ class BodyFinder:
 
     def _is_new_table(self, between: range, first: int) -> bool:
         """Whether text within the data begins another table, and not just another page of this one."""
-        above = list(map(self.grid.row, range(max(0, first - 50), first)))
-        repeats = [row for row in between if self.grid.row(row) in above]
-        others = [row for row in between if row not in repeats and not self._is_aside(row)]
+        above = {str(self.grid.row(row)).lower() for row in range(max(0, first - 50), first)}
+        repeats = [row for row in between if str(self.grid.row(row)).lower() in above]
+        others = [row for row in between if row not in repeats and (self._is_heading(row) or not self._is_aside(row))]
         if self.time is not None and not others:
             return False  # Dates that start again under the same heading are those of a long table's next series.
         has_heading = any(any(self.grid.row(row)[1:]) and not self._shape(row) for row in others + repeats)

@@ -16,14 +16,26 @@ from tsdensity.io.hints import Hints
 _DASH = "[-–—]"
 _ACCOUNTING_ZERO = "-   "
 _MISSING_CODES = (-99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999)
-_MISSING = r"|\.{1,3}|\*\*+|[-–—]{1,3}|[…:?]|#?n[./]?[adcv]\.?|#n/a n/a|<na>|-?nan|nat|null|none|missing|\\n"
+_MISSING = (
+    r"|\.{1,3}|\*\*+|[-–—]{1,3}|[…:?]|: ?[a-z]{1,3}|#?n[./]?[adcv]\.?|#n/a n/a|<na>|-?nan|nat|null|none|missing|\\n"
+)
 _WORD = r"(?:prov|prel|rev|estim|vorl)\pL*"
 _FLAG = rf"[*†‡¹²³⁴⁵ᵖʳᵉ]+|[(\[](?:\pL{{1,2}}|est|note \d+|{_WORD})\.?[)\]]"
 _CODE = rf"\s*(?:[pre](?:, ?[pre])?|{_WORD}|[(\[]\d[)\]])| (?:\d[)/]|(?-i:[bdefpu]{{1,2}}))"  # Only after a digit.
 _AFTER = rf"(?:([\pL\d.%)\p{{Sc}}])(?:\s*(?:{_FLAG}))+|(\d)(?:{_CODE})\.?)$"
 _BEFORE = rf"^(?:(?:{_FLAG})\s*|[pre] )([-\pL]*\s?\d)"
 _UNIT = r"(?:(?:us|[acr]|nz|hk)?\p{Sc}|%|usd|eur|gbp|jpy|chf|cad|aud|cny|inr|sek|nok|dkk|pln|kr\.?|zł)"
-_SAME_UNITS = {"$": r"us\$|usd", "€": "eur", "£": "gbp", "¥": "jpy|￥", "₹": "inr", "kr": r"kr\.", "zł": "pln"}
+_SAME_UNITS = {
+    "$": r"us\$|usd",
+    "€": "eur",
+    "c$": "cad",
+    "a$": "aud",
+    "£": "gbp",
+    "¥": "jpy|￥",
+    "₹": "inr",
+    "kr": r"kr\.",
+    "zł": "pln",
+}
 _SPACE = r"[\s\pZ]*"
 _ZERO = f"{_ACCOUNTING_ZERO}|{_UNIT}{_SPACE}{_DASH}|{_DASH}{_SPACE}{_UNIT}"
 _SUFFIXES = (("k", "e3"), ("m", "e6"), ("bn?", "e9"))

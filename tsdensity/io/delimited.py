@@ -25,6 +25,8 @@ _DELIMITERS = ["\t", ";", "|", ",", " "]
 _NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _NO_DELIMITER = "\x1f"
 _SNIFFED_LINES = 1000
+_NEAR_TIE = 2 / 3
+"""A preferred delimiter wins with this share of the best score."""
 _BLOCK_ROWS = 5000
 
 
@@ -39,7 +41,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _sniff(text: str) -> str:
-    """The first delimiter that cuts a good share of the lines with digits as evenly as a table's rows are cut.
+    """The first delimiter that cuts about the most lines with digits as evenly as a table's rows are cut.
 
     Titles and footers hold commas and spaces too, but seldom as many as another line.
     """
@@ -50,7 +52,8 @@ def _sniff(text: str) -> str:
     for mark in _DELIMITERS:
         widths = Counter(line.count(mark) for line in lines)
         scores[mark] = sum(1 if widths[row.count(mark)] > 1 else 1 / len(rows) ** 2 for row in rows if mark in row)
-    return next((mark for mark in _DELIMITERS if scores[mark] > max(scores.values()) / 2), _NO_DELIMITER)
+    scores[" "] /= 2  # Names and prose are full of them.
+    return next((mark for mark in _DELIMITERS if scores[mark] > _NEAR_TIE * max(scores.values())), _NO_DELIMITER)
 
 
 def _numbered_rows(file: io.BytesIO, delimiter: str) -> Iterator[tuple[Any, ...]]:

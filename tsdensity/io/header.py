@@ -35,13 +35,16 @@ def _is_repeated(cells: list[str]) -> bool:
 def _heading_in_comments(above: Grid, body: Grid, time: int | None) -> list[str] | None:
     """Among the comments just above the data, one with a word for each column. It need not use the file's delimiter."""
     width = np.flatnonzero(body.sample().flags(is_filled).any(axis=1)).max(initial=0) + 1
+    found = None
     for row in reversed(range(len(above))[-_MOST_ROWS_ABOVE:]):
-        if not (comment := re.match(r"#+\s*(?:\w+:)?(.*)", " ".join(above.row(row)))):
-            return None
-        words = re.findall(r"[^\s,;]+", comment[1])
-        if len(words) == width and is_time_name(_cell(words, time)):
-            return words
-    return None
+        if not (comment := re.match(r"(?s)#+\s*(?:\w+:)?(.*)", "\0".join(above.row(row)))):
+            break
+        for words in (comment[1].strip().split("\0"), re.findall(r"[^\0\s,;]+", comment[1])):
+            corner = _cell(words, time)
+            if len(words) == width and (is_time_name(corner) or corner.lower() == "yy"):
+                found = words  # The topmost, since units come under names.
+                break
+    return found
 
 
 def _heading_rows(above: Grid, body: Grid, time: int | None) -> list[list[str]]:

@@ -1,4 +1,8 @@
-"""A portfolio's positions, from a file as a broker exports it."""
+"""A portfolio's positions, from a file as a broker exports it.
+
+The cells, headings and numbers are read as in any table. The rows are found by the names of the series, since a
+position that passed for a title or a footer would go missing from the risk.
+"""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +11,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.arrays import Bools, Ints
 from tsdensity._util.errors import InputError
 from tsdensity._util.text import is_filled, matches
 from tsdensity.io.cells import is_missing, is_number, units_of
@@ -19,122 +23,141 @@ from tsdensity.io.sources import read_bytes
 from tsdensity.io.table import Table, words_of
 
 Kind = Literal["shares", "money"]
+Position = tuple[str, Kind, float]
 
+_CURRENCY = "usd|eur|gbp|chf|jpy|cad|aud|dollars|euros"
 _HEADINGS: dict[Kind, str] = {
-    "shares": "shares?|quantity|qty|units|stück(zahl)?|anzahl|quantité|cantidad|aantal",
-    "money": r"(market|position)?value|mkt val|mv|exposure|notional|money|dollars|usd|eur|gbp|(kurs|markt)?wert|betrag",
+    "shares": "((current|total|net|number of|no of) )?"
+    "(shares?|quantity|qty|units|stück(zahl)?|anzahl|quantité|cantidad|aantal)( (held|owned|quantity))?",
+    "money": "((current|total|net|market|mkt|position) ?)*"
+    f"(value|val|mv|exposure|notional|money|(kurs|markt)?wert|betrag)( market value)?( (in )?({_CURRENCY}))?",
 }
-_NO_AMOUNT = "price|cost|basis|gain|loss|change|chg|per|percent|pct|weight|date|account|book|purchase|kurs|id"
-"""A heading with one of these words describes a position, and is not its size."""
+"""Whole headings, since "unit value" and "value in thousands" are neither."""
 _TOTAL = r"((grand|account|positions?|portfolio) )?((sub)?totals?|summe|gesamt)( (value|for|in|of)\b.*|\W*)"
-_CASH = r"(.* )?cash( (&|and|balance|\().*)?|.*money market.*|pending activity"
-_SHORT, _LONG = "short|sell|sold|s", "long|buy|bought|l|b"
+_CASH = r"(.* )?cash( (&|and|balance|\().*)?|pending activity"
+_SHORT = "(sell |sold )?short( sale| sell)?|sell|sold"
 
 
-def _kind_of(table: Table, name: str) -> Kind | Literal["other"] | None:
-    """What a column's heading and units say that it holds, or None if they say nothing."""
-    words, units = words_of(name).split(), set(units_of(table.body.columns[table.positions[name]]).to_pylist()) - {""}
-    if "%" in name or "%" in units or any(re.fullmatch(_NO_AMOUNT, word) for word in words):
-        return "other"
-    for kind in ("money", "shares"):
-        if re.search(rf"\b({_HEADINGS[kind]})\b", " ".join(words)):
-            return "money" if units else kind
-    return "money" if len(table.positions) == 2 and (units or re.search("[$€£¥]", name)) else None
+def _kind_of(table: Table, name: str, is_alone: bool) -> Kind | None:
+    """What a column's heading says that it holds. A currency says so too, if the column `is_alone`."""
+    units = set(units_of(table.body.columns[table.positions[name]]).to_pylist()) - {""}
+    if "%" in units or "%" in name:
+        return None
+    if is_alone and (units or re.fullmatch(rf"(?i)(amount )?\W*({_CURRENCY}|[$€£¥])\W*", name)):
+        return "money"
+    return next((kind for kind, pattern in _HEADINGS.items() if re.fullmatch(pattern, words_of(name))), None)
 
 
-def _amounts(table: Table, columns: list[str], wanted: Kind | None) -> tuple[str, Kind]:
-    """The column that holds the positions' sizes, and what they count."""
-    kinds = {name: _kind_of(table, name) for name in columns}
+def _amounts(kinds: dict[str, Kind | None], wanted: Kind | None) -> tuple[str, Kind]:
+    """Among the columns of numbers, the one that holds the positions' sizes, and what they count."""
     for kind in [wanted] if wanted else ("money", "shares"):
-        if len(found := [name for name in columns if kinds[name] == kind]) == 1:
+        if len(found := [name for name in kinds if kinds[name] == kind]) == 1:
             return found[0], kind
-    unsaid = [name for name in columns if kinds[name] is None]
-    # An amount is money, as it is in a list, unless the option says otherwise.
-    is_plain = all(re.fullmatch(r"column \d+|amounts?", words_of(name)) for name in unsaid)
-    if len(unsaid) == 1 and not {"shares", "money"} & set(kinds.values()) and (wanted or is_plain):
-        return unsaid[0], wanted or "money"
-    said = {None: "could be shares or money", "other": "is no amount"}
-    found = [f"{name!r} {said.get(kind) or f'holds {kind}'}" for name, kind in kinds.items()]
+    vague = [name for name in kinds if len(kinds) == 1 or re.fullmatch("amounts?|positions?|holdings?", words_of(name))]
+    if len(vague) == 1 and not any(kinds.values()):
+        # A lone amount is money, as it is in a list, unless the option says otherwise.
+        if wanted or (len(kinds) == 1 and re.fullmatch(r"column \d+|amounts?", words_of(vague[0]))):
+            return vague[0], wanted or "money"
+        raise InputError(f"{vague[0]!r} could be shares or money. Pass --shares or --money.")
+    said = ", ".join(repr(name) + (f" holds {kind}" if kind else "") for name, kind in kinds.items()) or "none"
     raise InputError(
-        f"No one column holds the positions in {wanted or 'shares or money'}: {', '.join(found) or 'no numbers'}. "
-        "Head one column 'shares' or 'value', or pass the one of --shares and --money that matches it."
+        f"No one column holds the positions in {wanted or 'shares or money'}. Those with numbers are: {said}. Head "
+        "one 'shares' or 'value', and leave out an option that contradicts it."
     )
 
 
-def _signs(table: Table, shares: list[str]) -> Floats:
-    """−1 where a column of sides, or of numbers of shares, says that a position is short."""
-    is_short = np.zeros(len(table.body), dtype=bool)
-    for name, at in table.positions.items():
-        cells = table.body.columns[at].fill_null("")
-        if name in shares:
-            is_short |= table.numbers(name) < 0
-        elif re.search(r"\b(side|direction|long|short|l s|type|position)\b", words_of(name)):
-            is_short |= matches(cells, _SHORT) & matches(cells, f"{_SHORT}|{_LONG}|").all()
-    return np.where(is_short, -1.0, 1.0)
+def _any_cell(grid: Grid, pattern: str, but: int = -1) -> Bools:
+    """Which rows have a cell that matches, outside the column `but`."""
+    return grid.flags(lambda cells: matches(cells, pattern))[np.arange(len(grid.columns)) != but].sum(axis=0) > 0
 
 
-def _is_aside(grid: Grid, names: int, last: int) -> Bools:
-    """Totals, cash, and sentences that an empty line sets apart below the last position."""
-    is_total = matches(grid.columns[names], _TOTAL) | matches(grid.columns[0], _TOTAL)
-    is_cash = grid.flags(lambda cells: matches(cells, _CASH)).any(axis=0)
-    is_apart = grid.lines - grid.lines[last] > np.arange(len(grid)) - last
-    is_footer = is_apart & (np.arange(len(grid)) > last) & matches(grid.columns[names].fill_null(""), r"|.*[ :].*")
-    return is_total | is_cash | is_footer
+def _first_table(grid: Grid, series: np.ndarray) -> tuple[list[str], int, Grid]:
+    """The headings above the first position, the column of names, and the rows from there to any table of trades."""
+    is_named, is_text = series != "", grid.flags(is_number).sum(axis=0) == 0
+    first = int(is_named.any(axis=0).argmax())
+    headings = column_names(grid.take(np.flatnonzero(is_text[:first])), grid.take(np.array([first])), None)
+    candidates = np.flatnonzero(is_named[:, first]).tolist()
+    names = max(candidates, key=lambda at: (words_of(headings[at]) in ("symbol", "ticker"), is_named[at].sum()))
+    is_trades = is_text & _any_cell(grid, "(trade|transaction|settlement) date") & (np.arange(len(grid)) > first)
+    return headings, names, grid.take(np.arange(is_trades.argmax() or len(grid)))
 
 
-def _read(grid: Grid, known: Sequence[str], wanted: Kind | None, hints: Hints) -> tuple[pd.DataFrame, list[str]]:
-    spellings = {words_of(name): name for name in known} | {name: name for name in known}
-    series = [
-        np.array([spellings.get(cell) or spellings.get(words_of(cell)) for cell in column.fill_null("").to_pylist()])
-        for column in grid.columns
-    ]
-    names = int(np.argmax([pd.notna(column).sum() for column in series]))
-    if not len(rows := np.flatnonzero(pd.notna(series[names]))):
+def _check_one_date(table: Table, names: np.ndarray) -> None:
+    """Rows of one name add up, unless they are the same holding on several dates."""
+    for heading in table.positions:
+        is_dated = re.fullmatch("(as of|report|position)? ?(date)?", words_of(heading))
+        if is_dated and table.text(heading).nunique() > 1 and len(set(names)) < len(names):
+            raise InputError(f"The positions are of several dates, in {heading!r}. Keep those of one.")
+
+
+def _other_rows(grid: Grid, rows: Ints, names: int, amounts: int, heading: str) -> list[str]:
+    """The totals, cash and footers that have an amount. Any other such row may be a position without prices."""
+    cells, places = grid.columns[amounts].fill_null(""), np.arange(len(grid))
+    is_heading = np.array([words_of(cell) == words_of(heading) for cell in cells.to_pylist()])
+    is_other = ~is_missing(cells) & ~is_heading & (places >= is_heading.argmax()) & ~np.isin(places, rows)
+    label = grid.columns[names].fill_null("")
+    is_cash = matches(label, _CASH) | _any_cell(grid, ".*money market.*") | (is_missing(label) & _any_cell(grid, _CASH))
+    is_apart = (places > rows[-1]) & (grid.lines - grid.lines[rows[-1]] > places - rows[-1])
+    is_footer = is_apart & matches(label, r"|.*:|.*\pL{3} \pL{2}.*")
+    is_aside = is_cash | is_footer | _any_cell(grid, f"{_TOTAL}|lot")
+    if (is_unknown := is_other & ~is_aside).any():
+        raise InputError(f"No series has the name on {grid.show(is_unknown.argmax())}. Add its prices, or drop it.")
+    return list(map(grid.show, np.flatnonzero(is_other)))
+
+
+def _read(whole: Grid, known: Sequence[str], wanted: Kind | None, hints: Hints) -> tuple[list[Position], list[str]]:
+    spellings = {words_of(name): name for name in known} | {name: name for name in known} | {"": ""}
+    cells = (column.fill_null("").to_pylist() for column in whole.columns)
+    series = np.array([[spellings.get(cell) or spellings.get(words_of(cell), "") for cell in each] for each in cells])
+    if not (series != "").any():
         raise InputError(f"No column names any of the series, which are {', '.join(map(repr, known)):.200}.")
-    body, has_number = grid.take(rows), grid.flags(is_number).sum(axis=0) > 0
-    above = np.flatnonzero(~has_number[: rows[0]])
-    headings = column_names(grid.take(above), body, None)
-    used = {name: at for at, name in enumerate(headings) if at == names or is_filled(body.columns[at]).any()}
+    headings, names, grid = _first_table(whole, series)
+    # A holding's subtotal, and its lots under a summary, would count it twice.
+    is_part = _any_cell(grid, _TOTAL, but=names) | (
+        _any_cell(grid, "lot", but=names) & _any_cell(grid, "summary").any()
+    )
+    rows = np.flatnonzero((series[names, : len(grid)] != "") & ~is_part)
+    if not len(rows):
+        raise InputError("It has only totals. Give each position a row.")
+    body, held = grid.take(rows), series[names, rows]
+    used = {name: at for at, name in enumerate(headings) if at != names and is_filled(body.columns[at]).any()}
     table = Table(body, pd.RangeIndex(len(rows)), used, hints)
-    numeric = [name for name, at in used.items() if at != names and matches(body.columns[at], r"\PL*\d.*").any()]
-    numeric = [name for name in numeric if is_number(body.columns[used[name]]).any() or len(numeric) == 1]
-    column, kind = _amounts(table, numeric, wanted)
-    if kind == "money":
-        table.check_one_currency()
+    numeric = [name for name, at in used.items() if is_number(body.columns[at]).any() or len(used) == 1]
+    kinds = {name: _kind_of(table, name, len(numeric) == 1) for name in numeric}
+    column, kind = _amounts(kinds, wanted)
+    table.check_one_unit(currencies=kind == "money")
+    _check_one_date(table, held)
     amounts = table.numbers(column)
     if (is_empty := np.isnan(amounts)).any():
         row = is_empty.argmax()
-        raise InputError(
-            f"{series[names][rows[row]]!r} has no amount on {body.place(row)}. Write one, or drop the row."
-        )
-    signs = _signs(table, [name for name in numeric if _kind_of(table, name) == "shares"])
+        raise InputError(f"{str(held[row])!r} has no amount on {body.place(row)}. Write one, or drop the row.")
 
-    # Below the heading, every other row with an amount must be explained: it may be a position that has no prices.
-    cells = grid.columns[used[column]].fill_null("")
-    is_heading = np.array([" ".join(cell.split()) == column for cell in cells.to_pylist()])
-    is_other = ~is_missing(cells) & ~is_heading & (np.arange(len(grid)) >= is_heading.argmax())
-    is_other[rows] = False
-    if (is_unknown := is_other & ~_is_aside(grid, names, rows[-1])).any():
-        raise InputError(
-            f"No series has the name on {grid.show(is_unknown.argmax())}. Add its prices, or drop the row."
-        )
+    sides = [at for name, at in used.items() if re.fullmatch("side|b s|l s|buy sell|long short", words_of(name))]
+    signs = [matches(body.columns[at], "s") for at in sides] + [_any_cell(body, _SHORT, but=names)]
+    is_short = np.any(signs + [table.numbers(name) < 0 for name in numeric if kinds[name] == "shares"], axis=0)
+    amounts = np.where(is_short, -np.abs(amounts), amounts)
+    if amounts.min() >= 0 and (is_title := matches(grid.columns[0], "shorts?( positions?)?:?")).any():
+        raise InputError(f"The positions under {grid.show(is_title.argmax())} have no sign. Make them negative.")
+
     notes = [f"took {len(rows):,} position(s) in {kind} from {column!r}."]
-    if is_other.any():
-        notes.append(f"took no position from {', '.join(map(grid.show, np.flatnonzero(is_other)))}.")
-    held = {"name": series[names][rows], "kind": kind, "amount": np.where(signs < 0, -np.abs(amounts), amounts)}
-    return pd.DataFrame(held), notes
+    others = _other_rows(grid, rows, names, used[column], column)
+    if len(grid) < len(whole):
+        others.append(f"the trades from {whole.place(len(grid))} on")
+    if others:
+        notes.append(f"took no position from {', '.join(others)}.")
+    return [(name, kind, amount) for name, amount in zip(held.tolist(), amounts.tolist(), strict=True)], notes
 
 
 def read_positions(
     path: str, known: Sequence[str], wanted: Kind | None, decimal: str | None
-) -> tuple[list[tuple[str, Kind, float]], list[str]]:
+) -> tuple[list[Position], list[str]]:
     """Each position's series, what its amount counts and that amount; and notes on what was read and left out.
 
-    The names are in whichever column holds most of the `known` ones. `wanted` is what the user says the amounts are.
+    `known` holds the names of the series, and `wanted` is what the user says the amounts are.
     """
     hints = Hints(decimal=decimal)
     try:
-        held, notes = _read(read_any_grid(read_bytes(path), hints), known, wanted, hints)
+        positions, notes = _read(read_any_grid(read_bytes(path), hints, fewest_numbers=1), known, wanted, hints)
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
-    return list(held.itertuples(index=False, name=None)), [f"In {path}, {note}" for note in notes]
+    return positions, [f"In {path}, {note}" for note in notes]

@@ -24,6 +24,7 @@ from tsdensity.io.regressors import with_regressors
 from tsdensity.io.repeats import one_row_each
 from tsdensity.io.sources import File, read_bytes
 from tsdensity.io.table import Table
+from tsdensity.io.time_columns import usual_period
 from tsdensity.io.times import find_times
 from tsdensity.io.transposed import upright
 from tsdensity.io.typed import read_parquet, read_workbook
@@ -34,12 +35,15 @@ from tsdensity.series.labels import show_label
 _PERIOD_NAMES = {3: "quarterly", 6: "half-yearly", 12: "yearly"}
 
 
-def read_any_grid(data: bytes, hints: Hints) -> Grid:
-    """The cells, without empty rows. In a file of one column, a quoted empty cell is a missing value and stays."""
+def read_any_grid(data: bytes, hints: Hints, fewest_numbers: int = 5) -> Grid:
+    """The cells, without empty rows. In a file of one column, a quoted empty cell is a missing value and stays.
+
+    A workbook's sheet holds data if one of its columns has `fewest_numbers`.
+    """
     if data.startswith(b"PAR1"):
         grid = read_parquet(data)
     elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        grid = read_workbook(data, None if hints.sheet is None else str(hints.sheet))
+        grid = read_workbook(data, None if hints.sheet is None else str(hints.sheet), fewest_numbers)
     else:
         grid = read_delimited(data, hints.delimiter, hints.decimal is not None)
     if not (is_used := np.any([is_filled(column) for column in grid.columns], axis=0)).any():
@@ -54,7 +58,7 @@ def read_table(file: File, hints: Hints, id_column: str | None = None) -> Table:
 
     `id_column` is the column that names the series, if the file has it.
     """
-    written = upright(read_any_grid(read_bytes(file), hints), hints, id_column)
+    written, turning_notes = upright(read_any_grid(read_bytes(file), hints), hints, id_column)
     grid = replace(written, columns=list(map(without_flags, written.columns)))
     times = find_times(grid, hints.date_column, hints.date_format)
     time, parts = (None, []) if times is None else (times.main, list(times.parts.values()))
@@ -70,21 +74,22 @@ def read_table(file: File, hints: Hints, id_column: str | None = None) -> Table:
     names = column_names(written.take(np.arange(rows[0])), body, time)
     is_used = [name != f"column {at + 1}" or is_filled(body.columns[at]).any() for at, name in enumerate(names)]
     positions = {name: at for at, name in enumerate(names) if is_used[at] and at not in (time, *parts)}
-    table = Table(written.take(rows), pd.RangeIndex(len(body)), positions, hints, notes)
+    table = Table(written.take(rows), pd.RangeIndex(len(body)), positions, hints, turning_notes + notes)
     if times is None:
         return table
     table = replace(table, index=times.labels(body, names[times.main], hints))
-    return _shortest_periods(table, times.months_covered(body), id_column)
+    return _usual_periods(table, times.months_covered(body), id_column)
 
 
-def _shortest_periods(table: Table, months: Ints, id_column: str | None) -> Table:
-    """Without the rows that sum up a series' shorter periods, such as years among months."""
+def _usual_periods(table: Table, months: Ints, id_column: str | None) -> Table:
+    """Without the rows that sum up a series' usual periods, such as years among months."""
     if not months.any():
         return table
     ids = np.zeros(len(months))
     with suppress(InputError):
         ids = table.text(table.find(id_column)).to_numpy() if id_column else ids
-    is_longer = months > pd.Series(months).where(months > 0).groupby(ids).transform("min").to_numpy()
+    usual = pd.Series(months).groupby(ids).transform(lambda own: usual_period(own.to_numpy())).to_numpy()
+    is_longer = (months > usual) & (usual > 0)
     if is_longer.any():
         kinds = " and ".join(_PERIOD_NAMES[length] for length in np.unique(months[is_longer]))
         first = table.body.show(is_longer.argmax())

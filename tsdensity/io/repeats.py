@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tsdensity._util.arrays import Bools, Ints
 from tsdensity._util.errors import InputError
 from tsdensity.io.hints import Hints
 from tsdensity.series.calendars.base import DAY, instants, wall_times
@@ -44,15 +45,8 @@ def _zoned(rows: pd.DataFrame, zone: str) -> pd.DataFrame:
     return rows.set_axis(zoned)[zoned.notna()]
 
 
-def _due_times(times: pd.Index) -> pd.Index | None:
-    """For a regular feed within the day, the time at which each reading was due. None for any other times."""
-    if not isinstance(times, pd.DatetimeIndex) or times.nunique() <= 2 * _NEIGHBOURS:
-        return None
-    stamps, first, slots = np.unique(instants(times), return_index=True, return_inverse=True)
-    distances = np.diff(stamps)
-    step = int(np.quantile(distances, 0.5, method="lower"))
-    if step > DAY / 2 or np.mean(np.abs(distances / step - 1) <= _TOLERANCE) < 0.5:
-        return None
+def _are_late(stamps: Ints, step: int) -> Bools:
+    """Which of some ascending, distinct times are out of phase with their neighbours."""
     in_phase, error = np.zeros((2, len(stamps)))
     for lag in range(1, _NEIGHBOURS + 1):
         apart = (stamps[lag:] - stamps[:-lag]) / step
@@ -62,26 +56,49 @@ def _due_times(times: pd.Index) -> pd.Index | None:
             error[side] += miss
     is_late = in_phase < _NEIGHBOURS / 2
     # Of two readings in one step, the less punctual belongs elsewhere or is a repeat.
-    crowded = np.flatnonzero(distances < step / 2)
+    crowded = np.flatnonzero(np.diff(stamps) < step / 2)
     is_late[crowded + (error[crowded + 1] >= error[crowded])] = True
-    if is_late.any():
+    return is_late
+
+
+def _on_steps(stamps: Ints, is_late: Bools, step: int) -> Ints:
+    """Each late time moved to the step before or after it: to a free one first, and then to the nearer."""
+    due, punctual = stamps.copy(), stamps[~is_late]
+    for at in np.flatnonzero(is_late):
+        following = np.searchsorted(punctual, stamps[at])
+        earlier = stamps[at] - (stamps[at] - punctual[max(following - 1, 0)]) % step
+        taken = np.append(due[max(at - 1, 0) : at], punctual[following : following + 1])
+        slots = np.array([earlier, earlier + step])
+        is_free = np.abs(slots[:, None] - taken).min(axis=1) >= step / 2
+        choices = slots[is_free] if is_free.any() else taken
+        due[at] = choices[np.abs(choices - stamps[at]).argmin()]
+    return due
+
+
+def _due_times(times: pd.Index) -> pd.Index | None:
+    """For a regular feed within the day, the time at which each reading was due. None for any other times."""
+    if not isinstance(times, pd.DatetimeIndex) or times.nunique() <= 2 * _NEIGHBOURS:
+        return None
+    stamps, first, slots = np.unique(instants(times), return_index=True, return_inverse=True)
+    step = int(np.quantile(np.diff(stamps), 0.5, method="lower"))
+    if step > DAY / 2 or np.mean(np.abs(np.diff(stamps) / step - 1) <= _TOLERANCE) < 0.5:
+        return None
+    if (is_late := _are_late(stamps, step)).any():
         # A time that comes on most days is part of the timetable, as a market's closing bar is.
         days, clock = np.divmod(wall_times(times)[first], DAY)
         is_late &= pd.Series(clock).groupby(clock).transform("size").to_numpy() < max(2, len(np.unique(days)) / 2)
     if is_late.sum() > max(2, _MOST_LATE * len(stamps)):
         return None
-    due, punctual = stamps.copy(), stamps[~is_late]
-    for at in np.flatnonzero(is_late):
-        start = punctual[max(np.searchsorted(punctual, stamps[at]) - 1, 0)]
-        earlier = start + (stamps[at] - start) // step * step
-        taken = np.append(due[max(at - 1, 0) : at], punctual[np.searchsorted(punctual, stamps[at]) :][:1])
-        # A free slot first, and then the nearer one.
-        choices = [
-            (np.any(abs(taken - slot) < step / 2), abs(slot - stamps[at]), slot) for slot in (earlier, earlier + step)
-        ]
-        is_taken, _, slot = min(choices)
-        due[at] = taken[np.abs(taken - slot).argmin()] if is_taken else slot
-    return times + (due - stamps)[slots].astype("m8[us]")
+    return times + (_on_steps(stamps, is_late, step) - stamps)[slots].astype("m8[us]")
+
+
+def _are_slips(rows: pd.DataFrame) -> bool:
+    """Whether the readings that share a time are few, and differ by no more than neighbours in time do."""
+    values = _without_copies(rows).iloc[:, 0]
+    is_shared = values.index.duplicated(keep=False)
+    shared, largest = values[is_shared].groupby(level=0), values[~is_shared].sort_index().diff().abs().max()
+    is_few = is_shared.sum() - shared.ngroups <= max(2, _MOST_REPEATED * len(rows))
+    return bool(is_few and not (shared.max() - shared.min() > largest).any())
 
 
 def _merged(rows: pd.DataFrame, how: str) -> pd.DataFrame:
@@ -109,15 +126,14 @@ def one_row_each(rows: pd.DataFrame, hints: Hints, freq: Any, notes: list[str]) 
         found = f"as in {zone}. For another zone" if zone else "as in several zones. To keep both hours"
         notes.append(f"{rows.index[rows.index.duplicated()][0]} comes twice, {found}, pass --time-zone or time_zone=.")
     rows = rows if zone is None else _zoned(rows, zone)
-    if str(freq).lower() != "irregular" and (due := _due_times(rows.index)) is not None:
+    due = None if str(freq).lower() == "irregular" else _due_times(rows.index)
+    if due is not None and (due.is_unique or repeats or _are_slips(rows.set_axis(due))):
         if (is_late := due != rows.index).any():
             moved = f"{rows.index[is_late][0]} to {due[is_late][0]}"
             notes.append(f"Moved {is_late.sum():,} late or early reading(s) to their steps, the first from {moved}.")
-        if due.has_duplicates and repeats is None:
-            clashes = _without_copies(rows.set_axis(due)).index.duplicated().sum()
-            is_few = clashes <= max(2, _MOST_REPEATED * len(rows)) + is_late.sum()
-            repeats = "mean" if clashes and is_few else None
         rows = rows.set_axis(due)
+        if due.has_duplicates and _without_copies(rows).index.has_duplicates:
+            repeats = repeats or "mean"
     if rows.index.is_unique:
         return rows
     if repeats is None:

@@ -21,7 +21,8 @@ _DAY_FIRST = r"(\d\d?\.|(1[3-9]|[23]\d)[-/])\d\d?[-/.]\d\d.*"
 _MONTHS = [f"{name}|m?0?{month}" for month, name in enumerate(MONTHS, 1)]
 _QUARTERS = [f"(q|qtr|quarter) ?{quarter}|{quarter}q" for quarter in range(1, 5)]
 _ROW_NUMBERS = "column 1|unnamed 0|index|id|row|rownames|no?|obs|x|"
-_CURRENCY = "currency( code)?|ccy|curr|währung|devise|moneda|valuta"
+_CURRENCY = "currency ?(code|primary)?|ccy|curr|währung|devise|moneda|valuta"
+_UNIT = "unit (of )?measure(ment)?|unit mult(iplier)?|uom|einheit"
 _NOT_A_CLOSE = r"(.* )?(prev(ious)?|prior|time|date|change|volume)( .*)?"
 
 
@@ -123,21 +124,25 @@ class Table:
         def show(at: int) -> str:
             return f"{written[at].as_py()!r:.60} ({self.body.place(at % length)}, {names[at // length]!r:.60})"
 
-        self.check_one_currency(beside=places)
+        self.check_one_unit(beside=places)
         values = read_numbers(written, stored.to_numpy(float, na_value=np.nan), self.hints, self._decimal_hint, show)
         if (is_code := missing_codes(values)).any():
             self.notes.append(f"Took {show(int(is_code.argmax()))} and its like for missing: {is_code.sum():,} in all.")
         return np.where(is_code, np.nan, values)
 
-    def check_one_currency(self, beside: list[int] | None = None) -> None:
-        """Refuse a column that names several currencies: any such column, or one next to the places `beside`."""
+    def check_one_unit(self, currencies: bool = True, beside: list[int] | None = None) -> None:
+        """Refuse a column that names several units or `currencies`. Among other numbers, only one `beside` counts."""
+        # Rows that are merged may be those of a firm's units.
+        headings = [_CURRENCY] * currencies + [_UNIT, *["unit"] * (self.hints.repeats is None)]
         for name, at in self.positions.items():
-            if (beside is None or at - 1 in beside or at + 1 in beside) and re.fullmatch(_CURRENCY, words_of(name)):
+            if not re.fullmatch("|".join(headings), words_of(name)) or at in (beside or ()):
+                continue
+            if beside is None or {at - 1, at + 1} & set(beside) or len(set(self.numeric_columns()) - {name}) == 1:
                 cells = self.text(name).str.upper().to_numpy()
-                rows = np.flatnonzero(cells != "")
+                rows = np.flatnonzero(~is_missing(self.body.columns[at]))
                 if (differs := cells[rows] != cells[rows[:1]]).any():
                     both = (f"{cells[row]} ({self.body.place(row)})" for row in (rows[differs.argmax()], rows[0]))
-                    raise InputError(f"The numbers are in different currencies: {' and '.join(both)}. Convert them.")
+                    raise InputError(f"The numbers are in different units: {' and '.join(both)}. Convert them to one.")
 
     def text(self, name: str) -> pd.Series:
         """A column as it is written, on the index: the tickers of a long table, for instance."""

@@ -53,13 +53,13 @@ class TimeColumns:
         return is_label | (self.months_covered(grid) > 0)
 
     def months_covered(self, grid: Grid) -> Ints:
-        """In a table that mixes years, half years, quarters and months, the length of each row's period. Else zeros."""
+        """The length of each row's period, if some are longer than usual, as years among months are. Else zeros."""
         lengths = np.zeros(len(grid), dtype=int)
         if matches(self._periods(grid.sample()), "|".join(_PERIODS.values())).mean() > 0.5:
             periods = self._periods(grid)
             for months, spelling in _PERIODS.items():
                 lengths[matches(periods, spelling)] = months
-        return lengths * (len(np.unique(lengths[lengths > 0])) > 1)
+        return lengths * (lengths.max() > usual_period(lengths))
 
     def _periods(self, grid: Grid) -> Text:
         """The year, joined to the period and the day where those have columns of their own."""
@@ -119,6 +119,12 @@ class TimeColumns:
             days = pa.array(labels.tz_localize(None).to_numpy("M8[D]")).cast(pa.large_string())
             labels = parse_dates(joined(" ", days, clock), body.place, zone=hints.time_zone)
         return (_to_seconds(labels, _DRIFT) if body.epoch else labels).rename("date")
+
+
+def usual_period(months: Ints) -> int:
+    """The shortest period that is no stray: it has a dozen rows, or as many as any other. 0 if no row has one."""
+    counts = np.bincount(months[months > 0], minlength=1)
+    return int((counts >= min(12, counts.max())).argmax())
 
 
 def _to_seconds(times: pd.DatetimeIndex, within: pd.Timedelta) -> pd.DatetimeIndex:

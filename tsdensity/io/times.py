@@ -16,13 +16,13 @@ from tsdensity.series.dates.parsing import TIME_OF_DAY, looks_like_date
 _TIME_NAME = re.compile(
     r"(?i)(.*[ _.])?(date|datetime|timestamp|datum|fecha)s?([ _(].*)?|(open|start|unix|epoch)[ _]?time.*"
     r"|(time[ _]?period|time|epoch|unix|period|year|month|quarter|week|day|zeit|jahr|ann[eé]e|año)( ?[(\[].*)?"
-    r"|t|ds|ts|dt|yr|step|yyyy.*|year[ _]?(month|mon)"
+    r"|nth (day|week|month)|t|ds|ts|dt|yr|step|yyyy.*|year[ _]?(month|mon)"
 )
 _FIELDS = {"year": "year|yr|yyyy|yy", "quarter": "quarter|qtr|q", "month": "month|mon?|mm", "period": "period"}
 _FIELDS |= {"week": "week|wk", "day": "day|dy|dd"}
 _CLOCK_FIELDS = {"hour": "hour|hr|hh|hour[ _]?ending", "minute": "minute|min"}
 _COMPACT_DAY = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
-_NAMED_PERIOD = rf"({'|'.join(MONTHS)})\.?|q[1-4]|m(0[1-9]|1[0-2])"
+NAMED_PERIOD = rf"({'|'.join(MONTHS)})\.?|q[1-4]|m(0[1-9]|1[0-2])"
 _MARKUP = "#<> "
 _TOP = 200
 
@@ -116,7 +116,7 @@ class _Search:
         if fields.get("period") not in self._mostly(r"[mq]\d\d?"):
             fields.pop("period", None)
         numbered = [at for at in self._mostly(r"\d\d?") if not self.headings[at] and self._has_months(at)]
-        named = [] if {"month", "quarter", "period"} & set(fields) else self._mostly(_NAMED_PERIOD) + numbered
+        named = [] if {"month", "quarter", "period"} & set(fields) else self._mostly(NAMED_PERIOD) + numbered
         years = [at for at in self._mostly(r"(1[6-9]|2[01])\d\d|") if self.counts[at] and {at - 1, at + 1} & set(named)]
         if years:  # Beside a year, the names of months or quarters need no heading.
             fields = {"year": years[0], "period": min(named, key=lambda at: abs(at - years[0]))} | fields

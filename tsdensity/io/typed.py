@@ -1,6 +1,7 @@
 """Files whose cells have types: Excel and OpenDocument workbooks, and Parquet."""
 
 import datetime
+import html
 import io
 import re
 import zipfile
@@ -31,6 +32,28 @@ def _is_beyond_calamine(xml: bytes) -> bool:
     return area > _EMPTY_CELLS + 2 * xml.count(b"</c>") or bool(_FORMULA_WITHOUT_VALUE.search(xml))
 
 
+def _currencies(formats: str) -> set[str]:
+    """The signs in number formats. In [$¥-411] and [$-409] the dollar only opens the bracket."""
+    return set(re.findall("[$€£¥₹₩₽]", formats.replace("[$", "[")))
+
+
+class _Money(float):
+    """A stored number, with the currency that its cell's format shows."""
+
+    sign: str
+
+    def __repr__(self) -> str:
+        return self.sign + repr(float(self))
+
+
+def _stored(cell: Any) -> Any:
+    if type(cell.value) not in (int, float) or not (signs := _currencies(cell.number_format)):
+        return cell.value
+    money = _Money(cell.value)
+    money.sign = min(signs)
+    return money
+
+
 def _rows_by_openpyxl(data: bytes, name: str) -> Iterator[list[Any]]:
     """The stored values, and the formula where there is none."""
     from openpyxl import load_workbook
@@ -40,7 +63,7 @@ def _rows_by_openpyxl(data: bytes, name: str) -> Iterator[list[Any]]:
         sheet.reset_dimensions()
     for cells, formulas in zip(sheets[0].rows, sheets[1].values, strict=True):
         pairs = zip(cells, formulas, strict=True)
-        yield [formula if cell.value is None and cell.data_type == "n" else cell.value for cell, formula in pairs]
+        yield [formula if cell.value is None and cell.data_type == "n" else _stored(cell) for cell, formula in pairs]
 
 
 def _grid(rows: Iterable[Sequence[Any]], epoch: str) -> Grid:
@@ -53,7 +76,7 @@ def _grid(rows: Iterable[Sequence[Any]], epoch: str) -> Grid:
     check_shape(len(lines), width)
     grid = Grid([as_cells([""] * len(lines))] * width, np.array(lines, np.int64), epoch=epoch)
     for at, cells in columns.items():
-        numbers = {line: cell for line, cell in cells.items() if type(cell) in (int, float)}
+        numbers = {line: cell for line, cell in cells.items() if type(cell) in (int, float, _Money)}
         times = {line: cell for line, cell in cells.items() if isinstance(cell, datetime.date)}
         grid.numbers[at], grid.times[at] = pd.Series(numbers, dtype=float), pd.Series(times, dtype="M8[us]")
         text = cells | {line: repr(number).removesuffix(".0") for line, number in numbers.items()}
@@ -75,19 +98,23 @@ def _sheets(data: bytes, wanted: str | None) -> dict[str, Grid]:
     archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(b"PK") else None
     parts = [archive.read(name) for name in archive.namelist() if re.match("xl/work.*xml$", name)] if archive else []
     epoch = "1904-01-01" if any(re.search(b'date1904="(1|true)', xml) for xml in parts) else EPOCH
-    if any(map(_is_beyond_calamine, parts)):
+    styles = archive.read("xl/styles.xml") if archive and "xl/styles.xml" in archive.namelist() else b""
+    formats = "".join(re.findall('formatCode="([^"]*)"', html.unescape(styles.decode().replace("&quot;", ""))))
+    # calamine does not tell a cell's format, which matters once there are several currencies.
+    if len(_currencies(formats)) > 1 or any(map(_is_beyond_calamine, parts)):
         return {name: _grid(_rows_by_openpyxl(data, name), epoch) for name in names}
     sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     return {one.name: _grid(one.to_python(skip_empty_area=False, preserve_errors=True), epoch) for one in sheets}
 
 
-def read_workbook(data: bytes, sheet: str | None) -> Grid:
+def read_workbook(data: bytes, sheet: str | None, fewest_numbers: int) -> Grid:
     """The sheet with this name or number, or else the one that is shown and holds numbers."""
     try:
         sheets = _sheets(data, sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The workbook cannot be opened ({error}). Save it again, without a password.") from None
-    names = [name for name, grid in sheets.items() if grid.sample().flags(is_number).sum(axis=1).max() > 4]
+    counts = {name: grid.sample().flags(is_number).sum(axis=1).max() for name, grid in sheets.items()}
+    names = [name for name, count in counts.items() if count >= fewest_numbers]
     if len(names) > 1:
         raise InputError(f"Several sheets hold numbers: {', '.join(names)}. Choose one with --sheet or sheet=.")
     return sheets[names[0]] if names else max(sheets.values(), key=len)

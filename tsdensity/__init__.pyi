@@ -24,6 +24,9 @@ from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
 from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
 from .evaluation.specification import specification_test
+from .finance.money import prices, profit_and_loss
+from .finance.price_paths import PricePaths
+from .finance.transforms import differences, returns
 from .io import read_frame, read_series
 from .io.saved import load
 from .kde.bandwidth import Bandwidth
@@ -46,7 +49,7 @@ from .models.baselines import (
 from .models.joint.forecast import JointForecast
 from .models.joint.model import JointDensity
 from .models.joint.portfolio import Portfolio
-from .models.members.models import (
+from .models.location_scale.members import (
     FilteredDensity,
     LevelDensity,
     LocalLinearDensity,
@@ -55,16 +58,12 @@ from .models.members.models import (
     ShearedDensity,
     TrendDensity,
 )
-from .models.pool.auto import AutoDensity
-from .models.pool.models import Pool
-from .models.shortcuts import forecast
-from .models.transition import TransitionDensity
-from .money import prices, profit_and_loss
+from .models.pool.auto import AutoDensity, forecast
+from .models.pool.pool import Pool
+from .models.transition.model import TransitionDensity
 from .panels import FailedSeriesWarning, PanelBacktest, PanelForecast, backtest_panel, forecast_panel
-from .price_paths import PricePaths
 from .theory.studies.running import monte_carlo
 from .theory.studies.study import Study
-from .transforms import differences, returns
 
 __all__ = [
     "HAR",

@@ -9,7 +9,7 @@ from scipy import stats
 
 import tsdensity as tsd
 from tsdensity.distributions.bounds import Bounds
-from tsdensity.distributions.constant import Constant
+from tsdensity.distributions.constant import constant
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.mixture import Mixture, normal
@@ -94,7 +94,7 @@ def _cases():
             Pooled((gaussian(0, 1), gaussian(5, 1)), np.array([[0.3, 0.7]])),
             smooth(lambda y: 0.3 * stats.norm.cdf(y) + 0.7 * stats.norm.cdf(y, 5), -9, 14),
         ),
-        "constant": (Constant(cell(2.5)), Law(np.array([2.5]), np.ones(1))),
+        "constant": (constant(cell(2.5)), Law(np.array([2.5]), np.ones(1))),
         "inflated": (Inflated(gaussian(2, 1), cell(0.4), cell(2.25)), bell.inflated(0.4, 2.25)),
         "not inflated": (Inflated(gaussian(2, 1), cell(0), cell(1)), bell),
         "nearly certain": (Inflated(gaussian(2, 1), cell(1 - 1e-6), cell(2)), bell.inflated(1 - 1e-6, 2)),

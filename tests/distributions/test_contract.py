@@ -42,6 +42,8 @@ def _law_of(forecast):
 _rng = np.random.default_rng(0)
 DRAWS = {
     "draws": _rng.gamma(4, size=2000),
+    "many draws": _rng.gamma(4, size=20_000),
+    "many draws with zeros": _rng.gamma(2, size=20_000) * (_rng.random(20_000) < 0.6),
     "draws with zeros": _rng.gamma(2, size=2000) * (_rng.random(2000) < 0.6),
     "whole draws": _rng.poisson(3, 2000),
 }

@@ -9,11 +9,11 @@ from scipy import stats
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.distributions.location_scale import LocationScale
 from tsdensity.distributions.mixture import Mixture
 from tsdensity.distributions.partitioned import Stacked, stack
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.scipy_laws import from_scipy
+from tsdensity.distributions.transformed import location_scale
 
 POINTS, LEVELS = np.array([[-1.0, 0, 2, 3.3]]), np.array([[0.01, 0.6]])
 
@@ -60,6 +60,6 @@ def test_rows_of_different_widths_join_into_one_table(wrap):
 
 def test_a_shared_shape_is_the_family_with_its_location_and_scale():
     location, scale = np.array([0.5, -2]), np.array([2, 0.7])
-    rows = LocationScale(from_scipy(stats.gumbel_r(), 1), location[:, None], scale[:, None])
+    rows = location_scale(from_scipy(stats.gumbel_r(), 1), location[:, None], scale[:, None])
     assert_same(rows, from_scipy(stats.gumbel_r(location, scale), 2))
     assert_same(rows.negated(), from_scipy(stats.gumbel_l(-location, scale), 2))

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import tsdensity as tsd
 from tests.support import autoregression
-from tsdensity.kde.gridded import Grid
+from tsdensity.kde.gridded import TransitionGrid
 
 MODELS = {
     "plain": {},
@@ -31,7 +31,7 @@ def test_the_grid_gives_what_the_transitions_give(monkeypatch, name):
     x = np.abs(autoregression(3000)) if name == "bounded" else autoregression(3000)
     x[[500, -30, -20]] = np.nan, 9, x.max() + 1
     expected = measured(MODELS[name], x)
-    monkeypatch.setattr("tsdensity.models.transition_fit._GRID_ROWS", 0)
+    monkeypatch.setattr("tsdensity.models.transition.fit._GRID_ROWS", 0)
     found = measured(MODELS[name], x)
     assert not np.array_equal(found[0], expected[0])
     assert_allclose(found[0], expected[0], rtol=1e-9, atol=1e-9)
@@ -41,18 +41,18 @@ def test_the_grid_gives_what_the_transitions_give(monkeypatch, name):
 def test_the_table_is_the_same_whatever_was_asked_before():
     x = autoregression(3000)
     estimator, states = tsd.TransitionDensity().fit(x).estimator, np.array([[0.3], [-1], [2]])
-    seen, used = np.array([2999, 700, 2500]), Grid.of(estimator)
+    seen, used = np.array([2999, 700, 2500]), TransitionGrid.of(estimator)
     for earlier in (100, 2999, 2100):
         used.mixture(states[:1], np.array([earlier]))
     found, y = used.mixture(states, seen), np.linspace(-3, 3, 7)[None]
-    assert np.array_equal(found.weights, Grid.of(estimator).mixture(states, seen).weights)
+    assert np.array_equal(found.weights, TransitionGrid.of(estimator).mixture(states, seen).weights)
     assert_allclose(found.pdf(y), estimator.proper(states, seen).pdf(y), atol=1e-12)
 
 
 def test_a_long_series_with_heavy_tails_gets_a_table_that_is_exact_at_its_outliers():
     x = np.random.default_rng(0).standard_t(3, 300_000)
     estimator = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(0.1, 0.2)).fit(x).estimator
-    grid, states = Grid.of(estimator), np.array([[0.3], [-8], [x.max()]])
+    grid, states = TransitionGrid.of(estimator), np.array([[0.3], [-8], [x.max()]])
     assert grid.width > 1500
     y = np.linspace(-6, 6, 9)[None]
     assert_allclose(grid.mixture(states).pdf(y), estimator.proper(states).pdf(y), atol=1e-11)

@@ -23,3 +23,14 @@ def chunks(count: int, width: int, cells: int = BLOCK_CELLS) -> Iterator[slice]:
     step = max(1, cells // max(1, width))
     for start in range(0, count, step):
         yield slice(start, min(start + step, count))
+
+
+def lag_products(values: Floats) -> Floats:
+    """Σₜ xₜ xₜ₊ₖ for each k from 0. Importing scipy.signal for it would take longer than most forecasts."""
+    size = 1 << (2 * len(values)).bit_length()
+    return np.fft.irfft(np.abs(np.fft.rfft(values, size)) ** 2, size)[: len(values)]
+
+
+def row_products(table: Floats, vector: Floats) -> Floats:
+    """`table @ vector`, with each row's result the same to the last bit whatever the other rows are."""
+    return np.vecdot(np.ascontiguousarray(table), vector)

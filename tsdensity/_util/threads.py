@@ -21,7 +21,7 @@ _PAIRS_A_PART, _MOST_PARTS = 500_000, 16
 
 
 def part_count(pairs: int) -> int:
-    """Into how many parts to cut a loop over so many pairs."""
+    """Into how many parts to cut a loop over this many pairs."""
     return min(max(pairs // _PAIRS_A_PART, 1), _MOST_PARTS)
 
 

@@ -14,9 +14,9 @@ from tsdensity._util.checks import look_up
 from tsdensity._util.errors import InputError, TsdensityWarning, warn
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.distribution import Continuous, Distribution
-from tsdensity.distributions.location_scale import LocationScale
 from tsdensity.distributions.mixture import Mixture
-from tsdensity.distributions.scipy_laws import Law, ScipyDensity
+from tsdensity.distributions.scipy_laws import ScipyDensity, ScipyLaw
+from tsdensity.distributions.transformed import location_scale
 from tsdensity.models.base import Model
 from tsdensity.models.baselines.bootstrap import resample, smoothed_residuals
 from tsdensity.models.baselines.common import BaselineFit, check_length, observed_values
@@ -100,7 +100,7 @@ class ArchModel(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class _ErrorLaw(Law):
+class _ErrorLaw(ScipyLaw):
     """Copies of one of arch's standardised distributions."""
 
     dist: Any
@@ -182,7 +182,7 @@ class ArchFit(BaselineFit):
         return self.centre + self.unit * means, self.unit * np.sqrt(sigma2)
 
     def _one_step(self, origins: Ints) -> Distribution:
-        return LocationScale(self._errors, *(column[self._seen(origins), None] for column in self._filtered))
+        return location_scale(self._errors, *(column[self._seen(origins), None] for column in self._filtered))
 
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         fixed, errors = self._fixed(self._scaled), self._errors

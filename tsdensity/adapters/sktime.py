@@ -12,9 +12,9 @@ from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.models import baselines
 from tsdensity.models.base import Fit, Model, check_within
-from tsdensity.models.shortcuts import default_model
-from tsdensity.models.stepwise import appended
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.pool.auto import default_model
+from tsdensity.models.protocol.stepwise import appended
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.series.history import History, as_history
 
 try:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count, check_probability
 from tsdensity._util.errors import InputError
-from tsdensity.cli.backtest_results import TABLES, Trial
+from tsdensity.cli.backtest_results import TABLES, BacktestRequest
 from tsdensity.cli.inputs import Prepared, Source, input_options
 from tsdensity.cli.models import model_options
 from tsdensity.cli.options import NumberList, option_group
@@ -62,7 +62,7 @@ _schedule_options = option_group(
 )
 
 
-def _series_table(trial: Trial, kind: str | None, nixtla: Nixtla | None, series: Prepared) -> pd.DataFrame:
+def _series_table(trial: BacktestRequest, kind: str | None, nixtla: Nixtla | None, series: Prepared) -> pd.DataFrame:
     """The rows of one series in a panel's table."""
     results = trial.run(series.history)
     if nixtla is not None:
@@ -127,7 +127,7 @@ def backtest(
         raise click.UsageError("--baseline names a rival and --no-baselines wants none. Drop one of them.")
     settings = settings | {"all_horizons": True} if table == "horizons" else settings
     baselines = baselines and nixtla is None and (table in (None, "comparison") or pictures.are_wanted)
-    trial = Trial(
+    trial = BacktestRequest(
         click.get_current_context().params["model"],
         model,
         settings,

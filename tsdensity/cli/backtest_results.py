@@ -25,7 +25,7 @@ TABLES = (*_REPORTED, "forecasts", "horizons", "shortfall", "traffic_light")
 
 
 @dataclass(frozen=True)
-class Trial:
+class BacktestRequest:
     """A model under its name, the arguments of `backtest`, and what to judge it by. Baselines of None are chosen."""
 
     name: str
@@ -35,7 +35,7 @@ class Trial:
     score: str
     baselines: tuple[str, ...] | None
 
-    def run(self, history: History) -> "Results":
+    def run(self, history: History) -> "BacktestResults":
         record, rivals = backtest(self.model, history, **self.settings), {}
         # The baselines use the series alone.
         alone = replace(history, exog=history.exog[:, :0], exog_names=(), known_names=(), known_levels=())
@@ -49,11 +49,11 @@ class Trial:
                 rivals[name] = backtest(BASELINES[name], alone, **self.settings | {"all_horizons": False})
             except InputError as error:
                 warn(f"{name} is left out. {error}", TsdensityWarning)
-        return Results(self.name, record, rivals, self.levels, self.score)
+        return BacktestResults(self.name, record, rivals, self.levels, self.score)
 
 
 @dataclass(frozen=True)
-class Results:
+class BacktestResults:
     """A model's backtest under its name, and those of the baselines."""
 
     name: str
@@ -70,7 +70,7 @@ class Results:
     def _reported(self) -> tuple[str, ...]:
         return (*_REPORTED, "horizons") if self.record.schedule.all_horizons else _REPORTED
 
-    def renamed(self, series: str) -> "Results":
+    def renamed(self, series: str) -> "BacktestResults":
         return replace(self, record=replace(self.record, history=replace(self.record.history, name=series)))
 
     def draw(self, figure: Any) -> None:

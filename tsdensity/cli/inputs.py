@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import click
 import pandas as pd
 
-from tsdensity import datasets, transforms
+from tsdensity import datasets
 from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity.cli.messages import remark
 from tsdensity.cli.options import option_group
+from tsdensity.finance import transforms
 from tsdensity.io.hints import Hints
 from tsdensity.io.reading import future_of, history_of, read_table
 from tsdensity.io.regressors import with_regressors

@@ -21,7 +21,7 @@ from tsdensity.distributions.kernels import KERNELS
 from tsdensity.io.table_formats import as_json
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.weights import METHODS
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.plots.study_overview import plot_study
 from tsdensity.report.study import study_page
 from tsdensity.theory.studies.checks import REPLICATIONS, SIZES, TheoryCheck, check_theory

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from tsdensity import transforms
 from tsdensity._util.errors import InputError, RepeatedDatesError
 from tsdensity.cli.inputs import Source
 from tsdensity.cli.messages import remark
+from tsdensity.finance import transforms
 from tsdensity.io.positions import Kind, Position, read_positions
 from tsdensity.io.repeats import one_row_each
-from tsdensity.models.joint.table import about, as_table, check_overlap, frame_of, history_of
 from tsdensity.models.joint.weights import check_known
 from tsdensity.series.calendars import TradingDays
 from tsdensity.series.history import History
 from tsdensity.series.kept_freq import keep_freq
 from tsdensity.series.labels import show_label
+from tsdensity.series.table import about, as_table, check_overlap, frame_of, history_of
 
 _FORM = "Write NAME=AMOUNT with commas between them and none inside a number, as in KO=250000,PEP=-1e5, or name a file."
 

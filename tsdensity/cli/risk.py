@@ -17,17 +17,17 @@ from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import jobs_option
 from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.cli.positions import read_holdings, returns_of
+from tsdensity.finance.money import profit_and_loss
 from tsdensity.io.hints import Hints
 from tsdensity.io.positions import Kind
 from tsdensity.models.joint.model import JointDensity
-from tsdensity.models.joint.table import frame_of
 from tsdensity.models.pool.auto import AutoDensity
-from tsdensity.money import profit_and_loss
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import USUAL
 from tsdensity.report.risk import Risk, risk_page
 from tsdensity.series.kept_freq import keep_freq
 from tsdensity.series.labels import show_label
+from tsdensity.series.table import frame_of
 
 
 def _tail(option: str, level: float) -> float:

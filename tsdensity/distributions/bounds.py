@@ -9,13 +9,14 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.errors import InputError
+from tsdensity._util.storable import storable
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.mixture import Mixture
-from tsdensity.distributions.roots import completed
 
 BoundsLike: TypeAlias = tuple[float | None, float | None] | None
 
 
+@storable
 class Bounds(NamedTuple):
     """The least and the greatest possible value."""
 
@@ -58,7 +59,7 @@ class Bounds(NamedTuple):
         if self == Bounds():
             return mixture
         centres, scales = np.clip(mixture.centres + mixture.shift, *self), np.minimum(mixture.scales, self.width)
-        return Folded(type(mixture)(mixture.kernel, mixture.weights, centres, scales), self)
+        return Folded(Mixture(mixture.kernel, mixture.weights, centres, scales), self)
 
 
 def plain_bounds(bounds: BoundsLike) -> BoundsLike:
@@ -130,13 +131,6 @@ class Folded(Continuous):
     def sf(self, y: Floats) -> Floats:
         inside = np.clip(self._images.sf(y) - self._mass_above, 0, 1)
         return np.where(y <= self.bounds.lower, 1, np.where(y >= self.bounds.upper, 0, inside))
-
-    def quantile(self, p: Floats) -> Floats:
-        return self.compiled_quantile(p) if self.inner.has_compiled_quantiles else super().quantile(p)
-
-    def compiled_quantile(self, p: Floats) -> Floats:
-        """`quantile`, for the Gaussian kernel, by compiled loops whatever the size."""
-        return completed(self, p, self._images.roots(p, *map(float, self.bounds)))
 
     def shortfall(self, y: Floats) -> Floats:
         lower, inside = self.bounds.lower, np.clip(y, *self.bounds)

@@ -1,7 +1,7 @@
 """Distributions on a few values, or on one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -82,8 +82,6 @@ class PointMasses(Distribution):
         return Outline(values, values, np.ones(len(values)), self.point_mass(values[None])[0])
 
 
-@dataclass(frozen=True, eq=False)
-class Constant(PointMasses):
+def constant(values: Floats) -> PointMasses:
     """All mass on `values` (rows, 1)."""
-
-    masses: Floats = field(default_factory=lambda: np.ones((1, 1)))
+    return PointMasses(values, np.ones((1, 1)))

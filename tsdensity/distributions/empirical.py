@@ -4,26 +4,43 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats
 from tsdensity.distributions.bounds import Bounds
-from tsdensity.distributions.constant import Constant, PointMasses
-from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.constant import PointMasses, constant
+from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.inflated import Inflated
+from tsdensity.distributions.quantile_table import tabulate
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.smoothing import smooth_draws
+from tsdensity.distributions.spline import spline
 
 _FREQUENT, _OUTSTANDING = 0.05, 10
 """A repeated value is a point mass if it has this share of the draws, or this many times the usual number of repeats.
 Draws that were resampled or rounded all repeat alike, and have none."""
 _WELL_COUNTED = 30
 """A whole number drawn this often keeps its frequency, whose standard error is then below a fifth of it."""
+_MOST_MIXED = 5000
+"""More draws than this need little smoothing, and a table of their quantiles is far quicker than a mixture."""
 _LARGEST_COUNT = 2.0**50
 """Beyond about this, every float is a whole number."""
 
 
+def _smoothed(draws: Floats, bounds: Bounds) -> Continuous:
+    return spline(tabulate(draws[None]), *bounds) if len(draws) > _MOST_MIXED else bounds.confine(smooth_draws(draws))
+
+
+def spread_over_cells(counts: Floats) -> Floats:
+    """Rows of whole numbers, sorted, with the draws of each number evenly spaced over the values that round to it."""
+    ordered, places = np.sort(counts), np.arange(counts.shape[1])
+    changes = ordered[:, 1:] != ordered[:, :-1]
+    first = np.maximum.accumulate(np.pad(changes, [(0, 0), (1, 0)]) * places, axis=1)
+    after = np.maximum.accumulate(np.pad(changes[:, ::-1], [(0, 0), (1, 0)]) * places, axis=1)[:, ::-1]
+    return ordered + (places - first + 0.5) / (len(places) - after - first) - 0.5
+
+
 def from_draws(draws: Floats, bounds: Bounds) -> Distribution:
-    """One row: point masses at the values that recur, and a smooth mixture for the other draws."""
+    """One row: point masses at the values that recur, and a smooth density for the other draws."""
     values, counts = np.unique(draws + 0.0, return_counts=True)
     if len(values) == 1:
-        return Constant(values[None])
+        return constant(values[None])
     is_mass = (counts >= max(_FREQUENT * len(draws), 2)) | (counts >= _OUTSTANDING * np.median(counts))
     if (values == np.rint(values)).all() and np.abs(values).max() < _LARGEST_COUNT:
         is_mass |= counts >= _WELL_COUNTED
@@ -36,14 +53,12 @@ def from_draws(draws: Floats, bounds: Bounds) -> Distribution:
         held = counts * is_mass
         # A point mass at the end of the range, such as no rain, is a bound.
         ends = Bounds(*np.where(is_mass[[0, -1]], values[[0, -1]], bounds).tolist())
-        rest = ends.confine(smooth_draws(values.repeat(counts - held)))
+        rest = _smoothed(values.repeat(counts - held), ends)
     return Inflated(rest, held[None, is_mass] / len(draws), values[None, is_mass]) if is_mass.any() else rest
 
 
 def _smooth_counts(values: Floats, counts: np.ndarray, bounds: Bounds) -> Rounded:
     """If no draw is negative, no value can be."""
-    from tsdensity.distributions.smoothing_loops import spread_over_cells
-
-    spread = spread_over_cells(values.repeat(counts))
+    spread = spread_over_cells(values.repeat(counts)[None])[0]
     lower = max(bounds.lower, 0) if values[0] >= 0 else bounds.lower
-    return Rounded(Bounds(np.ceil(lower) - 0.5, np.floor(bounds.upper) + 0.5).confine(smooth_draws(spread)))
+    return Rounded(_smoothed(spread, Bounds(np.ceil(lower) - 0.5, np.floor(bounds.upper) + 0.5)))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity.distributions.constant import Constant
+from tsdensity.distributions.constant import constant
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.kernels import GAUSSIAN
@@ -24,7 +24,7 @@ def from_quantiles(levels: Floats, quantiles: Floats) -> Distribution:
 
     def part(kind: str, rows: Ints) -> Distribution:
         if kind == "constant":
-            return Constant(quantiles[rows, :1])
+            return constant(quantiles[rows, :1])
         smooth = Interpolated(levels, ndtri(levels), quantiles[rows])
         if kind == "smooth":
             return smooth

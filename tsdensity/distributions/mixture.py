@@ -1,23 +1,20 @@
-"""Weighted mixtures of kernels: what every estimator here returns."""
+"""Weighted mixtures of kernels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp, ndtr, ndtri
+from scipy.special import logsumexp, ndtr
 
 from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
 from tsdensity.distributions.distribution import Continuous, Distribution, rows_of
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
-from tsdensity.distributions.roots import completed
 
 _MAX_NODES = 1024
 _MOST_JOINED = 128
 """Rows with more components are as quick to evaluate apart."""
-_FEWEST_COMPILED = 4096
-"""With fewer components in all its rows, a mixture is not worth the half second that numba takes to load."""
 _KNOT_LEVELS = ndtr(np.concatenate([[-8, -7, -6, -5], np.linspace(-4.2, 4.2, 29), [5, 6, 7]]))
 
 
@@ -41,24 +38,20 @@ class Mixture(Continuous):
 
     def take(self, rows: Ints) -> "Mixture":
         parts = (rows_of(table, rows) for table in (self.centres, self.scales, self.shift))
-        return type(self)(self.kernel, self.weights[rows], *parts)
+        return Mixture(self.kernel, self.weights[rows], *parts)
 
     def negated(self) -> "Mixture":
-        return type(self)(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
+        return Mixture(self.kernel, self.weights, -self.centres, self.scales, -self.shift)
 
     def joined(self, others: Sequence[Distribution]) -> "Mixture | None":
-        parts = [
-            part
-            for part in (self, *others)
-            if type(part) is type(self) and isinstance(part, Mixture) and part.kernel is self.kernel
-        ]
+        parts = [part for part in (self, *others) if isinstance(part, Mixture) and part.kernel is self.kernel]
         if len(parts) <= len(others) or any(len(part.centres) < len(part) for part in parts):
             return None
         if (width := max(part.weights.shape[1] for part in parts)) > _MOST_JOINED:
             return None
         tables = np.hstack([part._padded(width) for part in parts])
         shifts = np.vstack([np.broadcast_to(part.shift, (len(part), 1)) for part in parts])
-        return type(self)(self.kernel, tables[0], tables[1], tables[2], shifts)
+        return Mixture(self.kernel, tables[0], tables[1], tables[2], shifts)
 
     def _padded(self, width: int) -> Floats:
         """The weights, centres and scales as whole tables, filled up with weightless copies of the last component."""
@@ -68,21 +61,6 @@ class Mixture(Continuous):
             tables = tables[..., np.minimum(np.arange(width), count - 1)]
             tables[0, :, count:] = 0
         return np.ascontiguousarray(tables)
-
-    @property
-    def _is_compiled(self) -> bool:
-        """Whether compiled loops evaluate it. That depends on its shape alone, so that results are repeatable."""
-        return self.kernel is GAUSSIAN and not self._shared and self.weights.size >= _FEWEST_COMPILED
-
-    @property
-    def has_compiled_quantiles(self) -> bool:
-        return self._is_compiled
-
-    def _compiled(self, name: str, *points: Floats) -> Floats:
-        from tsdensity.distributions import gaussian_sums
-
-        offsets = (np.broadcast_to(y - self.shift, (len(self), y.shape[1])).astype(float, order="C") for y in points)
-        return getattr(gaussian_sums, name)(*self._padded(self.weights.shape[1]), *offsets)
 
     @property
     def _shared(self) -> bool:
@@ -128,10 +106,10 @@ class Mixture(Continuous):
         return result
 
     def cdf(self, y: Floats) -> Floats:
-        return self._compiled("cdf", y) if self._is_compiled else self.total(self.kernel.cdf, y)
+        return self.total(self.kernel.cdf, y)
 
     def sf(self, y: Floats) -> Floats:
-        return self.negated().cdf(-y) if self._is_compiled else self.total(self.kernel.sf, y)
+        return self.total(self.kernel.sf, y)
 
     def shortfall(self, y: Floats) -> Floats:
         return self.total(self.kernel.shortfall, y, power=1)
@@ -139,22 +117,7 @@ class Mixture(Continuous):
     def quantile(self, p: Floats) -> Floats:
         if self.kernel is GAUSSIAN and self.weights.shape[1] == 1 and (self.weights == 1).all():
             return self.mean() + self.scales * GAUSSIAN.quantile(p)
-        return self.compiled_quantile(p) if self.has_compiled_quantiles else super().quantile(p)
-
-    def compiled_quantile(self, p: Floats) -> Floats:
-        """`quantile`, for the Gaussian kernel, by compiled loops whatever the size."""
-        return completed(self, p, self.roots(p) + self.shift)
-
-    def roots(self, p: Floats, lower: float = -np.inf, upper: float = np.inf) -> Floats:
-        """The quantiles, before the shift, of a mass of 1 that lies between two limits. NaN where they are hard."""
-        from tsdensity.distributions.gaussian_roots import quantiles
-
-        shape = len(self), p.shape[1]
-        if self.weights.min(initial=0) < 0:
-            return np.full(shape, np.nan)
-        levels = np.broadcast_to(p, shape).astype(float, order="C")
-        tables = self._padded(self.weights.shape[1])
-        return quantiles(tables[0], tables[1], tables[2], levels, ndtri(levels), levels.argsort(), lower, upper)
+        return super().quantile(p)
 
     def average(self, values: Floats) -> Floats:
         """The weighted sum of one value a component."""
@@ -173,8 +136,6 @@ class Mixture(Continuous):
             return super().spread()
         if small.weights.shape[1] == 1:
             return small.weights**2 * small.scales / np.sqrt(np.pi)
-        if small._is_compiled:
-            return small._compiled("spread")
         if small._shared:
             return ((small.weights @ small._mean_distances(0)) * small.weights).sum(axis=1, keepdims=True) / 2
         return np.array([[w @ small._mean_distances(row) @ w / 2] for row, w in enumerate(small.weights)])
@@ -249,11 +210,3 @@ class Mixture(Continuous):
 def normal(mean: Floats, std: Floats) -> Mixture:
     """One Gaussian a row."""
     return Mixture(GAUSSIAN, np.ones((len(mean), 1)), mean[:, None], std[:, None])
-
-
-class CompiledMixture(Mixture):
-    """A Gaussian mixture from compiled loops. Since they are loaded, they find its quantiles whatever its size."""
-
-    @property
-    def has_compiled_quantiles(self) -> bool:
-        return True

@@ -91,7 +91,7 @@ class Deferred(_Partitioned):
 
     def blocks(self) -> Iterator[tuple[Ints, Distribution]]:
         for part in chunks(len(self), self.width):
-            yield np.arange(part.start, part.stop), self.build(self.keys[part])
+            yield from ((part.start + rows, block) for rows, block in self.build(self.keys[part]).blocks())
 
 
 def _build_negated(build: Callable[[np.ndarray], Distribution], keys: np.ndarray) -> Distribution:
@@ -159,8 +159,12 @@ def _tables(parts: list[_Part]) -> list[_Part]:
 def assemble(kinds: np.ndarray, build: Callable[[Any, Ints], Distribution]) -> Distribution:
     """Rows of several kinds, in their order. `build` takes a kind and its row numbers."""
     groups = {kind: np.flatnonzero(kinds == kind) for kind in np.unique(kinds)}
-    parts = tuple((rows, build(kind, rows)) for kind, rows in groups.items())
-    return parts[0][1] if len(parts) == 1 else Stacked(parts)
+    return assemble_rows([(rows, build(kind, rows)) for kind, rows in groups.items()])
+
+
+def assemble_rows(parts: Sequence[_Part]) -> Distribution:
+    """From distributions, each with the ascending row numbers that it fills."""
+    return parts[0][1] if len(parts) == 1 else Stacked(tuple(parts))
 
 
 def stack(parts: Sequence[Distribution]) -> Distribution:

@@ -1,13 +1,14 @@
 """Linear pools of continuous distributions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import logsumexp
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity.distributions.distribution import Continuous
+from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.partitioned import stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +64,15 @@ class Pooled(Continuous):
     def knots(self) -> Floats:
         knots = [part.knots() for part in self.parts]
         return np.sort(np.hstack([np.broadcast_to(table, (len(self), table.shape[1])) for table in knots]), axis=1)
+
+
+def linear_pool(parts: Sequence[Distribution], weights: Floats) -> Distribution | None:
+    """F = Σ wₖ Fₖ, exactly (Stone, 1961); or None if some part has no density."""
+    if len(parts) == 1:
+        return parts[0]
+    blocks = [next(part.blocks()) for part in parts]
+    if not all(np.array_equal(rows, np.arange(len(parts[0]))) for rows, _ in blocks):
+        rows = [linear_pool([part.take(np.array([row])) for part in parts], weights) for row in range(len(parts[0]))]
+        return None if any(row is None for row in rows) else stack(rows)  # type: ignore[arg-type]
+    densities = tuple(block for _, block in blocks if isinstance(block, Continuous))
+    return Pooled(densities, np.tile(weights, (len(parts[0]), 1))) if len(densities) == len(parts) else None

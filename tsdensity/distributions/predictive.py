@@ -126,14 +126,14 @@ class Predictive:
         return len(self.index)
 
     @property
-    def iloc(self) -> "_Selector":
+    def iloc(self) -> "_PredictiveRows":
         """Select rows by position. The result is always a `Predictive`."""
-        return _Selector(self, "iloc")
+        return _PredictiveRows(self, "iloc")
 
     @property
-    def loc(self) -> "_Selector":
+    def loc(self) -> "_PredictiveRows":
         """Select rows by label. The result is always a `Predictive`."""
-        return _Selector(self, "loc")
+        return _PredictiveRows(self, "loc")
 
     def _linear(self, factor: Any = 1, divisor: Any = 1, shift: Any = 0) -> "Predictive":
         if any(isinstance(operand, Predictive) for operand in (factor, divisor, shift)):
@@ -351,7 +351,7 @@ class Predictive:
 
 
 @dataclass(frozen=True)
-class _Selector:
+class _PredictiveRows:
     source: Predictive
     kind: str
 

@@ -80,7 +80,7 @@ class Tail:
         probability: T, for a table of distances from the centre.
         scale: The width of the first panel.
         reach: The distance beyond which T is zero. It may be infinite.
-        stretch: For counts, the distance in value of so many steps. T is then read halfway along each step.
+        stretch: For counts, the distance in value of this many steps. T is then read halfway along each step.
     """
 
     probability: Callable[[Floats], Floats]

@@ -39,14 +39,6 @@ def invert(distribution: Invertible, p: Floats) -> Floats:
     return roots
 
 
-def completed(distribution: Invertible, p: Floats, roots: Floats) -> Floats:
-    """The `roots` of a quicker search, with each row in which it left NaN found by `invert`."""
-    rows = np.flatnonzero(np.isnan(roots).any(axis=1))
-    if rows.size:
-        roots[rows] = invert(distribution.take(rows), np.broadcast_to(p, roots.shape)[rows])
-    return roots
-
-
 def _bracket(distribution: Invertible, p: Floats) -> tuple[Floats, Floats, Floats]:
     """The knots on either side of each first crossing, and a guess between them that is linear in normal scores."""
     lowest, highest = distribution.support()

@@ -26,7 +26,7 @@ _MOST_TERMS = 20_000
 """Where scipy finds a cdf by adding up probabilities, it is asked for no count this far above the median."""
 
 
-class Law(ABC):
+class ScipyLaw(ABC):
     """scipy's methods, under their older names, for tables with a row for each distribution."""
 
     is_summed = False
@@ -36,7 +36,7 @@ class Law(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def take(self, rows: Ints) -> "Law": ...
+    def take(self, rows: Ints) -> "ScipyLaw": ...
 
     @abstractmethod
     def _call(self, method: str, *points: Floats) -> Any: ...
@@ -47,7 +47,7 @@ class Law(ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class _Family(Law):
+class _Family(ScipyLaw):
     """A family such as `stats.t`, and a table of its shapes, location and scale."""
 
     family: Any
@@ -72,7 +72,7 @@ class _Family(Law):
 
 
 @dataclass(frozen=True, eq=False)
-class _Variable(Law):
+class _Variable(ScipyLaw):
     """Some `rows` of a random variable such as `stats.Uniform`. It cannot be sliced, so all `count` are evaluated."""
 
     variable: Any
@@ -112,7 +112,7 @@ def _restored(variable: Any, count: int, rows: Ints, quartiles: Floats) -> _Vari
 class ScipyDensity(Integrated, Continuous):
     """`sign` times a draw from a continuous law. The moments are scipy's, and may be infinite or NaN."""
 
-    law: Law
+    law: ScipyLaw
     sign: int = 1
 
     def __len__(self) -> int:
@@ -280,7 +280,7 @@ def from_scipy(frozen: Any, count: int | None) -> Distribution:
         raise InputError(f"The parameters describe {size:,} distributions, but the index has {count:,} labels.")
     rows = np.broadcast_to(np.arange(size), size if count is None else count)
     if not columns:
-        law: Law = _Variable(frozen, size, rows)
+        law: ScipyLaw = _Variable(frozen, size, rows)
         _check(law)
         is_discrete = hasattr(frozen, "pmf") and law("pmf", law("median")).any()
         return ScipyCounts(_Histogram(law)) if is_discrete else ScipyDensity(law)
@@ -295,7 +295,7 @@ def from_scipy(frozen: Any, count: int | None) -> Distribution:
     return mapped(counts, Linear(np.ones((1, 1)), np.ones((1, 1)), shift)) if shift.any() else counts
 
 
-def _check(law: Law) -> None:
+def _check(law: ScipyLaw) -> None:
     try:
         invalid = np.flatnonzero(~np.isfinite(law("median")))
     except (IndexError, ValueError) as error:

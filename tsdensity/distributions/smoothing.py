@@ -7,7 +7,7 @@ from scipy.special import ndtr, softmax
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.distributions.mixture import CompiledMixture, Mixture
+from tsdensity.distributions.mixture import Mixture
 
 _FINE_GROUPS, _COMPONENTS, _EM_STEPS = 300, 20, 12
 
@@ -39,11 +39,10 @@ def _refine(groups: Floats, components: Floats, floor: Floats, steps: int) -> No
         variances[:] = np.maximum((owned * ((points[:, None] - means) ** 2 + within[:, None])).sum(0) / weights, floor)
 
 
-def smooth_draws(draws: Floats, compiled: bool = True) -> Mixture:
-    """A smooth Gaussian mixture with the mean, variance and shape of simulated values.
+def smooth_draws(draws: Floats) -> Mixture:
+    """A smooth Gaussian mixture with the mean, variance and shape of some draws, however few.
 
-    Overlapping components are laid over runs of the sorted draws and drawn in by a few steps of EM. Without `compiled`
-    that takes a millisecond longer, and spares the half second that numba takes to load.
+    Overlapping components are laid over runs of the sorted draws and drawn in by a few steps of EM.
     """
     ordered = np.sort(np.asarray(draws, dtype=float))
     centre = float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
@@ -52,13 +51,6 @@ def smooth_draws(draws: Floats, compiled: bool = True) -> Mixture:
     ordered /= unit
     groups, components = _groups(ordered, _FINE_GROUPS, 1), _groups(ordered, _COMPONENTS, 4)
     floor, components[2] = components[2] + 1e-12, 16 * components[2] + 1e-12
-    if compiled:
-        from tsdensity.distributions.smoothing_loops import refine
-
-        refine(groups, components, floor, _EM_STEPS)
-    else:
-        _refine(groups, components, floor, _EM_STEPS)
+    _refine(groups, components, floor, _EM_STEPS)
     weights, means, variances = components[:, None]
-    return (CompiledMixture if compiled else Mixture)(
-        GAUSSIAN, weights, centre + unit * means, unit * np.sqrt(variances)
-    )
+    return Mixture(GAUSSIAN, weights, centre + unit * means, unit * np.sqrt(variances))

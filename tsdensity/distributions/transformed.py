@@ -1,13 +1,14 @@
 """The distributions of increasing functions of other distributions. A decreasing one acts on `negated()`."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity.distributions.constant import Constant, PointMasses
+from tsdensity.distributions.constant import PointMasses, constant
 from tsdensity.distributions.distribution import Continuous, Distribution, rows_of
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.maps import Composed, Linear, Map, Monotone
@@ -34,7 +35,7 @@ def mapped(source: Distribution, function: Map) -> Distribution:
         case MappedCounts(counts, earlier):
             return mapped(counts, Composed(earlier, function))
         case Rounded():
-            return (MappedCounts if function.slope is None else RescaledCounts)(source, function)
+            return MappedCounts(source, function)
     assert isinstance(source, Continuous)
     return Transformed(source, function) if isinstance(function, Monotone) else Rescaled(source, function)
 
@@ -49,7 +50,7 @@ def linear(source: Distribution, factor: Floats, divisor: Floats, shift: Floats)
 
     def part(sign: float, rows: Ints) -> Distribution:
         if sign == 0:
-            return Constant(rows_of(shift, rows) + np.zeros((len(rows), 1)))
+            return constant(rows_of(shift, rows) + np.zeros((len(rows), 1)))
         chosen = source if len(rows) == len(source) else source.take(rows)
         return mapped(chosen if sign > 0 else chosen.negated(), size.take(rows))
 
@@ -93,33 +94,6 @@ class _Image(Distribution):
         return self.function(self.inner.sample(size, rng))
 
 
-class _LinearImage(_Image):
-    """Under a linear function, every summary follows from that of `inner`."""
-
-    @property
-    def _slope(self) -> Floats:
-        assert self.function.slope is not None
-        return self.function.slope
-
-    def shortfall(self, y: Floats) -> Floats:
-        return self._slope * self.inner.shortfall(self.function.inverse(y))
-
-    def expected_shortfall(self, p: Floats) -> Floats:
-        return self.function(self.inner.expected_shortfall(p))
-
-    def crps(self, y: Floats) -> Floats:
-        return self._slope * self.inner.crps(self.function.inverse(y))
-
-    def mean(self) -> Floats:
-        return self.function(self.inner.mean())
-
-    def var(self) -> Floats:
-        return self._slope**2 * self.inner.var()
-
-    def spread(self) -> Floats:
-        return self._slope * self.inner.spread()
-
-
 class _ContinuousImage(_Image, Continuous):
     inner: Continuous
 
@@ -138,11 +112,78 @@ class _ContinuousImage(_Image, Continuous):
         return middle, np.where(lesser > 0, lesser, above - below)
 
 
-class Rescaled(_LinearImage, _ContinuousImage):
-    """A linear function of a continuous distribution."""
+class Rescaled(_ContinuousImage):
+    """a + bX for a continuous X, with b > 0. One row of X may serve all rows, as in a volatility model's forecasts.
+
+    Examples:
+        >>> from tsdensity.distributions.mixture import normal
+        >>> rows = location_scale(normal(np.zeros(1), np.ones(1)), np.array([[0.0], [10.0]]), np.array([[1.0], [2.0]]))
+        >>> rows.quantile(np.array([[0.975]])).round(2).tolist()
+        [[1.96], [13.92]]
+    """
+
+    def __len__(self) -> int:
+        return max(len(self.inner), len(self._slope))
+
+    def take(self, rows: Ints) -> Self:
+        return super().take(rows) if len(self.inner) == len(self) else replace(self, function=self.function.take(rows))
+
+    def joined(self, others: Sequence[Distribution]) -> "Rescaled | None":
+        parts = [part for part in (self, *others) if isinstance(part, Rescaled) and part.inner is self.inner]
+        lines = [np.broadcast_arrays(*astuple(part.function)) for part in parts if isinstance(part.function, Linear)]
+        return (
+            Rescaled(self.inner, Linear(*np.hstack(lines)))
+            if len(self.inner) == 1 and len(lines) > len(others)
+            else None
+        )
+
+    @property
+    def _slope(self) -> Floats:
+        assert self.function.slope is not None
+        return self.function.slope
+
+    def _inner(self, method: str, points: Floats) -> Floats:
+        if len(self.inner) > 1:
+            return getattr(self.inner, method)(points)
+        return getattr(self.inner, method)(points.reshape(1, -1)).reshape(points.shape)
 
     def logpdf(self, y: Floats) -> Floats:
-        return self.inner.logpdf(self._source(y)) - np.log(self._slope)
+        return self._inner("logpdf", self._source(y)) - np.log(self._slope)
+
+    def cdf(self, y: Floats) -> Floats:
+        return self._inner("cdf", self._source(y))
+
+    def sf(self, y: Floats) -> Floats:
+        return self._inner("sf", self._source(y))
+
+    def shortfall(self, y: Floats) -> Floats:
+        return self._slope * self._inner("shortfall", self._source(y))
+
+    def crps(self, y: Floats) -> Floats:
+        return self._slope * self._inner("crps", self._source(y))
+
+    def quantile(self, p: Floats) -> Floats:
+        return self.function(self._inner("quantile", p))
+
+    def expected_shortfall(self, p: Floats) -> Floats:
+        return self.function(self._inner("expected_shortfall", p))
+
+    def mean(self) -> Floats:
+        return self.function(self.inner.mean())
+
+    def var(self) -> Floats:
+        return self._slope**2 * self.inner.var()
+
+    def spread(self) -> Floats:
+        return self._slope * self.inner.spread()
+
+    def sample(self, size: int, rng: np.random.Generator) -> Floats:
+        return self.function(self.inner.sample(size * len(self) // len(self.inner), rng).reshape(len(self), size))
+
+
+def location_scale(standard: Continuous, location: Floats, scale: Floats) -> Rescaled:
+    """`location` + `scale` · Z, each (rows, 1), for Z drawn from the single row of `standard`."""
+    return Rescaled(standard, Linear(scale, np.ones((1, 1)), location))
 
 
 class Transformed(Integrated, _ContinuousImage):
@@ -221,7 +262,3 @@ class MappedCounts(Integrated, _Image):
             apart = (counts + 0.5 * (self.function(counts) != apart))[0]
         plain = self.inner.outline(apart)
         return replace(plain, first=self.function(plain.first[None])[0], last=self.function(plain.last[None])[0])
-
-
-class RescaledCounts(_LinearImage, MappedCounts):
-    """A linear function of a count."""

@@ -28,7 +28,7 @@ from tsdensity.evaluation.schedule import Schedule
 from tsdensity.evaluation.scores import QUADRATURE_LEVELS
 from tsdensity.evaluation.traffic_light import BASEL_DAYS, TrafficLight, last_light, lights
 from tsdensity.evaluation.verdicts import findings_of, percent, shown_tests, verdict_table
-from tsdensity.models.saveable import Saveable
+from tsdensity.models.base import Saveable
 from tsdensity.series.history import History
 from tsdensity.series.labels import show_label
 
@@ -109,14 +109,14 @@ class Backtest(Saveable):
         super().save(path)
 
     @property
-    def loc(self) -> "_Selector":
+    def loc(self) -> "_BacktestRows":
         """The backtest of some targets, chosen by label: `bt.loc["2008"]`. They stay in order of time."""
-        return _Selector(self, "loc")
+        return _BacktestRows(self, "loc")
 
     @property
-    def iloc(self) -> "_Selector":
+    def iloc(self) -> "_BacktestRows":
         """The backtest of some targets, chosen by position."""
-        return _Selector(self, "iloc")
+        return _BacktestRows(self, "iloc")
 
     def _take(self, rows: Ints) -> "Backtest":
         """The shorter horizons keep the same origins."""
@@ -134,7 +134,7 @@ class Backtest(Saveable):
         )
 
     def at_horizon(self, horizon: int) -> "Backtest":
-        """The backtest so many steps ahead, from a run with `all_horizons=True`."""
+        """The backtest this many steps ahead, from a run with `all_horizons=True`."""
         for record in (*self._shorter, self):
             if record.horizon == horizon:
                 return record
@@ -368,7 +368,7 @@ class Backtest(Saveable):
 
 
 @dataclass(frozen=True)
-class _Selector:
+class _BacktestRows:
     source: Backtest
     kind: str
 

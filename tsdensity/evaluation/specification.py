@@ -19,7 +19,7 @@ from tsdensity.kde.inference.uncertainty import as_seed
 from tsdensity.kde.neighbourhood import log_closeness, normalise
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit, Model
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.series.history import as_history
 
 _LEVELS = np.array([0.01, 0.025, *np.linspace(0.05, 0.95, 19), 0.975, 0.99])

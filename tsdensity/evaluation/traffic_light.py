@@ -13,7 +13,7 @@ BASEL_DAYS = 250
 _PLUS_FACTORS = np.array([0.0, 0.0, 0.0, 0.0, 0.0, 0.4, 0.5, 0.65, 0.75, 0.85, 1.0])
 _YELLOW, _RED = 0.95, 0.9999
 _LEAST_EXPECTED = 2.5
-"""Green needs as much evidence as Basel's 250 days at 1%: so many independent hits expected."""
+"""Green needs as much evidence as Basel's 250 days at 1%: this many independent hits expected."""
 
 
 class TrafficLight(NamedTuple):
@@ -24,7 +24,7 @@ class TrafficLight(NamedTuple):
             earn green is "undefined" in its place.
         hits: How many outcomes lay beyond the value at risk.
         days: How many forecasts were counted.
-        probability: That of so many hits or fewer under a correct model.
+        probability: That of this many hits or fewer under a correct model.
         plus_factor: The addition to the capital multiplier of 3; NaN except for 250 forecasts at 1% with no overlap.
     """
 
@@ -46,7 +46,7 @@ def _inflation(sizes: Ints, p: float, overlap: float) -> Floats:
 
 
 def _probability(counts: Ints, sizes: Ints, p: float, inflation: Floats) -> Floats:
-    """P(so many hits or fewer): binomial, or where hits come in runs, beta-binomial with their variance."""
+    """P(this many hits or fewer): binomial, or where hits come in runs, beta-binomial with their variance."""
     probability, runs = bdtr(counts, sizes, p), np.flatnonzero(inflation > 1)
     if runs.size:
         from scipy.stats import betabinom

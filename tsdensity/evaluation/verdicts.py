@@ -127,7 +127,7 @@ def _headline(table: pd.DataFrame, significance: float) -> str:
     firm = int((table["holm_pvalue"] < significance).sum())
     return (
         f"{failed} of {run} tests failed at the {percent(significance)} level, where chance alone would fail about "
-        f"{run * significance:.1f}. After Holm's correction for running so many, {firm or 'none'} still "
+        f"{run * significance:.1f}. After Holm's correction for running this many, {firm or 'none'} still "
         f"{'fails' if firm < 2 else 'fail'}."
     )
 

@@ -4,8 +4,6 @@ A Gaussian is the convolution of two narrower ones, and the trapezoid rule on th
 transition is spread once over a lattice of states and values, and a forecast reads the lattice, not the transitions.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,7 +18,7 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.lattice import occupied
-from tsdensity.distributions.mixture import CompiledMixture, Mixture
+from tsdensity.distributions.mixture import Mixture
 from tsdensity.kde.estimator import Estimator
 
 _PER_BANDWIDTH = 2.5
@@ -30,17 +28,15 @@ _VALUE_BAND = 16
 """Values need only absolute precision, so their band ends at e⁻⁴⁰."""
 _BELL = np.exp(-((np.arange(-_BAND, _BAND + 1) / _PER_BANDWIDTH) ** 2))
 _STATE_TERMS, _VALUE_TERMS = 16, 12
-"""Polynomials of so many terms give a band to rounding error. A state's must hold far out in its tails too."""
+"""Polynomials of this many terms give a band to rounding error. A state's must hold far out in its tails too."""
 _RECENT = 1024
-"""Most forecasts start from one of so many last transitions. Those before are spread cell by cell, which is quicker."""
+"""Most forecasts start from one of this many last transitions. Those before are spread cell by cell, for speed."""
 _MOST_NODES, _FARTHEST = 2**15 - 1, 1e6
 """A node's number is sorted as a short integer."""
 _FREE_CELLS, _CELLS_A_TRANSITION = 2**20, 12
-"""A table may have so many cells, and more in a long series, whose narrow bandwidths and far outliers need them."""
+"""A table may have this many cells, and more in a long series, whose narrow bandwidths and far outliers need them."""
 _FAINTEST = 1e-12
 """A state whose closeness adds up to less is beyond the bands' precision, or sparse."""
-_LEAST_LEVEL = 1e-9
-"""The table keeps absolute precision only, which is too little for farther tails."""
 
 
 class _Axis(NamedTuple):
@@ -134,7 +130,7 @@ def _masses(table: Floats, count: int, z: _Axis, y: _Axis, closeness: Floats, se
     return masses
 
 
-class Grid:
+class TransitionGrid:
     """The table of a Gaussian Nadaraya-Watson estimator, as it stands after any number of transitions."""
 
     def __init__(self, estimator: Estimator, z: _Axis, y: _Axis) -> None:
@@ -143,7 +139,7 @@ class Grid:
         self._bulk_size = max(len(z.firsts) - _RECENT, 0)
 
     @classmethod
-    def of(cls, estimator: Estimator) -> "Grid | None":
+    def of(cls, estimator: Estimator) -> "TransitionGrid | None":
         """None if the data span too many bandwidths."""
         z = _Axis.of(estimator.transitions.z[:, 0], estimator.widths[0])
         y = z and _Axis.of(estimator.residuals, estimator.bandwidth.a)
@@ -191,71 +187,12 @@ class Grid:
             masses[row] = Mixture(GAUSSIAN, weights[None, near], centres, narrow).pdf(self._y.nodes[None])
         weights = masses / masses.sum(axis=1, keepdims=True)
         shift = states @ estimator.slopes[:, None] if estimator.slopes.any() else np.zeros((1, 1))
-        return CompiledMixture(GAUSSIAN, weights, self._y.nodes[None], narrow, shift)
+        return Mixture(GAUSSIAN, weights, self._y.nodes[None], narrow, shift)
 
     @staticmethod
     def folded(mixture: Mixture, bounds: Bounds) -> Mixture:
         """A node beyond a bound is no transition to be moved onto it, but stands for its mirror image."""
-        return CompiledMixture(GAUSSIAN, mixture.weights, bounds.fold(mixture.centres), mixture.scales, mixture.shift)
+        return Mixture(GAUSSIAN, mixture.weights, bounds.fold(mixture.centres), mixture.scales, mixture.shift)
 
     def confined(self, states: Floats, seen: Ints, bounds: Bounds) -> Continuous:
         return bounds.confine(self.folded(self.mixture(states, seen), bounds))
-
-
-@dataclass(frozen=True, eq=False)
-class Gridded(Continuous):
-    """Forecasts from some origins, which are built in full only if their condensed form will not do."""
-
-    full: Callable[[Ints], Continuous]
-    short: Callable[[Ints], Continuous]
-    origins: Ints
-
-    @cached_property
-    def _full(self) -> Continuous:
-        return self.full(self.origins)
-
-    @cached_property
-    def _short(self) -> Continuous:
-        return self.short(self.origins)
-
-    def __len__(self) -> int:
-        return len(self.origins)
-
-    def take(self, rows: Ints) -> "Gridded":
-        return replace(self, origins=self.origins[rows])
-
-    def condensed(self) -> Continuous:
-        return self._short
-
-    def logpdf(self, y: Floats) -> Floats:
-        return self._full.logpdf(y)
-
-    def cdf(self, y: Floats) -> Floats:
-        return self._full.cdf(y)
-
-    def sf(self, y: Floats) -> Floats:
-        return self._full.sf(y)
-
-    def quantile(self, p: Floats) -> Floats:
-        return (self._short if np.minimum(p, 1 - p).min() > _LEAST_LEVEL else self._full).quantile(p)
-
-    def shortfall(self, y: Floats) -> Floats:
-        return self._full.shortfall(y)
-
-    def mean(self) -> Floats:
-        return self._short.mean()
-
-    def var(self) -> Floats:
-        return self._short.var()
-
-    def spread(self) -> Floats:
-        return self._short.spread()
-
-    def sample(self, size: int, rng: np.random.Generator) -> Floats:
-        return self._full.sample(size, rng)
-
-    def support(self) -> tuple[Floats, Floats]:
-        return self._full.support()
-
-    def knots(self) -> Floats:
-        return self._short.knots()

@@ -1,5 +1,6 @@
 """What every model and every fit offers."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,13 +18,23 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.distributions.smoothing import smooth_draws
-from tsdensity.models.saveable import Saveable
-from tsdensity.models.stepwise import appended, forecast_stepwise
+from tsdensity.distributions.quantile_table import tabulate
+from tsdensity.distributions.spline import spline
+from tsdensity.models.protocol.stepwise import appended, forecast_stepwise
 from tsdensity.series.history import History, as_history
 from tsdensity.series.scale import warn_if_out_of_scale
 
 FORECAST_SEED = 20010501
+
+
+class Saveable:
+    """A fit that `tsdensity.load` can bring back."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the parameters and the data to a file, whole or not at all. An existing file is replaced."""
+        from tsdensity.io.saved import save
+
+        save(self, path)
 
 
 class Model(ABC):
@@ -120,8 +131,8 @@ class Fit(Saveable, ABC):
         return 10_000
 
     def _from_draws(self, draws: Floats, terms: int) -> Distribution:
-        """The distribution of simulated values that are each a sum of so many `terms`."""
-        return self._bounds.summed(terms).confine(smooth_draws(draws))
+        """The distribution of simulated values that are each a sum of `terms` values."""
+        return spline(tabulate(draws[None]), *self._bounds.summed(terms))
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         """The forecasts of the given steps after the first, from paths that are the same on every call."""
@@ -157,7 +168,9 @@ class Fit(Saveable, ABC):
         """
         history = self.history if along is None else along
         if not self.is_replayable:
-            return forecast_stepwise(self, history, len(self.history), origins, horizon, cumulative)
+            return forecast_stepwise(
+                self, history, len(self.history), origins, np.full(len(origins), horizon), cumulative
+            )
         fit, stop = self, int(origins.max()) + 1
         if stop > len(self.history):
             fit = appended(self, history, len(self.history), stop)

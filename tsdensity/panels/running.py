@@ -10,7 +10,7 @@ from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.record import Backtest
 from tsdensity.models.base import Model
-from tsdensity.models.shortcuts import default_model
+from tsdensity.models.pool.auto import default_model
 from tsdensity.panels.each import for_each, warn_of
 from tsdensity.panels.regressors import Inputs, Layout
 from tsdensity.panels.results import PanelBacktest, PanelForecast

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_BARS = 20
 _SHOWN_CYCLES = 2
 _SHOWN_STEPS = 400
-"""An effect that is no cycle is drawn over so many of the latest steps: a year of days."""
+"""An effect that is no cycle is drawn over this many of the latest steps: a year of days."""
 _SHOWN_POINTS = 2000
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.errors import InputError
-from tsdensity.models.conditional import ConditionalDensity
-from tsdensity.models.transition_fit import TransitionFit
+from tsdensity.models.transition.conditional import ConditionalDensity
+from tsdensity.models.transition.fit import TransitionFit
 from tsdensity.plots.style import GREY, PALETTE, PLAIN, label, legend, new_axes, tint
 from tsdensity.plots.transitions import response_name, states_along
 

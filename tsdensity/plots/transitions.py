@@ -15,8 +15,8 @@ from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.models.base import Fit
-from tsdensity.models.conditional import ConditionalDensity
-from tsdensity.models.states import state_labels
+from tsdensity.models.transition.conditional import ConditionalDensity
+from tsdensity.models.transition.states import state_labels
 from tsdensity.plots import densities
 from tsdensity.plots.style import COVERAGES, PALETTE, label, legend, name_of, new_axes, tint
 

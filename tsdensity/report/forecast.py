@@ -9,7 +9,7 @@ from tsdensity import plots
 from tsdensity.distributions.outline import Outline
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Fit
-from tsdensity.models.conditional import ConditionalDensity
+from tsdensity.models.transition.conditional import ConditionalDensity
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
 from tsdensity.report.page import HALF, Html, Page, facts, paragraph, picture, points, summary_tables, table

@@ -17,13 +17,13 @@ from tsdensity.evaluation.verdicts import percent
 from tsdensity.models.joint.forecast import JointForecast
 from tsdensity.models.joint.model import JointFit
 from tsdensity.models.joint.portfolio import Portfolio
-from tsdensity.models.joint.table import frame_of
 from tsdensity.models.joint.weights import gain
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.joint import with_commas
 from tsdensity.plots.style import PALETTE, WIDE, label, legend
 from tsdensity.report.page import HALF, Html, Page, Tone, facts, paragraph, picture, table
 from tsdensity.series.labels import show_label
+from tsdensity.series.table import frame_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -83,7 +83,7 @@ class Risk:
         return rows.iloc[0], rows.iloc[1:].sort_values("contribution", kind="stable")
 
     def span(self, steps: int) -> str:
-        """So many steps in words."""
+        """This many steps in words."""
         unit = "day" if self.fit.history.calendar.description.startswith(("trading days", "every day")) else "step"
         return f"{steps:,} {unit}{'s' * bool(steps > 1)}"
 

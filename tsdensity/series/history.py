@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.checks import MAX_HORIZON, MAX_ROWS, check_count
 from tsdensity._util.errors import CalendarWarning, InputError, warn
 from tsdensity.distributions.origin import Origin
@@ -37,9 +37,10 @@ class History:
     """What a model has seen. Build one with `as_history`.
 
     Attributes:
-        values: One for each step of the calendar, NaN at gaps, read-only. The first and the last are observed.
+        values: One for each step of the calendar, NaN at gaps, read-only. The first and the last are observed. A
+            table of several series has a column for each, and a row counts as observed if any series has a value.
         index: Their labels. A weekend or holiday of a trading calendar has no row.
-        name: The series' name.
+        name: The series' name, or a tuple with a table's columns.
         calendar: The rule by which labels follow one another.
         exog: Explanatory variables, a column each. The row dated t is known at t; NaN where missing.
         exog_names: Their names.
@@ -76,7 +77,7 @@ class History:
 
     def describe(self) -> str:
         """The count, the dates, the calendar and the gaps, in words."""
-        is_missing = np.isnan(self.values)
+        is_missing = _is_missing(self.values)
         missing, gaps = int(is_missing.sum()), int((is_missing[1:] & ~is_missing[:-1]).sum())
         holes = "no gaps"
         if gaps:
@@ -84,6 +85,11 @@ class History:
             holes = f"{_counted(gaps, 'gap')} ({_counted(missing, 'step')} missing, the first at {first})"
         span = f"{show_label(self.index[0])} to {show_label(self.index[-1])}"
         return f"{_counted(len(self) - missing, 'value')}, {span}, {self.calendar}, {holes}"
+
+    @property
+    def names(self) -> tuple[Hashable, ...]:
+        """One for each series."""
+        return self.name if self.values.ndim > 1 and isinstance(self.name, tuple) else (self.name,)
 
     @property
     def is_constant(self) -> bool:
@@ -130,6 +136,19 @@ class History:
         values, index, exog = self.values[rows], self.index[rows], self.exog[rows]
         return replace(self, values=values, index=index, exog=exog, skipped=0, known=self.known[rows.start :])
 
+    def common_rows(self, other: "History") -> int:
+        """The number of leading rows on which two histories have the same labels, values and regressors."""
+        count = min(len(self), len(other))
+        if self is other or self.index[0] != other.index[0] or self.index[count - 1] != other.index[count - 1]:
+            return count * (self is other)
+        for name in ("values", "exog", "known"):
+            mine, theirs = (getattr(history, name)[:count] for history in (self, other))
+            differs = np.flatnonzero((mine != theirs) & ~(np.isnan(mine) & np.isnan(theirs)))
+            count = int(differs[0]) // mine[0].size if differs.size else count
+            if not count:
+                break
+        return count
+
     def future_exog(self, horizon: int, exog: Any = None) -> Floats:
         """The rows of `exog` for all steps of a forecast but the last, NaN where they are not given."""
         if exog is not None and not self.exog_names:
@@ -166,6 +185,13 @@ class History:
                 f"if that is no step of the series ({self.calendar})."
             )
         return history
+
+    def has_known(self, origins: Ints, steps: Ints) -> Bools:
+        """For each pair, whether `known` has every value from the origin up to that many steps after it."""
+        holes = np.append(
+            0, np.isnan(padded(self.known, int((origins + steps).max(initial=0)) + 1)).any(axis=1).cumsum()
+        )
+        return holes[origins + steps + 1] == holes[origins + 1]
 
     def _with_rows(self, first: int, rows: Floats, levels: Levels) -> "History":
         """The rows of `known` from `first` on are replaced. Empty ones at the end of the future are dropped."""
@@ -276,11 +302,15 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _is_missing(values: Floats) -> Bools:
+    return np.isnan(values) if values.ndim == 1 else np.isnan(values).all(axis=1)
+
+
 def _observed_span(values: Floats, what: str) -> slice:
     """From the first observed value to the last."""
-    if len(values) and not np.isnan(values[0]) and not np.isnan(values[-1]):
+    if len(values) and not _is_missing(values[[0, -1]]).any():
         return slice(0, len(values))
-    observed = np.flatnonzero(~np.isnan(values))
+    observed = np.flatnonzero(~_is_missing(values))
     if not observed.size:
         cause = f"all of its {len(values):,} values are missing" if len(values) else "it has no values"
         raise InputError(f"{what} is empty: {cause}. Pass some observations.")

@@ -19,7 +19,7 @@ from tsdensity.distributions.kernels import get_kernel
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.selectors.plugin import CASES
 from tsdensity.kde.weights import get_method
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.expansion import Expansion
 from tsdensity.theory.processes.base import Process, normal_pdf
 from tsdensity.theory.targets import TARGETS, QuantileExpansion

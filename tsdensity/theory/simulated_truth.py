@@ -19,7 +19,7 @@ from tsdensity.theory.processes.recursion import Recursion
 from tsdensity.theory.truth import Section, Truth, simulated, spread_around
 
 DRAWS = 2_000_000
-"""At a normal mode, so many draws from one state give the density to about 0.2%; so long a path, to about 1%."""
+"""At a normal mode, this many draws from one state give the density to about 0.2%; so long a path, to about 1%."""
 _CHAINS = 1_000
 _WIDENING = 2.0
 """A fourth-order kernel on this many draws can be so much wider than the best one of second order."""

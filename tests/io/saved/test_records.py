@@ -13,15 +13,15 @@ from numpy.testing import assert_allclose
 import tsdensity as tsd
 from tests.io.saved.cases import NAMES, assert_same
 from tests.io.saved.samples import FOLDER, behaviour, present_format
-from tsdensity.io.saved.estimates import CLASSES
+from tsdensity._util.storable import STORABLE
 from tsdensity.io.saved.records import RECORDS, VERSION
 from tsdensity.kde.selectors.base import Selector
 from tsdensity.kde.selectors.function import FunctionSelector
+from tsdensity.models.base import Saveable
 from tsdensity.models.effects.terms import Term
-from tsdensity.models.estimated import METHOD
+from tsdensity.models.location_scale.members import Member
 from tsdensity.models.mean import Mean, MeanFilter
-from tsdensity.models.members.models import Member
-from tsdensity.models.saveable import Saveable
+from tsdensity.models.protocol.estimated import METHOD
 from tsdensity.models.volatility import Volatility
 from tsdensity.series.calendars import Calendar
 
@@ -53,7 +53,7 @@ def test_every_fit_model_calendar_and_selector_has_a_name():
     classes = set().union(*map(descendants, (Saveable, Calendar, Selector, Mean, MeanFilter, Volatility, Member, Term)))
     ours = (cls for cls in classes if cls.__module__.startswith("tsdensity.") and ".adapters." not in cls.__module__)
     concrete = {cls for cls in ours if not inspect.isabstract(cls) and not cls.__name__.startswith("_")}
-    assert concrete - {FunctionSelector} <= {kind.type for kind in RECORDS.values()} | set(CLASSES.values())
+    assert concrete - {FunctionSelector} <= {kind.type for kind in RECORDS.values()} | set(STORABLE.values())
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)

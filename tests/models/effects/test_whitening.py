@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 
 from tests.support import autoregression
+from tsdensity._util.arrays import lag_products
 from tsdensity.models.effects.estimation import _SIGNAL_TO_NOISE, evidence
-from tsdensity.models.effects.whitening import THETAS, Whitener, lag_products
+from tsdensity.models.effects.whitening import THETAS, Whitener
 
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, 300)
 

@@ -8,7 +8,7 @@ from scipy import stats
 import tsdensity as tsd
 from tests.copulas import market
 from tests.own_models import InPlace
-from tsdensity.io.saved import estimates
+from tsdensity.io.saved import tree
 
 RETURNS = tsd.AutoDensity(mean="zero", seasons=None)
 MODEL = tsd.JointDensity(RETURNS)
@@ -182,7 +182,7 @@ def test_a_saved_fit_forecasts_and_appends_the_same(model, tmp_path, monkeypatch
     fit = model.fit(frame[:-5]).append(frame[-5:-2])
     fit.save(tmp_path / "joint.tsd")
     assert_frame_equal(ahead(tsd.load(tmp_path / "joint.tsd")), expected := ahead(fit), check_freq=False)
-    monkeypatch.setattr(estimates, "METHOD", -1)
+    monkeypatch.setattr(tree, "METHOD", -1)
     with pytest.warns(tsd.RefitWarning):
         assert_frame_equal(ahead(tsd.load(tmp_path / "joint.tsd")), expected, check_freq=False)
 

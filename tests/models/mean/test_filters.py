@@ -22,7 +22,7 @@ from tsdensity.models.mean import (
 )
 from tsdensity.models.mean.autoregression import _responses
 from tsdensity.models.mean.local_linear import _left_out_lines
-from tsdensity.models.mean.signals import Signal, Signals, Source
+from tsdensity.models.mean.signals import Signal, Signals, SignalSource
 from tsdensity.models.mean.smoothing import SmoothingFilter, _Posterior
 
 
@@ -57,7 +57,7 @@ def test_paths_follow_the_recursion_of_a_history(model, horizon):
 
 def test_seasonal_signals_are_weighted_means_of_the_same_point_of_past_cycles():
     x = autoregression(200)
-    signals = Signals((Signal(Source.CHANGE, 0.5, 4, 2), Signal(Source.VALUE, 0.0, 1, 2)))
+    signals = Signals((Signal(SignalSource.CHANGE, 0.5, 4, 2), Signal(SignalSource.VALUE, 0.0, 1, 2)))
     last = signals.lags(signals.start(), x)[-1]
     changes, halves = np.diff(x), 0.5 ** np.arange(1, 41)
     assert_allclose(last, [changes[-4::-4][:40] @ halves, changes[-5::-4][:40] @ halves, x[-1], x[-2]], atol=1e-10)

@@ -12,13 +12,13 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from tsdensity._util.errors import InputError
+from tsdensity.distributions.abridged import Abridged
 from tsdensity.distributions.bounds import Bounds, Folded
-from tsdensity.distributions.constant import Constant, PointMasses
+from tsdensity.distributions.constant import PointMasses, constant
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.interpolated import Interpolated, from_quantiles
 from tsdensity.distributions.kernels import get_kernel
-from tsdensity.distributions.location_scale import LocationScale
 from tsdensity.distributions.maps import Linear
 from tsdensity.distributions.mixture import Mixture
 from tsdensity.distributions.partitioned import Stacked
@@ -26,12 +26,13 @@ from tsdensity.distributions.pooled import Pooled
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.scipy_laws import from_named, named
-from tsdensity.distributions.transformed import Rescaled, RescaledCounts, mapped
-from tsdensity.evaluation.abridged import Abridged, is_small
+from tsdensity.distributions.spline import Spline
+from tsdensity.distributions.transformed import MappedCounts, Rescaled, location_scale, mapped
 from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.record import LEVELS, SHORTFALL_LEVEL, Backtest, Description
 from tsdensity.evaluation.rolling import FailedFit
 from tsdensity.evaluation.schedule import Block, Schedule
+from tsdensity.evaluation.short_forms import is_small
 from tsdensity.io.saved.kind import Kind
 
 _TABLE_LEVELS = ndtr(np.arange(-110, 111) / 20)
@@ -43,10 +44,11 @@ _BUILDERS: dict[str, Any] = {
     "folded": lambda inner, *bounds: Folded(_built(inner), Bounds(*bounds)),
     "rounded": lambda inner: Rounded(_built(inner)),
     "inflated": lambda rest, *tables: Inflated(_built(rest), *tables),
-    "location_scale": lambda standard, *tables: LocationScale(_built(standard), *tables),
+    "location_scale": lambda standard, *tables: location_scale(_built(standard), *tables),
     "linear": lambda inner, *tables: mapped(_built(inner), Linear(*tables)),
     "pooled": lambda shares, *parts: Pooled(tuple(map(_built, parts)), shares),
-    "constant": Constant,
+    "constant": constant,
+    "spline": Spline,
     "point_masses": PointMasses,
     "interpolated": Interpolated,
     "scipy": from_named,
@@ -73,14 +75,14 @@ def _form(rows: Distribution, total: int) -> tuple[Any, ...]:
             return "rounded", _form(rows.inner, total)
         case Inflated():
             return "inflated", _form(rows.rest, total), rows.probability, rows.at
-        case LocationScale():
-            return "location_scale", _form(rows.standard, total), rows.location, rows.scale
-        case Rescaled(function=Linear() as line) | RescaledCounts(function=Linear() as line):
+        case Spline():
+            return "spline", rows.quantiles, rows.limits
+        case Rescaled(function=Linear() as line) | MappedCounts(function=Linear() as line):
             return "linear", _form(rows.inner, total), line.factor, line.divisor, line.shift
         case Pooled():
             return "pooled", rows.shares, *(_form(part, total) for part in rows.parts)
         case PointMasses():
-            return "constant" if isinstance(rows, Constant) else "point_masses", rows.values, rows.masses
+            return "point_masses", rows.values, rows.masses
         case Interpolated():
             return "interpolated", rows.levels, rows.scores, rows.quantiles
     quantiles = np.maximum.accumulate(rows.quantile(_TABLE_LEVELS[None]), axis=1)
@@ -146,4 +148,4 @@ def _build(model: Any, history: Any, failures: Any, horizons: Any) -> Backtest:
     return replace(records[-1], _shorter=tuple(records[:-1]))
 
 
-BACKTEST = Kind(Backtest, ["model", "history", "failures", "horizons"], _split, _build)
+BACKTEST = Kind(Backtest, ["model", "history", "failures", "horizons"], _split, _build, since=3)

@@ -16,7 +16,7 @@ from tsdensity._util.files import write_bytes
 from tsdensity.io.saved.migration import migrate
 from tsdensity.io.saved.records import VERSION
 from tsdensity.io.saved.tree import Decoder, Encoder
-from tsdensity.models.saveable import Saveable
+from tsdensity.models.base import Saveable
 
 _DOCUMENT = "tsdensity.json"
 _ZIP_MARK = b"PK\x03\x04"
@@ -43,7 +43,7 @@ def save(fit: Saveable, path: str | os.PathLike[str]) -> None:
     encode = Encoder()
     tree = encode(fit)
     arrays = encode.arrays
-    document = {"version": VERSION, "release": version("tsdensity"), "arrays": len(arrays), "fit": tree}
+    document = {"version": encode.version, "release": version("tsdensity"), "arrays": len(arrays), "fit": tree}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         # A bare ZipInfo has a fixed date, so the same fit always gives the same bytes.

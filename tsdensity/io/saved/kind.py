@@ -9,15 +9,19 @@ class Unstorable(Exception):
 
 
 class Kind(NamedTuple):
-    """A type, its fields' names in the file, and the ways from an object to their values and back."""
+    """A type, its fields' names in the file, and the ways from an object to their values and back.
+
+    `since` is the first version of the format that holds it as it is written now.
+    """
 
     type: type
     fields: Sequence[str]
     split: Callable[[Any], Sequence[Any]]
     build: Callable[..., Any]
+    since: int = 1
 
 
-def record(cls: type, fields: str) -> Kind:
+def record(cls: type, fields: str, since: int = 1) -> Kind:
     """A class whose attributes and constructor's arguments have the names that the file uses."""
     names = fields.split()
     return Kind(
@@ -25,4 +29,5 @@ def record(cls: type, fields: str) -> Kind:
         names,
         lambda value: [getattr(value, name) for name in names],
         lambda *values: cls(**dict(zip(names, values, strict=True))),
+        since,
     )

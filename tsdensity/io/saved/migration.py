@@ -20,7 +20,7 @@ _ADDED_IN_2: dict[str, dict[str, Any]] = {
 }
 
 _MAX_ORDER_1, _ROWS_A_LAG_1 = 24, 6
-"""Version 1 took the lesser of `max_order`, by default this, and one lag for so many rows."""
+"""Version 1 took the lesser of `max_order`, by default this, and one lag for this many rows."""
 
 
 def migrate(tree: Any, version: int, arrays: Sequence[np.ndarray]) -> Any:

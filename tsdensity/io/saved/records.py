@@ -31,18 +31,19 @@ from tsdensity.models.baselines.har import HARFit
 from tsdensity.models.baselines.historical import HistoricalFit
 from tsdensity.models.baselines.riskmetrics import RiskMetricsFit
 from tsdensity.models.baselines.seasonal_naive import SeasonalNaiveFit
-from tsdensity.models.conditional import PairsFit
 from tsdensity.models.joint.model import JointDensity
 from tsdensity.models.joint.portfolio import Portfolio
-from tsdensity.models.members import models as members
+from tsdensity.models.location_scale import members
 from tsdensity.models.pool.auto import AutoDensity
-from tsdensity.models.pool.models import Pool
-from tsdensity.models.transition import TransitionDensity
-from tsdensity.models.transition_fit import TransitionFit
+from tsdensity.models.pool.pool import Pool
+from tsdensity.models.transition.conditional import PairsFit
+from tsdensity.models.transition.fit import TransitionFit
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.series import calendars
 from tsdensity.series.history import History
 
-VERSION = 2
+VERSION, OLDEST_WRITTEN = 3, 2
+"""A file gets the oldest version that holds it, so that as many releases as possible can open it."""
 
 RECORDS = {
     "fit.kernel": record(TransitionFit, "history model selection sigma rho exog_categories"),
@@ -81,7 +82,7 @@ RECORDS = {
     "model.autoregression": record(GaussianAR, "lags"),
     "model.historical": record(HistoricalSimulation, "window"),
     "model.riskmetrics": record(RiskMetrics, "decay mean"),
-    "model.joint": record(JointDensity, "margins"),
+    "model.joint": record(JointDensity, "margins", since=3),
     "model.portfolio": record(Portfolio, "weights model money"),
     "model.filtered_historical": record(FilteredHistoricalSimulation, "window"),
     "model.har": record(HAR, "lags log"),

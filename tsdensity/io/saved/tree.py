@@ -1,19 +1,28 @@
-"""A fit as a tree of JSON values and a list of arrays, and back. Only `KINDS` and `CLASSES` are ever built."""
+"""A fit as a tree of JSON values and a list of arrays, and back. Only `KINDS` and `STORABLE` classes are built.
+
+The latter make up the estimates of the default forecaster. They are no part of the format, and are read only under the
+`METHOD` that wrote them, so they change freely.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tsdensity._util.errors import InputError
-from tsdensity.io.saved.estimates import CLASSES, FITS, fields_of, restore
+from tsdensity._util.errors import InputError, RefitWarning, warn
+from tsdensity._util.storable import STORABLE, stored_fields
 from tsdensity.io.saved.kind import Kind, Unstorable
 from tsdensity.io.saved.labels import LABELS
-from tsdensity.io.saved.records import RECORDS
-from tsdensity.models.estimated import METHOD
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.io.saved.records import OLDEST_WRITTEN, RECORDS
+from tsdensity.models.base import Saveable
+from tsdensity.models.joint.model import JointDensity
+from tsdensity.models.joint.portfolio import Portfolio
+from tsdensity.models.protocol.estimated import METHOD
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.series.history import History
+from tsdensity.series.table import exog_as_table
 
 _NUMBERS = {
     name: np.dtype(name).type
@@ -42,10 +51,11 @@ _OWN_CODE = "A file holds no code, so only the package's own models can be saved
 
 
 class Encoder:
-    """Turns values into trees, and gathers their `arrays`."""
+    """Turns values into trees, and gathers their `arrays` and the oldest `version` that holds them all."""
 
     def __init__(self) -> None:
         self.arrays: list[np.ndarray] = []
+        self.version = OLDEST_WRITTEN
         self._numbers: dict[int, int] = {}
 
     def __call__(self, value: Any, place: str = "fit", remedy: str = _OWN_CODE) -> Any:
@@ -59,12 +69,15 @@ class Encoder:
             return {"type": "array", "number": len(self.arrays) - 1}
         if id(value) in self._numbers:
             return {"type": "same", "number": self._numbers[id(value)]}
-        if type(value) in FITS and not self._numbers:
+        is_estimate = STORABLE.get(type(value).__name__) is type(value)
+        if is_estimate and isinstance(value, Saveable) and not self._numbers:
             given = {field: self(getattr(value, field), f"{place}.{field}") for field in ESTIMATED_FIELDS[:3]}
             self._numbers[id(value.history)] = 0
             return {"type": ESTIMATED, **given, "method": METHOD, "estimates": self(value, place)}
-        if self._numbers and CLASSES.get(type(value).__name__) is type(value):
-            fields = {field: self(part, f"{place}.{field}") for field, part in fields_of(value).items()}
+        if self._numbers and isinstance(value, type) and (value in _NAMES or STORABLE.get(value.__name__) is value):
+            return {"type": "class", "name": _NAMES.get(value, value.__name__)}
+        if self._numbers and is_estimate:
+            fields = {field: self(part, f"{place}.{field}") for field, part in stored_fields(value).items()}
             # Members share much, and go on sharing it once they are loaded.
             self._numbers[id(value)] = len(self._numbers)
             return {"type": "estimate", "class": type(value).__name__, "fields": fields}
@@ -72,13 +85,14 @@ class Encoder:
             name, parts = _split(value)
         except Unstorable as what:
             raise InputError(f"Cannot save this fit: {place} is {what}. {remedy}") from None
+        self.version = max(self.version, KINDS[name].since)
         remedy = _REMEDIES.get(type(value), remedy)
         return {"type": name} | {field: self(part, f"{place}.{field}", remedy) for field, part in parts.items()}
 
 
 def _split(value: Any) -> tuple[str, dict[str, Any]]:
     if type(value) not in _NAMES:
-        raise Unstorable(f"of the type {type(value).__name__}, which a file cannot hold")
+        raise Unstorable(f"of the type {getattr(value, '__name__', type(value).__name__)}, which a file cannot hold")
     name = _NAMES[type(value)]
     return name, dict(zip(KINDS[name].fields, KINDS[name].split(value), strict=True))
 
@@ -97,14 +111,32 @@ class Decoder:
             return tree
         if tree["type"] in ("array", "same"):
             return (self._arrays if tree["type"] == "array" else self._built)[tree["number"]]
+        if tree["type"] == "class":
+            return STORABLE.get(tree["name"]) or KINDS[tree["name"]].type
         if tree["type"] == "estimate":
-            self._built.append(CLASSES[tree["class"]](**{field: self(part) for field, part in tree["fields"].items()}))
+            self._built.append(STORABLE[tree["class"]](**{field: self(part) for field, part in tree["fields"].items()}))
             return self._built[-1]
         if tree["type"] == ESTIMATED and set(tree) == {"type", *ESTIMATED_FIELDS}:
             model, history, sample_size, method = (self(tree[field]) for field in ESTIMATED_FIELDS[:4])
             self._built.append(history)
-            return restore(model, history, sample_size, method, lambda: self(tree["estimates"]))
+            return _restored(model, history, sample_size, method, lambda: self(tree["estimates"]))
         kind = KINDS.get(tree["type"])
         if kind is None or set(tree) != {"type", *kind.fields}:
             raise ValueError(f"the format has no {tree['type']!r} with these fields")
         return kind.build(*(self(tree[field]) for field in kind.fields))
+
+
+def _restored(model: Any, history: History, sample_size: int, method: object, read: Callable[[], Any]) -> Saveable:
+    """The fit that `read` gives, if this method made it; else a new one from the same sample."""
+    if method == METHOD:
+        return read()
+    warn(
+        "This fit was saved under another version of the method, so it has been estimated again from the same sample, "
+        "and its forecasts differ somewhat. Save it again to load it at once.",
+        RefitWarning,
+    )
+    if isinstance(model, JointDensity) and history.exog_names:
+        history = exog_as_table(history)  # Format 2 held the table there.
+    if isinstance(model, JointDensity | Portfolio):
+        return model.refit(history, sample_size)
+    return replace(model.fit(history.window(0, sample_size)), history=history)

@@ -11,7 +11,7 @@ from tsdensity.kde.transitions import robust_scale
 _SHORTEST = 60
 """On fewer values neither test can tell."""
 _LONGEST = 200_000
-"""The latest so many values tell enough."""
+"""The latest this many values tell enough."""
 _OUTLYING = 5
 """Values are pulled in to this many robust standard deviations, so that no spike decides."""
 _CHANGES = 2

@@ -37,7 +37,7 @@ def scale_error(pairs: Transitions) -> float:
     # The stretches follow an AR(1), whose estimated slope is too low by about two over their number.
     slope = np.clip(means[1:] @ means[:-1] / (means @ means) + 2 / len(means), 0, _MOST_CORRELATION)
     variance = (between * (1 + slope) / (1 - slope) - by_chance) / len(means)
-    # The cushion damps the logarithm's response to the scale.
+    # The density_floor damps the logarithm's response to the scale.
     return float(np.sqrt(variance) / (sizes / cushioned).mean())
 
 

@@ -24,7 +24,7 @@ _CHI_SQUARED, _SERIAL_SCORE = 11.0, 3.5
 _GENTLEST, _STEEPEST, _MAX_STEPS = 0.9, 0.6, 15
 """The least and the greatest shrinkage in one step."""
 _WANTED, _MOST_WIDENING, _FAR = 40, 2.0, 10
-"""Where a window would hold fewer transitions, it starts up to so many times as wide."""
+"""Where a window would hold fewer transitions, it starts up to this many times as wide."""
 _FEW = 350
 """In a pilot window with fewer effective transitions, the limits rise: a narrower one may give no interval."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.distributions.quantile_table import QuantileTable
-from tsdensity.kde.residuals.density import ResidualKDE, single
+from tsdensity.kde.residuals.density import MOST_TRANSITIONS, ResidualKDE, single
 from tsdensity.kde.residuals.sums import farthest_first, nearest
 from tsdensity.kde.transitions import Transitions
 
@@ -39,7 +39,7 @@ class Cells:
         If `centred`, each cell loses the mean that it owes to age and to slowly moving variables. That mean is mostly
         chance, and along a path it would add up to a drift.
         """
-        known = past.take(past.time <= origin)
+        known = past.take(slice(np.searchsorted(past.time, origin, side="right"))).take(slice(-MOST_TRANSITIONS, None))
         candidates = known.thinned(_CANDIDATES).z
         active = kde.inverse_bandwidths > 0
         points = single((candidates * kde.inverse_bandwidths)[:, active])

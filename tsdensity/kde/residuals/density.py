@@ -9,6 +9,7 @@ from scipy.special import ndtr, stdtr
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import LEVELS, QuantileTable
 from tsdensity.kde.residuals.sums import binned_weights
 from tsdensity.kde.transitions import Transitions
@@ -85,6 +86,7 @@ def _lattice(bandwidth: float) -> _Lattice:
     )
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class ResidualKDE:
     """f̂(u|z) = (1 − τ) Σ wⱼ K_aⱼ(u − Uⱼ) / Σ wⱼ + τ t₃(u), with wⱼ = exp(−½ Σₖ ((zₖ − Zⱼₖ)/bₖ)² − λ ageⱼ) + w₀.
@@ -96,7 +98,7 @@ class ResidualKDE:
         bandwidth: a.
         inverse_bandwidths: 1/bₖ for each state variable; 0 switches the variable off.
         forgetting: λ.
-        fallback: w₀, by which a lonely state falls back on the unconditional density.
+        fallback: w₀, by which a state with few neighbours falls back on the unconditional density.
         tail_weight: τ.
     """
 
@@ -113,6 +115,8 @@ class ResidualKDE:
     def masses(self, past: Transitions, states: Floats, origins: Ints) -> tuple[Floats, Floats]:
         """For each state, the weights of the transitions known at its origin: at each node, and in the point mass."""
         stops = np.searchsorted(past.time, origins, side="right")
+        first = max(int(stops.min()) - MOST_TRANSITIONS, 0)
+        past, stops = past.take(slice(first, stops.max())), stops - first
         spans = np.column_stack([np.maximum(stops - MOST_TRANSITIONS, 0), stops])
         count = len(self._nodes)
         active = self.inverse_bandwidths > 0
@@ -137,4 +141,4 @@ class ResidualKDE:
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         masses = np.column_stack([masses, np.where(smooth > 0, self.tail_weight, 1)])
         quantiles = _inverted(masses @ below, grid, LEVELS)
-        return QuantileTable(quantiles, in_atom / np.maximum(in_atom + smooth, 1e-300))
+        return QuantileTable(quantiles, (in_atom / np.maximum(in_atom + smooth, 1e-300))[:, None])

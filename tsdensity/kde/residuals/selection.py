@@ -13,7 +13,7 @@ from tsdensity.kde.selectors.cross_validation.search import minimise
 from tsdensity.kde.transitions import Transitions
 
 _LATEST = 1500
-"""The criterion predicts so many of the latest residuals from one another. With fewer, the tails are learnt badly."""
+"""The criterion predicts this many of the latest residuals from one another. With fewer, the tails are learnt badly."""
 
 _GAP = 2
 """Neighbours in time, on each side, that are left out too: their states overlap."""

@@ -8,11 +8,11 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
-from tsdensity.distributions.vectorised import single_decay
+from tsdensity.kde.exponential import single_decay
 
 _HALF, _ONE, _ZERO = np.float32(0.5), np.float32(1), np.float32(0)
 _TILE = 512
-"""So many states stay in the fastest cache while every centre is tried."""
+"""This many states stay in the fastest cache while every centre is tried."""
 
 
 @compiled

@@ -51,7 +51,7 @@ def _has_season(values: Floats, period: int) -> bool:
 
 
 def suitable_baselines(history: History, horizon: int, start: int) -> list[str]:
-    """The names of those that suit a series, for forecasts so many steps ahead and a first fit on `start` values."""
+    """The names of those that suit a series, for forecasts this many steps ahead and a first fit on `start` values."""
     values, observed = history.values, history.values[~np.isnan(history.values)]
     if history.is_constant:
         return []

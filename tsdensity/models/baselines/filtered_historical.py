@@ -10,8 +10,8 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import MAX_ROWS, check_count
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.distribution import Distribution
-from tsdensity.distributions.location_scale import LocationScale
 from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.transformed import location_scale
 from tsdensity.models.base import Model
 from tsdensity.models.baselines.bootstrap import resample, smoothed_residuals
 from tsdensity.models.baselines.common import BaselineFit, check_length, observed_values
@@ -119,7 +119,7 @@ class FilteredHistoricalFit(BaselineFit):
 
     def _one_step(self, origins: Ints) -> Distribution:
         scale = np.sqrt(self._sigma2[self._seen(origins), None])
-        return LocationScale(self._errors, np.full(scale.shape, self.mean), scale)
+        return location_scale(self._errors, np.full(scale.shape, self.mean), scale)
 
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         sigma2 = self._sigma2[-1]

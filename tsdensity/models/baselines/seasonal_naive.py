@@ -58,7 +58,7 @@ def whole_periods(history: History) -> list[int]:
 
 
 def changes(values: Floats, steps: int) -> Floats:
-    """The differences over so many steps, where both ends are observed."""
+    """The differences over this many steps, where both ends are observed."""
     differences = values[steps:] - values[:-steps]
     return differences[~np.isnan(differences)]
 

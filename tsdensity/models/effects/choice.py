@@ -6,10 +6,10 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
+from tsdensity.models.effects.regressors import Regressors
 from tsdensity.models.effects.seasons import calendar_cycles, found_cycles, given_cycles, step_length
 from tsdensity.models.effects.special_days import DayKeys, EasterMonth
-from tsdensity.models.effects.terms import Categories, Curve, Cycle, Steps, Term
-from tsdensity.models.regressors import Regressors
+from tsdensity.models.effects.terms import CategoryEffects, Curve, Cycle, Steps, Term
 from tsdensity.series.calendars.base import DAY
 from tsdensity.series.history import History
 from tsdensity.series.holidays import Holidays
@@ -22,7 +22,7 @@ _SPREAD_HARMONICS, _ROWS_A_HARMONIC = 8, 40
 """The sizes of innovations are too noisy to show more detail."""
 
 _LONGEST_SPAN = 16
-"""In days. A longer step holds so many special days that its own season says it all."""
+"""In days. A longer step holds this many special days that its own season says it all."""
 
 
 def _regressor(name: str, column: int, values: Floats, is_category: bool, on_spread: bool) -> Term:
@@ -30,7 +30,7 @@ def _regressor(name: str, column: int, values: Floats, is_category: bool, on_spr
     seen = values[~np.isnan(values)]
     if is_category:
         codes, counts = np.unique(seen, return_counts=True)
-        return Categories(name, column, codes, counts / counts.sum(), hurdle)
+        return CategoryEffects(name, column, codes, counts / counts.sum(), hurdle)
     # A scale that is a power of a positive regressor stays in proportion to it far outside the sample.
     scaling = Regressors.of(values[:, None], log_positive=on_spread)
     count = 0 if on_spread else min(len(seen) // _ROWS_A_KNOT, _MOST_KNOTS)

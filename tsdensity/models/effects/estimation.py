@@ -7,11 +7,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity.models.effects.regressors import confidence
 from tsdensity.models.effects.screening import Screen
 from tsdensity.models.effects.special_days import DayKeys
 from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import Whitener, local_sizes, student_weights, weights_from_changes
-from tsdensity.models.regressors import confidence
 
 _ROUNDS = 3
 _MOST_LAGS, _ROWS_A_LAG = 8, 25
@@ -28,10 +28,10 @@ _USUAL_MEMORY_GAIN = 0.97
 """The first memory stays unless another predicts the cycles with less than this share of its squared error."""
 
 _FEWEST = 6
-"""Under so many values nothing is estimated."""
+"""Under this many values nothing is estimated."""
 
 
-class Estimate(NamedTuple):
+class EffectsEstimate(NamedTuple):
     """The effects, their effective number of coefficients, and the rough innovations that they leave, NaN at gaps."""
 
     effects: Effects
@@ -39,7 +39,7 @@ class Estimate(NamedTuple):
     innovations: Floats
 
 
-class Evidence(NamedTuple):
+class TermEvidence(NamedTuple):
     """A term's log Bayes factor, and its coefficients' prior variances over the errors' and posterior means."""
 
     log_factor: float
@@ -60,7 +60,7 @@ class Regression:
         return table - self._basis @ (self._basis.T @ table)
 
 
-def evidence(columns: Floats, orders: Floats, target: Floats) -> Evidence:
+def evidence(columns: Floats, orders: Floats, target: Floats) -> TermEvidence:
     """At the prior βⱼ ~ N(0, τ²σ² orderⱼ^(−s)) that maximises the marginal likelihood (MacKay, 1992)."""
     scales = orders ** (-np.array(_SMOOTHNESS if np.ptp(orders) else (0,))[:, None] / 2)
     values, vectors = np.linalg.eigh(columns.T @ columns * scales[:, None] * scales[..., None])
@@ -73,7 +73,9 @@ def evidence(columns: Floats, orders: Floats, target: Floats) -> Evidence:
     left = np.maximum(1 - np.vecdot(shrunk, rotated) / (target @ target + 1e-300), 1e-12)
     factors = -(len(target) - 2) / 2 * np.log(left) - np.log(inflations).sum(axis=2) / 2
     power, _ = best = divmod(int(factors.argmax()), len(_SIGNAL_TO_NOISE))
-    return Evidence(factors[best], priors[best] * scales[power] ** 2, scales[power] * (vectors[power] @ shrunk[best]))
+    return TermEvidence(
+        factors[best], priors[best] * scales[power] ** 2, scales[power] * (vectors[power] @ shrunk[best])
+    )
 
 
 def _memory(design: Floats, target: Floats, ages: Ints) -> float:
@@ -105,7 +107,7 @@ class _Estimation:
         self.steps = steps
         self.effects = Effects()
         self.size = float(sum(len(term.orders) for term in terms))
-        self.found: dict[Term, Evidence] = {}
+        self.found: dict[Term, TermEvidence] = {}
         self.weights = weights_from_changes(values)
 
     def residuals(self, effects: Effects) -> Floats:
@@ -166,11 +168,11 @@ class _Estimation:
         return replace(term, trusted=float(confidence(np.array(2 * self.found[term].log_factor))))
 
 
-def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None = None) -> Estimate:
+def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None = None) -> EffectsEstimate:
     """The terms that clear their hurdles, and the special days that `days` can name. Gaps are closed up."""
     observed = ~np.isnan(values)
     if observed.sum() < _FEWEST:
-        return Estimate(Effects(), 0.0, values - np.nanmean(values))
+        return EffectsEstimate(Effects(), 0.0, values - np.nanmean(values))
     estimation = _Estimation(values[observed], steps.take(observed), terms, days)
     for finished in range(_ROUNDS if terms or days else 0):
         estimation.improve(is_first=not finished)
@@ -179,7 +181,7 @@ def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayK
     effects = estimation.effects
     innovations = np.full(len(values), np.nan)
     innovations[observed] = estimation.whitener().innovations(estimation.residuals(effects), estimation.weights)
-    return Estimate(
+    return EffectsEstimate(
         replace(effects, terms=tuple(map(estimation.with_trust, effects.terms))), estimation.size, innovations
     )
 

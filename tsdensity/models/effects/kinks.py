@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.storable import storable
 from tsdensity.models.effects.terms import Steps, Term
 from tsdensity.models.effects.whitening import Whitener, weights_from_changes
 
@@ -19,6 +20,7 @@ _NEXT_TO_NOTHING = 1e-6
 """A weight that still fixes the constant of a model in changes, which only the first value shows."""
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Kink(Term):
     """The steps since the row `start`."""

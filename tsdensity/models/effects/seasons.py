@@ -6,14 +6,12 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import median_filter
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints, lag_products
 from tsdensity.models.effects.estimation import Regression, evidence
 from tsdensity.models.effects.terms import Cycle, Steps
-from tsdensity.models.effects.whitening import Whitener, lag_products, local_sizes, weights_from_changes
+from tsdensity.models.effects.whitening import Whitener, local_sizes, weights_from_changes
+from tsdensity.models.protocol.estimated import LEAST_CYCLES
 from tsdensity.series.calendars.base import DAY, WEEK
-
-MOST_SEASONS = 2
-LEAST_CYCLES = 1.5
 
 _USUAL_PERIODS = (4, 7, 12, 24, 48, 52.18, 96, 168, 288, 336, 365.25)
 """What calendars give rise to. Without dates these need less evidence than a period found by search."""
@@ -36,7 +34,7 @@ _APART = 3
 _YEAR = 365.25 * DAY
 _SHORTEST_MONTH = 28 * DAY
 _OVERSAMPLING = 16
-"""The periodogram is read at so many points for each Fourier frequency, which places a line to 3% of a cycle."""
+"""The periodogram is read at this many points for each Fourier frequency, which places a line to 3% of a cycle."""
 
 _CLIPPED_AT = 5
 """In local standard deviations. One outlier would otherwise raise the whole spectrum."""

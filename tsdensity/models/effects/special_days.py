@@ -10,6 +10,7 @@ from dateutil.easter import easter
 from scipy import sparse
 
 from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.storable import storable
 from tsdensity.models.effects.terms import Effects, Steps, Term
 from tsdensity.series.calendars.base import DAY, weekday_of
 from tsdensity.series.holidays import Holidays, holiday_names, warn_of_unknown_years
@@ -33,7 +34,7 @@ class Rule(IntEnum):
 _CODES = 1000
 _KEYS = len(Rule) * _CODES
 _LAST_DAYS = 4
-"""So many days or working days at either end of a month have a name."""
+"""This many days or working days at either end of a month have a name."""
 
 _BEFORE_EASTER, _AFTER_EASTER = 52, 61
 """From the Thursday of Carnival to the day after Corpus Christi."""
@@ -82,6 +83,7 @@ def _date_codes(days: Ints) -> list[Ints]:
 _DATE_RULES = (Rule.DATE, Rule.WEEKDAY_OF_MONTH, *list(Rule)[Rule.WEEKDAY_OF_MONTH : Rule.EASTER + 1])
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class DayKeys:
     """All the names that a step can have. A step of several days has those of the `span` days up to its label."""
@@ -161,6 +163,7 @@ def _holiday_names(holidays: Holidays, days: Ints) -> np.ndarray:
     return np.asarray(holiday_names(holidays, pd.DatetimeIndex(days.astype("M8[D]").astype("M8[s]"))), str)
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Activity:
     """The daily and weekly pattern above its lowest point, scaled to a mean of 1. A holiday can take that part away."""
@@ -173,6 +176,7 @@ class Activity:
         return (self.pattern.at(steps) - self.lowest) / self.mean
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class SpecialDays(Term):
     """For each key a constant effect, and one that grows with the `activity` that the step would otherwise have."""
@@ -199,6 +203,7 @@ class SpecialDays(Term):
         return np.ones(len(self.keys) * (1 + (self.activity is not None)))
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class EasterMonth(Term):
     """In a year with Easter in March, +1 for the step that holds March and −1 for the next. A step has `months`."""

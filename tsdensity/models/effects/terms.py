@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, Ints
-from tsdensity.models.regressors import Regressors
+from tsdensity._util.arrays import Floats, Ints, row_products
+from tsdensity._util.storable import storable
+from tsdensity.models.effects.regressors import Regressors
 from tsdensity.series.calendars import Events
 from tsdensity.series.calendars.base import DAY, WEEK
 from tsdensity.series.history import History
@@ -55,6 +56,7 @@ class Term(ABC):
     def orders(self) -> Floats: ...
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Cycle(Term):
     """Sines and cosines of the phase in a local "day", "week" or "year", or else in a number of "steps"."""
@@ -94,6 +96,7 @@ _BEND_ORDER = 3
 """A curve's bends are shrunk as a cycle's third harmonic is."""
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Curve(Term):
     """A linear spline in a numeric regressor. Beyond the past range it carries on by the share `trusted`."""
@@ -118,8 +121,9 @@ class Curve(Term):
         return np.append(1, np.full(len(self.knots), _BEND_ORDER))
 
 
+@storable
 @dataclass(frozen=True, eq=False)
-class Categories(Term):
+class CategoryEffects(Term):
     """An effect for each past category of a regressor. A new or missing one has the average effect."""
 
     name: str
@@ -137,6 +141,7 @@ class Categories(Term):
         return np.ones(len(self.codes))
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Effects:
     """Terms with their coefficients."""
@@ -145,7 +150,10 @@ class Effects:
     coefficients: tuple[Floats, ...] = ()
 
     def each(self, steps: Steps) -> list[Floats]:
-        return [term.columns(steps) @ slopes for term, slopes in zip(self.terms, self.coefficients, strict=True)]
+        return [
+            row_products(term.columns(steps), slopes)
+            for term, slopes in zip(self.terms, self.coefficients, strict=True)
+        ]
 
     def at(self, steps: Steps) -> Floats:
         return sum(self.each(steps), np.zeros(len(steps.positions)))

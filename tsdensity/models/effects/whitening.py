@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 from scipy.ndimage import uniform_filter1d
 
 from tsdensity._util.arrays import Floats
@@ -21,7 +20,7 @@ _LOCAL_SHARE = 0.75
 """The local size of n innovations is that of the 2√n around, with this weight against their overall size."""
 
 _FREEDOM = 8
-"""Outlying innovations are played down as under a Student t with so many degrees of freedom."""
+"""Outlying innovations are played down as under a Student t with this many degrees of freedom."""
 
 
 def local_sizes(innovations: Floats) -> Floats:
@@ -30,12 +29,6 @@ def local_sizes(innovations: Floats) -> Floats:
     sizes = np.minimum(sizes, 5 * quantile(sizes, 0.9) or np.inf)
     local = uniform_filter1d(sizes, 2 * int(np.sqrt(len(sizes))) + 1) * _LOCAL_SHARE + (1 - _LOCAL_SHARE) * sizes.mean()
     return np.sqrt(np.pi / 2) * local + 1e-9
-
-
-def lag_products(values: Floats) -> Floats:
-    """Σₜ xₜ xₜ₊ₖ for each k from 0. Importing scipy.signal for it would take longer than most forecasts."""
-    size = fft.next_fast_len(2 * len(values), real=True)
-    return fft.irfft(np.abs(fft.rfft(values, size)) ** 2, size)[: len(values)]
 
 
 def weights_from_changes(values: Floats) -> Floats:

@@ -6,11 +6,12 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.errors import InputError
+from tsdensity._util.storable import storable
 from tsdensity.models.joint.correlation import CorrelationFilter, Memory, estimate_filter
 from tsdensity.models.joint.moments import estimate_precision, imputed, power
 
 _STRIDE = 5
-"""The past's correlations are brought up to date after so many rows, or one for every ten series if that is more."""
+"""The past's correlations are brought up to date after this many rows, or one for every ten series if that is more."""
 
 _FEWEST_ROWS = 10
 
@@ -20,6 +21,7 @@ def _is_informative(scores: Floats, varying: int) -> Bools:
     return (~np.isnan(scores)).sum(axis=1) >= min(varying, 2)
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Copula:
     """A kernel estimate of the copula: that of Rₜ^½ e, where e is a past Rⱼ^−½ zⱼ plus a kernel's noise.

@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 from scipy.signal import lfilter
 
 from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.storable import storable
 from tsdensity.models.joint.moments import as_correlation, power, shrunk
 
 HALF_LIVES = np.array([8, 32, 128, 512])
@@ -25,10 +26,10 @@ _FALLBACK = 20
 """The long-run moments count as this many rows at every state, so that a rare state leans on them."""
 
 _MOST_PAIRS = 64
-"""Five shares are well determined by so many pairs, and the cost then does not grow with the number of series."""
+"""Five shares are well determined by this many pairs, and the cost then does not grow with the number of series."""
 
 _ROWS_BEHIND = 250
-"""Recent moments rest on about so many rows. The long run's share is at least series / (series + this)."""
+"""Recent moments rest on about this many rows. The long run's share is at least series / (series + this)."""
 
 _COSTS = 6 * np.append(np.sqrt(HALF_LIVES[0] / HALF_LIVES), [0.25, 0])
 """Each share's cost in log-likelihood, in proportion to the noise that it brings. So a short sample leans on the long
@@ -41,6 +42,7 @@ _LOCKED = 1 - 1e-8
 """A pair with a larger correlation is one series twice, and has no likelihood."""
 
 
+@storable
 class Memory(NamedTuple):
     """What the past leaves: the products' average for each half-life, and the state."""
 
@@ -54,6 +56,7 @@ def _hats(states: Floats | float) -> Floats:
     return np.maximum(1 - np.abs(distances) / (_NODES[1] - _NODES[0]), 0)
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class CorrelationFilter:
     """Rₜ is Σⱼ wₜⱼ zⱼzⱼ′ + s₀ S, scaled to a unit diagonal, with wₜⱼ = Σₖ sₖ (1 − λₖ) λₖ^(t−j) + s K(xₜ − xⱼ₋₁)/ΣK.

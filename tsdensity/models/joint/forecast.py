@@ -17,9 +17,9 @@ from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.distributions.tables import read_operand
 from tsdensity.models.joint.stress import conditioned
-from tsdensity.models.joint.table import labels_of
 from tsdensity.models.joint.weights import by_column, check_known
 from tsdensity.series.labels import show_label
+from tsdensity.series.table import labels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -43,8 +43,7 @@ class JointForecast:
         draws: (dates, series, draws). The draws of one date belong together; for paths use the fit's `simulate`.
         index: The dates.
         names: The series.
-        origin: Where the forecast starts from.
-        past: The series' values on the origin's dates.
+        origin: Where the forecast starts from, with a column of past values for each series.
         exact: For some series, what gives their own model's forecast.
     """
 
@@ -52,7 +51,6 @@ class JointForecast:
     index: pd.Index
     names: tuple[Hashable, ...]
     origin: Origin
-    past: Floats
     exact: Mapping[Hashable, Callable[[], Predictive]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -84,7 +82,7 @@ class JointForecast:
         """The distribution of Σ wᵢxᵢ, in the series' own units. For money from log returns, see `profit_and_loss`."""
         vector = self._weights(weights)
         rows = stack([from_draws(row, Bounds()) for row in vector @ self.draws])
-        past = self.past[:, vector != 0] @ vector[vector != 0]
+        past = self.origin.values[:, vector != 0] @ vector[vector != 0]
         return Predictive(rows, self.index, "portfolio", replace(self.origin, values=past))
 
     def contributions(self, weights: Any = None, level: float = 0.025) -> pd.DataFrame:
@@ -112,12 +110,12 @@ class JointForecast:
         return self.draws[-1 if step is None else check_count("step", step, len(self)) - 1]
 
     def covariance(self, step: int | None = None) -> pd.DataFrame:
-        """The covariances so many steps ahead; by default at the last date."""
+        """The covariances this many steps ahead; by default at the last date."""
         draws = self._at(step)
         return pd.DataFrame(np.atleast_2d(np.cov(draws - draws[:, :1])), self.columns, self.columns)
 
     def correlation(self, step: int | None = None) -> pd.DataFrame:
-        """The correlations so many steps ahead; by default at the last date. A constant series has NaN."""
+        """The correlations this many steps ahead; by default at the last date. A constant series has NaN."""
         covariance = self.covariance(step)
         scales = np.sqrt(np.diag(covariance))
         return (covariance / np.outer(scales, scales)).clip(-1, 1)

@@ -12,14 +12,24 @@ from tsdensity._util.arrays import Floats, Ints, Seed
 from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count, check_model
 from tsdensity._util.errors import CalendarWarning, warn
 from tsdensity._util.parallel import parallel_map
+from tsdensity._util.storable import storable
 from tsdensity._util.summary import Summary
-from tsdensity.models.base import FORECAST_SEED
+from tsdensity.models.base import FORECAST_SEED, Saveable
 from tsdensity.models.joint.copula import Copula, estimate_copula, ranks
 from tsdensity.models.joint.correlation import HALF_LIVES, Memory
 from tsdensity.models.joint.forecast import JointForecast
 from tsdensity.models.joint.margin import MOST_ROWS, Margin
 from tsdensity.models.joint.moments import power
-from tsdensity.models.joint.table import (
+from tsdensity.models.joint.weights import check_known
+from tsdensity.models.pool.auto import AutoDensity
+from tsdensity.models.protocol.estimated import fit_model
+from tsdensity.models.protocol.forecaster import PATHS, strata, stratified_scores
+from tsdensity.series.calendars import Events
+from tsdensity.series.history import History
+from tsdensity.series.labels import show_label
+from tsdensity.series.layout import following
+from tsdensity.series.scale import warn_if_out_of_scale
+from tsdensity.series.table import (
     about,
     as_table,
     check_overlap,
@@ -29,25 +39,14 @@ from tsdensity.models.joint.table import (
     labels_of,
     series_of,
 )
-from tsdensity.models.joint.weights import check_known
-from tsdensity.models.members.paths import strata, stratified_scores
-from tsdensity.models.pool import membership
-from tsdensity.models.pool.auto import AutoDensity
-from tsdensity.models.saveable import Saveable
-from tsdensity.series.calendars import Events
-from tsdensity.series.history import History
-from tsdensity.series.labels import show_label
-from tsdensity.series.layout import following
-from tsdensity.series.scale import warn_if_out_of_scale
 
-PATHS = 10_240
 _STRATA = strata(PATHS)
 
 _STALE = 5
 """A series that is more steps behind the others than this has probably ended, and is not just published later."""
 
 _MOST_SHOWN = 12
-"""A summary shows the correlations of at most so many series."""
+"""A summary shows the correlations of at most this many series."""
 
 
 def _by_name(names: tuple[Hashable, ...]) -> list[int]:
@@ -58,7 +57,7 @@ def _by_name(names: tuple[Hashable, ...]) -> list[int]:
 def _fit_margin(task: tuple[int, Any, History]) -> tuple[Margin, pd.Series]:
     seed, model, history = task
     with about(history.name):
-        margin = Margin(membership.fitted(model, history), history)
+        margin = Margin.of(fit_model(model, history), history)
         return margin, margin.past_innovations(model, seed)
 
 
@@ -114,7 +113,7 @@ class JointDensity:
             n_jobs: How many workers fit the margins; -1 is all cores. The result does not depend on it.
         """
         table = as_table(frame, freq)
-        names = table.exog_names
+        names = table.names
         if isinstance(self.margins, tuple):
             check_known("margins", dict(self.margins), names)
         check_overlap(table)
@@ -129,12 +128,13 @@ class JointDensity:
         return fit.append(frame_of(table, sample_size)) if sample_size < len(table) else fit
 
 
+@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class JointFit(Saveable):
     """What `JointDensity.fit` returns. `fit[name]` is the fit of one series.
 
     Attributes:
-        history: All series on one calendar, as its `exog`.
+        history: All series on one calendar.
         model: The specification.
         sample_size: How many rows the estimates come from.
         margins: In the order of their names.
@@ -151,20 +151,20 @@ class JointFit(Saveable):
 
     @property
     def columns(self) -> pd.Index:
-        return labels_of(self.history.exog_names)
+        return labels_of(self.history.names)
 
     @cached_property
     def _places(self) -> Ints:
         """Where each column is among the margins."""
-        return np.argsort(_by_name(self.history.exog_names))
+        return np.argsort(_by_name(self.history.names))
 
     def __getitem__(self, name: Hashable) -> Any:
-        check_known("the brackets", [name], self.history.exog_names)
-        return self.margins[self._places[self.history.exog_names.index(name)]].fit
+        check_known("the brackets", [name], self.history.names)
+        return self.margins[self._places[self.history.names.index(name)]].fit
 
     def _histories(self, table: History) -> list[History]:
         """Each margin's history, up to the end of a longer table."""
-        columns = (series_of(table, column, len(self.history)) for column in _by_name(table.exog_names))
+        columns = (series_of(table, column, len(self.history)) for column in _by_name(table.names))
         return [margin.history.extend(new) for margin, new in zip(self.margins, columns, strict=True)]
 
     def _new_innovations(self, table: History, histories: list[History]) -> Floats:
@@ -289,8 +289,7 @@ class JointFit(Saveable):
             if not lag and (margin.can_sum or not cumulative)
         }
         origin = self.history.origin(horizon, cumulative)
-        past = self.history.exog[-len(origin.values) :].copy()
-        return JointForecast(self.draws(horizon, cumulative), index, self.history.exog_names, origin, past, exact)
+        return JointForecast(self.draws(horizon, cumulative), index, self.history.names, origin, exact)
 
     def simulate(self, horizon: int, paths: int = 1000, rng: Seed = None) -> pd.DataFrame:
         """Joint future paths: a row for each date, and a column for each series and path.

@@ -13,7 +13,7 @@ _LEAST_EIGENVALUE = 1e-9
 _EM_STEPS, _FOLDS = 30, 10
 
 _PRIOR_ROWS = 0.2
-"""For each series, so many rows of independent values join the data that missing ones are predicted from."""
+"""For each series, this many rows of independent values join the data that missing ones are predicted from."""
 
 _TAIL_FREEDOM = 6
 """A missing value is drawn as from a Student t with these degrees of freedom, so it is wild when the others are."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.errors import InputError
+from tsdensity._util.storable import storable
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
@@ -16,9 +17,9 @@ from tsdensity.distributions.empirical import from_draws
 from tsdensity.distributions.partitioned import stack
 from tsdensity.models.base import Fit, Model
 from tsdensity.models.joint.model import PATHS, JointDensity, JointFit
-from tsdensity.models.joint.table import as_frame, as_table, check_overlap, extended, frame_of
 from tsdensity.models.joint.weights import check_known, gain, read_weights
 from tsdensity.series.history import History
+from tsdensity.series.table import as_frame, as_table, check_overlap, exog_as_table, extended, frame_of
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,9 @@ class Portfolio(Model):
         return np.array(list(self._held.values())) @ (gain(values) if self.money else values)
 
     def _summed(self, table: History) -> History:
-        return replace(table, values=self.total(table.exog.T), name="portfolio")
+        return replace(
+            table, values=self.total(table.values.T), name="portfolio", exog=table.values, exog_names=table.names
+        )
 
     def _table(self, x: Any, exog: Any, freq: Any, known_exog: Any) -> History:
         if exog is not None or known_exog is not None:
@@ -89,10 +92,13 @@ class Portfolio(Model):
 
     def refit(self, history: History, sample_size: int) -> "PortfolioFit":
         """The fit on the first rows of a history, with the rest appended."""
-        joint = self.model.for_columns(history.exog_names).fit(frame_of(history, 0, sample_size), history.calendar)
+        joint = self.model.for_columns(history.exog_names).fit(
+            frame_of(exog_as_table(history), 0, sample_size), history.calendar
+        )
         return PortfolioFit(history, self, sample_size, joint)
 
 
+@storable
 @dataclass(frozen=True, eq=False, repr=False)
 class PortfolioFit(Fit):
     """What `Portfolio.fit` returns. Its history has the holdings as `exog`, and may begin or end with a gap.
@@ -117,7 +123,7 @@ class PortfolioFit(Fit):
     def joint(self) -> JointFit:
         """The joint fit of the holdings, at the end of the history."""
         self._check_origin(len(self.history) - 1)
-        later = frame_of(self.history, self.sample_size)
+        later = frame_of(exog_as_table(self.history), self.sample_size)
         return self.estimated.append(later) if len(later) else self.estimated
 
     def _check_origin(self, origin: int) -> None:
@@ -127,7 +133,7 @@ class PortfolioFit(Fit):
     def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> Self:
         """A new fit with more rows of the holdings, given as for `JointFit.append`."""
         # A backtest passes the portfolio's own values, with the holdings as `exog`.
-        table = extended(as_table(self.history), new_values if exog is None else exog)
+        table = extended(exog_as_table(self.history), new_values if exog is None else exog)
         return replace(self, history=self.model._summed(table))
 
     def _one_step(self, origins: Ints) -> Distribution:
@@ -138,7 +144,7 @@ class PortfolioFit(Fit):
         elif np.isnan(self.history.values[ascending]).any():
             raise InputError("No forecast starts from a date on which a holding has no value. Leave those origins out.")
         else:
-            draws = self.estimated.next_draws(self.history, ascending)
+            draws = self.estimated.next_draws(exog_as_table(self.history), ascending)
         rows = [self._from_draws(self.model.total(each), 1) for each in draws]
         return stack([rows[place] for place in order])
 

@@ -7,21 +7,36 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats
 from tsdensity._util.compiled import compiled
+from tsdensity._util.storable import storable
+from tsdensity.models.effects.regressors import confidence
 from tsdensity.models.mean.averaging import Search
 from tsdensity.models.mean.base import DRAWS, Mean, MeanFilter, MeanSample, Stepper, antithetic_normals
 from tsdensity.models.mean.candidates import Candidates
 from tsdensity.models.mean.signals import Signals
-from tsdensity.models.regressors import confidence
 
 MAX_ORDER = 24
 """Two years of months."""
 
 _SPAN, _MOST_GROWTH = 60, 3
-"""A draw is explosive if a shock's effect in the second such span is so many times its greatest in the first."""
+"""A draw is explosive if a shock's effect in the second such span is this many times its greatest in the first."""
 
 _FEWEST_ROWS = 10
 
 
+@compiled
+def _products(lags: Floats, slopes: Floats) -> Floats:
+    """`lags @ slopes`. The library's last digits depend on the other rows, so a resumed run would not repeat them."""
+    means = np.zeros((len(lags), DRAWS))
+    for step in range(len(lags)):
+        totals = means[step]
+        for column in range(len(slopes)):
+            lag, own = lags[step, column], slopes[column]
+            for draw in range(DRAWS):
+                totals[draw] += lag * own[draw]
+    return means
+
+
+@storable
 @dataclass(frozen=True, eq=False)
 class RegressionFilter(MeanFilter):
     """For each draw, the slopes on the signals' lags and on the regressors, and a constant."""
@@ -48,7 +63,7 @@ class RegressionFilter(MeanFilter):
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
         means: Floats
         if len(state) == 1:
-            means = self.signals.lags(state, values[:, 0]) @ self._by_lag
+            means = _products(self.signals.lags(state, values[:, 0]), self._by_lag)
         else:
             means = self.signals.regress(state, values, self._by_lag)
         means = means.reshape(len(values), -1, DRAWS)

@@ -10,13 +10,13 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.cholesky import back_substitute, factorise
 from tsdensity._util.compiled import compiled
 from tsdensity.models.mean.base import antithetic_normals, resample
-from tsdensity.models.mean.candidates import Block, Candidates
+from tsdensity.models.mean.candidates import Candidates, ColumnGroup
 
 _TEMPERATURE, _FORM_TEMPERATURE = 10, 4
 """Flatter weights than the posterior's forecast better, since none of the regressions is true. The form decides where
 paths end up, so it is held closer to the evidence than the lags are."""
 
-_HALF_HEAT = 200
+_HALF_TEMPERED_SIZE = 200
 """In a sample of this size the temperature is halfway from 1. A short one cannot afford many needless lags."""
 
 _EXACT = 1e-9
@@ -45,7 +45,7 @@ FORMS = (
 _EXTRA_ROWS = 3
 """Those of a table of products that belong to no regressor."""
 
-_Model: TypeAlias = tuple[Form, tuple[Block, ...]]
+_Model: TypeAlias = tuple[Form, tuple[ColumnGroup, ...]]
 """It stands for a regression of each autoregressive order. All of them share one Cholesky factor."""
 
 
@@ -135,8 +135,8 @@ class Search:
                 form, [*candidates.choices, candidates.slow_trends if form.in_changes else candidates.slow_levels]
             )
 
-    def _descend(self, form: Form, choices: list[list[Block]]) -> None:
-        chosen = (Block(),) * len(choices)
+    def _descend(self, form: Form, choices: list[list[ColumnGroup]]) -> None:
+        chosen = (ColumnGroup(),) * len(choices)
         for place in 2 * list(range(len(choices))):
             models = [(form, (*chosen[:place], block, *chosen[place + 1 :])) for block in choices[place]]
             if new := [model for model in models if model not in self._least]:
@@ -162,7 +162,7 @@ class Search:
     def draws(self) -> tuple[Floats, Floats]:
         """Coefficients on the table's columns, a row for each draw: its regression's estimate, and a normal error."""
         log_weights = []
-        temperature = 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_HEAT)
+        temperature = 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_TEMPERED_SIZE)
         for form in FORMS:
             criteria = np.concatenate([row for model, row in self._criteria.items() if model[0] is form])
             least = criteria.min()

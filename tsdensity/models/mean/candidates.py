@@ -6,7 +6,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats
 from tsdensity.models.mean.base import MeanSample
-from tsdensity.models.mean.signals import Signal, Signals, Source
+from tsdensity.models.mean.signals import Signal, Signals, SignalSource
 
 # Half-lives from 1 to 23 steps. A slower mean cannot be told from a constant, and would decide long sums.
 _LEVEL_DECAYS = (0.75, 0.9, 0.97)
@@ -20,7 +20,7 @@ _LEAST_CYCLES = 3
 """A fixed pattern has been fitted to the same values, so in fewer cycles its errors would pass for a moving one."""
 
 
-class Block(NamedTuple):
+class ColumnGroup(NamedTuple):
     """Column numbers, and what they are in words."""
 
     columns: tuple[int, ...] = ()
@@ -41,16 +41,16 @@ class Candidates:
         count = int(np.count_nonzero(sample.weights))
         self._signals = list[Signal]()
         self.warm_up = order = max(min(max_order, count // _ROWS_A_LAG), 1)
-        self.values = self._add(Signal(Source.VALUE, 0.0, 1, order))
-        self.changes = self._add(Signal(Source.CHANGE, 0.0, 1, order))
-        self.slow_levels = self._slow_means(Source.VALUE, _LEVEL_DECAYS if slow_means else (), "a slow level")
-        self.slow_trends = self._slow_means(Source.CHANGE, _CHANGE_DECAYS if slow_means else (), "a slow trend")
+        self.values = self._add(Signal(SignalSource.VALUE, 0.0, 1, order))
+        self.changes = self._add(Signal(SignalSource.CHANGE, 0.0, 1, order))
+        self.slow_levels = self._slow_means(SignalSource.VALUE, _LEVEL_DECAYS if slow_means else (), "a slow level")
+        self.slow_trends = self._slow_means(SignalSource.CHANGE, _CHANGE_DECAYS if slow_means else (), "a slow trend")
         self.choices = [self._moving_patterns(period) for period in sample.periods if count >= _LEAST_CYCLES * period]
         self.signals = Signals(tuple(self._signals))
         inside = np.nan_to_num(sample.exog[:, : sample.exog.shape[1] // 2])
         self.exog = range(self.signals.width, self.signals.width + inside.shape[1])
         self.constant = self.exog.stop
-        self.choices += [[Block(), Block((column,), "a regressor")] for column in self.exog]
+        self.choices += [[ColumnGroup(), ColumnGroup((column,), "a regressor")] for column in self.exog]
         lags = self.signals.lags(self.signals.start(), sample.values)
         self.table = np.column_stack([lags[:-1], inside[:-1], np.ones(len(lags) - 1), sample.values[1:]])
 
@@ -59,16 +59,16 @@ class Candidates:
         self._signals.append(signal)
         return tuple(range(first, first + signal.lags))
 
-    def _slow_means(self, source: Source, decays: tuple[float, ...], name: str) -> list[Block]:
-        return [Block(), *(Block(self._add(Signal(source, decay, 1, 1)), name) for decay in decays)]
+    def _slow_means(self, source: SignalSource, decays: tuple[float, ...], name: str) -> list[ColumnGroup]:
+        return [ColumnGroup(), *(ColumnGroup(self._add(Signal(source, decay, 1, 1)), name) for decay in decays)]
 
-    def _moving_patterns(self, period: int) -> list[Block]:
+    def _moving_patterns(self, period: int) -> list[ColumnGroup]:
         self.warm_up = max(self.warm_up, period + _SEASONAL_LAGS)
         blocks = []
         for decay in _SEASONAL_DECAYS:
-            changes = self._add(Signal(Source.CHANGE, decay, period, _SEASONAL_LAGS))
-            blocks += [changes[:1], changes, self._add(Signal(Source.EXCESS, decay, period, _SEASONAL_LAGS))]
-        return [Block(), *(Block(columns, f"a moving pattern of period {period}") for columns in blocks)]
+            changes = self._add(Signal(SignalSource.CHANGE, decay, period, _SEASONAL_LAGS))
+            blocks += [changes[:1], changes, self._add(Signal(SignalSource.EXCESS, decay, period, _SEASONAL_LAGS))]
+        return [ColumnGroup(), *(ColumnGroup(columns, f"a moving pattern of period {period}") for columns in blocks)]
 
     def in_use(self, coefficients: Floats) -> tuple[Signals, list[int]]:
         """The signals cut down to the lags that some row of coefficients uses, and those lags' columns."""

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.storable import storable
 from tsdensity.models.mean.base import Mean, MeanFilter, MeanSample, antithetic_normals
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class ConstantFilter(MeanFilter):
     """The draws of the mean."""

@@ -10,6 +10,7 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.cholesky import back_substitute, factorise
 from tsdensity._util.compiled import compiled
 from tsdensity._util.errors import InputError
+from tsdensity._util.storable import storable
 from tsdensity.kde.residuals.density import single
 from tsdensity.kde.residuals.sums import nearest
 from tsdensity.kde.transitions import Transitions, lagged, subsample
@@ -17,7 +18,7 @@ from tsdensity.models.mean.base import Mean, MeanFilter, MeanSample
 
 _LAGS, _NEIGHBOURS = (1, 2, 3, 5, 8), (15, 40, 120)
 _JUDGED, _ANCHORS, _LATEST = 150, 600, 5000
-"""Settings are judged at so many states, and the fit is kept at so many, among so many of the latest."""
+"""Settings are judged at this many states, and the fit is kept at this many, among this many of the latest."""
 
 _RIDGE = 0.01
 """As a share of the neighbours' mean squared distance. It steadies slopes across a thin cloud of states."""
@@ -29,6 +30,7 @@ _MARGIN = 0.05
 """Means stay within the past range, widened by this share: a line far from its neighbours says nothing."""
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class LocalLinearFilter(MeanFilter):
     """A line at each of some past states. A state takes that of the nearest, at a cost that no history raises."""

@@ -10,10 +10,11 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity._util.storable import storable
 from tsdensity.models.mean.base import DRAWS
 
 
-class Source(IntEnum):
+class SignalSource(IntEnum):
     """The value, its change, or its excess over the mean of the last season."""
 
     VALUE = 0
@@ -21,6 +22,7 @@ class Source(IntEnum):
     EXCESS = 2
 
 
+@storable
 class Signal(NamedTuple):
     """The first `lags` lags of sₜ = decay × sₜ₋ₚ + (1 − decay) × sourceₜ, from one period p before the next value."""
 
@@ -50,10 +52,10 @@ def _take_in(
         length = period + lags - 1
         now = np.int64(clock % np.uint32(length))
         slot = now - period + (now < period) * length
-        if source == Source.CHANGE:
+        if source == SignalSource.CHANGE:
             for path in range(count):
                 signal[path] = values[path] - state[_LAST, start + path] if clock else 0.0
-        elif source == Source.EXCESS:
+        elif source == SignalSource.EXCESS:
             for path in range(count):
                 state[place, start + path] += (values[path] - state[place, start + path]) / min(clock + 1, period)
                 signal[path] = values[path] - state[place, start + path]
@@ -109,6 +111,7 @@ def _regress(state: Floats, values: Floats, layout: Ints, decays: Floats, slopes
     return means
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Signals:
     """Several signals, whose lags stand side by side."""

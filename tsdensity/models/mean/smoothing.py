@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri, softmax
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity._util.storable import storable
 from tsdensity.models.mean.base import Mean, MeanFilter, MeanSample, antithetic_normals, resample
 
 # A row of the state: its parameters, its components, and then a ring for each season.
@@ -20,7 +21,7 @@ _LATEST = 1500
 _LEAST_CYCLES = 8
 
 _PARTICLES, _LEAST_EFFECTIVE, _MOST_ROUNDS = 128, 10, 3
-"""Importance sampling moves its proposal until so many of its particles count."""
+"""Importance sampling moves its proposal until this many of its particles count."""
 
 _NO_DEVIATION, _MOST_RHO = 0.6, 0.99
 """The prior probability that ρ is 0, and its greatest value, beyond which the deviation would be a second level."""
@@ -94,6 +95,7 @@ def _state(parameters: Floats, periods: tuple[int, ...]) -> Floats:
     return state
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class SmoothingFilter(MeanFilter):
     """For each draw: α, β, φ, ρ, two γ, and the first level and trend."""

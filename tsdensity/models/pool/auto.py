@@ -1,19 +1,19 @@
 """`AutoDensity`: the default pool, and which members a series gets."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Floats
-from tsdensity._util.checks import look_up
+from tsdensity._util.checks import MAX_HORIZON, check_count, look_up
 from tsdensity._util.errors import ConstantSeriesWarning, warn
-from tsdensity._util.threads import one_blas_thread
-from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.bounds import Bounds, BoundsLike
+from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.transitions import robust_scale
-from tsdensity.models.base import check_within
-from tsdensity.models.members.models import (
+from tsdensity.models.base import Model, check_within
+from tsdensity.models.location_scale.members import (
     MEANS,
     FilteredDensity,
     LevelDensity,
@@ -24,20 +24,20 @@ from tsdensity.models.members.models import (
     ShearedDensity,
     TrendDensity,
 )
-from tsdensity.models.members.preparing import first_row
-from tsdensity.models.members.specification import Specification
-from tsdensity.models.members.support import moves_in_steps
-from tsdensity.models.pool.constant import ConstantFit
-from tsdensity.models.pool.fit import PoolFit
-from tsdensity.models.pool.models import estimate_pool
+from tsdensity.models.pool.constant import ConstantFit, Unmoving
+from tsdensity.models.pool.forecaster import Combination
+from tsdensity.models.pool.pool import estimate_pool
+from tsdensity.models.protocol.estimated import Specification
+from tsdensity.models.protocol.prepared import Prepared
+from tsdensity.models.protocol.support import Support, first_row, moves_in_steps
 from tsdensity.series.history import History
 
 _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 60, 100
 """Transitions. With fewer, a member that leans on the state can learn too little of it."""
 
 _LONG = 1000
-"""Transitions. So many settle the log scale's shift, which can make it the plain scale. And a series that has not
-wandered in so many needs no smoother beside the autoregressions."""
+"""Transitions. This many settle the log scale's shift, which can make it the plain scale. And a series that has not
+wandered in this many needs no smoother beside the autoregressions."""
 
 _UNPREDICTABLE, _LAGS, _BINS = 0.05, 3, 6
 """If a long series' last values explain less than this share of the next, as with returns, only the scale matters."""
@@ -126,12 +126,11 @@ class AutoDensity(Specification):
         super().__post_init__()
         look_up("mean", self.mean, MEANS)
 
-    def _fit(self, history: History) -> PoolFit:
-        self._setting(history, log=False)
-        with one_blas_thread():
-            priors = candidates(history.values[first_row(history.values) :], self.mean)
-            weights = np.array(list(priors.values()))
-            return estimate_pool(self, history, list(priors), weights, is_linear=len(priors) == 1)
+    def estimate(self, series: Prepared) -> Combination:
+        values = series.history.values
+        self.setting(series.history, log=False)
+        priors = candidates(values[first_row(values) :], self.mean)
+        return estimate_pool(self, series, list(priors), np.array(list(priors.values())), is_linear=len(priors) == 1)
 
     def _fit_constant(self, history: History) -> ConstantFit:
         check_within(Bounds.parse(self.bounds), history.values, history.index)
@@ -140,4 +139,36 @@ class AutoDensity(Specification):
             "the right column was chosen.",
             ConstantSeriesWarning,
         )
-        return ConstantFit(history, self, len(history))
+        return ConstantFit(
+            history, self, len(history), Support(len(history), Bounds.parse(self.bounds)), Unmoving(self)
+        )
+
+
+def default_model(bounds: BoundsLike = None, holidays: Any = None) -> Model:
+    """The model of every function that can be called without one."""
+    return AutoDensity(bounds=bounds, holidays=holidays)
+
+
+def forecast(
+    x: Any,
+    horizon: int = 1,
+    *,
+    cumulative: bool = False,
+    bounds: BoundsLike = None,
+    freq: Any = None,
+    exog: Any = None,
+    known_exog: Any = None,
+    holidays: Any = None,
+) -> Predictive:
+    """Fit the default model to a series and forecast its next `horizon` values, or their running sum.
+
+    `freq`, `exog` and `known_exog` are as for `Model.fit`; `known_exog` must run on through the horizon. `bounds` and
+    `holidays` are as for `AutoDensity`.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> forecast(tsd.datasets.load("sunspots"), horizon=3).index.year.tolist()
+        [2009, 2010, 2011]
+    """
+    check_count("horizon", horizon, MAX_HORIZON)
+    return default_model(bounds, holidays).fit(x, exog, freq, known_exog).forecast(horizon, cumulative)

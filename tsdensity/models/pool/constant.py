@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from itertools import repeat
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,45 +11,52 @@ from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.errors import InputError
-from tsdensity._util.summary import Summary
-from tsdensity.distributions.bounds import Bounds
-from tsdensity.distributions.constant import Constant
+from tsdensity._util.storable import storable
+from tsdensity.distributions.constant import constant
 from tsdensity.distributions.distribution import Distribution
-from tsdensity.models.estimated import EstimatedFit
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.protocol.estimated import EstimatedFit, Tabulated
+from tsdensity.models.protocol.forecaster import PATHS, Scores
+from tsdensity.models.protocol.prepared import Prepared
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ConstantFit(EstimatedFit):
-    """All mass on the one value. It has no parameters to keep, so `append` fits anew once the series moves."""
-
-    forecasts_exog = True
-    _forecast_paths = 1
+@storable
+class Unmoving(Tabulated):
+    """All mass on the last value."""
 
     @property
-    def _bounds(self) -> Bounds:
-        return Bounds.parse(self.model.bounds)
+    def can_go_back(self) -> bool:
+        return False
+
+    def moved(self, series: Prepared) -> Self:
+        return self
+
+    def forecasts(self, series: Prepared, origins: Ints, steps: Ints, cumulative: bool = False) -> Distribution:
+        return constant((series.history.values[origins] * (steps if cumulative else 1))[:, None])
+
+    def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
+        return series.tables(self.forecasts(series, origins, steps), origins)
+
+    def paths(
+        self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
+    ) -> Iterator[Floats]:
+        return repeat(np.full(count, series.history.values[-1]), horizon)
+
+    def weights(self, series: Prepared) -> pd.DataFrame:
+        return pd.DataFrame(1.0, pd.Index(["constant"], name="member"), pd.Index([1.0], name="steps ahead"))
+
+    def describe(self, series: Prepared) -> str:
+        return f"Every value is {series.history.values[-1]:g}, and so is the forecast."
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False)
+class ConstantFit(EstimatedFit):
+    """It has no parameters to keep, so `append` fits anew once the series moves."""
 
     def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> EstimatedFit:  # type: ignore[override]
         longer = super().append(new_values, exog, known_exog)
         return longer if longer.history.is_constant else self.model.fit(longer.history)
-
-    def _one_step(self, origins: Ints) -> Distribution:
-        return Constant(self.history.values[origins, None])
-
-    def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-        while True:
-            yield np.full(paths, self.history.values[-1])
-
-    def _from_draws(self, draws: Floats, terms: int) -> Distribution:
-        return Constant(draws[:1, None])
-
-    @property
-    def weights(self) -> pd.Series:
-        return pd.Series([1.0], pd.Index(["constant"], name="member"), name="weight")
-
-    @property
-    def seasons(self) -> tuple[float, ...]:
-        return ()
 
     @property
     def has_atom(self) -> bool:
@@ -68,9 +76,3 @@ class ConstantFit(EstimatedFit):
 
     def news_impact(self, surprises: ArrayLike | None = None) -> pd.Series:
         raise InputError("The series is constant, so it has had no news to react to.")
-
-    def summary(self) -> Summary:
-        """The sample and its one value."""
-        facts = {} if self.history.name is None else {"Series": str(self.history.name)}
-        note = f"Every value is {self.history.values[-1]:g}, and so is the forecast."
-        return Summary(type(self.model).__name__, facts | {"Sample": self.history.describe()}, [], [note])

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ndtr, softmax
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.storable import storable
 from tsdensity.models.pool.evidence import JUDGED_LEVELS, Trial
 
 _MEDIAN = len(JUDGED_LEVELS) // 2
@@ -16,7 +17,7 @@ _MEMORY = 0.6
 """A forecast's weight in a trial falls by a factor of e over this share of the sample."""
 
 _WILD = 3
-"""An outcome counts as missing by at most so many widths of the forecast, so that no single one decides."""
+"""An outcome counts as missing by at most this many widths of the forecast, so that no single one decides."""
 
 _KINK = 0.03
 """The pinball loss is rounded off over this share of a forecast's width, which gives it a gradient."""
@@ -25,14 +26,14 @@ _INDEPENDENT_SHARE = 0.6
 """Of the forecasts that do not overlap, the share that counts as independent: a regime outlasts a horizon."""
 
 _HALF_TRUSTED = 30
-"""So many independent forecasts count for half their number. From few, learning costs more than it gains."""
+"""This many independent forecasts count for half their number. From few, learning costs more than it gains."""
 
 _BY_RATIO, _BY_T = 0.5, 0.12
 """A member's log prior falls by the first times √n log(its loss over the best), and by the second times the square of
 the t statistic of their difference."""
 
 _INERTIA = 1.2
-"""A member loses half of an earlier handicap by beating the earlier leader by so many standard errors."""
+"""A member loses half of an earlier handicap by beating the earlier leader by this many standard errors."""
 
 _LEAST_NOISE = 0.02
 """Two members' losses are taken to differ by chance by at least this share, however alike their forecasts are."""
@@ -50,8 +51,9 @@ _NEGLIGIBLE = 0.03
 """This is taken off every weight, so that a member of no use costs no time."""
 
 
+@storable
 @dataclass(frozen=True, eq=False)
-class Schedule:
+class WeightSchedule:
     """At some steps ahead, the members' weights and the factor on the spread. Between, they are linear in log steps."""
 
     steps: Floats
@@ -59,13 +61,13 @@ class Schedule:
     spreads: Floats
 
     @classmethod
-    def fixed(cls, weights: Floats) -> "Schedule":
+    def fixed(cls, weights: Floats) -> "WeightSchedule":
         return cls(np.ones(1), weights[None] / weights.sum(), np.ones(1))
 
-    def at(self, step: int) -> tuple[Floats, float]:
-        place = np.interp(np.log(step), np.log(self.steps), np.arange(len(self.steps)))
-        shares = np.maximum(1 - np.abs(np.arange(len(self.steps)) - place), 0)
-        return shares @ self.weights, float(shares @ self.spreads)
+    def at(self, steps: Ints) -> tuple[Floats, Floats]:
+        """The weights (steps, members) and the factors."""
+        columns = [np.interp(np.log(steps), np.log(self.steps), each) for each in (*self.weights.T, self.spreads)]
+        return np.column_stack(columns[:-1]), columns[-1]
 
 
 def _pinball(errors: Floats) -> Floats:
@@ -153,7 +155,7 @@ def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
     return softmax(point[:-1]), spread_at(point[-1])
 
 
-def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> Schedule:
+def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> WeightSchedule:
     """A row for each trial of the members `tried`. The others keep their prior weights."""
     steps, rows, spreads = [], [], []
     handicaps: Floats = np.zeros(len(tried))
@@ -168,4 +170,4 @@ def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> Schedule:
         steps.append(np.median(np.unique(trial.steps)))
         rows.append(row / row.sum())
         spreads.append(round(spread, 2))
-    return Schedule(np.array(steps), np.array(rows), np.array(spreads)) if rows else Schedule.fixed(prior)
+    return WeightSchedule(np.array(steps), np.array(rows), np.array(spreads)) if rows else WeightSchedule.fixed(prior)

@@ -7,6 +7,7 @@ import numpy as np
 from tsdensity._util.arrays import Bools, Floats
 from tsdensity._util.compiled import compiled
 from tsdensity._util.order import quantile
+from tsdensity._util.storable import storable
 from tsdensity.models.volatility.base import Volatility, VolatilityFilter
 from tsdensity.models.volatility.quasi_likelihood import maximise
 
@@ -26,7 +27,7 @@ _CAP = 12
 """An innovation counts as at most this many times the present scale. A lasting rise gets through in a few steps."""
 
 _BACKCAST = 30
-"""The recursion starts from the mean size of so many innovations."""
+"""The recursion starts from the mean size of this many innovations."""
 
 _FEWEST_FOR_SQUARES = 250
 """A shorter sample cannot tell the powers apart, and keeps the more robust absolute values."""
@@ -65,6 +66,7 @@ def _advance(
     return powers
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class ComponentFilter(VolatilityFilter):
     """The floor and then each decay's weights of falls and of rises, for innovations in units of `typical`."""
@@ -95,8 +97,8 @@ class ComponentFilter(VolatilityFilter):
         fall, rise = (1 - self.decays) @ self.weights[1:].reshape(-1, 2)
         if max(fall, rise) < 0.005:
             return "hardly moves with past innovations"
-        what = "the variance" if self.power == 2 else "the scale"
-        return f"{what} takes up {fall:.1%} of a fall and {rise:.1%} of a rise at once"
+        what = "the variance" if self.power == 2 else "the standard deviation"
+        return f"GARCH in {what}, with weights of {fall:.3f} on the latest fall and {rise:.3f} on the latest rise"
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ class Days(Dated):
 class TradingDays(Dated):
     """The days on which a market is open. Only a hole longer than any closure is a gap.
 
-    With a `step` above 1 it is every so many of those days, and any missing step is a gap.
+    With a `step` above 1 it is every this many of those days, and any missing step is a gap.
     """
 
     weekmask: str = MONDAY_TO_FRIDAY

@@ -15,7 +15,7 @@ RECENT = 400
 _SETTLED_DAYS = 56
 """A market that has kept to other days of the week for eight weeks has changed them."""
 _LATEST, _FEWEST_MISPLACED = 14, 3
-"""So many of the latest dates without a step of their own are a new calendar, and no slips."""
+"""This many of the latest dates without a step of their own are a new calendar, and no slips."""
 _FEWEST_SPACED = 6
 """Five dates a fixed number of days apart can all miss the weekend, but six cannot unless they are weekly."""
 

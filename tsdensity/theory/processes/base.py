@@ -19,7 +19,7 @@ class Process(Protocol):
 
     Only `simulate` is needed. With `transition_pdf(y, z)`, the density of the next value given the present one, a
     study's truth is exact and not simulated. With `marginal_pdf(z)` as well, it has the theory. Both take arrays that
-    broadcast. An attribute `order` says that the process is a Markov chain in so many lags.
+    broadcast. An attribute `order` says that the process is a Markov chain in this many lags.
     """
 
     def simulate(self, n: int, rng: Seed = None) -> Floats:

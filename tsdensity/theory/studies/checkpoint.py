@@ -17,7 +17,7 @@ from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 from tsdensity._util.files import whole_file
 from tsdensity._util.parallel import parallel_map
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.studies.plan import Plan, Results, as_bandwidth
 from tsdensity.theory.studies.replication import Batch, limits, replicate
 

@@ -16,7 +16,7 @@ from tsdensity._util.summary import Summary
 from tsdensity.kde.inference.uncertainty import as_seed
 from tsdensity.kde.selectors.power_law import PowerLaw
 from tsdensity.kde.transitions import robust_scale
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory import terms
 from tsdensity.theory.asymptotics import is_gaussian
 from tsdensity.theory.processes import AR, Process

@@ -16,7 +16,7 @@ from tsdensity.kde.selectors.base import Problem, Selector
 from tsdensity.kde.selectors.plugin import PlugIn, equal_rule
 from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import get_method
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.studies.lattice import BinnedErrors, Lattices
 from tsdensity.theory.studies.plan import Plan
 

@@ -10,7 +10,7 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.inference.uncertainty import Request
 from tsdensity.models.base import Model
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.processes.base import Process
 from tsdensity.theory.truth import Section, simulated
 
@@ -18,7 +18,7 @@ Estimator: TypeAlias = Model | Callable[[Floats, Floats, Floats], Any]
 """A model, or a function from a series, some points and their states to the estimates there."""
 
 
-class Columns(NamedTuple):
+class ResultColumns(NamedTuple):
     """Views of results, whose last axis runs over the points, the states, or a and then b, c and shear by lag."""
 
     estimate: Floats
@@ -29,7 +29,7 @@ class Columns(NamedTuple):
 
 
 def as_bandwidth(numbers: Floats) -> Bandwidth:
-    """From a row of `Columns.bandwidth`."""
+    """From a row of `ResultColumns.bandwidth`."""
     b, c, shear = np.split(numbers[1:], 3)
     return Bandwidth(numbers[0], b, c, shear)
 
@@ -79,8 +79,8 @@ class Plan:
         """How many numbers a replication leaves."""
         return 3 * len(self.y) + len(self.states) + 1 + 3 * len(self.lags)
 
-    def columns(self, results: Floats) -> Columns:
-        return Columns(*np.split(results, np.cumsum([len(self.y)] * 3 + [len(self.states)]), axis=-1))
+    def columns(self, results: Floats) -> ResultColumns:
+        return ResultColumns(*np.split(results, np.cumsum([len(self.y)] * 3 + [len(self.states)]), axis=-1))
 
     def integrates(self, replication: int) -> bool:
         """By default the first 200 do, and then every fifth. An integrated error varies far less than a squared one."""

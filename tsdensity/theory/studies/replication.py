@@ -16,7 +16,7 @@ from tsdensity.kde.inference.intervals import INTERVALS_FOR, plain_intervals
 from tsdensity.kde.inference.local import Localiser
 from tsdensity.kde.transitions import Transitions, as_given, lagged
 from tsdensity.models.base import Fit, Model
-from tsdensity.models.transition_fit import TransitionFit
+from tsdensity.models.transition.fit import TransitionFit
 from tsdensity.theory.studies.fast import is_plain, measure_plain
 from tsdensity.theory.studies.lattice import Lattices
 from tsdensity.theory.studies.plan import Plan, Results

@@ -17,7 +17,7 @@ from tsdensity._util.parallel import check_jobs, parallel_map
 from tsdensity._util.threads import one_blas_thread
 from tsdensity.kde.inference.uncertainty import Request, as_seed
 from tsdensity.models.base import Model
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.processes.base import Process
 from tsdensity.theory.processes.recursion import Recursion
 from tsdensity.theory.simulated_truth import truth_of

@@ -10,7 +10,7 @@ from tsdensity._util.checks import check_numbers, check_probability
 from tsdensity._util.errors import InputError
 from tsdensity.kde.transitions import lagged, robust_scale
 from tsdensity.models.base import Model
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.truth import Truth
 
 MAX_POINTS = 2_000

@@ -18,7 +18,7 @@ from tsdensity._util.summary import Summary
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.inference.uncertainty import Request
 from tsdensity.models.base import Fit, Model
-from tsdensity.models.transition import TransitionDensity
+from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.simulated_truth import DRAWS, SimulatedTruth
 from tsdensity.theory.studies import verdicts
 from tsdensity.theory.studies.checkpoint import describe

@@ -20,7 +20,7 @@ from tsdensity.kde.selectors import resolve
 from tsdensity.kde.selectors.neighbours import NearestNeighbours
 from tsdensity.kde.weights import get_method
 from tsdensity.theory.expansion import Expansion
-from tsdensity.theory.studies.plan import Columns, Plan, as_bandwidth
+from tsdensity.theory.studies.plan import Plan, ResultColumns, as_bandwidth
 from tsdensity.theory.targets import TARGETS
 from tsdensity.theory.truth import Truth
 
@@ -45,7 +45,7 @@ class Replications:
     plan: Plan
     truth: Truth
     n: int
-    draws: Columns
+    draws: ResultColumns
 
     @cached_property
     def errors(self) -> pd.DataFrame:

@@ -60,7 +60,10 @@ class Binned:
         row, column, time, self.coverage = row[kept], column[kept], pairs.time[kept], kept.mean()
         shape = len(self.y), len(self.z)
         self.counts = np.bincount(row * shape[1] + column, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
-        self.importance, self.cushion = sample.importance(self.z[:, None]), sample.cushion(self.y, len(pairs))
+        self.importance, self.density_floor = (
+            sample.importance(self.z[:, None]),
+            sample.density_floor(self.y, len(pairs)),
+        )
         self.cells = np.nonzero(self.counts * self.importance)
         self.shares = self.counts[self.cells] / max(len(row), 1)
         # Blocks of neighbours in time, as (offset, row); the row itself comes first.
@@ -91,7 +94,9 @@ class Binned:
             scale = np.divide(1, rest, out=np.zeros(len(z)), where=rest > 1e-6)
             density = (joint[y, z] - (left_out * in_y[row, y]).sum(axis=0)) * scale
             if self.loss == "ml":
-                return -self.importance[z] * np.log(np.maximum(density, 1e-13 * in_y[0, 0] * scale) + self.cushion[y])
+                return -self.importance[z] * np.log(
+                    np.maximum(density, 1e-13 * in_y[0, 0] * scale) + self.density_floor[y]
+                )
             within = np.array([(overlap[line, row] * left_out).sum(axis=0) for line in row])
             removed = (left_out * (2 * smoothed[row, z] - within)).sum(axis=0)
             return self.importance[z] * ((square[z] - removed) * scale**2 - 2 * density)

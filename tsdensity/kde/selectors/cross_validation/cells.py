@@ -15,11 +15,11 @@ _PER_BANDWIDTH = (2, 2.5, 3.2, 4, 6, 10)
 _WIDEST_SHARED_GAP = 10
 """With a wider gap every transition has a cell of its own, since what it leaves out would move the cell's tilts."""
 
-_ALONE, _MOST_LONELY_PAIRS = 2.0, 500_000
-"""In bandwidths, how far a lonely transition is from the others; and the most pairs that the loneliest may form."""
+_ALONE, _MOST_ISOLATED_PAIRS = 2.0, 500_000
+"""In bandwidths, how far an isolated transition is from the others; and the most pairs that those may form."""
 
 _BLOCK = 32
-"""So many neighbouring cells share one list of the cells within their reach."""
+"""This many neighbouring cells share one list of the cells within their reach."""
 
 
 def firsts(*keys: np.ndarray) -> Ints:
@@ -51,11 +51,11 @@ def cells_of(pairs: Transitions, b: Floats, gap: int, wanted: int) -> Ints:
     return cells
 
 
-def lonely(pairs: Transitions, bandwidths: Floats, gap: int) -> Bools:
+def isolated(pairs: Transitions, bandwidths: Floats, gap: int) -> Bools:
     """The transitions that may have no other nearby, in value and state, once their neighbours in time are left out."""
     points = np.column_stack([pairs.y, pairs.z]) / np.where(np.append(True, pairs.continuous), bandwidths, 1 / _ALONE)
     distances = KDTree(points).query(points, [min(2 * gap + 2, len(pairs))])[0][:, 0]
-    most = min(_MOST_LONELY_PAIRS // len(pairs), len(pairs) - 1)
+    most = min(_MOST_ISOLATED_PAIRS // len(pairs), len(pairs) - 1)
     return distances > max(_ALONE, np.sort(distances)[-most - 1])
 
 

@@ -17,7 +17,7 @@ from tsdensity.kde.weights import Method
 
 _NODES_PER_BANDWIDTH = 1.5
 _CDF_POINTS = 50
-"""The distribution function is judged at so many quantiles of the values."""
+"""The distribution function is judged at this many quantiles of the values."""
 
 
 def judged_points(y: Floats) -> Floats:
@@ -75,7 +75,7 @@ def _least_squares(sample: StandardisedPairs, kernel: Kernel, y: Floats, a: floa
 def _likelihood(sample: StandardisedPairs, kernel: Kernel, y: Floats, a: float) -> Losses:
     def losses(rows: Ints, weights: Floats) -> tuple[Floats, Floats, Floats]:
         density, growth, in_y = _own_density(kernel, y, a, rows, weights)
-        density += sample.cushion(y[rows], len(y))
+        density += sample.density_floor(y[rows], len(y))
         return -np.log(density), -growth / density, in_y / -density[:, None]
 
     return losses

@@ -8,7 +8,7 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.threads import in_threads, part_count
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.kde.selectors.cross_validation import loops
-from tsdensity.kde.selectors.cross_validation.cells import blocks_of, cells_of, firsts, lonely
+from tsdensity.kde.selectors.cross_validation.cells import blocks_of, cells_of, firsts, isolated
 from tsdensity.kde.selectors.cross_validation.direct import Direct, judged_points
 from tsdensity.kde.selectors.cross_validation.losses import Members
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
@@ -21,7 +21,7 @@ _NODES_PER_BANDWIDTH = {"ls": 5, "ml": 8, "cdf": 5}
 """The likelihood alone does not pass over the whole lattice for each cell, so it can afford a finer one."""
 _REACHES, _MOST_REACH = {"ls": 6.5, "ml": 5.5}, 1024
 """Where K ∗ K and K are cut off, in bandwidths; and the most nodes that this may be."""
-_LEAST_CUSHION = 1e-7
+_LEAST_DENSITY_FLOOR = 1e-7
 """Single precision cannot hold a smaller density."""
 _GAPS = np.array([1.0, 2.0])
 _FARTHEST = 1e9
@@ -42,7 +42,7 @@ class Gathered:
     """The mean loss on some `pairs`, rounded finely enough for bandwidths of about `near`.
 
     Values move to a lattice, and states to the mean of their cell, of which there are about as many as `wanted`.
-    A likelihood without a cushion hangs on the few lonely transitions, so `Direct` gives the losses of those.
+    A likelihood without a density_floor hangs on the few isolated transitions, so `Direct` gives the losses of those.
     """
 
     def __init__(
@@ -56,7 +56,7 @@ class Gathered:
         wanted: int,
     ) -> None:
         self._sample, self._method, self._loss, self._count = sample, _CODES[method], loss, len(pairs)
-        is_lonely = lonely(pairs, near, gap) if loss == "ml" and sample.box is None else np.zeros(len(pairs), bool)
+        is_lonely = isolated(pairs, near, gap) if loss == "ml" and sample.box is None else np.zeros(len(pairs), bool)
         self._lonely = Direct(sample, pairs, GAUSSIAN, method, loss, gap, only=is_lonely) if is_lonely.any() else None
         self._points = judged_points(pairs.y) if loss == "cdf" else np.empty(0)
         self._step = near[0] / _NODES_PER_BANDWIDTH[loss]
@@ -68,9 +68,11 @@ class Gathered:
         self._counts = np.diff(starts)
         self._z = np.add.reduceat(pairs.z[order], starts[:-1]).T / self._counts
         importance = (sample.importance(pairs.z) * ~is_lonely)[order]
-        cushion = np.maximum(sample.cushion(self._step * self._values, len(pairs)), _LEAST_CUSHION)[nodes]
+        density_floor = np.maximum(sample.density_floor(self._step * self._values, len(pairs)), _LEAST_DENSITY_FLOOR)[
+            nodes
+        ]
         ranks = np.searchsorted(self._points, pairs.y[order])
-        self._members = Members(starts, cells, nodes, _left_out(pairs, order, gap), importance, cushion, ranks)
+        self._members = Members(starts, cells, nodes, _left_out(pairs, order, gap), importance, density_floor, ranks)
         points = self._z * (pairs.continuous / near[1:])[:, None]
         self._blocks = blocks_of(points, np.flatnonzero(np.add.reduceat(importance, starts[:-1])))
         distinct = firsts(cells, nodes)

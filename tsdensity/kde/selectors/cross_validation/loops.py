@@ -10,7 +10,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
-from tsdensity.distributions.vectorised import single_decay
+from tsdensity.kde.exponential import single_decay
 from tsdensity.kde.selectors.cross_validation import losses, tilting
 from tsdensity.kde.selectors.cross_validation.losses import Members
 from tsdensity.kde.selectors.cross_validation.vectors import dot, multiply, smallest, triple

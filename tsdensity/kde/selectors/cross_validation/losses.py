@@ -25,7 +25,7 @@ class Members(NamedTuple):
         firsts: Where each cell's transitions begin, and the last one's end.
         cells, nodes: Each transition's cell, and its value's place on the lattice.
         left_out: For each, the transitions that its estimate does without, filled up with −1.
-        cushion: What is added to its density before the logarithm.
+        density_floor: What is added to its density before the logarithm.
         ranks: How many of the points at which a distribution function is judged lie below its value.
     """
 
@@ -34,7 +34,7 @@ class Members(NamedTuple):
     nodes: Ints
     left_out: Ints
     importance: Floats
-    cushion: Floats
+    density_floor: Floats
     ranks: Ints
 
 
@@ -53,7 +53,7 @@ def of_densities(
     masses, by_masses, smoothed, smoothed_growth = lattice[0], lattice[1], lattice[2], lattice[3]
     band = kernels.shape[1]
     reach, is_squares = band // 2, len(kernels) > _OVERLAP
-    _, cells, nodes, left_out, importance, cushion, _ = members
+    _, cells, nodes, left_out, importance, density_floor, _ = members
     square = square_growth = 0.0
     for node in range(reach, len(masses) - reach if is_squares else 0):
         total = growth = _F(0)
@@ -99,7 +99,7 @@ def of_densities(
         if is_squares:
             loss, by_density, by_integral = integral * share**2 - 2 * density * share, -2 * share, share**2
         else:
-            estimate = max(density * share, 0.0) + cushion[row]
+            estimate = max(density * share, 0.0) + density_floor[row]
             loss, by_density, by_integral = -np.log(estimate), -share / estimate, 0.0
         by_density *= importance[row]
         by_integral *= importance[row]

@@ -31,11 +31,11 @@ _MORE_IF_BALANCED = 1.4
 _MOST_PAIRS, _MOST_ROWS = 144_000_000, 60_000
 """The most pairs of a cell and a transition in a compiled criterion, which is all those of 12,000 transitions."""
 _NEWTON_COST = 4
-"""A pair costs so many times as much under the empirical likelihood."""
+"""A pair costs this many times as much under the empirical likelihood."""
 _ROUGH, _FINE = 0.1, 0.012
 """Tolerances. The second leaves a bandwidth that matters within a few percent of the minimum."""
 _CDF_FLATNESS = 300
-"""The distribution function's criterion is as flat as a likelihood on so many times the data."""
+"""The distribution function's criterion is as flat as a likelihood on this many times the data."""
 _MOST_REFINEMENTS = 5
 """A search that halves a bandwidth has outgrown its cells, and starts again with finer ones."""
 _LEAST_COVERAGE = 0.9
@@ -53,7 +53,7 @@ class CrossValidation(Selector):
     Args:
         loss: "ls", "ml" or "cdf".
         gap: How many neighbours in time, on each side, are left out as well. Pairs from `fit_pairs` have none.
-        trim: The share of outlying states that M leaves out. Any trim above 0 also keeps a lonely value, or one
+        trim: The share of outlying states that M leaves out. Any trim above 0 also keeps an isolated value, or one
             that repeats very often, from setting the bandwidth.
         weight: Your own M: a function from an array of states to their weights. It replaces the trimming of states.
 
@@ -94,10 +94,10 @@ class CrossValidation(Selector):
             rule = f"robust Gaussian plug-in (too few distinct values for {rule})"
             return Selection(_in_data_units(sample.start, sample), rule)
         optimum, size = self._search_binned(sample, problem), len(sample.pairs)
-        is_converted = optimum is not None or size > _MOST_DIRECT
+        is_converted = optimum is not None or self._is_gathered(sample, problem)
         if optimum is not None:
             rule += ", binned"
-        elif self._is_gathered(sample):
+        elif is_converted:
             optimum, size = self._search_gathered(sample, problem)
         else:
             optimum = self._search_direct(sample, problem)
@@ -121,12 +121,12 @@ class CrossValidation(Selector):
         sample, q = StandardisedPairs.of(problem, self.trim, self.weight), problem.transitions.z.shape[1]
         table = np.array([[candidate.a, *candidate.per_variable(q)[0]] for candidate in candidates]) / sample.scales
         table = sample.as_searched(table)
-        binned, large = self._binned(sample, problem, table.min(axis=0)), len(sample.pairs) > _MOST_DIRECT
-        if binned or large:
+        binned, is_gathered = self._binned(sample, problem, table.min(axis=0)), self._is_gathered(sample, problem)
+        if binned or is_gathered:
             table = table / _equivalence(problem.kernel, q + 1)
         if binned:
             values = [binned(row)[0] for row in table]
-        elif large:
+        elif is_gathered:
             size = self._affordable(sample, problem, table.min(axis=0))
             table = np.array([row / self._shrinkage(row, sample, size) for row in table])
             # One rounding of the values serves each octave of a, and one of the states serves all.
@@ -173,10 +173,10 @@ class CrossValidation(Selector):
     def _direct(self, sample: StandardisedPairs, problem: Problem, kernel: Kernel) -> Direct:
         return Direct(sample, sample.pairs, kernel, problem.method, self.loss, self.gap)
 
-    def _is_gathered(self, sample: StandardisedPairs) -> bool:
+    def _is_gathered(self, sample: StandardisedPairs, problem: Problem) -> bool:
         """Short series are spared the compiler's start, and get the criterion to full precision."""
         is_usual = (self.loss == "ls" or (self.loss == "ml" and self.trim > 0)) and not sample.pairs.categories
-        return len(sample.pairs) > (_SMALL if is_usual else _MOST_DIRECT)
+        return len(sample.pairs) > (_SMALL if is_usual and problem.kernel is GAUSSIAN else _MOST_DIRECT)
 
     def _gathered(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
         from tsdensity.kde.selectors.cross_validation.gathered import Gathered

@@ -99,6 +99,6 @@ class StandardisedPairs:
         outside = np.maximum(self.box[0] - z, z - self.box[1]).max(axis=1)
         return np.clip(1 - outside / _RAMP, 0, 1)
 
-    def cushion(self, y: Floats, count: int) -> Floats:
-        """What is added to a density before its logarithm, so that one lonely value cannot set the bandwidth."""
+    def density_floor(self, y: Floats, count: int) -> Floats:
+        """What is added to a density before its logarithm, so that one isolated value cannot set the bandwidth."""
         return np.full(len(y), 1e-300) if self.box is None else 1 / (count * np.pi * (1 + y * y))

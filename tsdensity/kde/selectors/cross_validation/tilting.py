@@ -13,7 +13,7 @@ from tsdensity.kde.selectors.cross_validation.vectors import combine, fill_gram,
 _F = np.float32
 _NEWTON_STEPS, _NEWTON_TOLERANCE = 50, 1e-4
 _LEAST_VARIANCE = 1e-5
-"""Of the squared distance to the neighbours' mean. A slope through one lonely neighbour would be rounding error."""
+"""Of the squared distance to the neighbours' mean. A slope through one isolated neighbour would be rounding error."""
 
 
 @compiled

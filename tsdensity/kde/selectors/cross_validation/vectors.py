@@ -3,6 +3,7 @@
 import numpy as np
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.cholesky import back_substitute, factorise
 from tsdensity._util.compiled import compiled
 
 _F = np.float32
@@ -63,22 +64,18 @@ def fill_gram(weights: Floats, u: Floats, count: int, out: Floats) -> None:
 
 @compiled
 def solve(matrix: Floats, vector: Floats, out: Floats) -> None:
-    """Gaussian elimination that gives no slope to a direction in which the neighbours do not vary."""
-    size, table = len(vector), matrix.copy()
+    """matrix⁻¹ vector, with a ridge that gives no slope to a direction in which the neighbours do not vary."""
+    size = len(vector)
+    table = np.empty((size + 1, size))
     for d in range(size):
-        out[d] = vector[d]
+        for e in range(size):
+            table[d, e] = matrix[d, e]
+        table[d, d] += _RIDGE * matrix[d, d] + 1e-30
+        table[size, d] = vector[d]
+    factorise(table, size, size + 1)
+    back_substitute(table, table[size])
     for d in range(size):
-        if table[d, d] <= _RIDGE * matrix[d, d] + 1e-30:
-            table[d, d] = 1e300
-        for e in range(d + 1, size):
-            ratio = table[e, d] / table[d, d]
-            out[e] -= ratio * out[d]
-            for f in range(d, size):
-                table[e, f] -= ratio * table[d, f]
-    for d in range(size - 1, -1, -1):
-        for e in range(d + 1, size):
-            out[d] -= table[d, e] * out[e]
-        out[d] /= table[d, d]
+        out[d] = table[size, d]
 
 
 @compiled

@@ -1,0 +1,1 @@
+"""Returns, money and price paths."""

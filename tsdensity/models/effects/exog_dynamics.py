@@ -1,0 +1,84 @@
+"""Regressors whose future is not given, forecast along with the series."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.storable import storable
+from tsdensity.models.effects.regressors import Regressors
+
+_LEVEL_DECAY = 0.85
+"""Beside its last value a regressor follows a mean of about its last seven, as realised volatility does."""
+
+_MOST_PERSISTENCE = 0.999
+_FEW_VALUES = 10
+"""A column with no more distinct values than this is a code, and takes only those."""
+
+_LARGEST_SHOCK = 8
+
+
+def _shock_columns(shocks: Floats) -> Floats:
+    shocks = np.clip(np.nan_to_num(shocks), -_LARGEST_SHOCK, _LARGEST_SHOCK)
+    return np.column_stack([np.ones(len(shocks)), shocks, np.abs(shocks)])
+
+
+def _memories(standard: Floats) -> Floats:
+    """At each row, each column's last observed value and its exponentially weighted mean: (rows, columns, 2)."""
+    last = pd.DataFrame(standard).ffill().fillna(0)
+    return np.stack([last.to_numpy(), last.ewm(alpha=1 - _LEVEL_DECAY).mean().to_numpy()], axis=-1)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class ExogDynamics:
+    """zₜ = c + φ zₜ₋₁ + ψ EWMAₜ₋₁ + θ εₜ + η |εₜ| + uₜ for each column, in logarithms if it is positive.
+
+    ε is the series' own standardised innovation, so a fall in prices raises a volatility index. The errors u of all
+    columns are drawn together from past rows.
+    """
+
+    scaling: Regressors
+    own_slopes: Floats
+    shock_slopes: Floats
+    errors: Floats
+    codes: tuple[Floats, ...]
+
+    @classmethod
+    def of(cls, exog: Floats, shocks: Floats) -> "ExogDynamics":
+        scaling = Regressors.of(exog, log_positive=True)
+        standard = scaling.standardised(exog)
+        by_shock = _shock_columns(shocks[1:])
+        memories = _memories(standard)[:-1]
+        slopes = np.zeros((exog.shape[1], 5))
+        for number, column in enumerate(standard[1:].T):
+            rows = ~np.isnan(column)
+            design = np.column_stack([memories[rows, number], by_shock[rows]])
+            # A ridge of one row's worth keeps a short sample from fitting exactly.
+            slopes[number] = np.linalg.solve(design.T @ design + np.eye(5), design.T @ column[rows])
+        slopes[:, :2] /= np.maximum(np.abs(slopes[:, :2].sum(axis=1, keepdims=True)) / _MOST_PERSISTENCE, 1)
+        errors = standard[1:] - np.vecdot(memories, slopes[:, :2]) - by_shock @ slopes[:, 2:].T
+        errors = errors[~np.isnan(errors).all(axis=1)] if not np.isnan(errors).all() else errors
+        distinct = (np.unique(column[~np.isnan(column)]) for column in exog.T)
+        codes = tuple(values[: len(values) * (len(values) <= _FEW_VALUES)] for values in distinct)
+        return cls(scaling, slopes[:, :2], slopes[:, 2:], np.nan_to_num(errors), codes)
+
+    def start(self, exog: Floats, origins: Ints) -> Floats:
+        """The state of a path from each origin."""
+        return _memories(self.scaling.standardised(exog))[origins]
+
+    def advance(self, state: Floats, given: Floats, shocks: Floats, rng: np.random.Generator) -> Floats:
+        """The next row on each path: `given`, and a draw where that is NaN. The state changes in place."""
+        scaling = self.scaling
+        errors = self.errors[rng.integers(len(self.errors), size=len(state))]
+        drawn = np.vecdot(state, self.own_slopes) + _shock_columns(shocks) @ self.shock_slopes.T + errors
+        drawn = scaling.centres + scaling.scales * drawn
+        drawn[:, scaling.logged] = np.exp(drawn[:, scaling.logged])
+        for number, codes in enumerate(self.codes):
+            if len(codes):
+                drawn[:, number] = codes[np.searchsorted((codes[1:] + codes[:-1]) / 2, drawn[:, number])]
+        row = np.where(np.isnan(given), drawn, given)
+        state[..., 0] = scaling.standardised(row)
+        state[..., 1] += (1 - _LEVEL_DECAY) * (state[..., 0] - state[..., 1])
+        return row

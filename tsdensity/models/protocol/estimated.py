@@ -1,0 +1,382 @@
+"""The models that are estimated on a `Prepared` series: their specification, their forecaster and their one fit."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.checks import check_numbers
+from tsdensity._util.errors import InputError
+from tsdensity._util.storable import derived, storable
+from tsdensity._util.summary import Summary
+from tsdensity._util.threads import one_blas_thread
+from tsdensity.distributions.bounds import Bounds, BoundsLike, plain_bounds
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.partitioned import assemble_rows
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.base import FORECAST_SEED, Fit, Model
+from tsdensity.models.protocol.adapted import Replayed, Stepped
+from tsdensity.models.protocol.forecaster import PATHS, Forecaster, in_blocks
+from tsdensity.models.protocol.prepared import Prepared
+from tsdensity.models.protocol.support import Support
+from tsdensity.series.history import History
+from tsdensity.series.holidays import Holidays, plain_holidays
+from tsdensity.series.labels import show_label
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+METHOD = 3
+"""The version of the method of `AutoDensity`, its members and `Pool`. Raise it when stored estimates would mislead."""
+
+MOST_SEASONS, LEAST_CYCLES = 2, 1.5
+"""A series has at most this many seasons, and must show each for this many cycles."""
+
+_SHOWN_EVENTS = 10
+
+Seasons: TypeAlias = Literal["auto"] | float | Sequence[float] | None
+
+
+def _periods(seasons: Seasons) -> tuple[float, ...] | None:
+    if isinstance(seasons, str) and seasons == "auto":
+        return None
+    periods = np.unique(check_numbers("seasons, if not 'auto',", () if seasons is None else seasons))
+    if len(periods) > MOST_SEASONS or not ((periods >= 2) & np.isfinite(periods)).all():
+        raise InputError(f"seasons must be 'auto', None, or one or two periods of at least 2 steps, not {seasons!r}.")
+    return tuple(periods.tolist())
+
+
+@storable
+class Setting(NamedTuple):
+    """What a user may say of a series' scale and calendar. `seasons` is None if the data are to say."""
+
+    log: bool
+    seasons: tuple[float, ...] | None
+    holidays: Holidays
+
+
+@dataclass(frozen=True, kw_only=True)
+class Specification(Model):
+    """A model that takes seasons, bounds and holidays."""
+
+    takes_known_exog: ClassVar[bool] = True
+    seasons: Seasons = "auto"
+    bounds: BoundsLike = None
+    holidays: Any = None
+
+    def __post_init__(self) -> None:
+        if (periods := _periods(self.seasons)) is not None:
+            object.__setattr__(self, "seasons", periods)
+        object.__setattr__(self, "bounds", plain_bounds(self.bounds))
+        object.__setattr__(self, "holidays", plain_holidays(self.holidays) or None)
+
+    def fit(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> "EstimatedFit":
+        """Estimate the model. The arguments are those of `Model.fit`."""
+        return cast(EstimatedFit, super().fit(x, exog, freq, known_exog))
+
+    @abstractmethod
+    def estimate(self, series: Prepared) -> "Tabulated":
+        """The parameters from the whole series, with the state at its end."""
+
+    def _fit(self, history: History) -> "EstimatedFit":
+        series = Prepared.of(history, Bounds.parse(self.bounds))
+        with one_blas_thread():
+            return self.estimate(series).as_fit(series)
+
+    def setting(self, history: History, log: bool) -> Setting:
+        periods = _periods(self.seasons)
+        lowest = np.nanmin(history.values)
+        if periods and len(history) < LEAST_CYCLES * periods[-1]:
+            raise InputError(
+                f"The series is too short for a season of {periods[-1]:g} steps: it has {len(history)} and needs one "
+                "and a half seasons. Give a longer series, or leave that season out."
+            )
+        if log and lowest < 0 <= np.nanmax(history.values):
+            raise InputError(f"log=True is for a series that is never negative, but this one reaches {lowest:g}.")
+        return Setting(log, periods, self.holidays or ())
+
+
+class Findings(ABC):
+    """What a forecaster with filters can show of a series. `EstimatedFit` documents the methods."""
+
+    @property
+    @abstractmethod
+    def seasons(self) -> tuple[float, ...]: ...
+
+    @property
+    @abstractmethod
+    def spread_terms(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def has_varying_scale(self) -> bool: ...
+
+    @abstractmethod
+    def effects(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def effect_sizes(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def events(self) -> pd.DataFrame: ...
+
+    @abstractmethod
+    def volatility(self) -> Floats: ...
+
+    @abstractmethod
+    def news_impact(self, innovations: Floats | None) -> tuple[Floats, Floats]: ...
+
+    @abstractmethod
+    def warn_of_extrapolation(self, horizon: int, exog: Floats) -> None: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Tabulated(Forecaster):
+    """A forecaster that answers in tables and paths, from which its full distributions are made."""
+
+    model: Any
+
+    def forecasts(self, series: Prepared, origins: Ints, steps: Ints, cumulative: bool = False) -> Distribution:
+        parts, forecaster, here = [], self, series
+        if len(rows := np.flatnonzero(steps == 1)):
+            parts.append((rows, self._distributions(series, origins[rows], steps[rows])))
+        # Each origin has paths of its own, so that its forecast is the same whatever else is asked for.
+        for origin in np.unique(origins[steps > 1]).tolist():
+            rows = np.flatnonzero((origins == origin) & (steps > 1))
+            here = series if origin == len(series) - 1 else here.along(series.history.window(0, origin + 1))
+            forecaster = forecaster.moved(here)
+            if cumulative:
+                parts.append((rows, forecaster._sums(here, steps[rows])))
+            else:
+                parts.append((rows, forecaster._distributions(here, origins[rows], steps[rows])))
+        return assemble_rows(parts)
+
+    def _distributions(self, series: Prepared, origins: Ints, steps: Ints) -> Distribution:
+        return series.distributions(self.tables(series, origins, steps), origins)
+
+    def _sums(self, series: Prepared, steps: Ints) -> Distribution:
+        """The sums of the values up to some steps after the series' end."""
+        paths = self.paths(series, int(steps.max()), PATHS, np.random.default_rng(FORECAST_SEED))
+        parts, done, last = [], 0, series.history.values[-1:, None]
+        for block in in_blocks(accumulate(paths)):
+            if len(rows := np.flatnonzero((steps > done) & (steps <= done + len(block)))):
+                parts.append((rows, series.support.tabulate(block[steps[rows] - 1 - done], last, steps[rows, None])))
+            done += len(block)
+        return series.support.distribution(QuantileTable.assembled(parts), last, steps[:, None])
+
+    def as_fit(self, series: Prepared) -> "EstimatedFit":
+        support = series.sample_support
+        return EstimatedFit(series.history, self.model, support.seen, support, self, series)
+
+    def weights(self, series: Prepared) -> pd.DataFrame:
+        """(members, some steps ahead)."""
+        return pd.DataFrame(1.0, pd.Index([self.model.name], name="member"), pd.Index([1.0], name="steps ahead"))
+
+    def findings(self, series: Prepared) -> Findings | None:
+        return None
+
+    def describe(self, series: Prepared) -> str:
+        """What was estimated, in words."""
+        return ""
+
+    def report(self, series: Prepared) -> tuple[list[pd.DataFrame], list[str]]:
+        """The tables and the notes of a summary."""
+        return [], [self.describe(series)]
+
+
+@storable
+@dataclass(frozen=True, eq=False, repr=False)
+class EstimatedFit(Fit):
+    """What `AutoDensity`, `Pool` and the single members return.
+
+    `append` moves the state on and adds transitions; coefficients and bandwidths stay.
+
+    Attributes:
+        model: The specification.
+        sample_size: How many rows of the history the estimates come from.
+    """
+
+    model: Any
+    sample_size: int
+    _support: Support
+    _forecaster: Tabulated
+    _prepared: Prepared | None = derived()
+
+    forecasts_exog: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        # Whatever gives the fit another history, be it `append`, `dataclasses.replace` or a file, moves its state too.
+        series = (self._prepared or Prepared(self.history, self._support)).along(self.history)
+        if series is not self._prepared:
+            object.__setattr__(self, "_prepared", series)
+            object.__setattr__(self, "_forecaster", self._forecaster.moved(series))
+
+    @property
+    def _series(self) -> Prepared:
+        assert self._prepared is not None
+        return self._prepared
+
+    @property
+    def is_replayable(self) -> bool:
+        return self._forecaster.can_go_back
+
+    @property
+    def _bounds(self) -> Bounds:
+        return self._support.bounds
+
+    def _forecasts(self, series: Prepared, origins: Ints, steps: Ints, cumulative: bool = False) -> Distribution:
+        with one_blas_thread():
+            return self._forecaster.forecasts(series, origins, steps, cumulative)
+
+    def _one_step(self, origins: Ints) -> Distribution:
+        return self._forecasts(self._series, origins, np.ones(len(origins), int))
+
+    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
+        origins = self._series.last_row.repeat(len(steps))
+        return [self._forecasts(self._series.with_exog(exog), origins, np.array(steps), cumulative)]
+
+    def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
+        return self._forecasts(self._series, origins, np.full(len(origins), horizon), cumulative)
+
+    def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
+        return self._forecaster.paths(self._series.with_exog(exog), len(exog) + 1, paths, rng)
+
+    def _all_findings(self, step: int) -> Iterator[Findings]:
+        """Those of the members that have any, heaviest first: one step ahead (0), or on average (1)."""
+        for _, leaf in sorted(self._forecaster.leaves(), key=lambda pair: -pair[0][step]):
+            if isinstance(leaf, Tabulated) and (findings := leaf.findings(self._series)):
+                yield findings
+
+    @property
+    def _heaviest(self) -> Findings:
+        if findings := next(self._all_findings(1), None):
+            return findings
+        raise InputError("This fit has no filters to show. Use a model with some, such as FilteredDensity().")
+
+    @property
+    def _volatile(self) -> Findings:
+        return next((each for each in self._all_findings(0) if each.has_varying_scale), None) or self._heaviest
+
+    def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
+        if (self.history.known_names or self.history.exog_names) and (findings := next(self._all_findings(1), None)):
+            findings.warn_of_extrapolation(horizon, exog)
+
+    @property
+    def weights(self) -> pd.Series:
+        """Each member's weight in the forecast of one step."""
+        return self.weights_by_horizon.iloc[:, 0].rename("weight")
+
+    @property
+    def weights_by_horizon(self) -> pd.DataFrame:
+        """Each member's weight at some steps ahead. It is interpolated between them, and stays as it is beyond."""
+        return self._forecaster.weights(self._series)
+
+    @property
+    def seasons(self) -> tuple[float, ...]:
+        """The periods in use, in steps."""
+        return next((findings.seasons for findings in self._all_findings(1)), ())
+
+    @property
+    def has_atom(self) -> bool:
+        """Whether exact zeros, or an unchanged value, get a probability of their own."""
+        return bool(self._support.atom)
+
+    def effects(self) -> pd.DataFrame:
+        """The calendar's and the known regressors' effect on each value, a column each, in the series' units."""
+        return self._heaviest.effects()
+
+    def effect_sizes(self) -> pd.DataFrame:
+        """The `lowest` and `highest` value of each effect and each special day, at the series' latest level."""
+        return self._heaviest.effect_sizes()
+
+    def events(self) -> pd.DataFrame:
+        """The launch, one-off values, level shifts and discontinuation that were recognised: `event` and `value`."""
+        return self._heaviest.events()
+
+    def volatility(self) -> pd.Series:
+        """The filter's standard deviation of each value given those before it, in the series' units.
+
+        It is NaN while the filter warms up. For the steps to come, use `forecast(horizon).std()`.
+        """
+        return pd.Series(self._volatile.volatility(), self.history.index, name="volatility")
+
+    def news_impact(self, surprises: ArrayLike | None = None) -> pd.Series:
+        """The next standard deviation after each innovation, when volatility has been average (Engle and Ng, 1993).
+
+        Innovations are in the series' units, by default up to five standard deviations either way. On a log scale
+        both are taken at the present level.
+        """
+        sizes, after = self._volatile.news_impact(None if surprises is None else check_numbers("surprises", surprises))
+        return pd.Series(after, pd.Index(sizes, name="surprise"), name="volatility")
+
+    def summary(self) -> Summary:
+        """What was found and chosen, and with what weight at each horizon, in words."""
+        facts = {} if self.history.name is None else {"Series": str(self.history.name)}
+        seasons = " and ".join(f"{period:.5g}" for period in self.seasons)
+        facts |= {"Sample": self.history.describe(), "Seasons": f"{seasons} steps" if seasons else "none"}
+        facts["Support"] = self._series.support.describe()
+        tables, notes = self._forecaster.report(self._series)
+        if findings := next(self._all_findings(1), None):
+            if findings.spread_terms:
+                facts["Spread moves with"] = ", ".join(findings.spread_terms)
+            if len(sizes := findings.effect_sizes()):
+                tables.append(sizes.map(lambda size: float(f"{size:.3g}")))
+            if shown := [
+                f"{kind} at {show_label(at)} ({value:.6g})" for at, kind, value in findings.events().itertuples()
+            ]:
+                earlier = f", after {len(shown) - _SHOWN_EVENTS:,} earlier ones" * (len(shown) > _SHOWN_EVENTS)
+                notes.insert(0, f"Recognised{earlier}: {'; '.join(shown[-_SHOWN_EVENTS:])}.")
+        return Summary(type(self.model).__name__, facts, tables, notes)
+
+    def plot_volatility(self, ax: "Axes | None" = None) -> "Axes":
+        """`volatility` through time."""
+        from tsdensity import plots
+
+        return plots.plot_volatility(self, ax)
+
+    def plot_news_impact(self, ax: "Axes | None" = None, surprises: ArrayLike | None = None) -> "Axes":
+        """`news_impact`, beside its mirror image."""
+        from tsdensity import plots
+
+        return plots.plot_news_impact(self, ax, surprises)
+
+    def plot_effects(self, ax: "Axes | None" = None, effect: str | None = None) -> "Axes":
+        """The size of every effect; or the shape of the one that is named as in `effects`."""
+        from tsdensity import plots
+
+        return plots.plot_effects(self, ax, effect)
+
+
+def fit_model(model: Any, history: History, **options: Any) -> Any:
+    """The fit of any model. A user's own gets pandas objects, and the `options`."""
+    if isinstance(model, Model):
+        return model.fit(history)
+    x, regressors = history.to_pandas(0, len(history))
+    return model.fit(x, **regressors, **options)
+
+
+def _as_outsider(fit: Any, history: History, disposable: bool = False) -> Forecaster:
+    """A fit replays its past only if it opts in, and if its model has not changed the values on their way to it."""
+    if isinstance(fit, Fit) and fit.is_replayable and fit.history.common_rows(history) == len(history):
+        return Replayed.of(fit)
+    return Stepped(fit, len(history), disposable)
+
+
+def adapt(fit: Any, history: History, disposable: bool = False) -> tuple[Forecaster, Prepared]:
+    """Any fit on a history as a forecaster, with the series to pass to it. A `disposable` fit may be changed."""
+    if type(fit) is EstimatedFit and fit.history.common_rows(history) == len(history):
+        return fit._forecaster, fit._series
+    return _as_outsider(fit, history, disposable), Prepared(history)
+
+
+def estimate(model: Any, series: Prepared) -> Forecaster:
+    """Any model as a member of a pool. Those of the package share their work on the series."""
+    if isinstance(model, Specification) and type(model).fit is Specification.fit:
+        return model.estimate(series)
+    return _as_outsider(fit_model(model, series.history), series.history)

@@ -1,0 +1,101 @@
+"""The protocol of every forecaster."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from scipy.special import ndtri
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.protocol.prepared import Prepared
+
+PATHS = 10_240
+"""The number of paths behind a forecast. It gives a 1% quantile a standard error of 0.04 standard deviations."""
+
+_FEWEST_STRATIFIED = 100
+"""Fewer paths are drawn independently: users may pool those of many calls."""
+
+_BLOCK = 32
+"""Simulated steps are summarised in blocks of this many, which bounds both the memory and the number of calls."""
+
+Scores: TypeAlias = Iterator[Floats]
+"""For each step, a standard normal score for each path."""
+
+
+class Forecaster(ABC):
+    """Estimated parameters, and a state that sums up a series so far. The series itself is passed to each call.
+
+    A request is for pairs: row i is the forecast from the row `origins[i]` of the series, `steps[i]` steps ahead, and
+    uses no value after that origin.
+    """
+
+    @property
+    def can_go_back(self) -> bool:
+        """Whether it can forecast from origins before the last row that it has been moved to."""
+        return True
+
+    @property
+    def drives_own_paths(self) -> bool:
+        """Whether paths that are driven by given scores have the model's own dependence over time."""
+        return True
+
+    @abstractmethod
+    def moved(self, series: Prepared) -> Self:
+        """The same parameters, with the state at the end of the series."""
+
+    @abstractmethod
+    def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
+        """The quantiles and point masses for each pair, from about `paths` paths an origin if it simulates."""
+
+    @abstractmethod
+    def forecasts(self, series: Prepared, origins: Ints, steps: Ints, cumulative: bool = False) -> Distribution:
+        """The full distribution for each pair, or that of the sum up to its step."""
+
+    @abstractmethod
+    def paths(
+        self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
+    ) -> Iterator[Floats]:
+        """The `count` paths' values at each step after the series' end. They rise with the `scores`, if given."""
+
+    @abstractmethod
+    def as_fit(self, series: Prepared) -> Any:
+        """The fit that a user would hold, given a series that it has been moved to."""
+
+    def leaves(self) -> Iterator[tuple[Floats, "Forecaster"]]:
+        """The forecasters that are no pools, each with its weight one step ahead and on average over the steps."""
+        yield np.ones(2), self
+
+
+@cache
+def strata(count: int) -> Floats:
+    """Ascending normal scores at evenly spaced levels. The array is shared, so copy it before a change."""
+    return ndtri((np.arange(count) + 0.5) / count)
+
+
+def stratified_scores(count: int, rng: np.random.Generator) -> Scores:
+    """For each step, normal scores at evenly spaced levels in a new order: a Latin hypercube (McKay et al., 1979)."""
+    while True:
+        scores = strata(count).copy()
+        # The outermost strata are drawn, or no path could pass the level 1/(2 count).
+        lowest, highest = ndtri(rng.uniform(1e-12, 1, 2) / count).tolist()
+        scores[0], scores[-1] = lowest, -highest
+        rng.shuffle(scores)
+        yield scores
+
+
+def random_scores(count: int, rng: np.random.Generator) -> Scores:
+    """Stratified scores, unless the paths are few."""
+    while count < _FEWEST_STRATIFIED:
+        yield rng.standard_normal(count)
+    yield from stratified_scores(count, rng)
+
+
+def in_blocks(steps: Iterator[Floats]) -> Iterator[Floats]:
+    """The paths' values as tables of (some steps, paths)."""
+    while block := list(islice(steps, _BLOCK)):
+        yield np.array(block)

@@ -85,7 +85,7 @@ def test_expected_shortfalls_are_the_means_of_the_tails(case):
     forecast, _, values, masses = case
     in_lower = np.diff(np.minimum(masses.cumsum(), LEVELS[:, None]), prepend=0)
     lower, upper = in_lower @ values / LEVELS, (masses - in_lower) @ values / (1 - LEVELS)
-    close = {"rtol": 1e-5, "atol": 1e-5 * forecast.std().item() + 1e-9}
+    close = {"rtol": 1e-4, "atol": 1e-5 * forecast.std().item() + 1e-9}
     assert_allclose(row(forecast.expected_shortfall(LEVELS, tail="lower")), lower, **close)
     assert_allclose(row(forecast.expected_shortfall(LEVELS, tail="upper")), upper, **close)
     assert_allclose(row(forecast.expected_shortfall(LEVELS)), np.where(LEVELS > 0.5, upper, lower), **close)

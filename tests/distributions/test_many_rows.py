@@ -63,3 +63,10 @@ def test_a_shared_shape_is_the_family_with_its_location_and_scale():
     rows = location_scale(from_scipy(stats.gumbel_r(), 1), location[:, None], scale[:, None])
     assert_same(rows, from_scipy(stats.gumbel_r(location, scale), 2))
     assert_same(rows.negated(), from_scipy(stats.gumbel_l(-location, scale), 2))
+
+
+def test_quantiles_of_many_rows_on_a_lattice_solve_the_plain_sum():
+    rng, centres, p = np.random.default_rng(0), 0.5 * np.arange(300.0)[None], np.array([[1e-7, 0.02, 0.5, 0.999]])
+    weights = rng.dirichlet(np.full(300, 0.05), 40)
+    roots = Mixture(GAUSSIAN, weights, centres, np.ones((1, 1))).quantile(p)
+    assert_allclose(np.vecdot(weights[:, None], stats.norm.cdf(roots[..., None] - centres)) / p, 1, rtol=1e-7)

@@ -1,6 +1,7 @@
 """Array types, and the chunking that keeps memory bounded."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ Seed: TypeAlias = int | Sequence[int] | np.random.SeedSequence | np.random.Gener
 
 CACHE_CELLS = 2**16
 """Element-wise work is fastest on temporaries of about this many numbers."""
+
+_BLOCK_ROWS = 32
 
 BLOCK_CELLS = 2**21
 """The most numbers in a table that is worked on whole."""
@@ -34,3 +37,9 @@ def lag_products(values: Floats) -> Floats:
 def row_products(table: Floats, vector: Floats) -> Floats:
     """`table @ vector`, with each row's result the same to the last bit whatever the other rows are."""
     return np.vecdot(np.ascontiguousarray(table), vector)
+
+
+def in_blocks(rows: Iterator[Floats]) -> Iterator[Floats]:
+    """The rows as tables of a few each, which bounds both the memory and the number of calls."""
+    while block := list(islice(rows, _BLOCK_ROWS)):
+        yield np.array(block)

@@ -11,6 +11,9 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.outline import Outline
 from tsdensity.distributions.roots import invert
 
+CONDENSED_LEVEL = 1e-9
+"""A condensed form keeps absolute precision only, which is too little for tails beyond this level."""
+
 
 def rows_of(table: Floats, rows: Ints | slice) -> Floats:
     """Some rows of a table that may hold a single row for all."""
@@ -127,8 +130,7 @@ class Continuous(Distribution):
         return Outline(knots=self.condensed().knots()[0])
 
     def quantile(self, p: Floats) -> Floats:
-        # Condensing keeps absolute precision only, which is too little for the farthest tails.
-        return invert(self.condensed() if np.minimum(p, 1 - p).min() > 1e-9 else self, p)
+        return invert(self.condensed() if np.minimum(p, 1 - p).min() > CONDENSED_LEVEL else self, p)
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         return self.quantile(rng.uniform(np.finfo(float).tiny, 1, (len(self), size)))

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import logsumexp, ndtr
 
 from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks
-from tsdensity.distributions.distribution import Continuous, Distribution, rows_of
+from tsdensity.distributions.distribution import CONDENSED_LEVEL, Continuous, Distribution, rows_of
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.lattice import occupied
+from tsdensity.distributions.roots import invert
 
 _MAX_NODES = 1024
 _MOST_JOINED = 128
@@ -117,7 +119,9 @@ class Mixture(Continuous):
     def quantile(self, p: Floats) -> Floats:
         if self.kernel is GAUSSIAN and self.weights.shape[1] == 1 and (self.weights == 1).all():
             return self.mean() + self.scales * GAUSSIAN.quantile(p)
-        return super().quantile(p)
+        if np.minimum(p, 1 - p).min() <= CONDENSED_LEVEL:
+            return invert(self, p)
+        return invert(_Banded.of(self.condensed()) or self.condensed(), p)
 
     def average(self, values: Floats) -> Floats:
         """The weighted sum of one value a component."""
@@ -205,6 +209,66 @@ class Mixture(Continuous):
             lambda u: GAUSSIAN.pdf(np.clip(u, -15, 15)), nodes
         )
         return Mixture(GAUSSIAN, masses / masses.sum(axis=1, keepdims=True), nodes, narrow, self.shift)
+
+
+_BAND_REACH = 8.3
+"""In scales. A Gaussian has under 1e-16 of its mass beyond."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Banded:
+    """A Gaussian mixture on shared, ascending centres, as the search for its quantiles sees it.
+
+    Only the `width` components nearest to a point are evaluated there. The others count as steps.
+    """
+
+    mixture: Mixture
+    width: int
+
+    @classmethod
+    def of(cls, mixture: Mixture) -> "_Banded | None":
+        centres = mixture.centres[0]
+        if mixture.kernel is not GAUSSIAN or mixture.scales.size > 1 or not mixture._shared or len(mixture) == 1:
+            return None
+        if len(centres) < 2 or (np.diff(centres) <= 0).any():
+            return None
+        width = int(2 * _BAND_REACH * mixture.scales.item() / np.diff(centres).min()) + 2
+        return cls(mixture, width) if 2 * width < len(centres) else None
+
+    def __len__(self) -> int:
+        return len(self.mixture)
+
+    def take(self, rows: Ints) -> "_Banded":
+        return _Banded(self.mixture.take(rows), self.width)
+
+    def _near(self, term: Callable[[Floats], Floats], y: Floats) -> tuple[Floats, Ints]:
+        """Σ wⱼ term(uⱼ) over each point's band, and the band's first component."""
+        mixture, y = self.mixture, np.broadcast_to(y - self.mixture.shift, (len(self), y.shape[1]))
+        centres, scale = mixture.centres[0], mixture.scales.item()
+        first = np.minimum(np.searchsorted(centres, y - _BAND_REACH * scale), len(centres) - self.width)
+        u = (y[..., None] - sliding_window_view(centres, self.width)[first]) / scale
+        weights = sliding_window_view(mixture.weights, self.width, axis=1)[np.arange(len(self))[:, None], first]
+        return np.vecdot(weights, term(u.clip(-2 * _BAND_REACH, 2 * _BAND_REACH))), first
+
+    def pdf(self, y: Floats) -> Floats:
+        return self._near(GAUSSIAN.pdf, y)[0] / self.mixture.scales
+
+    def cdf(self, y: Floats) -> Floats:
+        if len(y) == 1:
+            return self.mixture.cdf(y)
+        near, first = self._near(GAUSSIAN.cdf, y)
+        return near + np.take_along_axis(np.pad(self.mixture.weights, [(0, 0), (1, 0)]).cumsum(axis=1), first, 1)
+
+    def sf(self, y: Floats) -> Floats:
+        near, first = self._near(GAUSSIAN.sf, y)
+        above = np.pad(self.mixture.weights[:, ::-1], [(0, 0), (1, 0)]).cumsum(axis=1)[:, ::-1]
+        return near + np.take_along_axis(above, first + self.width, 1)
+
+    def support(self) -> tuple[Floats, Floats]:
+        return self.mixture.support()
+
+    def knots(self) -> Floats:
+        return self.mixture.knots()
 
 
 def normal(mean: Floats, std: Floats) -> Mixture:

@@ -91,7 +91,7 @@ class Spline(Continuous):
 
     def _values(self, scores: Floats) -> Floats:
         """Q at finite normal scores."""
-        pieces = np.clip(np.nan_to_num(scores - _KNOTS[0]) / SPACING + 1, 0, len(_KNOTS)).astype(int)
+        pieces = np.fmin(np.fmax((scores - _KNOTS[0]) / SPACING + 1, 0), len(_KNOTS)).astype(int)
         a, b, c = self._coefficients(pieces)
         t = scores - _ANCHORS[pieces]
         return a + t * (b + c * t)
@@ -132,9 +132,11 @@ class Spline(Continuous):
 
     def quantile(self, p: Floats) -> Floats:
         low, high, mass = self._range
-        is_lower = p <= 0.5
-        tails = ndtri(np.where(is_lower, ndtr(low) + p * mass, ndtr(-high) + (1 - p) * mass))
-        scores = np.where(is_lower, tails, -tails).clip(-GAUSSIAN.radius, GAUSSIAN.radius)
+        # Each tail is measured from its own end, which keeps its precision.
+        tails = np.minimum(p, 1 - p)
+        if np.isfinite(self.limits).any():
+            tails = np.where(p <= 0.5, ndtr(low), ndtr(-high)) + tails * mass
+        scores = (ndtri(tails) * np.where(p <= 0.5, 1, -1)).clip(-GAUSSIAN.radius, GAUSSIAN.radius)
         return self._values(scores).clip(self.limits[:, :1], self.limits[:, 1:])
 
     def _integrals(self, term: Callable[[Floats, Floats], Floats], starts: Floats, ends: Floats) -> Floats:

@@ -118,7 +118,8 @@ def profit_and_loss(forecast: Any, position: Any) -> Any:
         if name in forecast.exact
     }
     # Each past step's gain on today's holdings, so that a fan's history is their value. A holiday has none.
-    past = np.nan_to_num(forecast.past[:, held])
+    past = np.nan_to_num(forecast.origin.values[:, held])
     worth = amounts * _growth(past.cumsum(axis=0) - past.sum(axis=0))
     draws = gain(forecast.draws[:, held]) * amounts[:, None]
-    return replace(forecast, draws=draws, names=names, past=-worth * gain(-past), exact=exact)
+    origin = replace(forecast.origin, values=-worth * gain(-past))
+    return replace(forecast, draws=draws, names=names, origin=origin, exact=exact)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, Ints, Seed
+from tsdensity._util.arrays import Floats, Ints, Seed, in_blocks
 from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
@@ -130,15 +130,16 @@ class Fit(Saveable, ABC):
     def _forecast_paths(self) -> int:
         return 10_000
 
-    def _from_draws(self, draws: Floats, terms: int) -> Distribution:
-        """The distribution of simulated values that are each a sum of `terms` values."""
-        return spline(tabulate(draws[None]), *self._bounds.summed(terms))
+    def _from_draws(self, draws: Floats, terms: Floats) -> Distribution:
+        """The distributions of simulated values (rows, paths) that are sums of `terms` (rows, 1) values."""
+        return spline(tabulate(draws), terms * self._bounds.lower, terms * self._bounds.upper)
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         """The forecasts of the given steps after the first, from paths that are the same on every call."""
         draws = self._steps(self._forecast_paths, exog, np.random.default_rng(FORECAST_SEED))
         wanted = islice(accumulate(draws) if cumulative else draws, steps.start - 1, steps.stop - 1)
-        return [self._from_draws(values, step if cumulative else 1) for step, values in zip(steps, wanted, strict=True)]
+        terms = in_blocks(iter(np.array(steps)[:, None] if cumulative else np.ones((len(steps), 1))))
+        return list(map(self._from_draws, in_blocks(wanted), terms))
 
     def forecast(
         self, horizon: int = 1, cumulative: bool = False, exog: Any = None, known_exog: Any = None

@@ -303,7 +303,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _is_missing(values: Floats) -> Bools:
-    return np.isnan(values) if values.ndim == 1 else np.isnan(values).all(axis=1)
+    return np.isnan(values if values.ndim == 1 else np.fmax.reduce(values, axis=1))
 
 
 def _observed_span(values: Floats, what: str) -> slice:

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.tseries.offsets import CustomBusinessDay
 
 from tests.support import autoregression
+from tsdensity._util.storable import stored_fields
 
 SIZE = 60
 
@@ -74,9 +75,9 @@ def series(index=INDEXES["month ends"][0], name="level", seed=0):
 def assert_same(loaded, saved):
     """Equal in type and value, all the way down."""
     assert type(loaded) is type(saved)
-    if dataclasses.is_dataclass(saved):
-        for field in dataclasses.fields(saved):
-            assert_same(getattr(loaded, field.name), getattr(saved, field.name))
+    if dataclasses.is_dataclass(saved) and not isinstance(saved, type):
+        for name, value in stored_fields(saved).items():
+            assert_same(getattr(loaded, name), value)
     elif isinstance(saved, tuple | list):
         for pair in zip(loaded, saved, strict=True):
             assert_same(*pair)

@@ -31,7 +31,7 @@ SAMPLES = {
     for path in FOLDER.glob("*/expected.json")
     for name, expected in json.loads(path.read_text()).items()
 }
-HOW = "This changes the file format: see 'Changing the format' in docs/saving.md."
+HOW = "This changes the file format: see 'Changing the format' in docs/architecture.md."
 
 
 @pytest.mark.parametrize("name", sorted(RECORDS.keys() - {"backtest"}))
@@ -62,7 +62,7 @@ def test_the_samples_use_every_name_of_their_format(folder):
     for name in json.loads((folder / "expected.json").read_text()):
         with zipfile.ZipFile(folder / name) as archive:
             used |= set(re.findall(r'"type": "([^"]+)"', archive.read("tsdensity.json").decode()))
-    assert used - {"estimate", "same"} == {"array", *json.loads((folder / "format.json").read_text())}
+    assert used - {"estimate", "same", "class"} == {"array", *json.loads((folder / "format.json").read_text())}
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -1,5 +1,7 @@
 """Judged on draws from a known multivariate normal or t."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +19,9 @@ WEIGHTS = dict(zip(NAMES, VECTOR, strict=True))
 
 def forecast_of(draws):
     origin = as_history([0.0, 0.0]).origin(2, cumulative=True)
-    return tsd.JointForecast(np.array([draws.T, 2 * draws.T]), pd.RangeIndex(2, 4), NAMES, origin, np.zeros((2, 3)))
+    return tsd.JointForecast(
+        np.array([draws.T, 2 * draws.T]), pd.RangeIndex(2, 4), NAMES, replace(origin, values=np.zeros((2, 3)))
+    )
 
 
 NORMAL = forecast_of(np.random.default_rng(0).multivariate_normal(np.zeros(3), COVARIANCE, 40_000))

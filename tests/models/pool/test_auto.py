@@ -203,7 +203,7 @@ def test_the_summary_says_what_was_chosen():
     text = " ".join(str(AUTO.fit(tsd.datasets.load("elnino").iloc[-240:]).summary()).split())
     assert "Seasons: 12 steps" in text
     assert "season of 12 steps" in text
-    assert "Filtered (log). Location: autoregression" in text or "Filtered. Location: autoregression" in text
+    assert "Filtered (log). Mean: autoregression" in text or "Filtered. Mean: autoregression" in text
 
 
 @pytest.mark.parametrize(

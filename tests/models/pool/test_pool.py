@@ -63,8 +63,9 @@ def test_pools_nest_and_name_their_members():
     assert fit.weights.index.tolist() == ["Pool", "Fixed", "Fixed 2"]
     assert fit.weights["Fixed 2"] < 0.05
     assert fit.append([1.0]).forecast(2).mean().tolist() == pytest.approx([0.6, 0.36], abs=0.25)
-    with pytest.raises(tsd.InputError, match="No member of this pool has filters"):
-        fit.volatility()
+    assert fit.volatility().iloc[-1] == pytest.approx(1, abs=0.35)
+    with pytest.raises(tsd.InputError, match="no filters to show"):
+        tsd.Pool([Fixed(0.6)]).fit(pd.Series(autoregression(50))).volatility()
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from tsdensity._util.storable import STORABLE, stored_fields
 from tsdensity.io.saved.kind import Kind, Unstorable
 from tsdensity.io.saved.labels import LABELS
 from tsdensity.io.saved.records import OLDEST_WRITTEN, RECORDS
-from tsdensity.models.base import Saveable
-from tsdensity.models.joint.model import JointDensity
+from tsdensity.models.base import Fit, Saveable
+from tsdensity.models.joint.model import JointDensity, JointFit
 from tsdensity.models.joint.portfolio import Portfolio
 from tsdensity.models.protocol.estimated import METHOD
 from tsdensity.models.transition.model import TransitionDensity
@@ -70,7 +70,7 @@ class Encoder:
         if id(value) in self._numbers:
             return {"type": "same", "number": self._numbers[id(value)]}
         is_estimate = STORABLE.get(type(value).__name__) is type(value)
-        if is_estimate and isinstance(value, Saveable) and not self._numbers:
+        if is_estimate and isinstance(value, Fit | JointFit) and not self._numbers:
             given = {field: self(getattr(value, field), f"{place}.{field}") for field in ESTIMATED_FIELDS[:3]}
             self._numbers[id(value.history)] = 0
             return {"type": ESTIMATED, **given, "method": METHOD, "estimates": self(value, place)}

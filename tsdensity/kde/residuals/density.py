@@ -14,7 +14,7 @@ from tsdensity.distributions.quantile_table import LEVELS, QuantileTable
 from tsdensity.kde.residuals.sums import binned_weights
 from tsdensity.kde.transitions import Transitions
 
-MOST_TRANSITIONS = 10_000
+MOST_TRANSITIONS = 5000
 """A forecast draws on at most this many of the latest. More would cost time and change little."""
 
 TAIL_FREEDOM = 3

@@ -145,7 +145,7 @@ class PortfolioFit(Fit):
             raise InputError("No forecast starts from a date on which a holding has no value. Leave those origins out.")
         else:
             draws = self.estimated.next_draws(exog_as_table(self.history), ascending)
-        rows = [self._from_draws(self.model.total(each), 1) for each in draws]
+        rows = [from_draws(self.model.total(each), Bounds()) for each in draws]
         return stack([rows[place] for place in order])
 
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
@@ -158,13 +158,13 @@ class PortfolioFit(Fit):
         if self.model.money or not np.isnan(exog).all():
             return super()._later_steps(steps, cumulative, exog)
         draws = self.joint.draws(steps[-1], cumulative)
-        return [self._from_draws(self.model.total(draws[step - 1]), step) for step in steps]
+        return [from_draws(self.model.total(draws[step - 1]), Bounds()) for step in steps]
 
     def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
         self.joint.warn_of_calendars()
 
-    def _from_draws(self, draws: Floats, terms: int) -> Distribution:
-        return from_draws(draws, Bounds())
+    def _from_draws(self, draws: Floats, terms: Floats) -> Distribution:
+        return stack([from_draws(row, Bounds()) for row in draws])
 
     def summary(self) -> Summary:
         """That of the joint fit."""

@@ -213,10 +213,10 @@ class EventReader:
 
     def _read_rows(self, values: Floats, rows: Ints, start: Resumption) -> Reading:
         """Of some observed values, which are in the given rows after `start`."""
-        settings = self.gain, self.least_scale, self.threshold, self.persistence
+        settings = float(self.gain), float(self.least_scale), float(self.threshold), float(self.persistence)
         elapsed = np.diff(rows, prepend=start.row if start.row >= 0 else rows[:1] - 1)
         state = float(start.level), float(start.scale), float(start.offset)
-        return Reading(*_read(values - self.drift * rows, elapsed, state, tuple(map(float, settings))))
+        return Reading(*_read(values - self.drift * rows, elapsed, state, settings))
 
     def read(self, values: Floats, start: Resumption | None = None) -> Reading:
         """The events in the values that follow `start`, as they look at the last of them. A NaN is passed over."""

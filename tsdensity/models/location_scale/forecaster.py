@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints, in_blocks
 from tsdensity._util.storable import derived, storable
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.kde.transitions import Transitions
@@ -20,7 +20,7 @@ from tsdensity.models.location_scale.report import MemberFindings
 from tsdensity.models.location_scale.residuals import ResidualModel
 from tsdensity.models.mean import DRAWS
 from tsdensity.models.protocol.estimated import Tabulated
-from tsdensity.models.protocol.forecaster import PATHS, Scores, in_blocks, random_scores, stratified_scores
+from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores, stratified_scores
 from tsdensity.models.protocol.prepared import Prepared
 
 

@@ -89,5 +89,13 @@ def gather(models: Sequence[Any], series: Prepared) -> tuple[list[Trial], list[i
             count = min(max(are_quick * len(origins) // _ORIGINS_APART, _FEW_ORIGINS), _MOST_ORIGINS)
             whole = trial(far[subsample(len(far), count)], [step for band in bands for step in band])
             for rows in (np.isin(whole.steps, band) for band in bands):
-                trials.append(Trial(whole.quantiles[:, rows], *(column[rows] for column in whole[1:])))
+                trials.append(
+                    Trial(
+                        whole.quantiles[:, rows],
+                        whole.outcomes[rows],
+                        whole.origins[rows],
+                        whole.ages[rows],
+                        whole.steps[rows],
+                    )
+                )
     return trials, list(members)

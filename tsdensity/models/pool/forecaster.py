@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints, in_blocks
 from tsdensity._util.storable import storable
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
@@ -19,7 +19,7 @@ from tsdensity.distributions.quantile_table import MEDIAN, QuantileTable
 from tsdensity.models.mean import DRAWS
 from tsdensity.models.pool.weights import WeightSchedule
 from tsdensity.models.protocol.estimated import Tabulated
-from tsdensity.models.protocol.forecaster import PATHS, Forecaster, Scores, in_blocks
+from tsdensity.models.protocol.forecaster import PATHS, Forecaster, Scores
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import Atom, Support
 
@@ -85,13 +85,13 @@ class Combination(Tabulated):
 
         copies = tee(map(spread_out, scores or ()), len(used))
         blocks = (dict(zip(used, parts, strict=True)) for parts in zip(*map(part, copies, used), strict=False))
-        return (values[places] for values in self._joined(series, blocks, streams[-1]))
+        return self._joined(series, blocks, places, streams[-1])
 
     @abstractmethod
     def _joined(
-        self, series: Prepared, blocks: Iterator[dict[int, Floats]], rng: np.random.Generator
+        self, series: Prepared, blocks: Iterator[dict[int, Floats]], places: Ints, rng: np.random.Generator
     ) -> Iterator[Floats]:
-        """All the paths' values at each step, from each member's tables of (some steps, its paths)."""
+        """The values at each step of the paths in `places`, from each member's tables of (some steps, its paths)."""
 
     def weights(self, series: Prepared) -> pd.DataFrame:
         steps = pd.Index(self.schedule.steps, name="steps ahead")
@@ -143,13 +143,13 @@ class LinearPool(Combination):
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
         only, *others = self._used.values()
-        return (super() if others else only).paths(series, horizon, count, rng, scores)
+        return (super().paths if others else only.paths)(series, horizon, count, rng, scores)
 
     def _joined(
-        self, series: Prepared, blocks: Iterator[dict[int, Floats]], rng: np.random.Generator
+        self, series: Prepared, blocks: Iterator[dict[int, Floats]], places: Ints, rng: np.random.Generator
     ) -> Iterator[Floats]:
         for block in blocks:
-            yield from np.hstack(list(block.values()))
+            yield from np.hstack(list(block.values()))[:, places]
 
 
 @storable
@@ -175,7 +175,7 @@ class QuantileAverage(Combination):
         )
 
     def _joined(
-        self, series: Prepared, blocks: Iterator[dict[int, Floats]], rng: np.random.Generator
+        self, series: Prepared, blocks: Iterator[dict[int, Floats]], places: Ints, rng: np.random.Generator
     ) -> Iterator[Floats]:
         """Each path's value moves from its rank among its member's paths to the pool's quantile at that level.
 
@@ -184,25 +184,25 @@ class QuantileAverage(Combination):
         """
         support, last, done = series.support, series.history.values[-1:, None], 0
         before = drawn_before = last[0]
+        streams = rng.spawn(len(self._used))
         for block in blocks:
-            drawn = np.hstack(list(block.values()))
+            drawn = np.hstack(list(block.values()))[:, places]
             steps = done + 1 + np.arange(len(drawn))
             table = self._average({k: support.tabulate(draws, last) for k, draws in block.items()}, steps, support)
-            for row in range(len(steps)):
-                levels = np.concatenate([_levels(draws[row], rng) for draws in block.values()])
-                values = support.quantiles(table.take(np.array([row])), last, levels[None])[0]
+            levels = np.hstack([_levels(draws, rng) for draws, rng in zip(block.values(), streams, strict=True)])
+            for draws, values in zip(drawn, support.quantiles(table, last, levels[:, places]), strict=True):
                 if support.atom == Atom.UNCHANGED:
-                    values = np.where((drawn[row] == drawn_before) & (drawn[row] != last[0]), before, values)
-                before, drawn_before = values, drawn[row]
+                    values = np.where((draws == drawn_before) & (draws != last[0]), before, values)
+                before, drawn_before = values, draws
                 yield values
             done += len(steps)
 
 
 def _levels(draws: Floats, rng: np.random.Generator) -> Floats:
-    """Uniform levels in the order of the draws. Ties are broken anew each time, or they would last along paths."""
-    jitter, levels = rng.random(len(draws)), np.empty(len(draws))
-    order = np.argsort(draws - draws[0] + 1e-9 * (np.abs(draws - draws[0]).mean() or 1) * jitter)
-    levels[order] = (np.arange(len(draws)) + jitter) / len(draws)
+    """Uniform levels in the order of each row's draws. Ties are broken anew in each, or they would last along paths."""
+    jitter, levels, offsets = rng.random(draws.shape), np.empty(draws.shape), draws - draws[:, :1]
+    order = np.argsort(offsets + (1e-9 * np.abs(offsets).mean(axis=1, keepdims=True) + 1e-300) * jitter)
+    np.put_along_axis(levels, order, (np.arange(draws.shape[1]) + jitter) / draws.shape[1], 1)
     return levels
 
 

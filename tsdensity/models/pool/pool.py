@@ -38,7 +38,7 @@ def estimate_pool(
     common = {name: getattr(model, name) for name, unset in _COMMON.items() if getattr(model, name) != unset}
     members = [replace(each, **common) if isinstance(each, Specification) else each for each in members]
     schedule = WeightSchedule.fixed(prior) if is_linear else learn(*gather(members, series), prior)
-    used = zip(members, schedule.weights.any(axis=0), strict=True)
+    used = zip(members, schedule.weights.sum(axis=0) > 0, strict=True)
     forecasters = tuple(estimate(each, series) if is_used else None for each, is_used in used)
     return (LinearPool if is_linear else QuantileAverage)(model, _names(members), forecasters, schedule)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints, in_blocks
 from tsdensity._util.checks import check_numbers
 from tsdensity._util.errors import InputError
 from tsdensity._util.storable import derived, storable
@@ -22,7 +22,7 @@ from tsdensity.distributions.partitioned import assemble_rows
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.base import FORECAST_SEED, Fit, Model
 from tsdensity.models.protocol.adapted import Replayed, Stepped
-from tsdensity.models.protocol.forecaster import PATHS, Forecaster, in_blocks
+from tsdensity.models.protocol.forecaster import PATHS, Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import Support
 from tsdensity.series.history import History

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -20,8 +19,8 @@ PATHS = 10_240
 _FEWEST_STRATIFIED = 100
 """Fewer paths are drawn independently: users may pool those of many calls."""
 
-_BLOCK = 32
-"""Simulated steps are summarised in blocks of this many, which bounds both the memory and the number of calls."""
+_PATHS_A_ROTATION = 64
+"""One order serves a step for every this many paths."""
 
 Scores: TypeAlias = Iterator[Floats]
 """For each step, a standard normal score for each path."""
@@ -80,12 +79,13 @@ def strata(count: int) -> Floats:
 def stratified_scores(count: int, rng: np.random.Generator) -> Scores:
     """For each step, normal scores at evenly spaced levels in a new order: a Latin hypercube (McKay et al., 1979)."""
     while True:
-        scores = strata(count).copy()
-        # The outermost strata are drawn, or no path could pass the level 1/(2 count).
-        lowest, highest = ndtri(rng.uniform(1e-12, 1, 2) / count).tolist()
-        scores[0], scores[-1] = lowest, -highest
-        rng.shuffle(scores)
-        yield scores
+        # Shuffling costs a tenth of a step. Distinct rotations of one order give each path unrelated scores too.
+        order = rng.permutation(count)
+        lowest, highest, shuffled = order.argmin(), order.argmax(), strata(count)[order]
+        for shift in rng.choice(count, max(count // _PATHS_A_ROTATION, 1), replace=False).tolist():
+            # The outermost strata are drawn, or no path could pass the level 1/(2 count).
+            shuffled[[lowest, highest]] = ndtri(rng.uniform(1e-12, 1, 2) / count) * [1, -1]
+            yield np.concatenate([shuffled[shift:], shuffled[:shift]])
 
 
 def random_scores(count: int, rng: np.random.Generator) -> Scores:
@@ -93,9 +93,3 @@ def random_scores(count: int, rng: np.random.Generator) -> Scores:
     while count < _FEWEST_STRATIFIED:
         yield rng.standard_normal(count)
     yield from stratified_scores(count, rng)
-
-
-def in_blocks(steps: Iterator[Floats]) -> Iterator[Floats]:
-    """The paths' values as tables of (some steps, paths)."""
-    while block := list(islice(steps, _BLOCK)):
-        yield np.array(block)

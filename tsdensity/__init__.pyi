@@ -46,6 +46,7 @@ from .models.baselines import (
     RiskMetrics,
     SeasonalNaive,
 )
+from .models.direct.model import DirectDensity
 from .models.joint.forecast import JointForecast
 from .models.joint.model import JointDensity
 from .models.joint.portfolio import Portfolio
@@ -75,6 +76,7 @@ __all__ = [
     "ConstantSeriesWarning",
     "CrossValidation",
     "DependenceWarning",
+    "DirectDensity",
     "ExtrapolationWarning",
     "FailedFitWarning",
     "FailedSeriesWarning",

@@ -24,3 +24,12 @@ def stored_fields(value: Any) -> dict[str, Any]:
     if not dataclasses.is_dataclass(value):
         return dict(value._asdict())
     return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if not field.metadata}
+
+
+def without_derived(value: Any) -> Any:
+    """The estimates as a file would hold them."""
+    if type(value) is tuple:
+        return tuple(map(without_derived, value))
+    if not dataclasses.is_dataclass(value) or STORABLE.get(type(value).__name__) is not type(value):
+        return value
+    return type(value)(**{name: without_derived(part) for name, part in stored_fields(value).items()})

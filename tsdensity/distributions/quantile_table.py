@@ -76,12 +76,12 @@ def _upper_tail(rises: Floats, last: Ints) -> Floats:
 def tabulate(draws: Floats) -> Floats:
     """The quantiles (rows, `LEVELS`) of the distributions that gave `draws` (rows, draws), in which NaN is no draw.
 
-    Each is smoothed across the levels, but by no more than its own standard error, so an edge or a gap between modes
+    Each is smoothed across the levels, but by no more than two standard errors, so an edge or a gap between modes
     stays sharp. The tails are continued beyond the draws. A row with no draw gives NaN.
     """
     ordered = np.sort(draws)
     counts = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1, keepdims=True), 1)
-    error = np.sqrt(LEVELS * (1 - LEVELS) / counts)
+    error = 2 * np.sqrt(LEVELS * (1 - LEVELS) / counts)
     low, quantiles, high = np.split(
         sample_quantiles(ordered, counts, np.hstack([LEVELS - error, LEVELS + 0 * error, LEVELS + error])), 3, axis=1
     )

@@ -32,8 +32,9 @@ _NODES, _NODE_WEIGHTS = leggauss(3)
 
 def spline(quantiles: Floats, lower: Floats | float = -np.inf, upper: Floats | float = np.inf) -> "Spline":
     """The distributions with ascending `quantiles` (rows, `LEVELS`), between limits that are numbers or (rows, 1)."""
-    quantiles = np.clip(quantiles, lower, upper)
-    middle = quantiles[:, [MEDIAN]]
+    middle = np.clip(quantiles[:, [MEDIAN]], lower, upper)
+    # A row that lies mostly outside would leave too little mass to be scaled up, so it gathers at the limit.
+    quantiles = np.where(middle == quantiles[:, [MEDIAN]], quantiles, np.clip(quantiles, lower, upper))
     size = np.vecdot(np.abs(quantiles - middle), MASSES)[:, None]
     least = np.maximum(_LEAST_SLOPE * size, 1e-13 * np.abs(middle) + 1e-150)
     limits = np.hstack(np.broadcast_arrays(lower, upper, middle)[:2]).astype(float)

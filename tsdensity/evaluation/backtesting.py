@@ -53,7 +53,7 @@ def backtest(
         step: Forecast from every `step`-th row only. The fits are the same whatever it is.
         all_horizons: Keep the forecasts of the shorter horizons too, for `at_horizon` and `scores_by_horizon`.
         exog: Conditioning columns, as for `fit`. No forecast sees the rows after its origin.
-        known_exog: Columns that are known ahead, as for `fit`. No forecast is made for which one of them is missing.
+        known_exog: Columns that are known ahead, as for `fit`. No forecast is made whose steps have no value of them.
         freq: The calendar, where it cannot be read from the index.
         n_jobs: How many workers fit, forecast and score; -1 is all cores. The result does not depend on it.
         progress: Whether to draw a bar on standard error; by default only on a terminal.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from tsdensity._util.arrays import Bools, Ints
 from tsdensity._util.errors import FailedFitWarning, InputError, warn
 from tsdensity._util.held_warnings import held_warnings, summed_warnings
 from tsdensity._util.parallel import parallel_map
+from tsdensity._util.storable import without_derived
 from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import Deferred, stack
@@ -135,12 +136,16 @@ class Roller:
         check_within(estimates.support.bounds, self.history.values[rows], self.history.index[rows])
         if not estimates.forecaster.can_go_back:
             return self._judged((estimates, block.origins))
+        # The states of all blocks together would take far more memory than the series.
+        bare = replace(estimates, forecaster=without_derived(estimates.forecaster))
         if self.schedule.horizon > 1:
-            return estimates, []
+            # What is learnt only when a step is first asked for is learnt once here, and not in each worker.
+            self._judged((estimates, block.origins[:1]))
+            return bare, []
         forecasts = estimates.forecasts(self.history, block.origins, np.ones(len(block.origins), int))
         forms = short_forms(forecasts, total)
         is_whole = forms and not any(is_condensed for *_, is_condensed in forms)
-        return {1: abridge(forecasts, forms)} if is_whole else (estimates, forms)
+        return {1: abridge(forecasts, forms)} if is_whole else (bare, forms)
 
 
 def _stacked(parts: Iterable[_Rows]) -> _Rows:

@@ -51,11 +51,6 @@ class Schedule:
         ahead = sliding_window_view(np.append(values[1:], np.full(self.horizon, np.nan)), self.horizon)
         return ahead.sum(axis=1) if self.cumulative else ahead[:, -1]
 
-    def _has_known(self, history: History) -> Bools:
-        """For each row, whether the regressors that are known ahead have every value of a forecast from it."""
-        incomplete = np.cumsum(np.isnan(history.known[: len(history)]).any(axis=1))
-        return incomplete[np.minimum(np.arange(len(history)) + self.horizon, len(history) - 1)] == incomplete
-
     @property
     def by_horizon(self) -> list["Schedule"]:
         """A schedule for each horizon that is kept, ascending."""
@@ -64,7 +59,7 @@ class Schedule:
 
     def is_judged(self, history: History) -> Bools:
         """For each row, whether a forecast from it has its outcome and its regressors."""
-        return ~np.isnan(self.outcomes(history.values)) & self._has_known(history)
+        return ~np.isnan(self.outcomes(history.values)) & history.has_known(np.arange(len(history)), self.horizon)
 
     def blocks(self, history: History) -> list[Block]:
         """The fits that have something to forecast. Neither `step` nor gaps among the targets move the refits."""

@@ -199,9 +199,12 @@ class Fit(Saveable, ABC):
         values = np.fromiter(steps, np.dtype((float, (paths,))), horizon)
         return pd.DataFrame(values, self.history.future(horizon), copy=False).rename_axis(columns="path")
 
-    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> Self:
-        """A new fit with a longer history and the same parameters. It warns of a value that is wildly out of scale."""
-        history = self.history.extend(new_values, exog, known_exog)
+    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False) -> Self:
+        """A new fit with a longer history and the same parameters. It warns of a value that is wildly out of scale.
+
+        Dates that the fit already has are passed over if their values agree. With `revise` they replace the old ones.
+        """
+        history = self.history.extend(new_values, exog, known_exog, revise)
         check_within(self._bounds, history.values, history.index)
         warn_if_out_of_scale(history, len(self.history))
         return replace(self, history=history)

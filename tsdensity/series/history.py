@@ -15,19 +15,24 @@ from tsdensity.series.calendars import Calendar, Events, Numbers, infer_calendar
 from tsdensity.series.columns import Columns, Levels, as_frame, in_order_of_appearance, read_exog, read_known
 from tsdensity.series.kept_freq import kept_freq
 from tsdensity.series.labels import as_labels, is_undated, observed_in_order, show_label
-from tsdensity.series.layout import continuing, following, lay_out
+from tsdensity.series.layout import continuing, following, kind_of, lay_out
 from tsdensity.series.regressors import (
     align,
     align_future,
     align_onwards,
     check_coverage,
     check_reaches_end,
+    dated_like,
     overlaid,
     padded,
+    rows_at,
 )
 from tsdensity.series.values import as_values, one_column
 
 _POSITIONS = Numbers()
+_PRINTING_ERROR = 1e-12
+"""Two values agree if they differ by less than this share, as one that has been through a text file does."""
+
 _KEPT_BY_A_FORECAST = 250
 """How many of the latest steps a forecast carries with it, for its fan chart."""
 
@@ -159,9 +164,10 @@ class History:
         return align_future(read_exog(exog, self.exog_names), self.future(horizon - 1), self.index[-1:], spare=1)[0]
 
     def with_known(self, horizon: int, known_exog: Any = None, origin: int | None = None) -> "History":
-        """A history whose `known` has every value for `horizon` steps after the row `origin`, by default the last.
+        """A history whose `known` has a row for `horizon` steps after the row `origin`, by default the last.
 
-        `known_exog` holds rows that follow the history. They take the place of any that are stored.
+        `known_exog` holds rows that follow the history. They take the place of any that are stored. A row may have
+        holes, but the rows together must hold some value.
         """
         if not self.known_names:
             if known_exog is not None:
@@ -170,41 +176,86 @@ class History:
         history = self
         if known_exog is not None:
             columns = read_known(known_exog, self.known_names, self.known_levels)
-            ahead = overlaid(self.known[len(self) :], *align_future(columns, self.future(horizon), self.index[-1:]))
+            new, is_present = align_future(columns, self.future(horizon), self.index[-1:])
+            ahead = overlaid(self.known[len(self) :], new, is_present)
             history = self._with_rows(len(self), ahead, columns.levels)
         first = len(self) if origin is None else origin + 1
-        is_missing = np.isnan(padded(history.known[first : first + horizon], horizon))
-        if is_missing.any():
-            step, column = np.argwhere(is_missing)[0]
+        rows = history.known[first : first + horizon]
+        if len(rows) < horizon or np.isnan(rows).all():
+            step = len(rows) * (not np.isnan(rows).all())
             label = (
                 self.index[first + step] if first + step < len(self) else self.future(first + step - len(self) + 1)[-1]
             )
             raise InputError(
-                f"A {horizon:,}-step forecast needs known_exog for every step, but {self.known_names[column]!r} has no "
+                f"A {horizon:,}-step forecast needs known_exog for every step, but {self.known_names[0]!r} has no "
                 f"value for step {step + 1:,} ({show_label(label)}). Pass the future rows as known_exog=, or set freq "
                 f"if that is no step of the series ({self.calendar})."
             )
         return history
 
-    def has_known(self, origins: Ints, steps: Ints) -> Bools:
-        """For each pair, whether `known` has every value from the origin up to that many steps after it."""
-        holes = np.append(
-            0, np.isnan(padded(self.known, int((origins + steps).max(initial=0)) + 1)).any(axis=1).cumsum()
-        )
-        return holes[origins + steps + 1] == holes[origins + 1]
+    def has_known(self, origins: Ints, steps: Ints | int) -> Bools:
+        """For each pair of an origin and a horizon, whether `with_known` would accept it."""
+        if not self.known_names:
+            return np.ones(len(origins), bool)
+        filled = np.append(0, (~np.isnan(self.known)).any(axis=1).cumsum())
+        ends = origins + steps + 1
+        return (ends < len(filled)) & (filled.take(ends, mode="clip") > filled[origins + 1])
 
     def _with_rows(self, first: int, rows: Floats, levels: Levels) -> "History":
-        """The rows of `known` from `first` on are replaced. Empty ones at the end of the future are dropped."""
+        """The rows of `known` from `first` on are replaced. A future with no value at all is dropped."""
         rows, levels = in_order_of_appearance(rows, levels, self.known_levels)
-        filled = np.flatnonzero(~np.isnan(rows).all(axis=1))
-        known = np.vstack([self.known[:first], rows[: filled.max(initial=-1) + 1]])
+        known = np.vstack([self.known[:first], rows])
+        known = known[: len(self)] if np.isnan(known[len(self) :]).all() else known
         return replace(self, known=padded(known, len(self)), known_levels=levels)
 
-    def extend(self, new: Any, exog: Any = None, known_exog: Any = None) -> "History":
-        """A longer history, of which this one is an exact prefix.
+    def _revised(self, new: pd.Series, exog: Any, known_exog: Any, revise: bool) -> "History":
+        """This history, given values for dates that it has. Their regressors are replaced along with them."""
+        labels, values = observed_in_order(as_labels(new.index), new.to_numpy())
+        if (rows := self.index.get_indexer(labels)).min() < 0:
+            raise InputError(
+                f"The new data has a value for {show_label(labels[rows.argmin()])}, which is before the history's end "
+                f"and is none of its steps ({show_label(self.index[0])} to {show_label(self.index[-1])}, "
+                f"{self.calendar}). Leave it out, or fit again."
+            )
+        differs = ~np.isclose(self.values[rows], values, rtol=_PRINTING_ERROR, atol=0)
+        if not revise and differs.any():
+            row, value = rows[differs][0], values[differs][0]
+            old = "no value" if np.isnan(self.values[row]) else f"{self.values[row]:.10g}"
+            raise InputError(
+                f"The history has {old} for {show_label(self.index[row])}, and the new data has {value:.10g}. Pass "
+                "revise=True to replace the old values, or pass only later rows."
+            )
+        if not revise:
+            return self
+        tables, levels = {name: getattr(self, name).copy() for name in ("values", "exog", "known")}, self.known_levels
+        tables["values"][rows] = values
+        given = {"exog": exog is not None and read_exog(exog, self.exog_names)}
+        given["known"] = known_exog is not None and read_known(known_exog, self.known_names, levels)
+        for name, columns in given.items():
+            if columns:
+                found, is_present = rows_at(columns, labels)
+                tables[name][rows[is_present]] = found[is_present]
+                levels = columns.levels if name == "known" else levels
+        return replace(self, known_levels=levels, **tables)
 
-        `new` is a number, a list or an array for the next steps, or a dated Series or History that begins after the
-        end and may leave a gap. `exog` holds the new rows' explanatory variables. So does `known_exog`, unless they
+    def _without_overlap(self, new: pd.Series, exog: Any, known_exog: Any, revise: bool) -> "History | None":
+        """`extend`, if some of the dated values are not after the end."""
+        labels = as_labels(new.index)
+        if kind_of(labels) != kind_of(self.index) or (
+            labels.dtype.kind == "O" and not isinstance(labels, pd.PeriodIndex)
+        ):
+            return None
+        if not (is_old := np.asarray(labels <= self.index[-1]) & ~np.isnan(new.to_numpy())).any():
+            return None
+        exog, known_exog = (dated_like(table, new.index) for table in (exog, known_exog))
+        revised = self._revised(new[is_old], exog, known_exog, revise)
+        return revised.extend(new[np.asarray(labels > self.index[-1])], exog, known_exog)
+
+    def extend(self, new: Any, exog: Any = None, known_exog: Any = None, revise: bool = False) -> "History":
+        """A longer history, of which this one is an exact prefix unless it is to `revise` its values.
+
+        `new` is a number, a list or an array for the next steps, or a dated Series or History, which may leave a gap
+        or repeat dates with their values. `exog` holds the new rows' explanatory variables. So does `known_exog`, unless they
         are stored already, and it may run on into the future.
         """
         by_position = False
@@ -215,6 +266,8 @@ class History:
         values = as_values([new] if np.isscalar(new) or new is None or new is pd.NA else new, "The new data")
         self._check_new(len(values), exog, known_exog)
         is_dated = isinstance(new, pd.Series) and (not is_undated(new.index) or self.index.dtype.kind == "i")
+        if is_dated and (whole := self._without_overlap(pd.Series(values, new.index), exog, known_exog, revise)):
+            return whole
         is_empty = np.isnan(values).all()
         if is_empty and known_exog is None:
             return self if is_dated else replace(self, skipped=self.skipped + len(values))

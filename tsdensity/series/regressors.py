@@ -4,6 +4,7 @@ Rows with labels are matched by label. Others go with the series' rows one by on
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,8 @@ from tsdensity.series.columns import Columns
 from tsdensity.series.labels import is_undated, show_label
 from tsdensity.series.layout import following, following_until, kind_of
 
-_LEAST_SHARE_SINCE_START = 0.5
-"""A column that is mostly missing after it begins has another frequency or other dates than the series."""
-_LEAST_SHARE = 0.1
-"""A column may begin late, but one that meets less of the series than this is the wrong period's."""
+_MOST_REGULAR_HOLES = 0.5
+"""A column that has values at even intervals, and at under this share of the dates, has another frequency."""
 
 
 def align(columns: Columns, given: pd.Index, wanted: pd.Index, by_position: bool = False) -> Floats:
@@ -28,7 +27,7 @@ def align(columns: Columns, given: pd.Index, wanted: pd.Index, by_position: bool
         if len(columns) != len(given):
             raise _miscounted(columns, given)
         columns = replace(columns, labels=given)
-    rows, is_present = _rows_at(columns, wanted)
+    rows, is_present = rows_at(columns, wanted)
     check_reaches_end(columns, wanted, is_present)
     return rows
 
@@ -44,8 +43,8 @@ def align_onwards(
             raise _miscounted(columns, given)
         beyond = columns.values[len(given) :]
         columns = replace(columns, values=columns.values[: len(given)], labels=given)
-    rows, is_present = _rows_at(columns, wanted)
-    later, is_later_present = _rows_at(columns, _labels_after(columns, wanted, calendar))
+    rows, is_present = rows_at(columns, wanted)
+    later, is_later_present = rows_at(columns, _labels_after(columns, wanted, calendar))
     return np.vstack([rows, later, beyond]), np.concatenate([is_present, is_later_present, np.ones(len(beyond), bool)])
 
 
@@ -60,14 +59,14 @@ def align_future(columns: Columns, future: pd.Index, last: pd.Index, spare: int 
     is_event = kind_of(future) != kind_of(last) or future.name != last.name
     if columns.labels is not None and is_event and kind_of(columns.labels) == kind_of(last):
         # Irregular times have no future dates: their steps are the later rows, in order.
-        rows, is_present = _rows_at(columns, _labels_after(columns, last, Events())[:needed])
+        rows, is_present = rows_at(columns, _labels_after(columns, last, Events())[:needed])
         rows, is_present = padded(rows, needed), np.arange(needed) < len(is_present)
     elif columns.labels is not None:
-        rows, is_present = _rows_at(columns, future)
+        rows, is_present = rows_at(columns, future)
     elif needed <= len(columns) <= needed + spare:
         return columns.values[:needed], np.ones(needed, bool)
     elif columns.is_numbered and not is_event and _could_be_row_numbers(future, len(columns)):
-        return _rows_at(replace(columns, labels=pd.RangeIndex(len(columns))), future)
+        return rows_at(replace(columns, labels=pd.RangeIndex(len(columns))), future)
     elif len(columns) < needed:
         raise InputError(f"{request}, but it has {len(columns):,}. Add the missing rows.")
     else:
@@ -96,19 +95,33 @@ def check_reaches_end(columns: Columns, wanted: pd.Index, is_present: Bools) -> 
 
 
 def check_coverage(columns: Columns, rows: Floats, is_observed: Bools) -> None:
-    """Refuse a column that has too few values beside the series' own for its effect to be learnt."""
-    for name, levels, has_value in zip(columns.names, columns.levels, ~np.isnan(rows[is_observed].T), strict=True):
-        what, count = f"The {columns.role} column {name!r}", int(has_value.sum())
-        if not count:
-            raise InputError(f"{what} is missing (NaN) at every date of the series. Fill it, or leave it out.")
-        if count < _LEAST_SHARE_SINCE_START * (len(has_value) - has_value.argmax()):
+    """Refuse columns that have nothing to do with the series' dates. Holes of any other kind only widen a forecast."""
+    has_values = ~np.isnan(rows[is_observed].T)
+    if not has_values.any():
+        raise InputError(
+            f"The {columns.role} column {columns.names[0]!r} is missing (NaN) at every date of the series. Fill it, or "
+            "leave it out."
+        )
+    for name, levels, has_value in zip(columns.names, columns.levels, has_values, strict=True):
+        spacings = np.diff(np.flatnonzero(has_value))
+        if len(spacings) > 1 and spacings.min() > max(1 / _MOST_REGULAR_HOLES, spacings.max() / 2):
             fill = "with .ffill() or .fillna(0)" if levels is None else "with a category such as 'none'"
-            remedy = f"Give it the series' dates and frequency, filling the others {fill} if that is what they mean."
-        elif count < _LEAST_SHARE * len(has_value):
-            remedy = "Begin the series where the column begins, or leave the column out."
-        else:
-            continue
-        raise InputError(f"{what} has a value at only {count:,} of the series' {len(has_value):,} dates. {remedy}")
+            raise InputError(
+                f"The {columns.role} column {name!r} has a value at only {has_value.sum():,} of the series' "
+                f"{len(has_value):,} dates. Give it the series' dates and frequency, filling the others {fill} if that "
+                "is what they mean."
+            )
+
+
+def dated_like(table: Any, labels: pd.Index) -> Any:
+    """Regressors under the series' labels, if they have none of their own and so go with its rows one by one."""
+    if table is None or not is_undated((frame := pd.DataFrame(table)).index) or is_undated(labels):
+        return table
+    if len(frame) != len(labels):
+        raise InputError(
+            "The new values repeat some dates, so their regressors need dates too, or a row for each value."
+        )
+    return frame.set_axis(labels)
 
 
 def padded(rows: Floats, count: int) -> Floats:
@@ -117,9 +130,10 @@ def padded(rows: Floats, count: int) -> Floats:
 
 
 def overlaid(old: Floats, new: Floats, is_present: Bools) -> Floats:
-    """The new rows where they are present, and the old ones elsewhere."""
-    rows = padded(old, len(new))
-    rows[: len(new)][is_present] = new[is_present]
+    """The new rows where they are present, and the old ones elsewhere, as far as either reaches."""
+    places = np.flatnonzero(is_present)
+    rows = padded(old, places.max(initial=-1) + 1)
+    rows[places] = new[places]
     return rows
 
 
@@ -170,7 +184,7 @@ def _labels_after(columns: Columns, wanted: pd.Index, calendar: Calendar) -> pd.
     return following_until(calendar, wanted, later[-1], len(later))
 
 
-def _rows_at(columns: Columns, wanted: pd.Index) -> tuple[Floats, Bools]:
+def rows_at(columns: Columns, wanted: pd.Index) -> tuple[Floats, Bools]:
     check_cells(columns.role, len(wanted), len(columns.names))
     labels, values = columns.labels, columns.values
     assert labels is not None

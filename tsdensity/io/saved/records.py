@@ -31,6 +31,7 @@ from tsdensity.models.baselines.har import HARFit
 from tsdensity.models.baselines.historical import HistoricalFit
 from tsdensity.models.baselines.riskmetrics import RiskMetricsFit
 from tsdensity.models.baselines.seasonal_naive import SeasonalNaiveFit
+from tsdensity.models.direct.model import DirectDensity
 from tsdensity.models.joint.model import JointDensity
 from tsdensity.models.joint.portfolio import Portfolio
 from tsdensity.models.location_scale import members
@@ -79,6 +80,7 @@ RECORDS = {
     "model.trend": record(members.TrendDensity, "seasons bounds holidays log"),
     "model.random_walk": record(members.RandomWalkDensity, "seasons bounds holidays log drift"),
     "model.local_linear": record(members.LocalLinearDensity, "seasons bounds holidays log"),
+    "model.direct": record(DirectDensity, "seasons bounds holidays", since=3),
     "model.autoregression": record(GaussianAR, "lags"),
     "model.historical": record(HistoricalSimulation, "window"),
     "model.riskmetrics": record(RiskMetrics, "decay mean"),

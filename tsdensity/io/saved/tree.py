@@ -56,7 +56,9 @@ class Encoder:
     def __init__(self) -> None:
         self.arrays: list[np.ndarray] = []
         self.version = OLDEST_WRITTEN
-        self._numbers: dict[int, int] = {}
+        # The estimates written so far, by identity, in the order in which `Decoder` will build them. The fit's history
+        # comes first, so this is empty until the estimates begin.
+        self._written: dict[int, int] = {}
 
     def __call__(self, value: Any, place: str = "fit", remedy: str = _OWN_CODE) -> Any:
         """`place` says where the value is in the fit."""
@@ -67,25 +69,28 @@ class Encoder:
         if type(value) is np.ndarray and value.dtype.kind in _ARRAY_KINDS:
             self.arrays.append(value)
             return {"type": "array", "number": len(self.arrays) - 1}
-        if id(value) in self._numbers:
-            return {"type": "same", "number": self._numbers[id(value)]}
+        if id(value) in self._written:
+            return {"type": "same", "number": self._written[id(value)]}
         is_estimate = STORABLE.get(type(value).__name__) is type(value)
-        if is_estimate and isinstance(value, Fit | JointFit) and not self._numbers:
+        if is_estimate and isinstance(value, Fit | JointFit) and not self._written:
             given = {field: self(getattr(value, field), f"{place}.{field}") for field in ESTIMATED_FIELDS[:3]}
-            self._numbers[id(value.history)] = 0
+            self._written[id(value.history)] = 0
             return {"type": ESTIMATED, **given, "method": METHOD, "estimates": self(value, place)}
-        if self._numbers and isinstance(value, type) and (value in _NAMES or STORABLE.get(value.__name__) is value):
+        if self._written and isinstance(value, type) and (value in _NAMES or STORABLE.get(value.__name__) is value):
             return {"type": "class", "name": _NAMES.get(value, value.__name__)}
-        if self._numbers and is_estimate:
+        if self._written and type(value) is dict:
+            return {"type": "dict", "items": self(tuple(value.items()), place)}
+        if self._written and is_estimate:
             fields = {field: self(part, f"{place}.{field}") for field, part in stored_fields(value).items()}
             # Members share much, and go on sharing it once they are loaded.
-            self._numbers[id(value)] = len(self._numbers)
+            self._written[id(value)] = len(self._written)
             return {"type": "estimate", "class": type(value).__name__, "fields": fields}
         try:
             name, parts = _split(value)
         except Unstorable as what:
             raise InputError(f"Cannot save this fit: {place} is {what}. {remedy}") from None
-        self.version = max(self.version, KINDS[name].since)
+        # An older release passes over the estimates, so what is in them needs no newer version.
+        self.version = self.version if self._written else max(self.version, KINDS[name].since)
         remedy = _REMEDIES.get(type(value), remedy)
         return {"type": name} | {field: self(part, f"{place}.{field}", remedy) for field, part in parts.items()}
 
@@ -111,6 +116,8 @@ class Decoder:
             return tree
         if tree["type"] in ("array", "same"):
             return (self._arrays if tree["type"] == "array" else self._built)[tree["number"]]
+        if tree["type"] == "dict":
+            return dict(self(tree["items"]))
         if tree["type"] == "class":
             return STORABLE.get(tree["name"]) or KINDS[tree["name"]].type
         if tree["type"] == "estimate":

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
-from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.kde.residuals.density import MOST_TRANSITIONS, ResidualKDE, single
 from tsdensity.kde.residuals.sums import farthest_first, nearest
 from tsdensity.kde.transitions import Transitions
@@ -30,7 +29,7 @@ class Cells:
 
     inverse_bandwidths: Floats
     centres: Floats
-    table: QuantileTable
+    quantiles: Floats
 
     @classmethod
     def of(cls, kde: ResidualKDE, past: Transitions, origin: int, centred: bool = False) -> "Cells":
@@ -40,7 +39,7 @@ class Cells:
         chance, and along a path it would add up to a drift.
         """
         known = past.take(slice(np.searchsorted(past.time, origin, side="right"))).take(slice(-MOST_TRANSITIONS, None))
-        candidates = known.thinned(_CANDIDATES).z
+        candidates = known.thinned(_CANDIDATES).z if len(known) else np.zeros((1, past.z.shape[1]))
         active = kde.inverse_bandwidths > 0
         points = single((candidates * kde.inverse_bandwidths)[:, active])
         chosen = farthest_first(points, _MOST_CELLS, _RADIUS)
@@ -49,7 +48,7 @@ class Cells:
         table = kde.quantiles(known, states, origins)
         if centred and (kde.forgetting or active.any()):
             slow = replace(kde, inverse_bandwidths=kde.inverse_bandwidths * _is_slow(known.z))
-            table = table._replace(quantiles=table.quantiles - slow.means(known, states, origins)[:, None])
+            table = table - slow.means(known, states, origins)[:, None]
         return cls(kde.inverse_bandwidths[active], np.ascontiguousarray(points[:, chosen]), table)
 
     def find(self, states: Floats) -> Ints:

@@ -10,7 +10,7 @@ from scipy.special import ndtr, stdtr
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity._util.storable import storable
-from tsdensity.distributions.quantile_table import LEVELS, QuantileTable
+from tsdensity.distributions.quantile_table import LEVELS
 from tsdensity.kde.residuals.sums import binned_weights
 from tsdensity.kde.transitions import Transitions
 
@@ -92,7 +92,7 @@ class ResidualKDE:
     """f̂(u|z) = (1 − τ) Σ wⱼ K_aⱼ(u − Uⱼ) / Σ wⱼ + τ t₃(u), with wⱼ = exp(−½ Σₖ ((zₖ − Zⱼₖ)/bₖ)² − λ ageⱼ) + w₀.
 
     This is (2.1) of Chen, Linton and Robinson (2001), with Harvey and Oryshchenko's (2012) discounting by age and
-    widths aⱼ = a √(1 + Uⱼ²/2). A residual that is NaN stands for a value in the series' point mass.
+    widths aⱼ = a √(1 + Uⱼ²/2).
 
     Attributes:
         bandwidth: a.
@@ -112,33 +112,32 @@ class ResidualKDE:
     def _nodes(self) -> Floats:
         return _lattice(self.bandwidth).nodes
 
-    def masses(self, past: Transitions, states: Floats, origins: Ints) -> tuple[Floats, Floats]:
-        """For each state, the weights of the transitions known at its origin: at each node, and in the point mass."""
+    def masses(self, past: Transitions, states: Floats, origins: Ints) -> Floats:
+        """For each state, the weights at each node of the transitions that are known at its origin."""
         stops = np.searchsorted(past.time, origins, side="right")
         first = max(int(stops.min()) - MOST_TRANSITIONS, 0)
         past, stops = past.take(slice(first, stops.max())), stops - first
         spans = np.column_stack([np.maximum(stops - MOST_TRANSITIONS, 0), stops])
         count = len(self._nodes)
         active = self.inverse_bandwidths > 0
-        places = np.where(np.isnan(past.y), count + 1, np.interp(past.y, self._nodes, np.arange(count)))
-        masses = np.zeros((len(states), count + 3))
+        places = np.interp(past.y, self._nodes, np.arange(count))
+        masses = np.zeros((len(states), count + 1))
         rates = self.inverse_bandwidths[active].astype(np.float32) ** 2
         here = single(states[:, active])
         there = single(past.z[:, active])
         ages = self.forgetting * past.time
         binned_weights(here, there, rates, ages, spans, places.astype(np.int64), places % 1, self.fallback, masses)
-        return masses[:, :count], masses[:, count + 1]
+        return masses[:, :count]
 
     def means(self, past: Transitions, states: Floats, origins: Ints) -> Floats:
-        masses = self.masses(past, states, origins)[0]
-        return (1 - self.tail_weight) * masses @ self._nodes / masses.sum(axis=1)
+        masses = self.masses(past, states, origins)
+        return (1 - self.tail_weight) * masses @ self._nodes / np.maximum(masses.sum(axis=1), 1e-300)
 
-    def quantiles(self, past: Transitions, states: Floats, origins: Ints) -> QuantileTable:
-        """The residual's distribution for each state, from the transitions known at its origin."""
-        masses, in_atom = self.masses(past, states, origins)
+    def quantiles(self, past: Transitions, states: Floats, origins: Ints) -> Floats:
+        """The residual's quantiles at `LEVELS` for each state, from the transitions known at its origin."""
+        masses = self.masses(past, states, origins)
         smooth = masses.sum(axis=1)
         _, grid, below = _lattice(self.bandwidth)
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         masses = np.column_stack([masses, np.where(smooth > 0, self.tail_weight, 1)])
-        quantiles = _inverted(masses @ below, grid, LEVELS)
-        return QuantileTable(quantiles, (in_atom / np.maximum(in_atom + smooth, 1e-300))[:, None])
+        return _inverted(masses @ below, grid, LEVELS)

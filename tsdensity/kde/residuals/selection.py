@@ -47,18 +47,16 @@ class Likelihood:
 
     def __init__(self, residuals: Transitions, tail_weight: float) -> None:
         latest = residuals.take(slice(-_LATEST, None))
-        in_atom = np.isnan(latest.y)
-        values = np.nan_to_num(latest.y)
+        values = latest.y
         self.count = len(latest)
         self.span = int(np.ptp(residuals.time)) + 1
         self.units = np.array([1 / len(latest), 1 / self.span, *np.ones(latest.z.shape[1])])
         self._parts = np.array_split(np.arange(self.count), part_count(self.count**2))
         self._values = single(values)
         self._widths = single(widening(values))
-        self._in_atom = single(in_atom * 1.0)
         self._states = single(latest.z)
         self._times = single(latest.time * 1.0 - latest.time[0])
-        self._backing = tail_weight / (1 - tail_weight) * np.where(in_atom, 0.5, _tail_density(values))
+        self._backing = tail_weight / (1 - tail_weight) * _tail_density(values)
         # A short sample needs more evidence for a variable.
         idle = np.clip(len(residuals) / 10_000, 0.02, 0.3)
         self._idle = np.array([np.inf, _IDLE_FORGETTING, *np.full(latest.z.shape[1], idle)])
@@ -66,7 +64,7 @@ class Likelihood:
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
         rates = bandwidths[1:] ** -2.0
         widths = self._widths * np.float32(bandwidths[0])
-        data = self._values, widths, self._in_atom, self._states, self._times, np.float32(_GAP)
+        data = self._values, widths, self._states, self._times, np.float32(_GAP)
         of_rows = partial(left_out_likelihood, *data, self._backing, (rates * self.units).astype(np.float32))
         sums = reduce(np.add, in_threads(of_rows, self._parts))
         by_rates = 1 / (self._idle + rates) - sums[2:] * self.units
@@ -83,7 +81,7 @@ def select_residual_kde(residuals: Transitions, least_bandwidth: float) -> Resid
 
     The rule is a = n^(−1/4), between the best rates for a density and for its distribution function.
     """
-    count = max(int(np.count_nonzero(~np.isnan(residuals.y))), 1)
+    count = max(len(residuals), 1)
     variables = residuals.z.shape[1]
     tail_weight = _UNSEEN / (count + _UNSEEN)
     least = max(least_bandwidth, _LEAST_BANDWIDTH)

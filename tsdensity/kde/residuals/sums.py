@@ -65,7 +65,6 @@ def binned_weights(
 def left_out_likelihood(
     residuals: Floats,
     widths: Floats,
-    in_atom: Floats,
     states: Floats,
     times: Floats,
     gap: np.floating,
@@ -88,7 +87,6 @@ def left_out_likelihood(
     for i in rows:
         time = times[i]
         residual = residuals[i]
-        is_smooth = _ONE - in_atom[i]
         for j in range(count):
             weights[j] = forgetting * abs(times[j] - time)
             u = (residuals[j] - residual) * precisions[j]
@@ -101,13 +99,12 @@ def left_out_likelihood(
         above = below = stretch = flat_above = flat_below = _ZERO
         for j in range(count):
             kept = _ONE if abs(times[j] - time) > gap else _ZERO
-            smooth = is_smooth * (_ONE - in_atom[j]) * kernels[j] * precisions[j] * np.float32(0.39894228)
-            kernels[j] = smooth + (_ONE - is_smooth) * in_atom[j]
+            kernels[j] *= precisions[j] * np.float32(0.39894228)
             weights[j] *= kept
             weight = weights[j] + kept * fallback
             above += weight * kernels[j]
             below += weight
-            stretch += weight * smooth * (squares[j] - _ONE)
+            stretch += weight * kernels[j] * (squares[j] - _ONE)
             flat_above += kept * kernels[j]
             flat_below += kept
         density = above / below

@@ -8,8 +8,11 @@ from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 from tsdensity.models.effects.regressors import Regressors
 from tsdensity.models.effects.seasons import calendar_cycles, found_cycles, given_cycles, step_length
-from tsdensity.models.effects.special_days import DayKeys, EasterMonth
+from tsdensity.models.effects.special_days import DayKeys, EasterMonth, HolidayCounts
 from tsdensity.models.effects.terms import CategoryEffects, Curve, Cycle, Steps, Term
+from tsdensity.models.protocol.estimated import Setting
+from tsdensity.models.protocol.prepared import Prepared
+from tsdensity.models.protocol.support import first_row
 from tsdensity.series.calendars.base import DAY
 from tsdensity.series.history import History
 from tsdensity.series.holidays import Holidays
@@ -21,8 +24,17 @@ _ROWS_A_KNOT, _MOST_KNOTS = 25, 7
 _SPREAD_HARMONICS, _ROWS_A_HARMONIC = 8, 40
 """The sizes of innovations are too noisy to show more detail."""
 
+_LONGEST_SEARCH = 4000
+"""Cycles are sought in this many of the latest rows."""
+
+_BY_MONTHS = ((12,), (6,), (4,), (3,), (2,))
+"""The seasons of calendars whose steps are whole months."""
+
 _LONGEST_SPAN = 16
 """In days. A longer step holds this many special days that its own season says it all."""
+
+_LONGEST_HOLIDAY_STEP = 200
+"""In days. Every year holds the same holidays."""
 
 
 def _regressor(name: str, column: int, values: Floats, is_category: bool, on_spread: bool) -> Term:
@@ -49,16 +61,27 @@ def _regressors(history: History, steps: Steps, on_spread: bool) -> list[Term]:
     ]
 
 
-def centre_terms(history: History, steps: Steps, values: Floats, seasons: tuple[float, ...] | None) -> list[Term]:
-    """Cycles, shortest first, and the known regressors."""
+def odd_cycles(series: Prepared) -> list[Cycle]:
+    """The cycles that the sample shows beside its calendar's. All members share the search."""
+    history = series.history
+    first = max(first_row(history.values), len(history) - _LONGEST_SEARCH)
+    return series.once("odd cycles", lambda: found_cycles(history.values[first:], first, history.calendar.seasons))
+
+
+def centre_terms(series: Prepared, steps: Steps, setting: Setting) -> list[Term]:
+    """Cycles, feasts that move between months, and the known regressors."""
+    history = series.history
     cycles = calendar_cycles(steps, history.calendar.seasons)
-    if seasons is not None:
-        cycles = given_cycles(seasons, cycles)
-    elif not cycles and not history.calendar.seasons:
-        cycles = found_cycles(values, steps)
-    by_months = seasons is None and steps.times is not None and history.calendar.seasons in ((12,), (4,))
-    easter = [EasterMonth(int(12 // cycle.period)) for cycle in cycles if by_months and cycle.unit == "steps"]
-    return [*cycles, *easter, *_regressors(history, steps, on_spread=False)]
+    months = (
+        12 // int(history.calendar.seasons[0])
+        if history.calendar.seasons in _BY_MONTHS and steps.times is not None
+        else 0
+    )
+    feasts: list[Term] = [EasterMonth(months)] if months in (1, 3) and cycles and setting.seasons is None else []
+    if setting.holidays and months:
+        feasts += HolidayCounts.each(steps, months, setting.holidays)
+    cycles = cycles + odd_cycles(series) if setting.seasons is None else given_cycles(setting.seasons, cycles)
+    return [*cycles, *feasts, *_regressors(history, steps, on_spread=False)]
 
 
 def spread_terms(history: History, steps: Steps, of_centre: list[Term]) -> list[Term]:
@@ -77,8 +100,8 @@ def day_keys(steps: Steps, seasons: tuple[float, ...] | None, holidays: Holidays
     span = step_length(steps) / DAY
     if steps.times is not None and span <= _LONGEST_SPAN:
         return None if seasons == () and not holidays else DayKeys.of(steps.times, max(round(span), 1), holidays)
-    if holidays:
+    if holidays and span > _LONGEST_HOLIDAY_STEP:
         raise InputError(
-            "holidays needs a series with dates, at steps of at most half a month. Leave it out, or give dates."
+            "holidays needs a series with dates, at steps shorter than a year. Leave it out, or give dates."
         )
     return None

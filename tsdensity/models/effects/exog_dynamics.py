@@ -19,9 +19,22 @@ _FEW_VALUES = 10
 _LARGEST_SHOCK = 8
 
 
-def _shock_columns(shocks: Floats) -> Floats:
+_FEEDBACK_T = 3
+"""The series' last value enters only with this t statistic: two wandering series seem related more often than not."""
+
+
+def _series_columns(shocks: Floats, levels: Floats) -> Floats:
     shocks = np.clip(np.nan_to_num(shocks), -_LARGEST_SHOCK, _LARGEST_SHOCK)
-    return np.column_stack([np.ones(len(shocks)), shocks, np.abs(shocks)])
+    return np.column_stack([np.ones(len(shocks)), shocks, np.abs(shocks), np.nan_to_num(levels)])
+
+
+def _slopes(design: Floats, target: Floats) -> Floats:
+    """With a ridge of one row's worth, which keeps a short sample from fitting exactly. The last may be dropped."""
+    inverse = np.linalg.inv(design.T @ design + np.eye(design.shape[1]))
+    slopes = inverse @ (target @ design)
+    variance = np.sum((target - design @ slopes) ** 2) / max(len(target) - design.shape[1], 1)
+    is_clear = slopes[-1] ** 2 > _FEEDBACK_T**2 * variance * inverse[-1, -1]
+    return slopes if is_clear else slopes - inverse[-1] * slopes[-1] / inverse[-1, -1]
 
 
 def _memories(standard: Floats) -> Floats:
@@ -33,10 +46,10 @@ def _memories(standard: Floats) -> Floats:
 @storable
 @dataclass(frozen=True, eq=False)
 class ExogDynamics:
-    """zₜ = c + φ zₜ₋₁ + ψ EWMAₜ₋₁ + θ εₜ + η |εₜ| + uₜ for each column, in logarithms if it is positive.
+    """zₜ = c + φ zₜ₋₁ + ψ EWMAₜ₋₁ + θ εₜ + η |εₜ| + κ xₜ₋₁ + uₜ for each column, in logarithms if it is positive.
 
-    ε is the series' own standardised innovation, so a fall in prices raises a volatility index. The errors u of all
-    columns are drawn together from past rows.
+    ε is the series' own standardised innovation, so a fall in prices raises a volatility index. x is its standardised
+    value, kept within its past range. The errors u of all columns are drawn together from past rows.
     """
 
     scaling: Regressors
@@ -44,35 +57,39 @@ class ExogDynamics:
     shock_slopes: Floats
     errors: Floats
     codes: tuple[Floats, ...]
+    level_range: Floats
 
     @classmethod
-    def of(cls, exog: Floats, shocks: Floats) -> "ExogDynamics":
+    def of(cls, exog: Floats, shocks: Floats, levels: Floats) -> "ExogDynamics":
         scaling = Regressors.of(exog, log_positive=True)
         standard = scaling.standardised(exog)
-        by_shock = _shock_columns(shocks[1:])
+        by_shock = _series_columns(shocks[1:], levels[:-1])
         memories = _memories(standard)[:-1]
-        slopes = np.zeros((exog.shape[1], 5))
+        slopes = np.zeros((exog.shape[1], 6))
         for number, column in enumerate(standard[1:].T):
             rows = ~np.isnan(column)
             design = np.column_stack([memories[rows, number], by_shock[rows]])
-            # A ridge of one row's worth keeps a short sample from fitting exactly.
-            slopes[number] = np.linalg.solve(design.T @ design + np.eye(5), design.T @ column[rows])
+            slopes[number] = _slopes(design, column[rows])
         slopes[:, :2] /= np.maximum(np.abs(slopes[:, :2].sum(axis=1, keepdims=True)) / _MOST_PERSISTENCE, 1)
         errors = standard[1:] - np.vecdot(memories, slopes[:, :2]) - by_shock @ slopes[:, 2:].T
         errors = errors[~np.isnan(errors).all(axis=1)] if not np.isnan(errors).all() else errors
         distinct = (np.unique(column[~np.isnan(column)]) for column in exog.T)
         codes = tuple(values[: len(values) * (len(values) <= _FEW_VALUES)] for values in distinct)
-        return cls(scaling, slopes[:, :2], slopes[:, 2:], np.nan_to_num(errors), codes)
+        return cls(scaling, slopes[:, :2], slopes[:, 2:], np.nan_to_num(errors), codes, np.nanquantile(levels, [0, 1]))
 
     def start(self, exog: Floats, origins: Ints) -> Floats:
         """The state of a path from each origin."""
         return _memories(self.scaling.standardised(exog))[origins]
 
-    def advance(self, state: Floats, given: Floats, shocks: Floats, rng: np.random.Generator) -> Floats:
-        """The next row on each path: `given`, and a draw where that is NaN. The state changes in place."""
+    def advance(self, state: Floats, given: Floats, shocks: Floats, levels: Floats, rng: np.random.Generator) -> Floats:
+        """The next row on each path: `given`, and a draw where that is NaN. `levels` came before the `shocks`."""
         scaling = self.scaling
         errors = self.errors[rng.integers(len(self.errors), size=len(state))]
-        drawn = np.vecdot(state, self.own_slopes) + _shock_columns(shocks) @ self.shock_slopes.T + errors
+        drawn = (
+            np.vecdot(state, self.own_slopes)
+            + _series_columns(shocks, levels.clip(*self.level_range)) @ self.shock_slopes.T
+            + errors
+        )
         drawn = scaling.centres + scaling.scales * drawn
         drawn[:, scaling.logged] = np.exp(drawn[:, scaling.logged])
         for number, codes in enumerate(self.codes):

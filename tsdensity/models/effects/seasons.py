@@ -1,8 +1,9 @@
-"""Which cycles a series may have: its calendar's, the user's, or else up to two that are found in the data."""
+"""Which cycles a series may have: its calendar's, the user's, and those that are found in the data."""
 
 from operator import itemgetter
 
 import numpy as np
+import pandas as pd
 from scipy import fft
 from scipy.ndimage import median_filter
 
@@ -30,6 +31,11 @@ _RIVAL_LAGS = 3
 
 _APART = 3
 """Two periods that are closer than this factor are taken for the same season."""
+
+_CYCLES_REMOVED, _SAME_PERIOD = 6, 0.015
+"""A calendar's pattern is taken off once it has been seen this often, and periods this near to its own are its."""
+
+_TYPICAL_LEVEL = 0.02
 
 _YEAR = 365.25 * DAY
 _SHORTEST_MONTH = 28 * DAY
@@ -134,17 +140,38 @@ def _flattened(values: Floats) -> Floats:
     return flat / (flat.std() + 1e-300)
 
 
-def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
-    """For a series whose calendar has no seasons: the shortlisted periods with the most evidence."""
-    if np.count_nonzero(~np.isnan(values)) < 3 * min(_USUAL_PERIODS):
+def _without_calendar(values: Floats, periods: tuple[float, ...]) -> Floats:
+    """Less the usual change at each point of the longest whole period that is seen often enough."""
+    whole = [int(period) for period in periods if period % 1 == 0 and len(values) >= _CYCLES_REMOVED * period]
+    if not whole:
+        return values
+    changes = pd.Series(values).diff()
+    usual = np.nan_to_num(changes.groupby(changes.index % whole[-1]).median().to_numpy())
+    return values - np.resize((usual - usual.mean()).cumsum(), len(values))
+
+
+def _is_of_calendar(period: float, periods: tuple[float, ...]) -> bool:
+    """Whether it is about a divisor of one of the calendar's periods, or a multiple."""
+    ratios = np.array([max(other / period, period / other) for other in periods])
+    return bool((np.abs(ratios / np.rint(ratios) - 1) < _SAME_PERIOD).any())
+
+
+def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...]) -> list[Cycle]:
+    """The periods with the most evidence in the values from the row `first` on, other than the calendar's."""
+    steps = Steps(first + np.arange(len(values)), None, np.empty((len(values), 0)))
+    values = _without_calendar(values, of_calendar)
+    typical = np.nanquantile(values, [_TYPICAL_LEVEL, 1 - _TYPICAL_LEVEL], method="nearest")
+    # One typo would otherwise hide every cycle.
+    values = ((values - typical[0]) / (np.ptp(typical) or 1)).clip(-1, 2)
+    if np.count_nonzero(~np.isnan(values)) < 3 * min(_USUAL_PERIODS) or not np.ptp(typical):
         return []
     residuals = _flattened(values)
     # A search over all periods finds a chance one about n times as easily, and its phase is less sure to hold.
     searched = _UNDATED_HURDLE + 2 * np.log(len(values))
     merits = dict[Cycle, float]()
-    for period in sorted(_shortlist(residuals)):
+    for period in sorted(period for period in _shortlist(residuals) if not _is_of_calendar(period, of_calendar)):
         has_days = any(7 * cycle.period == period and merit > 0 for cycle, merit in merits.items())
-        is_usual = period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
+        is_usual = not of_calendar and period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
         cycle = _cycle("steps", period, _UNDATED_HURDLE if is_usual else searched, [])
         merits[cycle] = _merit(cycle, steps, residuals)[0]
     cycles = sorted((cycle for cycle in merits if merits[cycle] > 0), key=merits.__getitem__, reverse=True)
@@ -157,7 +184,10 @@ def found_cycles(values: Floats, steps: Steps) -> list[Cycle]:
     )
     chosen.sort(key=lambda cycle: cycle.period)
     chosen = [cycle for cycle in chosen if cycle.hurdle == _UNDATED_HURDLE or _beats_dynamics(cycle, values, steps)]
-    return [_cycle("steps", cycle.period, _HURDLE, chosen[:number]) for number, cycle in enumerate(chosen)]
+    return [
+        _cycle("steps", cycle.period, _HURDLE, chosen[:number])
+        for number, cycle in enumerate(chosen[: 2 - bool(of_calendar)])
+    ]
 
 
 def _beats_dynamics(cycle: Cycle, values: Floats, steps: Steps) -> bool:

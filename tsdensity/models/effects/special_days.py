@@ -1,7 +1,7 @@
 """Days with an effect of their own: fixed dates, days of the month, days around Easter, and named holidays."""
 
 import calendar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -223,3 +223,51 @@ class EasterMonth(Term):
     @property
     def orders(self) -> Floats:
         return np.ones(1)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class HolidayCounts(Term):
+    """The days of one holiday in a step of some `months`, less their `usual` number at that time of year.
+
+    The season already holds a holiday that never moves, so only one that does has such a term.
+    """
+
+    holiday: str
+    holidays: Holidays
+    months: int
+    usual: Floats
+    hurdle = 0.0
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.holiday
+
+    @classmethod
+    def each(cls, steps: Steps, months: int, holidays: Holidays) -> list["HolidayCounts"]:
+        names, _, slots = _days_of_steps(steps, months, holidays)
+        terms = []
+        for name in sorted(set(names.tolist()) - {""}):
+            plain = cls(name, holidays, months, np.zeros(12 // months))
+            counts = plain.columns(steps)[:, 0]
+            usual = np.bincount(slots, counts, 12 // months) / np.maximum(np.bincount(slots, minlength=12 // months), 1)
+            terms += [replace(plain, usual=usual)] * bool((counts != usual[slots]).any())
+        return terms
+
+    def columns(self, steps: Steps) -> Floats:
+        names, rows, slots = _days_of_steps(steps, self.months, self.holidays)
+        return (np.bincount(rows, names == self.holiday, len(slots)) - self.usual[slots])[:, None]
+
+    @property
+    def orders(self) -> Floats:
+        return np.ones(1)
+
+
+def _days_of_steps(steps: Steps, months: int, holidays: Holidays) -> tuple[np.ndarray, Ints, Ints]:
+    """The holiday and the row of each day in the steps, and each step's place in the year."""
+    assert steps.times is not None
+    periods = steps.times.astype("M8[us]").astype("M8[M]").astype(int) // months
+    starts, ends = ((edge * months).astype("M8[M]").astype("M8[D]").astype(int) for edge in (periods, periods + 1))
+    rows = np.arange(len(periods)).repeat(ends - starts)
+    days = starts[rows] + np.arange(len(rows)) - np.searchsorted(rows, rows)
+    return _holiday_names(holidays, days), rows, periods % (12 // months)

@@ -16,12 +16,13 @@ from tsdensity._util.storable import derived, storable
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.distributions.quantile_table import LEVELS, SCORES
+from tsdensity.models.base import check_within
 from tsdensity.models.joint.copula import ranks
 from tsdensity.models.protocol.estimated import adapt, fit_model
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.stepwise import checked_forecast
-from tsdensity.models.protocol.support import Support
+from tsdensity.models.protocol.support import Support, first_row
 from tsdensity.series.history import History
 
 MOST_ROWS = 3000
@@ -73,6 +74,7 @@ class Margin:
     def moved(self, longer: History) -> "Margin":
         if len(longer) == len(self.history):
             return self
+        check_within(self.support.bounds, longer.values, longer.index)
         series = self.series.along(longer)
         return Margin(self.forecaster.moved(series), longer, self.support, series)
 
@@ -102,7 +104,8 @@ class Margin:
         history = self.history
         count = len(self.history)
         if history.is_constant or self.forecaster.can_go_back:
-            return self.innovations(history, max(min(_WARM_UP, count // 4), count - MOST_ROWS), seed)
+            first = first_row(history.values)
+            return self.innovations(history, max(first + min(_WARM_UP, (count - first) // 4), count - MOST_ROWS), seed)
         early = history.window(0, max(count // 2, count - _MOST_STEPPED))
         with held_warnings():
             return Margin.of(fit_model(model, early), early).innovations(history, len(early), seed)

@@ -58,13 +58,15 @@ class Reading(NamedTuple):
     shocks: Floats
     standardised: Floats
     """The reference filter's innovations over their scale."""
+    errors: Floats
+    """The same before they are scaled."""
     levels: Floats
     scales: Floats
     """The reference filter's state after each value, from which a reading can be resumed."""
 
 
 class Resumption(NamedTuple):
-    """The reference filter's state after the value in `row`."""
+    """The reference filter's state when it has taken in the rows before `row`."""
 
     row: int
     level: float
@@ -103,16 +105,16 @@ def _return(errors: Floats, scale: float) -> int:
 @compiled
 def _read(
     values: Floats, elapsed: Ints, state: tuple[float, float, float], settings: tuple[float, float, float, float]
-) -> tuple[Ints, Floats, Floats, Floats, Floats, Floats, Floats]:
+) -> tuple[Ints, Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
     """The fields of a `Reading`, for values without their drift that come `elapsed` steps after the ones before."""
     count, passing_until = len(values), 0
     level, scale, offset = state
     gain, least_scale, threshold, persistence = settings
     events = np.zeros(count, np.int64)
     cleaned = values.copy()
-    offsets, shocks, standardised, levels, scales = np.zeros((5, count))
+    offsets, shocks, standardised, errors, levels, scales = np.zeros((6, count))
     for t in range(count):
-        error = values[t] - offset - level
+        error = errors[t] = values[t] - offset - level
         # Over a gap the level may have gone anywhere that its drift could take it.
         allowance = 1 + gain * (elapsed[t] - 1)
         standardised[t] = error / scale / allowance
@@ -146,7 +148,7 @@ def _read(
             )
         level += min(gain * elapsed[t], 1.0) * (cleaned[t] - level)
         levels[t], scales[t] = level, scale
-    return events, cleaned, offsets, shocks, standardised, levels, scales
+    return events, cleaned, offsets, shocks, standardised, errors, levels, scales
 
 
 def _usual_extreme(sizes: Floats) -> float:
@@ -209,21 +211,21 @@ class EventReader:
         return replace(draft, threshold=max(_LEAST_THRESHOLD, _ISOLATION * usual))
 
     def start(self) -> Resumption:
-        return Resumption(-1, self.level, self.least_scale, 0.0)
+        return Resumption(0, self.level, self.least_scale, 0.0)
 
     def _read_rows(self, values: Floats, rows: Ints, start: Resumption) -> Reading:
-        """Of some observed values, which are in the given rows after `start`."""
+        """Of some observed values, which are in the given rows from `start` on."""
         settings = float(self.gain), float(self.least_scale), float(self.threshold), float(self.persistence)
-        elapsed = np.diff(rows, prepend=start.row if start.row >= 0 else rows[:1] - 1)
+        elapsed = np.diff(rows, prepend=start.row - 1 if start.row else rows[:1] - 1)
         state = float(start.level), float(start.scale), float(start.offset)
         return Reading(*_read(values - self.drift * rows, elapsed, state, settings))
 
     def read(self, values: Floats, start: Resumption | None = None) -> Reading:
-        """The events in the values that follow `start`, as they look at the last of them. A NaN is passed over."""
+        """The events in the values from `start` on, as they look at the last of them. A NaN is passed over."""
         start, observed = start or self.start(), ~np.isnan(values)
-        rows = start.row + 1 + np.flatnonzero(observed)
+        rows = start.row + np.flatnonzero(observed)
         found = self._read_rows(values[observed], rows, start)
-        reading = Reading(np.zeros(len(values), int), values.copy(), *np.zeros((5, len(values))))
+        reading = Reading(np.zeros(len(values), int), values.copy(), *np.zeros((6, len(values))))
         for whole, part in zip(reading, found, strict=True):
             whole[observed] = part
         reading.cleaned[observed] += self.drift * rows
@@ -235,15 +237,16 @@ class EventReader:
             rows = first + np.flatnonzero(reading.scales[first:stop])[:-SETTLED_AFTER]
             if len(rows := rows[reading.events[rows] == Event.NONE.value]):
                 row = int(rows[-1])
-                return Resumption(row, reading.levels[row], reading.scales[row], reading.offsets[row])
+                return Resumption(row + 1, reading.levels[row], reading.scales[row], reading.offsets[row])
         return self.start()
 
-    def unsettled(self, reading: Reading, rows: Ints) -> Floats:
-        """The part of the offset at each of some rows that may not last."""
-        is_unsettled = reading.events == Event.UNSETTLED.value
-        if not is_unsettled.any():
-            return np.zeros(len(rows))
-        return np.cumsum(np.diff(reading.offsets, prepend=0) * is_unsettled)[rows]
+    def unsettled(self, reading: Reading, rows: Ints) -> tuple[Floats, Floats]:
+        """At each of some rows, the part of the offset that may not last, and the size of the jump that it comes from."""
+        parts, sizes = np.zeros((2, len(rows)))
+        for row in np.flatnonzero(reading.events == Event.UNSETTLED.value):
+            parts += (reading.offsets[row] - (reading.offsets[row - 1] if row else 0)) * (rows >= row)
+            sizes = np.maximum(sizes, abs(reading.errors[row]) * (rows >= row))
+        return parts, sizes
 
     def revisions(self, values: Floats, whole: Reading, origins: Ints) -> list[int]:
         """The places among ascending `origins` at which the past reads otherwise than at the origin before."""
@@ -255,7 +258,7 @@ class EventReader:
         found = []
         for place in np.flatnonzero((is_open[1:] | is_open[:-1]) & np.isfinite(self.threshold)):
             start = self.resumption(whole, origins[place] + 1)
-            rows = observed[np.searchsorted(observed, start.row + 1) :]
+            rows = observed[np.searchsorted(observed, start.row) :]
             counts = np.searchsorted(rows, origins[place : place + 2], side="right")
             before, now = (self._read_rows(values[rows[:count]], rows[:count], start) for count in counts)
             if (before.events != now.events[: counts[0]]).any() or (before.offsets != now.offsets[: counts[0]]).any():

@@ -9,7 +9,7 @@ import numpy as np
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.storable import storable
 from tsdensity.models.effects.whitening import student_weights
-from tsdensity.models.location_scale.adjusted import WEIGHT_OF_AN_ATOM, Adjusted, spliced
+from tsdensity.models.location_scale.adjusted import Adjusted, spliced
 from tsdensity.models.location_scale.preparation import Preparation
 from tsdensity.models.mean import Mean, MeanFilter, MeanSample
 from tsdensity.models.volatility import ConstantVolatility, Volatility, VolatilityFilter
@@ -82,10 +82,10 @@ class Filters:
 
     def run(self, series: Adjusted, earlier: "FilterRun | None" = None) -> "FilterRun":
         """Over all rows of the series. Those that an `earlier` run has settled are taken from it."""
-        settled = series.resumption(series.history).row + 1
+        settled = series.resumption(series.history).row
         start = self.start()
         if earlier:
-            start = earlier.checkpoint(min(earlier.series.resumption(series.history).row + 1, settled), self)
+            start = earlier.checkpoint(min(earlier.series.resumption(series.history).row, settled), self)
         first, count = start.row, len(series.values) - start.row
         values, exog = series.values[first:], self.regressors(series.exog[first:])
         draws, mean_state = _advanced(
@@ -105,10 +105,7 @@ class Filters:
             values - np.append(means[first - 1] if first else np.nan, means[first:-1]) + series.reading.shocks[first:]
         )
         errors[~series.is_transition[first:]] = errors[: max(self.warm_up - first, 0)] = np.nan
-        # A value in the point mass says nothing of the size of the others.
-        driving = np.where(series.in_atom[first:], np.nan, errors) / np.append(
-            factors[first - 1] if first else 1, factors[first:-1]
-        )
+        driving = errors / np.append(factors[first - 1] if first else 1, factors[first:-1])
         scales, volatility_state = _advanced(
             lambda state, rows: self.volatility.advance(state, driving[rows, None]),
             start.volatility,
@@ -161,7 +158,7 @@ class FilterRun:
         return FilterState(
             recent=(last, second, third),
             residual=np.where(np.isnan(innovations), 0, innovations) / self.scale.take(rows - 1, mode="clip"),
-            in_atom=series.in_atom[rows],
+            in_atom=series.atoms[rows] >= 0,
             mean=self.mean[rows],
             scale=self.scale[rows],
             effect=effect,
@@ -180,7 +177,7 @@ def estimate_filters(
     """The mean and then the volatility; and where that is worth it, both again with the first volatility's weights."""
     preparation = series.preparation
     counted = np.flatnonzero(sample.precisions)
-    warm_up = int(counted[min(_WARM_UP, int(_WARM_UP_SHARE * len(counted)))]) if not series.support.atom else 1
+    warm_up = int(counted[min(_WARM_UP, int(_WARM_UP_SHARE * len(counted)))])
     rounding = preparation.rounding / preparation.transform.slope(series.history.values[preparation.first :])
     for is_last in (False, True) if mean.reweighted else (True,):
         filters = Filters(preparation, mean.estimate(sample), ConstantVolatility(), warm_up)
@@ -193,7 +190,7 @@ def estimate_filters(
         if not is_last:
             scale = np.append(np.nan, run.scale[:-1])
             residuals = run.innovations / scale
-            precisions = np.where(sample.precisions > 0, np.where(series.in_atom, WEIGHT_OF_AN_ATOM, 1) / scale**2, 0)
+            precisions = np.where(sample.precisions > 0, 1 / scale**2, 0)
             robust = student_weights(
                 np.nan_to_num(residuals / (np.sqrt(np.pi / 2) * np.nanmean(np.abs(residuals)) + 1e-300))
             )

@@ -3,11 +3,13 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats, Ints, in_blocks
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.errors import InputError
 from tsdensity._util.storable import derived, storable
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.kde.transitions import Transitions
@@ -15,12 +17,13 @@ from tsdensity.models.base import FORECAST_SEED
 from tsdensity.models.effects.exog_dynamics import ExogDynamics
 from tsdensity.models.location_scale.adjusted import Adjusted, spliced
 from tsdensity.models.location_scale.filters import FilterRun, Filters
-from tsdensity.models.location_scale.predictive import Outset, Paths
+from tsdensity.models.location_scale.occurrence import Occurrence
+from tsdensity.models.location_scale.predictive import Departure, Paths
 from tsdensity.models.location_scale.report import MemberFindings
 from tsdensity.models.location_scale.residuals import ResidualModel
-from tsdensity.models.mean import DRAWS
+from tsdensity.models.mean.base import whole_draws
 from tsdensity.models.protocol.estimated import Tabulated
-from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores, stratified_scores
+from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores, stratified_scores, tabulate_paths
 from tsdensity.models.protocol.prepared import Prepared
 
 
@@ -36,6 +39,7 @@ class MemberForecaster(Tabulated):
 
     filters: Filters
     residuals: ResidualModel
+    occurrence: Occurrence
     exog_dynamics: ExogDynamics | None
     run: FilterRun | None = derived()
     past: Transitions | None = derived()
@@ -53,47 +57,69 @@ class MemberForecaster(Tabulated):
             new = Transitions(*(spliced(getattr(past, name), kept, getattr(new, name)) for name in ("y", "z", "time")))
         return replace(self, run=run, past=new)
 
-    def _outset(self, origins: Ints) -> Outset:
+    def _departure(self, origins: Ints) -> Departure:
         assert self.run is not None
         assert self.past is not None
-        return Outset(self.filters, self.residuals, self.run, self.past, origins - self.filters.preparation.first)
+        return Departure(
+            self.filters, self.residuals, self.occurrence, self.run, self.past, origins - self.filters.preparation.first
+        )
 
-    def _paths(self, series: Prepared, start: Outset, horizon: int, count: int, rng: np.random.Generator) -> Paths:
+    def _paths(self, series: Prepared, start: Departure, horizon: int, count: int, rng: np.random.Generator) -> Paths:
         ahead = int(start.rows[-1]) + self.filters.preparation.first + horizon + 1 - len(series)
         outlook = Adjusted.of(series, self.filters.preparation).outlook_ahead(series, ahead)
         return Paths(start, outlook, self.exog_dynamics, count, horizon, rng)
 
-    def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
-        parts, member = [], self
+    def _epochs(self, series: Prepared, origins: Ints) -> Iterator[tuple[Ints, Self]]:
+        """Row numbers of origins at which the past reads the same, and the member as it stands at the last of them."""
+        if origins.min() < (first := self.filters.preparation.first):
+            raise InputError(
+                f"The estimates begin at row {first:,}, so there is no forecast from row {origins.min():,}."
+            )
+        member = self
         for epoch in Adjusted.of(series, self.filters.preparation).epochs(series, np.unique(origins)):
             member = member.moved(series.until(epoch[-1] + 1))
-            is_inside = (origins >= epoch[0]) & (origins <= epoch[-1])
-            if len(rows := np.flatnonzero(is_inside & (steps == 1))):
-                parts.append((rows, member._outset(origins[rows]).first_step()))
-            if len(rows := np.flatnonzero(is_inside & (steps > 1))):
-                parts.append((rows, member._simulated(series, origins[rows], steps[rows], paths)))
+            yield np.flatnonzero((origins >= epoch[0]) & (origins <= epoch[-1])), member
+
+    def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
+        parts = []
+        for inside, member in self._epochs(series, origins):
+            if len(rows := inside[steps[inside] == 1]):
+                parts.append((rows, member._departure(origins[rows]).first_step()))
+            if len(rows := inside[steps[inside] > 1]):
+                parts.append((rows, member._simulated(series, origins[rows], steps[rows], paths, None)))
         return QuantileTable.assembled(parts)
 
-    def _simulated(self, series: Prepared, origins: Ints, steps: Ints, paths: int) -> QuantileTable:
-        """From paths that all origins drive with the same scores."""
+    def totals(self, series: Prepared, origins: Ints, steps: Ints, paths: int, of: Prepared) -> QuantileTable:
+        """`tables` for a series `of` which this member's series holds the changes."""
+        parts = (
+            (rows, member._simulated(series, origins[rows], steps[rows], paths, of))
+            for rows, member in self._epochs(series, origins)
+        )
+        return QuantileTable.assembled(list(parts))
+
+    def _simulated(
+        self, series: Prepared, origins: Ints, steps: Ints, paths: int, total: Prepared | None
+    ) -> QuantileTable:
+        """From paths that all origins drive with the same scores; or from their sums, added to a running `total`."""
         starts, slots = np.unique(origins, return_inverse=True)
-        count, horizon, start = -(-paths // DRAWS) * DRAWS, int(steps.max()), self._outset(starts)
+        count, horizon, start = whole_draws(paths), int(steps.max()), self._departure(starts)
         rng = np.random.default_rng([FORECAST_SEED, zlib.crc32(self.model.name.encode())])
         scores = (np.tile(score, len(starts)) for score in stratified_scores(count, rng))
         values = self._paths(series, start, horizon, count, rng).run(scores, series.future_exog(horizon))
-        parts, done, last = [], 0, series.history.values[origins, None]
-        for block in in_blocks(values):
-            if len(rows := np.flatnonzero((steps > done) & (steps <= done + len(block)))):
-                draws = block.reshape(len(block), len(starts), count)[steps[rows] - 1 - done, slots[rows]]
-                parts.append((rows, start.run.series.support.tabulate(draws, last[rows])))
-            done += len(block)
-        return QuantileTable.assembled(parts)
+        last = (total or series).history.values[origins, None]
+        support = next((total or series).supports(starts[-1:]))[1]
+
+        def tabulate(draws: Floats, rows: Ints) -> QuantileTable:
+            own = draws.reshape(len(rows), len(starts), count)[np.arange(len(rows)), slots[rows]]
+            return support.tabulate(own + last[rows] if total else own, last[rows])
+
+        return tabulate_paths(accumulate(values) if total else values, steps, tabulate)
 
     def paths(
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
-        total, scores = -(-count // DRAWS) * DRAWS, scores or random_scores(count, rng)
-        bundle = self._paths(series, self.moved(series)._outset(series.last_row), horizon, total, rng)
+        total, scores = whole_draws(count), scores or random_scores(count, rng)
+        bundle = self._paths(series, self.moved(series)._departure(series.last_row), horizon, total, rng)
         if total == count:
             return bundle.run(scores, series.future_exog(horizon))
         # Few paths must be as likely to have any draw of the parameters.
@@ -107,7 +133,7 @@ class MemberForecaster(Tabulated):
         return (values[kept] for values in bundle.run(map(padded, scores), series.future_exog(horizon)))
 
     def findings(self, series: Prepared) -> MemberFindings:
-        return MemberFindings(self.filters, self.residuals, self.moved(series)._outset(series.last_row).run)
+        return MemberFindings(self.filters, self.residuals, self.moved(series)._departure(series.last_row).run)
 
     def describe(self, series: Prepared) -> str:
         return self.findings(series).describe()

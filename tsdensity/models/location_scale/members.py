@@ -12,6 +12,7 @@ from tsdensity.models.effects.exog_dynamics import ExogDynamics
 from tsdensity.models.location_scale.adjusted import Adjusted
 from tsdensity.models.location_scale.filters import estimate_filters
 from tsdensity.models.location_scale.forecaster import MemberForecaster
+from tsdensity.models.location_scale.occurrence import UNOBSERVED, Occurrence
 from tsdensity.models.location_scale.preparation import estimate_preparation
 from tsdensity.models.location_scale.residuals import Conditioning, estimate_residuals
 from tsdensity.models.mean import (
@@ -57,13 +58,19 @@ class Member(Specification):
             return adjusted, adjusted.mean_sample(innovations, sizes)
 
         adjusted, sample = series.once(("sample", setting), prepare)
-        filters, run = series.once((setting, *recursions), lambda: estimate_filters(adjusted, sample, *recursions))
+        filters, run = series.once(
+            ("filters", setting, *recursions), lambda: estimate_filters(adjusted, sample, *recursions)
+        )
         residuals = estimate_residuals(filters, run, self.conditioning)
+        origins = np.flatnonzero(adjusted.atoms[1:] != UNOBSERVED)
+        sizes = (run.mean + adjusted.outlook.effect[1:] + adjusted.reading.offsets)[origins]
+        regressors = adjusted.atom_shares[origins], adjusted.outlook.occurrence[origins + 1], sizes
+        occurrence = Occurrence.of(filters.preparation.atom_shares, *regressors, adjusted.atoms[origins + 1])
         dynamics = None
         if series.history.exog_names:
             shocks = run.innovations / np.append(1, run.scale[:-1]) / residuals.deviation
-            dynamics = ExogDynamics.of(adjusted.exog, shocks)
-        return MemberForecaster(self, filters, residuals, dynamics, run).moved(series)
+            dynamics = ExogDynamics.of(adjusted.exog, shocks, adjusted.values)
+        return MemberForecaster(self, filters, residuals, occurrence, dynamics, run).moved(series)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,14 +7,16 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
-from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity.distributions.quantile_table import SCORES, SPACING, QuantileTable
 from tsdensity.kde.residuals import Cells
 from tsdensity.kde.transitions import Transitions
 from tsdensity.models.effects.exog_dynamics import ExogDynamics
 from tsdensity.models.location_scale.filters import FilterRun, Filters, FilterState
+from tsdensity.models.location_scale.occurrence import Occurrence, advance_shares
 from tsdensity.models.location_scale.preparation import Outlook
 from tsdensity.models.location_scale.residuals import ResidualModel, widened
 from tsdensity.models.mean.base import branched
@@ -26,13 +28,35 @@ _UNSETTLED_SD = 0.3
 _KINK_SD = 0.2
 """A slope that has changed once may change again, by about this share of its change."""
 
-_FARTHEST = 1e9
-"""Paths stay within this many standard deviations of the median, so that no horizon overflows."""
+_REACH, _REACH_GROWTH = 2, 6
+"""Values are plausible up to this many past ranges beyond the records, and this many more for each sample's length
+ahead. A straight trend needs one for each, and growth by a factor of ten a sample needs about six."""
+
+_AFTERSHOCK_SIZE, _AFTERSHOCK_SCORE, _AFTERSHOCK_DECAY = 0.2, 1.3, 0.8
+"""A jump that is not yet settled may begin a turbulent time. Beyond this normal score, the next value's tails widen by
+this share of the jump for each further score. That fades by this factor a step."""
 
 _KNEE = 0.5
 """Values are bent away from a limit from this many standard deviations inside it."""
 
 _FIRST_SCORE = float(SCORES[0])
+
+
+def _aftershock(scores: Floats) -> Floats:
+    return _AFTERSHOCK_SIZE * (scores - scores.clip(-_AFTERSHOCK_SCORE, _AFTERSHOCK_SCORE))
+
+
+def _in_atoms(masses: Floats, positions: Floats, scores: Floats) -> tuple[Ints, Floats]:
+    """The point mass that each score falls in, or −1; and the scores among the other values.
+
+    `positions` are the levels of those values at which the point masses lie, so that a value rises with its score.
+    """
+    levels, rest, numbers = ndtr(scores), 1 - masses.sum(axis=1), np.full(len(scores), -1)
+    for atom in np.argsort(positions):
+        beyond = levels - positions[atom] * rest
+        numbers[(beyond >= 0) & (beyond < masses[:, atom]) & (numbers < 0)] = atom
+        levels = levels - beyond.clip(0, masses[:, atom])
+    return numbers, ndtri((levels / rest).clip(1e-9, 1 - 1e-9))
 
 
 @compiled
@@ -75,7 +99,7 @@ def _interpolated(quantiles: Floats, rows: Ints, scores: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Outset:
+class Departure:
     """A member at some ascending `rows` of a run, at all of which the past reads the same.
 
     Attributes:
@@ -84,58 +108,75 @@ class Outset:
 
     filters: Filters
     residuals: ResidualModel
+    occurrence: Occurrence
     run: FilterRun
     past: Transitions
     rows: Ints
 
-    def next_values(self, base: Floats, mean: Floats, scale: Floats, residuals: Floats) -> Floats:
+    def next_values(self, base: Floats, mean: Floats, scale: Floats, residuals: Floats, reach: Floats) -> Floats:
         """The predictive equation, g⁻¹(base + μ + σu), bent into the support. The base holds effects and shifts.
 
-        `residuals` is (rows, any), and the others have a number for each row.
+        `residuals` is (rows, any), and the others have a number for each row. Beyond a row's `reach` (rows, 2), values
+        move only as the logarithm does, so that no recursion explodes.
         """
         transform, support = self.filters.preparation.transform, self.run.series.support
         errors = (self.residuals.centred * mean)[:, None] + scale[:, None] * residuals
-        values = transform.inverse(base[:, None] + errors.clip(-_FARTHEST, _FARTHEST))
-        (lower, upper), usual = support.limits, support.usual
-        has_floor = support.never_negative or lower > -np.inf
-        if not ((has_floor and values.min() < usual.lower) or (upper < np.inf and values.max() > usual.upper)):
+        values = transform.inverse(base[:, None] + errors)
+        least, most = values.min(), values.max()
+        if least < reach[:, 0].max() or most > reach[:, 1].min():
+            inside, width = values.clip(reach[:, :1], reach[:, 1:]), np.diff(reach) / 2
+            values = inside + width * np.arcsinh((values - inside) / width)
+        (lower, upper), usual, sign = support.limits(), support.usual, support.sign or 1
+        has_floor, has_ceiling = support.sign > 0 or lower > -np.inf, support.sign < 0 or upper < np.inf
+        if not ((has_floor and least < usual.lower) or (has_ceiling and most > usual.upper)):
             return values
         means = transform.inverse(base + mean)
         deviations = transform.slope(means) * scale * self.residuals.deviation
-        is_soft = support.never_negative and lower < 0 and not support.is_count
+        edges = np.array([lower, upper, *usual] if sign > 0 else [-upper, -lower, -usual.upper, -usual.lower], float)
+        is_soft = support.sign and edges[0] < 0 and not support.is_count
         probability = self.residuals.floor_probability if is_soft else np.nan
-        return _confine(values, means, deviations, np.array([lower, upper, *usual], float), probability)
-
-    def _in_units_of_the_scale(self, table: QuantileTable) -> QuantileTable:
-        table = self.residuals.rescaled(table, self.residuals.fitted_until)
-        return table._replace(masses=table.masses[:, : int(self.run.series.support.atom > 0)])
+        return sign * _confine(sign * values, sign * means, deviations, edges, probability)
 
     @cached_property
-    def first_residuals(self) -> QuantileTable:
-        """The distribution of the residual after each row."""
+    def _records(self) -> Floats:
+        """(rows, 2): the least and the greatest value so far."""
+        values = self.run.series.history.values[self.filters.preparation.first :]
+        earlier, later = values[: self.rows.min() + 1], values[self.rows.min() : self.rows.max() + 1]
+        ends = [side(side.accumulate(later), side.reduce(earlier)) for side in (np.fmin, np.fmax)]
+        return np.column_stack(ends)[self.rows - self.rows.min()]
+
+    def reach(self, step: int) -> Floats:
+        """(rows, 2): the values that are plausible this many steps after each row."""
+        span = np.diff(self._records) + self.filters.preparation.transform.unit * 1e-9
+        margin = span * (_REACH + _REACH_GROWTH * step / (self.rows[:, None] + 1))
+        return self._records + margin * [-1, 1]
+
+    def masses(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
+        return self.occurrence.probabilities(shares, effects, sizes) if effects.shape[1] else effects
+
+    @cached_property
+    def first_residuals(self) -> Floats:
+        """The quantiles of the residual after each row."""
         states = self.residuals.states(self.run.at(self.rows)).T
-        return self._in_units_of_the_scale(self.residuals.kde.quantiles(self.past, states, self.rows))
+        return self.residuals.rescaled(self.residuals.kde.quantiles(self.past, states, self.rows))
 
     @cached_property
     def cells(self) -> Cells:
-        """The distributions of later residuals, by state."""
-        is_centred = self.residuals.centred and not self.run.series.support.atom
-        cells = Cells.of(self.residuals.kde, self.past, int(self.rows[0]), is_centred)
-        return replace(cells, table=self._in_units_of_the_scale(cells.table))
+        """The quantiles of later residuals, by state."""
+        cells = Cells.of(self.residuals.kde, self.past, int(self.rows[0]), self.residuals.centred)
+        return replace(cells, quantiles=self.residuals.rescaled(cells.quantiles))
 
     def first_step(self) -> QuantileTable:
         """In the series' units. The parameters' uncertainty widens it as their draws widen the paths."""
         run, rows, series = self.run, self.rows, self.run.series
-        unsettled = self.filters.preparation.events.unsettled(series.reading, rows)
-        errors = [
-            self.residuals.centred * run.mean_sd[rows],
-            series.outlook.passing_sd[rows + 1],
-            _UNSETTLED_SD * unsettled,
-        ]
-        residuals = widened(self.first_residuals.quantiles, np.linalg.norm(errors, axis=0) / run.scale[rows])
-        base = series.outlook.effect[rows + 1] + series.reading.offsets[rows]
-        values = self.next_values(base, run.mean[rows], run.scale[rows], residuals)
-        return QuantileTable(values, self.first_residuals.masses)
+        outlook, mean, scale = series.outlook, run.mean[rows], run.scale[rows]
+        unsettled, jumps = self.filters.preparation.events.unsettled(series.reading, rows)
+        errors = [self.residuals.centred * run.mean_sd[rows], outlook.effect_sd[rows + 1], _UNSETTLED_SD * unsettled]
+        residuals = widened(self.first_residuals, np.linalg.norm(errors, axis=0) / scale)
+        residuals += (jumps / scale)[:, None] * _aftershock(SCORES)
+        base = outlook.effect[rows + 1] + series.reading.offsets[rows]
+        masses = self.masses(series.atom_shares[rows], outlook.occurrence[rows + 1], base + mean)
+        return QuantileTable(self.next_values(base, mean, scale, residuals, self.reach(1)), masses)
 
     def states(self) -> tuple[Floats, Floats, Floats]:
         """The mean filter's states and means, and the volatility filter's states, each (rows, draws, variables)."""
@@ -153,14 +194,14 @@ class Outset:
 
 
 class Paths:
-    """`count` paths, a multiple of `DRAWS`, from each row of an outset, as far as the `outlook` reaches.
+    """`count` paths, a multiple of `DRAWS`, from each row of a departure, as far as the `outlook` reaches.
 
     Each keeps one draw of the parameters, and carries its own mean and volatility.
     """
 
     def __init__(
         self,
-        start: Outset,
+        start: Departure,
         outlook: Outlook,
         dynamics: ExogDynamics | None,
         count: int,
@@ -177,9 +218,21 @@ class Paths:
         self._volatility_state = branched(volatility_states, count)
         self._now = start.run.at(rows)._replace(mean=branched(means, count)[:, 0])
         self._factor = start.run.factor[rows]
-        self._table = start.first_residuals
+        self._shares, self._count = series.atom_shares[rows], count
+        support = series.support
+        self._positions = np.array(
+            [
+                *(point > support.usual.lower for point in support.points),
+                *[(1 - support.direction) / 2] * support.repeats,
+            ],
+            float,
+        )
+        self._quantiles = start.first_residuals
         self._cell: Ints = np.arange(len(start.rows), dtype=np.int32).repeat(count)
-        self._unsettled = preparation.events.unsettled(series.reading, start.rows).repeat(count)
+        self._unsettled, self._jumps = np.repeat(
+            preparation.events.unsettled(series.reading, start.rows), count, axis=1
+        )
+        self._has_jumped = self._jumps.any()
         self._offset = series.reading.offsets[rows] - self._unsettled
         if self._unsettled.any():
             self._unsettled = self._unsettled * rng.normal(1, _UNSETTLED_SD, len(rows))
@@ -193,47 +246,55 @@ class Paths:
         """
         for step, score in zip(range(len(exog) + 1), scores, strict=False):
             base = self._base()
-            in_atom = self._draw(base, score)
+            atoms = self._draw(base, score, step + 1)
             yield self._values
             if step < len(exog):
-                self._advance(base, in_atom, exog[step])
+                self._advance(base, atoms, exog[step])
 
     def _base(self) -> Floats:
         """The part of the next value that the filters do not see."""
         base = self._now.effect + self._offset + self._unsettled
-        if self._start.filters.preparation.special_day_sd:
-            base += self._outlook.passing_sd[self._targets] * self._rng.standard_normal(len(base))
+        if (errors := self._outlook.effect_sd[self._targets]).any():
+            base += errors * self._rng.standard_normal(len(base))
         return base
 
-    def _draw(self, base: Floats, scores: Floats) -> Bools:
-        """Move on to the next values, and say which are in the point mass."""
-        now, support = self._now, self._start.run.series.support
-        residuals = _interpolated(self._table.quantiles, self._cell, scores)
-        values = self._start.next_values(base, now.mean, now.scale, residuals[:, None])[:, 0]
-        if support.is_count:
-            values = np.rint(values) + 0.0
-        in_atom = np.zeros(len(values), bool)
-        if support.atom:
-            in_atom = self._rng.random(len(values)) < self._table.masses[self._cell, 0]
-            values = np.where(in_atom, support.atoms(self._values[:, None])[:, 0], values)
+    def _draw(self, base: Floats, scores: Floats, step: int) -> Ints | None:
+        """Move on to the next values, and give the numbers of their point masses if the series has any."""
+        start, now, support, atoms = self._start, self._now, self._start.run.series.support, None
+        if support.atom_count:
+            masses = start.masses(self._shares, self._outlook.occurrence[self._targets], base + now.mean)
+            atoms, scores = _in_atoms(masses, self._positions, scores)
+        residuals = _interpolated(self._quantiles, self._cell, scores)
+        if self._has_jumped:
+            residuals += self._jumps * _AFTERSHOCK_DECAY ** (step - 1) * _aftershock(scores) / now.scale
+        reach = start.reach(step) if len(start.rows) == 1 else start.reach(step).repeat(self._count, axis=0)
+        values = support.rounded(start.next_values(base, now.mean, now.scale, residuals[:, None], reach)[:, 0])
+        if atoms is not None:
+            places = support.atoms(self._values[:, None])
+            values = np.where(atoms < 0, values, np.take_along_axis(places, atoms[:, None], 1)[:, 0])
         self._values = values
-        return in_atom
+        return atoms
 
-    def _advance(self, base: Floats, in_atom: Bools, given_exog: Floats) -> None:
+    def _advance(self, base: Floats, atoms: Ints | None, given_exog: Floats) -> None:
         """Take the latest values into the filters."""
         filters, model, now = self._start.filters, self._start.residuals, self._now
         preparation = filters.preparation
         values = preparation.transform.forward(self._values) - base
         innovations = values - now.mean
-        residuals = innovations / now.scale
-        driving = innovations / self._factor
-        driving[in_atom] = np.nan
+        residuals, driving, in_atom = innovations / now.scale, innovations / self._factor, now.in_atom
+        if atoms is not None:
+            advance_shares(self._shares, atoms[None])
+            in_atom = atoms >= 0
+            skipped = in_atom & preparation.skips_atoms
+            values[skipped], residuals[skipped], driving[skipped] = now.recent[0][skipped], 0, np.nan
         self._targets += 1
         self._offset += self._slope_error
         self._unsettled *= preparation.events.autocorrelation
         exog = now.exog
         if self._dynamics:
-            exog = self._dynamics.advance(self._exog_state, given_exog, residuals / model.deviation, self._rng)
+            exog = self._dynamics.advance(
+                self._exog_state, given_exog, residuals / model.deviation, now.recent[0], self._rng
+            )
         self._factor = filters.factors(self._outlook.factor[self._targets], exog)
         effect = self._outlook.effect[self._targets]
         self._now = FilterState(
@@ -247,5 +308,5 @@ class Paths:
             exog=preparation.exog.standardised(exog) if self._dynamics else exog,
         )
         cells = self._start.cells
-        self._table = cells.table
+        self._quantiles = cells.quantiles
         self._cell = cells.find(model.states(self._now)) if model.variables else np.zeros(len(values), np.int32)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsdensity._util.arrays import Bools, Floats, row_products
+from tsdensity._util.arrays import Bools, Floats, Ints, row_products
 from tsdensity._util.errors import InputError
 from tsdensity._util.storable import storable
 from tsdensity.kde.transitions import rounding_step
@@ -13,15 +13,18 @@ from tsdensity.models.effects.choice import centre_terms, day_keys, spread_terms
 from tsdensity.models.effects.estimation import EffectsEstimate, estimate_effects
 from tsdensity.models.effects.kinks import Kink, find_kink
 from tsdensity.models.effects.regressors import Regressors
-from tsdensity.models.effects.special_days import SpecialDays
-from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps, Term
+from tsdensity.models.effects.special_days import DayKeys, SpecialDays
+from tsdensity.models.effects.terms import CategoryEffects, Curve, Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import local_sizes
 from tsdensity.models.location_scale.events import Event, EventReader
+from tsdensity.models.location_scale.occurrence import UNOBSERVED
 from tsdensity.models.location_scale.transform import Transform
 from tsdensity.models.protocol.estimated import Setting
 from tsdensity.models.protocol.prepared import Prepared
-from tsdensity.models.protocol.support import LEAST_TRANSITIONS, Atom, Support, first_row, moves_in_steps
+from tsdensity.models.protocol.support import Support, first_row
 from tsdensity.series.history import History
+
+_LEAST_TRANSITIONS = 2
 
 _SIZE_OFFSET = 0.05
 """In local standard deviations: what is added to an innovation's size before its logarithm is taken."""
@@ -31,11 +34,19 @@ _ROUNDING_ERROR = 0.1
 
 
 class Outlook(NamedTuple):
-    """For some steps: the effect on the centre, the factor on the scale, and the s.d. of a special day's own error."""
+    """What the calendar and the known regressors say of some steps.
+
+    Attributes:
+        effect, factor: The effect on the centre, and the factor on the scale.
+        effect_sd: The standard deviation of the effect's error, on a special day or where a regressor is missing. The
+            steps after it do not share that error.
+        occurrence: The effect on each point mass's probability, a column each.
+    """
 
     effect: Floats
     factor: Floats
-    passing_sd: Floats
+    effect_sd: Floats
+    occurrence: Floats
 
 
 @storable
@@ -46,8 +57,11 @@ class Preparation:
     Attributes:
         holds_gaps: Whether gaps leave too few transitions, so that the last value is held across each gap.
         size: The effective number of coefficients in the centre's effects.
-        special_day_sd: The s.d. of a special day's effect about its estimate, which the days after it do not share.
-        special_day_gain: The share of a special day's surprise that they do share.
+        skips_atoms: Whether the filters pass over the values in a point mass. They do unless too few others are left.
+        occurrence, atom_shares: The effects on each point mass's indicator, and its share of the sample.
+        innovation_sd: The standard deviation of an ordinary innovation.
+        special_day_sd: That of a special day's effect about its estimate.
+        regressor_sds: That of each known regressor's effect.
     """
 
     first: int
@@ -58,8 +72,12 @@ class Preparation:
     centre: Effects
     spread: Effects
     size: float
+    skips_atoms: bool
+    occurrence: tuple[Effects, ...]
+    atom_shares: Floats
+    innovation_sd: float
     special_day_sd: float
-    special_day_gain: float
+    regressor_sds: Floats
     events: EventReader
     exog: Regressors
     known: Regressors
@@ -95,7 +113,11 @@ class Preparation:
         count = steps.known.shape[1]
         spread = self.spread.only([term for term in self.spread.terms if getattr(term, "column", -1) < count])
         factor = np.exp(spread.at(steps)) * self.known.widening(steps.known, self.trusted(0, count))
-        return Outlook(self.centre.at(steps), factor, self.special_day_sd * self.is_special(steps))
+        variances = self.special_day_sd**2 * self.is_special(steps) + (
+            np.isnan(steps.known) * self.regressor_sds**2
+        ).sum(axis=1)
+        occurrence = np.reshape([effects.at(steps) for effects in self.occurrence], (-1, len(factor))).T
+        return Outlook(self.centre.at(steps), factor, np.sqrt(variances), occurrence)
 
     def exog_factor(self, exog: Floats, trusted_in_mean: Floats | float) -> Floats:
         """The factor on the scale of the value after each row."""
@@ -107,48 +129,51 @@ class Preparation:
         return np.exp(logs) * self.exog.widening(exog, np.maximum(self.trusted(first, exog.shape[1]), trusted_in_mean))
 
 
-def readable(values: Floats, in_atom: Bools, support: Support) -> Floats:
-    """The values in which events are sought: those off the point mass, and none in a series of steps."""
-    return np.where(in_atom | (support.atom == Atom.UNCHANGED), np.nan, values)
+def atom_numbers(values: Floats, before: float, support: Support) -> Ints:
+    """The point mass that each value is in: −1 for none, and `UNOBSERVED` at a gap."""
+    numbers = support.atom_numbers(values[:, None], np.append(before, values[:-1])[:, None])[:, 0]
+    return np.where(np.isnan(values), UNOBSERVED, numbers)
 
 
 def _centre(
-    history: History, steps: Steps, values: Floats, support: Support, setting: Setting
-) -> tuple[list[Term], EffectsEstimate, EventReader]:
-    """The terms that were tried on the centre, their estimate, and the reader of the events in what they leave.
+    values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None, support: Support
+) -> tuple[EffectsEstimate, EventReader]:
+    """The effects on the centre, and the reader of the events in what they leave.
 
     Effects come before events, or a December peak would be a one-off value; and again after, or a typo would hide them.
     """
-    in_atom = support.in_atom(history.values[steps.positions])
-    is_stepped = moves_in_steps(history.values[steps.positions])
-    days = None if is_stepped else day_keys(steps, setting.seasons, setting.holidays)
     without_events = values
     for _ in range(2):
-        terms = [] if is_stepped else centre_terms(history, steps, without_events, setting.seasons)
         estimate = estimate_effects(without_events, steps, terms, days)
-        if not support.atom and (kink := find_kink(without_events - estimate.effects.at(steps), steps)):
+        if not support.repeats and (kink := find_kink(without_events - estimate.effects.at(steps), steps)):
             estimate = estimate_effects(without_events, steps, [*terms, kink], days)
-        left = readable(values - estimate.effects.at(steps), in_atom, support)
-        reader = EventReader.of(left, estimate.size)
+        left = values - estimate.effects.at(steps)
+        # In a series that moves in steps every move is a jump, so none is an event.
+        reader = EventReader.of(left[: len(left) * (not support.repeats)], estimate.size)
         reading = reader.read(left)
         if not reading.events.any():
             break
         is_passing = np.isin(reading.events, (Event.ONE_OFF, Event.UNSETTLED))
         without_events = np.where(is_passing, np.nan, values - reading.offsets)
-    return terms, estimate, reader
+    return estimate, reader
 
 
-def _with_special_days(draft: Preparation, innovations: Floats, is_special: Bools) -> Preparation:
-    """Split the variance on special days into the usual part, which lasts, and their own, which does not."""
-    special = innovations[is_special & ~np.isnan(innovations)]
-    usual = innovations[~is_special & ~np.isnan(innovations)]
-    if not (special.size and usual.size):
-        return draft
+def _special_day_sd(centre: EffectsEstimate, is_special: Bools, innovation_sd: float) -> float:
+    """What the innovations on special days have beyond the usual ones."""
+    special = centre.innovations[is_special & ~np.isnan(centre.innovations)]
+    if not special.size:
+        return 0.0
     # Residuals on special days are too small by the share of them that went into the estimates.
-    fitted = min(len(draft.centre.coefficients[-1]) / len(special), 0.5)
-    lasting = float(np.mean(usual**2)) + 1e-300
-    total = max(float(np.mean(special**2)) * (1 + fitted) / (1 - fitted), lasting)
-    return replace(draft, special_day_sd=(total - lasting) ** 0.5, special_day_gain=lasting / total)
+    fitted = min(len(centre.effects.coefficients[-1]) / len(special), 0.5)
+    return max(float(np.mean(special**2)) * (1 + fitted) / (1 - fitted) - innovation_sd**2, 0) ** 0.5
+
+
+def _regressor_sds(centre: Effects, steps: Steps) -> Floats:
+    sds = np.zeros(steps.known.shape[1])
+    for term, effect in zip(centre.terms, centre.each(steps) if sds.size else (), strict=False):
+        if isinstance(term, Curve | CategoryEffects):
+            sds[term.column] = effect[~np.isnan(steps.known[:, term.column])].std()
+    return sds
 
 
 def _spread(history: History, steps: Steps, of_centre: list[Term], log_sizes: Floats) -> Effects:
@@ -164,37 +189,51 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     history, support = series.history, series.support
     first = first_row(history.values)
     raw = history.values[first:]
-    if (count := np.count_nonzero(~np.isnan(raw))) <= LEAST_TRANSITIONS:
+    if (count := np.count_nonzero(~np.isnan(raw))) <= _LEAST_TRANSITIONS:
         raise InputError(
-            f"The series is too short: it has {count} value(s) and this model needs {LEAST_TRANSITIONS + 1}. Give a "
+            f"The series is too short: it has {count} value(s) and this model needs {_LEAST_TRANSITIONS + 1}. Give a "
             "longer series."
         )
-    steps = Steps.of(history, first, len(history))
-    transform = Transform.of(raw, setting.log)
-    terms, centre, reader = _centre(history, steps, transform.forward(raw), support, setting)
+    steps, numbers = Steps.of(history, first, len(history)), atom_numbers(raw, np.nan, support)
+    skips_atoms = np.count_nonzero(numbers == -1) > _LEAST_TRANSITIONS
+    ordinary = np.where((numbers >= 0) & skips_atoms, np.nan, raw)
+    transform = Transform.of(ordinary, setting.log, support.sign)
+    terms = centre_terms(series, steps, setting)
+    days = day_keys(steps, setting.seasons, setting.holidays)
+    centre, reader = _centre(transform.forward(ordinary), steps, terms, days, support)
+    indicators = [np.where(np.isnan(raw), np.nan, numbers == atom) for atom in range(support.atom_count)]
+    occurrence = series.once(
+        ("occurrence", setting._replace(log=False)),
+        lambda: tuple(estimate_effects(indicator, steps, terms, days).effects for indicator in indicators),
+    )
     is_numeric = np.array([levels is None for levels in history.known_levels], bool)
     draft = Preparation(
         first=first,
         transform=transform,
         setting=setting,
-        holds_gaps=bool(np.count_nonzero(~np.isnan(np.diff(raw))) < LEAST_TRANSITIONS),
-        rounding=rounding_step(raw[~np.isnan(raw)]),
+        holds_gaps=bool(np.count_nonzero(~np.isnan(np.diff(raw)) & ~np.isnan(ordinary[1:])) < _LEAST_TRANSITIONS),
+        rounding=rounding_step(raw[~np.isnan(ordinary)]),
         centre=centre.effects,
         spread=Effects(),
         size=centre.size,
+        skips_atoms=bool(skips_atoms),
+        occurrence=occurrence,
+        atom_shares=np.array([(np.nansum(indicator) + 0.5) / (count + 1) for indicator in indicators]),
+        innovation_sd=0.0,
         special_day_sd=0.0,
-        special_day_gain=1.0,
+        regressor_sds=_regressor_sds(centre.effects, steps),
         events=reader,
         # A row that no value has followed has taught nothing, so it is no part of the past range.
         exog=Regressors.of(history.exog[first:-1][~np.isnan(raw[1:])]),
         known=Regressors.of(np.where(is_numeric, steps.known, np.nan)),
     )
-    innovations = centre.innovations
-    is_special = draft.is_special(steps)
+    innovations, is_special = centre.innovations, draft.is_special(steps)
     sizes = np.full(len(raw), np.inf)
     sizes[~np.isnan(innovations)] = local_sizes(innovations[~np.isnan(innovations)])
-    ordinary = np.where(support.in_atom(raw) | is_special, np.nan, innovations)
+    usual = np.where(is_special, np.nan, innovations)
+    innovation_sd = float(np.sqrt(np.nansum(usual**2) / max(np.count_nonzero(~np.isnan(usual)), 1))) + 1e-150
     # Sizes below the rounding error say nothing of the spread.
-    least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * draft.rounding / np.nanmedian(transform.slope(raw)))
-    spread = _spread(history, steps, terms, np.log(np.abs(ordinary) + least))
-    return replace(_with_special_days(draft, innovations, is_special), spread=spread), innovations, sizes
+    least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * draft.rounding / np.nanmedian(transform.slope(ordinary)))
+    spread = _spread(history, steps, terms, np.log(np.abs(usual) + least))
+    special_day_sd = _special_day_sd(centre, is_special, innovation_sd)
+    return replace(draft, spread=spread, innovation_sd=innovation_sd, special_day_sd=special_day_sd), innovations, sizes

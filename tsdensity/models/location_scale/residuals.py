@@ -11,12 +11,11 @@ from scipy.special import ndtr
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.order import median, quantile
 from tsdensity._util.storable import storable
-from tsdensity.distributions.quantile_table import MASSES, QuantileTable
+from tsdensity.distributions.quantile_table import MASSES
 from tsdensity.kde.residuals import ResidualKDE, select_residual_kde
 from tsdensity.kde.residuals.density import MOST_TRANSITIONS
 from tsdensity.kde.transitions import Transitions, robust_scale
 from tsdensity.models.location_scale.filters import FilterRun, Filters, FilterState
-from tsdensity.models.protocol.support import Atom
 
 _HALF_RESTORED_AT = 15
 """The variance that kernels add is taken back, but only half with so few residuals: the scale itself is in doubt."""
@@ -93,7 +92,8 @@ class Conditioning(NamedTuple):
 @storable
 @dataclass(frozen=True, eq=False)
 class ResidualModel:
-    """The next value is anchor + scale × (centre + unit × u), where u has the density `kde` given the state.
+    """The next value is the filter's mean (if `centred`) + scale × (centre + unit × u), where u has the density
+    `kde` given the state.
 
     Attributes:
         variables: The state's variables that have influence, with their `state_centres` and `state_scales`.
@@ -122,20 +122,17 @@ class ResidualModel:
         return compressed((raw_states(self.variables, now) - self.state_centres[:, None]) / self.state_scales[:, None])
 
     def errors(self, run: FilterRun, origins: Ints) -> Floats:
-        """NaN for a value in the point mass."""
         errors = (run.innovations[origins + 1] + (not self.centred) * run.mean[origins]) / run.scale[origins]
-        errors = errors * np.where(origins + 1 < self.fitted_until, self.optimism, 1)
-        return np.where(run.series.in_atom[origins + 1], np.nan, errors)
+        return errors * np.where(origins + 1 < self.fitted_until, self.optimism, 1)
 
     def transitions(self, run: FilterRun, origins: Ints) -> Transitions:
         """The standardised residuals that followed some origins, with the states there."""
         values = (self.errors(run, origins) - self.raw_centre) / self.raw_unit
         return Transitions(values, self.states(run.at(origins)).T, origins + 1)
 
-    def rescaled(self, table: QuantileTable, count: int) -> QuantileTable:
-        """In units of the scale. Among `count` transitions, no chance is taken to be under half of one."""
-        least = 0.5 / (count + 1)
-        return QuantileTable(self.centre + self.unit * table.quantiles, np.clip(table.masses, least, 1 - least))
+    def rescaled(self, quantiles: Floats) -> Floats:
+        """From the kernel estimate's units to those of the filter's scale."""
+        return self.centre + self.unit * quantiles
 
 
 def _unstandardised(filters: Filters, run: FilterRun, conditioning: Conditioning, origins: Ints) -> ResidualModel:
@@ -143,7 +140,7 @@ def _unstandardised(filters: Filters, run: FilterRun, conditioning: Conditioning
     variables = list[str | int](conditioning.variables)
     if variables:
         variables += ["season", "seasonal change", *range(run.series.exog.shape[1])]
-    if run.series.support.atom:
+    if variables and run.series.support.atom_count:
         variables.append("point mass")
     table = np.nan_to_num(raw_states(variables, run.at(origins)))
     # A season's repeats differ in their last digits, and must count as ties.
@@ -165,7 +162,7 @@ def _with_kernels(model: ResidualModel, past: Transitions, least_bandwidth: floa
     """Choose the kernels, drop the variables that they ignore, and take back the variance that they add."""
     kde = select_residual_kde(past, least_bandwidth)
     used = kde.inverse_bandwidths > 0
-    values = past.y[~np.isnan(past.y)]
+    values = past.y
     variance = float(np.clip(values, -_BULK, _BULK).var()) if values.size else 0.0
     added = kde.bandwidth**2 * (1 + variance / 2) / max(variance, kde.bandwidth**2 * _WIDEST_SHRUNK)
     # Residuals that still hold the signal would be flattened by shrinking.
@@ -185,14 +182,13 @@ def estimate_residuals(filters: Filters, run: FilterRun, conditioning: Condition
     origins = run.origins()[-MOST_TRANSITIONS:]
     model = _unstandardised(filters, run, conditioning, origins)
     scales = run.scale[origins]
-    is_smooth = ~series.in_atom[origins + 1]
-    errors = model.errors(run, origins)[is_smooth] if is_smooth.any() else np.ones(1)
+    errors = model.errors(run, origins)
 
     means = transform.inverse(run.mean[origins] + series.outlook.effect[origins + 1] + series.reading.offsets[origins])
     units = transform.slope(means) * scales
     # The latest quarter says best how large the rounding step is beside the scale of the forecasts to come.
     step = filters.preparation.rounding / quantile(units[-len(units) // 4 :], 0.2)
-    step *= 0 if support.atom == Atom.UNCHANGED else _COUNT_BANDWIDTH if support.is_count else _ROUNDED_BANDWIDTH
+    step *= _COUNT_BANDWIDTH if support.is_count else _ROUNDED_BANDWIDTH
     changes = np.sqrt(np.mean(np.diff(series.values) ** 2))
     least = max(changes * _COINCIDENCE ** min(len(errors) - 1, 99), _TINY) / median(scales)
     unit = float(max(robust_scale(errors), step, least))
@@ -201,13 +197,13 @@ def estimate_residuals(filters: Filters, run: FilterRun, conditioning: Condition
     model = replace(model, raw_centre=centre, raw_unit=unit)
     model = _with_kernels(model, model.transitions(run, origins), step / unit)
 
-    innovations = (run.innovations[origins + 1] / scales)[is_smooth] if is_smooth.any() else errors
+    innovations = run.innovations[origins + 1] / scales
     deviation = max(float(np.sqrt(np.mean(np.minimum(np.abs(innovations), _WILD * unit) ** 2))), least)
-    chances_below_zero = ndtr(-means / (units * deviation))
+    chances_below_zero = ndtr(-support.sign * means / (units * deviation))
     return replace(
         model,
         # Where the filter gives the whole mean, the residuals' average is chance, and would add a drift of its own.
-        centre=centre if support.atom or not conditioning.centred else 0.0,
+        centre=0.0 if conditioning.centred else centre,
         deviation=float(deviation),
         floor_probability=float(-np.expm1(-chances_below_zero.sum())),
     )

@@ -72,10 +72,9 @@ class Transform:
     unit: float = 1.0
 
     @classmethod
-    def of(cls, values: Floats, log: bool) -> "Transform":
+    def of(cls, values: Floats, log: bool, sign: int = 1) -> "Transform":
         observed = values[~np.isnan(values)]
-        sign = -1 if observed.min() < 0 else 1
-        plain = replace(cls._logarithm(sign * observed), sign=sign) if log else cls()
+        plain = replace(cls._logarithm(sign * observed), sign=sign) if log and sign else cls()
         mapped = plain.forward(observed)
         return replace(plain, centre=median(mapped), unit=robust_scale(mapped) or 1.0)
 

@@ -17,6 +17,11 @@ Stepper: TypeAlias = Callable[[Floats, Floats], Floats]
 """From each path's latest value and regressors to the mean of its next value."""
 
 
+def whole_draws(paths: int) -> int:
+    """The least multiple of `DRAWS` that is at least `paths`."""
+    return -(-paths // DRAWS) * DRAWS
+
+
 def branched(states: Floats, count: int) -> Floats:
     """From (origins, draws, variables) to `count` rows for each origin, which repeat its draws in turn.
 

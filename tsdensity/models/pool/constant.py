@@ -42,7 +42,7 @@ class Unmoving(Tabulated):
     ) -> Iterator[Floats]:
         return repeat(np.full(count, series.history.values[-1]), horizon)
 
-    def weights(self, series: Prepared) -> pd.DataFrame:
+    def weights(self, series: Prepared, horizon: int | None = None) -> pd.DataFrame:
         return pd.DataFrame(1.0, pd.Index(["constant"], name="member"), pd.Index([1.0], name="steps ahead"))
 
     def describe(self, series: Prepared) -> str:
@@ -54,8 +54,10 @@ class Unmoving(Tabulated):
 class ConstantFit(EstimatedFit):
     """It has no parameters to keep, so `append` fits anew once the series moves."""
 
-    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> EstimatedFit:  # type: ignore[override]
-        longer = super().append(new_values, exog, known_exog)
+    def append(
+        self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False
+    ) -> EstimatedFit:  # type: ignore[override]
+        longer = super().append(new_values, exog, known_exog, revise=revise)
         return longer if longer.history.is_constant else self.model.fit(longer.history)
 
     @property

@@ -1,101 +1,135 @@
-"""Forecasts of the latest part of a sample by members that were fitted without it."""
+"""What a pool knows of its members at any origin and step: from the holdout, from later values, and from a panel."""
 
+import zlib
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity._util.errors import InputError
-from tsdensity._util.held_warnings import held_warnings
-from tsdensity.distributions.quantile_table import LEVELS, SCORES
-from tsdensity.kde.transitions import subsample
-from tsdensity.models.mean import DRAWS
-from tsdensity.models.protocol.estimated import estimate
+from tsdensity._util.storable import derived, storable
+from tsdensity.models.pool.holdout import early_part, fit_all, trial
+from tsdensity.models.pool.weights import Record, learn, merged
+from tsdensity.models.protocol.bands import narrow_bands
+from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
-from tsdensity.models.protocol.support import first_row
 
-_JUDGED = np.isin(SCORES, (-1.625, -1, -0.5, 0, 0.5, 1, 1.625))
-JUDGED_LEVELS = LEVELS[_JUDGED]
-"""From 5% to 95%. Their mean pinball loss stands for the CRPS."""
+_CARRIED, _MOST_COUNTED = 0.15, 300
+"""A band of steps counts the record of the band before at this share, and no record for more forecasts than this."""
 
-BANDS = {(2, 3, 4): 4, (6, 9, 12): 12, (16, 22, 30): 120}
-"""The steps after the first that are judged together, and how many values must be held out for that. With fewer, the
-last band would hold under four independent forecasts, and leave the weights as they were at twice the cost."""
+_BLOCK_SHARE, _SHORTEST_BLOCK, _LONGEST_BLOCK = 0.1, 4, 100
+"""After the sample, the weights learn from each whole block of values: this share of the sample, within limits."""
 
-_FARTHEST = max(max(BANDS))
+_FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
+"""With each new block the older records count for this share. This many blocks are kept, and some of the holdout."""
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 12
-_ONE_STEP_ORIGINS, _MOST_ORIGINS, _FEW_ORIGINS, _ORIGINS_APART = 600, 32, 16, 4
-"""Forecasts of several steps start about so far apart: closer ones say the same. A member that is not ours forecasts
-from one origin at a time, so a pool with one has few."""
+_CHECKED_ROWS = 2000
 
 
-class Trial(NamedTuple):
-    """Quantiles (members, cases, levels) and their outcomes; each case's origin, its age in samples, and its step."""
-
-    quantiles: Floats
-    outcomes: Floats
-    origins: Ints
-    ages: Floats
-    steps: Ints
+def bands_to(series: Prepared, step: int) -> list[range]:
+    return list(takewhile(lambda band: band[0] <= step, narrow_bands(series.history.calendar)))
 
 
-def gather(models: Sequence[Any], series: Prepared) -> tuple[list[Trial], list[int]]:
-    """A trial for each band of steps that the sample is long enough for, and the numbers of the members in them.
+def fingerprint(series: Prepared, stop: int) -> int:
+    """A checksum of the latest values before the row `stop`, which tells a series from another or from a revision."""
+    return zlib.crc32(np.ascontiguousarray(series.history.values[max(stop - _CHECKED_ROWS, 0) : stop]).tobytes())
 
-    A member that cannot be fitted to the earlier part takes no part.
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The models of a pool's members, and their records so far.
+
+    A record is made when a forecast first needs it, and is a function of the series alone. So the weights at an origin
+    use nothing later, and are the same however the series was appended and whatever has been asked before.
+
+    Attributes:
+        records: By band, the end of the judged values, and the fingerprint of the series there.
+        early: The sample with the support of its part before the holdout, and the members as fitted to that part.
     """
-    history, support = series.history, series.support
-    first = first_row(history.values)
-    observed = first + np.flatnonzero(~np.isnan(history.values[first:]))
-    if len(observed) < _FEWEST_VALUES:
-        return [], []
-    origins = observed[-1 - min(int(_HELD_OUT_SHARE * len(observed)), _MOST_HELD_OUT) : -1]
-    seen = history.window(0, origins[0] + 1)
-    if seen.is_constant:
-        return [], []
-    early = Prepared(seen, replace(support, seen=len(seen)))
-    members = {}
-    with held_warnings():
-        for number, model in enumerate(models):
-            with suppress(InputError):
-                members[number] = estimate(model, early)
-        if not members:
-            return [], []
-        later = early.along(history)
-        # A point mass is pooled on its own, so the quantiles are judged on the values that are not in it.
-        outcomes = np.append(
-            np.where(support.in_atom(history.values), np.nan, history.values), np.full(_FARTHEST, np.nan)
-        )
 
-        def trial(starts: Ints, steps: Sequence[int]) -> Trial:
-            ahead, starts = (table.ravel() for table in np.meshgrid(steps, starts))
-            kept = ~np.isnan(outcomes[starts + ahead]) & history.has_known(starts, ahead)
-            starts, ahead = starts[kept], ahead[kept]
-            quantiles = np.empty((len(members), len(starts), len(JUDGED_LEVELS)))
-            for table, member in zip(quantiles, members.values() if kept.any() else (), strict=False):
-                table[:] = member.tables(later, starts, ahead, DRAWS).quantiles[:, _JUDGED]
-            return Trial(
-                quantiles, outcomes[starts + ahead], starts, (len(history) - starts) / (len(history) - first), ahead
+    pool: Any
+    names: tuple[str, ...]
+    models: tuple[Any, ...]
+    records: dict[tuple[int, int, int], Record] = field(default_factory=dict)
+    early: tuple[Prepared, list[Forecaster | None]] | None = derived()
+
+    def holdout(self, series: Prepared, band: range) -> Record:
+        """Of the latest part of the sample, by members that were fitted without it."""
+        seen = series.sample_support.seen
+        if (key := (band[0], seen, 0)) not in self.records:
+            if self.early is None and (early := early_part(sample := series.until(seen))):
+                members = fit_all(self.models, early)
+                object.__setattr__(self, "early", (early.along(sample.history), members))
+            self.records[key] = Record.empty(len(self.names))
+            if self.early:
+                early, members = self.early
+                first = early.sample_support.seen
+                self.records[key] = Record.of(trial(members, early, first - 1, first, band), seen)
+        return self.records[key]
+
+    def _block(
+        self, series: Prepared, judges: Sequence[Forecaster | None], band: range, first: int, stop: int
+    ) -> Record:
+        """Of the values in some rows after the sample, by the members themselves."""
+        if (key := (band[0], stop, fingerprint(series, stop))) not in self.records:
+            last = int(np.flatnonzero(~np.isnan(series.history.values[:stop]))[-1])
+            found = trial(judges, series.until(last + 1), series.sample_support.seen - 1, first, band)
+            self.records[key] = Record.of(found, stop)
+        return self.records[key]
+
+    def _record(
+        self, series: Prepared, judges: Sequence[Forecaster | None], band: range, blocks: int, length: int
+    ) -> Record:
+        seen, panel = series.sample_support.seen, series.shared.get("evidence")
+        records = [
+            panel.with_peers(self, series, band) if panel and panel.pool == self.pool else self.holdout(series, band)
+        ]
+        shares = [max(_FADING**blocks, _LEAST_HOLDOUT_SHARE)]
+        for block in range(max(blocks - _BLOCKS_KEPT, 0), blocks):
+            records.append(self._block(series, judges, band, seen + block * length, seen + (block + 1) * length))
+            shares.append(_FADING ** (blocks - 1 - block))
+        return merged([each._replace(count=min(each.count, _MOST_COUNTED)) for each in records], shares)
+
+    def weights(
+        self, series: Prepared, judges: Sequence[Forecaster | None], prior: "Prior", origins: Ints, steps: Ints
+    ) -> tuple[Floats, Floats]:
+        """The weights (rows, members) and the factor on the spread, for pairs of an origin and a step.
+
+        A band's own take over from those of the band before by its middle, so a fan has no jump.
+        """
+        seen, bands = series.sample_support.seen, bands_to(series, int(steps.max()))
+        length = int(np.clip(_BLOCK_SHARE * seen, _SHORTEST_BLOCK, _LONGEST_BLOCK))
+        knots = np.log([each for band in bands for each in (np.sqrt(band[0] * band[-1]), band[-1] + 1e-9)])
+        found, whole_blocks = np.empty((len(origins), len(self.names) + 1)), np.maximum(origins + 1 - seen, 0) // length
+        for blocks in np.unique(whole_blocks).tolist():
+            records, table, rows = [], [], whole_blocks == blocks
+            for band in bands:
+                records.append(self._record(series, judges, band, blocks, length))
+                together = merged(records, _CARRIED ** np.arange(len(records))[::-1], power=0.5)
+                table += 2 * [np.append(*learn(together, *prior.at(np.sqrt(band[0] * band[-1]))))]
+            found[rows] = np.column_stack(
+                [np.interp(np.log(steps[rows]), knots, column) for column in np.transpose(table)]
             )
+        return found[:, :-1], found[:, -1]
 
-        trials = [trial(origins[subsample(len(origins), _ONE_STEP_ORIGINS)], [1])]
-        if bands := [band for band, fewest in BANDS.items() if len(origins) >= fewest] * (not support.atom):
-            are_quick = all(member.drives_own_paths for member in members.values())
-            far = origins[: 1 - bands[0][0]]
-            count = min(max(are_quick * len(origins) // _ORIGINS_APART, _FEW_ORIGINS), _MOST_ORIGINS)
-            whole = trial(far[subsample(len(far), count)], [step for band in bands for step in band])
-            for rows in (np.isin(whole.steps, band) for band in bands):
-                trials.append(
-                    Trial(
-                        whole.quantiles[:, rows],
-                        whole.outcomes[rows],
-                        whole.origins[rows],
-                        whole.ages[rows],
-                        whole.steps[rows],
-                    )
-                )
-    return trials, list(members)
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """The members' log weights and the log of the spread's factor before any evidence, with their slopes in log steps.
+
+    Attributes:
+        votes: A factor on each member's vote in the consensus.
+    """
+
+    log_weights: Floats
+    slopes: Floats
+    votes: Floats
+    log_spread: float = 0.0
+    spread_slope: float = 0.0
+
+    def at(self, step: float) -> tuple[Floats, float]:
+        return self.log_weights + self.slopes * np.log(step), self.log_spread + self.spread_slope * float(np.log(step))

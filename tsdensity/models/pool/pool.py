@@ -10,14 +10,21 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import check_model, check_numbers
 from tsdensity._util.errors import InputError
-from tsdensity.models.pool.evidence import gather
-from tsdensity.models.pool.forecaster import Combination, LinearPool, QuantileAverage
-from tsdensity.models.pool.weights import WeightSchedule, learn
-from tsdensity.models.protocol.estimated import Specification, estimate
+from tsdensity.kde.transitions import subsample
+from tsdensity.models.pool.average import QuantileAverage
+from tsdensity.models.pool.evidence import Evidence, Prior
+from tsdensity.models.pool.holdout import early_part
+from tsdensity.models.pool.mixture import Combination, LinearPool
+from tsdensity.models.pool.peers import MOST_PEERS, PeerEvidence
+from tsdensity.models.protocol.estimated import Specification, estimate_member
+from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 
 _COMMON = {"seasons": "auto", "bounds": None, "holidays": None}
 """What a pool hands down to its members, and the value that leaves it open."""
+
+_OWN = ("holdout", "evidence")
+"""What a pool shares for its own weights. An inner pool learns its weights on each series alone."""
 
 
 def _names(members: Sequence[Any]) -> tuple[str, ...]:
@@ -31,25 +38,50 @@ def _names(members: Sequence[Any]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def estimate_pool(
-    model: Specification, series: Prepared, members: Sequence[Any], prior: Floats, is_linear: bool = False
-) -> Combination:
-    """The weights are learnt from `prior` on, unless the pool `is_linear` and keeps them."""
-    common = {name: getattr(model, name) for name, unset in _COMMON.items() if getattr(model, name) != unset}
-    members = [replace(each, **common) if isinstance(each, Specification) else each for each in members]
-    schedule = WeightSchedule.fixed(prior) if is_linear else learn(*gather(members, series), prior)
-    used = zip(members, schedule.weights.sum(axis=0) > 0, strict=True)
-    forecasters = tuple(estimate(each, series) if is_used else None for each, is_used in used)
-    return (LinearPool if is_linear else QuantileAverage)(model, _names(members), forecasters, schedule)
+def with_settings(pool: Specification, members: Sequence[Any]) -> list[Any]:
+    common = {name: getattr(pool, name) for name, unset in _COMMON.items() if getattr(pool, name) != unset}
+    return [replace(each, **common) if isinstance(each, Specification) else each for each in members]
+
+
+def evidence_of(pool: Specification, members: Sequence[Any]) -> Evidence:
+    return Evidence(pool, _names(members), tuple(with_settings(pool, members)))
+
+
+def mixture(pool: Specification, series: Prepared, members: Sequence[Any], shares: Floats) -> LinearPool:
+    models = zip(with_settings(pool, members), shares, strict=True)
+    return LinearPool(
+        pool, _names(members), tuple(estimate_member(each, series) if share else None for each, share in models), shares
+    )
+
+
+def average(
+    pool: Specification, evidence: Evidence, members: Sequence[Forecaster | None], prior: Prior
+) -> QuantileAverage:
+    """Of members that have been estimated, or are None if they could not be."""
+    judges = tuple(None if member is None or member.can_go_back else member for member in members)
+    prior = replace(prior, log_weights=np.where([member is None for member in members], -np.inf, prior.log_weights))
+    return QuantileAverage(pool, evidence.names, tuple(members), prior, evidence, judges)
+
+
+def shared_by_members(pool: Specification, members: Sequence[Any], panel: Sequence[Prepared]) -> dict[str, Any]:
+    """What the members share, the same for the series without their holdouts, and the means to share the evidence."""
+    ours = [member for member in with_settings(pool, members) if isinstance(member, Specification)]
+
+    def of(some: Sequence[Prepared]) -> dict[str, Any]:
+        return {name: part for member in ours if some for name, part in member.share(some).items() if name not in _OWN}
+
+    peers = PeerEvidence(pool, tuple(panel[k].history for k in subsample(len(panel), MOST_PEERS)))
+    return of(panel) | {"holdout": of([early for series in panel if (early := early_part(series))]), "evidence": peers}
 
 
 @dataclass(frozen=True)
 class Pool(Specification):
     """A combination of any models: ours, or one whose `fit(x)` has `append` and a `forecast` that gives a `Predictive`.
 
-    By default its quantiles are Σ wₖ(h) Qₖ (Lichtendahl, Grushka-Cockayne and Winkler, 2013), stretched about their
-    median. The weights and the stretch for each horizon h come from forecasts of the latest values by members that
-    were fitted without them. With your own `weights` it is the mixture Σ wₖ Fₖ, at every horizon.
+    By default its quantiles are Σ wₖ(h) Qₖ (Lichtendahl, Grushka-Cockayne and Winkler, 2013), with each Qₖ cut off near
+    the members' consensus, and then stretched about their median. The weights and the stretch for each step h come
+    from forecasts of values that the members were fitted without, and go on learning in `append`. With your own
+    `weights` it is the mixture Σ wₖ Fₖ, at every step.
 
     Args:
         members: The models. Seasons, bounds and holidays are common to all, so they are given to the pool.
@@ -88,6 +120,17 @@ class Pool(Specification):
                 weights = weights / weights.sum()
             object.__setattr__(self, "weights", tuple(weights.tolist()))
 
+    def evidence(self, series: Prepared) -> Evidence:
+        return evidence_of(self, self.members)
+
+    def share(self, panel: Sequence[Prepared]) -> dict[str, Any]:
+        shared = shared_by_members(self, self.members, panel)
+        return shared if self.weights is None else {name: part for name, part in shared.items() if name not in _OWN}
+
     def estimate(self, series: Prepared) -> Combination:
-        prior = np.ones(len(self.members)) if self.weights is None else np.array(self.weights)
-        return estimate_pool(self, series, self.members, prior, is_linear=self.weights is not None)
+        if self.weights is not None:
+            return mixture(self, series, self.members, np.array(self.weights))
+        evidence, even = self.evidence(series), np.zeros(len(self.members))
+        return average(
+            self, evidence, [estimate_member(each, series) for each in evidence.models], Prior(even, even, even + 1)
+        )

@@ -1,173 +1,118 @@
-"""The weights and the calibration of a quantile average, from forecasts that had not seen their outcomes."""
+"""The weights and the calibration of a quantile average, from the members' records on values they had not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import ndtr, softmax
+from scipy.special import softmax
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats
 from tsdensity._util.storable import storable
-from tsdensity.models.pool.evidence import JUDGED_LEVELS, Trial
+from tsdensity.models.pool.holdout import JUDGED_LEVELS, Trial
 
 _MEDIAN = len(JUDGED_LEVELS) // 2
 
 _MEMORY = 0.6
-"""A forecast's weight in a trial falls by a factor of e over this share of the sample."""
+"""A forecast's weight in a trial falls by a factor of e over this share of the series."""
 
-_WILD = 3
-"""An outcome counts as missing by at most this many widths of the forecast, so that no single one decides."""
-
-_KINK = 0.03
-"""The pinball loss is rounded off over this share of a forecast's width, which gives it a gradient."""
+_WILD, _LARGEST_ERROR, _EXACT = 3, 60, 1e-4
+"""In interval widths. An outcome that every member missed counts as no further away than the first, so that no single
+one decides. No member's error counts as more than the second, and a loss under the third is as good as none."""
 
 _INDEPENDENT_SHARE = 0.6
 """Of the forecasts that do not overlap, the share that counts as independent: a regime outlasts a horizon."""
 
-_HALF_TRUSTED = 30
+_HALF_TRUSTED = 15
 """This many independent forecasts count for half their number. From few, learning costs more than it gains."""
 
-_BY_RATIO, _BY_T = 0.5, 0.12
-"""A member's log prior falls by the first times √n log(its loss over the best), and by the second times the square of
-the t statistic of their difference."""
+_RATE, _RATE_BY_ROOT, _RATE_BY_COUNT = 0.7, 0.2, 0.03
+"""The learning rate is η = a + b√n + cn, for n trusted forecasts."""
 
-_INERTIA = 1.2
-"""A member loses half of an earlier handicap by beating the earlier leader by this many standard errors."""
+_NEGLIGIBLE = 0.04
+"""This share of the largest weight is taken off every weight, so that a member of no use costs no time."""
 
-_LEAST_NOISE = 0.02
-"""Two members' losses are taken to differ by chance by at least this share, however alike their forecasts are."""
-
-_HOPELESS = 10
-"""A log prior falls no further, so that the search can still find a use for the member."""
-
-_LEARNING_RATE = 0.3
-"""What an independent forecast's log loss is worth beside the Kullback-Leibler divergence from the prior."""
-
-_SPREAD_CENTRE, _SPREAD_SD = -0.03, 0.12
-"""The normal prior on the log of the spread's factor. In short samples an average errs less than its members expect."""
-
-_NEGLIGIBLE = 0.03
-"""This is taken off every weight, so that a member of no use costs no time."""
+_LOG_SPREADS = np.linspace(-0.6, 0.9, 31)
+_SPREAD_RATE, _SPREAD_SD = 0.3, 0.12
+"""The logarithms of the factors on the spread that are tried, the learning rate for each trusted forecast, and the
+prior standard deviation."""
 
 
 @storable
-@dataclass(frozen=True, eq=False)
-class WeightSchedule:
-    """At some steps ahead, the members' weights and the factor on the spread. Between, they are linear in log steps."""
+class Record(NamedTuple):
+    """How some members fared, by pinball loss.
 
-    steps: Floats
-    weights: Floats
-    spreads: Floats
+    Attributes:
+        losses: The log of each member's loss over the best; NaN for one that took no part.
+        by_spread: The log loss of their average at each of the factors on its spread.
+        count: The effective number of independent forecasts.
+    """
+
+    losses: Floats
+    by_spread: Floats
+    count: float
 
     @classmethod
-    def fixed(cls, weights: Floats) -> "WeightSchedule":
-        return cls(np.ones(1), weights[None] / weights.sum(), np.ones(1))
+    def empty(cls, members: int) -> "Record":
+        return cls(np.full(members, np.nan), np.zeros(len(_LOG_SPREADS)), 0.0)
 
-    def at(self, steps: Ints) -> tuple[Floats, Floats]:
-        """The weights (steps, members) and the factors."""
-        columns = [np.interp(np.log(steps), np.log(self.steps), each) for each in (*self.weights.T, self.spreads)]
-        return np.column_stack(columns[:-1]), columns[-1]
+    @classmethod
+    def of(cls, trial: Trial, length: int) -> "Record":
+        """For a series of this length."""
+        record, took_part = cls.empty(len(trial.quantiles)), ~np.isnan(trial.quantiles).any(axis=(1, 2))
+        if len(trial.outcomes) < 2 or not took_part.any():
+            return record
+        errors = _standardised_errors(trial.quantiles[took_part], trial.outcomes)
+        shares = softmax(trial.origins / length / _MEMORY)
+        losses = np.log(_pinball(errors) @ shares + _EXACT)
+        record.losses[took_part] = losses - losses.min()
+        by_origin, steps = np.bincount(trial.origins - trial.origins.min(), shares), trial.steps.mean()
+        span = (len(by_origin) + trial.steps.max() - 1) / steps * (_INDEPENDENT_SHARE if steps > 1 else 1)
+        count = float(min(1 / (by_origin @ by_origin), span))
+        # The spread is judged on an average of the leading members, which is what the pool will be near.
+        pooled = np.tensordot(softmax(-(2 + 3 * count**0.5) * losses), errors, 1)
+        middle = pooled[:, [_MEDIAN]]
+        stretched = middle + np.exp(_LOG_SPREADS)[:, None, None] * (pooled - middle)
+        return cls(record.losses, np.log(_pinball(stretched) @ shares + _EXACT), count)
 
 
 def _pinball(errors: Floats) -> Floats:
-    return ((JUDGED_LEVELS - 0.5) * errors + np.hypot(errors, _KINK) / 2).sum(axis=-1)
+    return np.maximum(JUDGED_LEVELS * errors, (JUDGED_LEVELS - 1) * errors).mean(axis=-1)
 
 
-class Criterion:
-    """The mean pinball loss in a trial, with more weight on recent forecasts.
+def _standardised_errors(quantiles: Floats, outcomes: Floats) -> Floats:
+    """Halfway between plain errors and errors in widths, so that volatile stretches neither rule nor vanish."""
+    usual = np.median(quantiles, axis=0)
+    widths, misses = usual[:, -2] - usual[:, 1], np.abs(outcomes - usual[:, _MEDIAN])
+    typical = np.median(widths) + 0.3 * np.minimum(misses, np.quantile(misses, 0.9)).mean() + 1e-3 * misses.mean()
+    typical += 1e-12 * np.abs(outcomes).max() + 1e-150
+    least_misses = np.abs(outcomes - quantiles[..., _MEDIAN]).min(axis=0)
+    units = np.maximum(np.sqrt(widths / typical + 0.2) * typical, least_misses / _WILD)
+    return ((outcomes[:, None] - quantiles) / units[:, None]).clip(-_LARGEST_ERROR, _LARGEST_ERROR)
 
-    Attributes:
-        count: The effective number of independent forecasts.
-        trust: The share of them that counts.
+
+def merged(records: Sequence[Record], shares: Sequence[float] | Floats, power: float = 1.0) -> Record:
+    """The records together, each counting for a share of its forecasts. Their means weigh by count to the `power`."""
+    counts, losses = np.array([record.count for record in records]), np.array([record.losses for record in records])
+    weights = np.asarray(shares) * counts**power
+    totals = weights @ ~np.isnan(losses)
+    by_spread = weights @ np.array([record.by_spread for record in records]) / (weights.sum() or 1)
+    return Record(
+        weights @ np.nan_to_num(losses) / np.where(totals > 0, totals, np.nan), by_spread, float(counts @ shares)
+    )
+
+
+def learn(record: Record, log_prior: Floats, log_spread: float) -> tuple[Floats, float]:
+    """The weights wₖ ∝ priorₖ × lossₖ^(−η), and the posterior mean of the factor on the spread.
+
+    These are exponential weights (Cesa-Bianchi and Lugosi, 2006). A member with no record counts as an average one.
     """
-
-    def __init__(self, trial: Trial) -> None:
-        widths = np.median(trial.quantiles[..., -2] - trial.quantiles[..., 1], axis=0)
-        misses = np.abs(trial.outcomes - np.median(trial.quantiles[..., _MEDIAN], axis=0))
-        widths = np.maximum(widths, 1e-3 * np.median(misses) + 1e-12 * np.abs(trial.outcomes).max() + 1e-150)
-        # Halfway between plain and standardised losses, so that volatile stretches neither rule nor vanish.
-        units = np.maximum(np.sqrt(widths * np.median(widths)), misses / _WILD)
-        self._errors = (trial.outcomes[:, None] - trial.quantiles) / units[:, None]
-        self._shares = softmax(-trial.ages / _MEMORY)
-        by_origin = np.bincount(trial.origins - trial.origins.min(), self._shares)
-        span = len(by_origin) + trial.steps.max() - 1
-        steps = trial.steps.mean()
-        self.count = min(1 / (by_origin @ by_origin), span / steps * (_INDEPENDENT_SHARE if steps > 1 else 1))
-        self.trust = self.count / (self.count + _HALF_TRUSTED)
-
-    def _squared_t(self, losses: Floats, rival: int) -> Floats:
-        """For each member's loss against the rival's, with the sign of the difference."""
-        differences = losses - losses[rival]
-        means = differences @ self._shares
-        variances = (differences - means[:, None]) ** 2 @ self._shares + (
-            _LEAST_NOISE * losses[rival] @ self._shares
-        ) ** 2
-        return self.count * means * np.abs(means) / variances
-
-    def handicaps(self, earlier: Floats) -> Floats:
-        """What each member's record takes off its log prior, given what it did over fewer steps.
-
-        Those earlier handicaps rest on more forecasts, so they stand unless the member now beats the earlier leader.
-        """
-        losses = _pinball(self._errors)
-        means = losses @ self._shares
-        squared_t = self._squared_t(losses, int(earlier.argmin()))
-        carried = earlier * ndtr(_INERTIA + np.sign(squared_t) * np.sqrt(np.abs(squared_t)))
-        own = _BY_RATIO * np.sqrt(self.count) * np.log(means / means.min())
-        own += _BY_T * self._squared_t(losses, int(means.argmin()))
-        return np.minimum(carried + self.trust * own, _HOPELESS)
-
-    def __call__(self, weights: Floats, spread: float) -> tuple[float, Floats, float]:
-        """The log of the pool's loss, and its derivatives by the weights and by the log of the spread."""
-        pooled = (weights @ self._errors.reshape(len(weights), -1)).reshape(self._errors.shape[1:])
-        offsets = pooled - pooled[:, [_MEDIAN]]
-        errors = pooled + (spread - 1) * offsets
-        loss = self._shares @ _pinball(errors)
-        slopes = (JUDGED_LEVELS - 0.5 + errors / np.hypot(errors, _KINK) / 2) * (self._shares / loss)[:, None]
-        by_pooled = spread * slopes
-        by_pooled[:, _MEDIAN] += (1 - spread) * slopes.sum(axis=1)
-        return (
-            np.log(loss),
-            self._errors.reshape(len(weights), -1) @ by_pooled.ravel(),
-            spread * np.vdot(slopes, offsets),
-        )
-
-
-def _stack(criterion: Criterion, log_prior: Floats) -> tuple[Floats, float]:
-    """Minimise η n log loss(w, c) + KL(w ‖ prior) − log prior(c): stacking (Yao, Vehtari, Simpson and Gelman, 2018)."""
-    strength = _LEARNING_RATE * criterion.trust * criterion.count
-
-    def spread_at(score: float) -> float:
-        return float(np.exp(_SPREAD_CENTRE * (1 - criterion.trust) + _SPREAD_SD * score))
-
-    def objective(point: Floats) -> tuple[float, Floats]:
-        logs = point[:-1] - np.logaddexp.reduce(point[:-1])
-        score = point[-1]
-        weights = np.exp(logs)
-        loss, by_weights, by_spread = criterion(weights, spread_at(score))
-        by_weights = strength * by_weights + logs - log_prior
-        gradient = np.append(weights * (by_weights - weights @ by_weights), strength * by_spread * _SPREAD_SD + score)
-        return strength * loss + weights @ (logs - log_prior) + score**2 / 2, gradient
-
-    options = {"gtol": 2e-3, "ftol": 1e-12}
-    point = minimize(objective, np.append(log_prior, 0), jac=True, method="L-BFGS-B", options=options).x
-    return softmax(point[:-1]), spread_at(point[-1])
-
-
-def learn(trials: Sequence[Trial], tried: list[int], prior: Floats) -> WeightSchedule:
-    """A row for each trial of the members `tried`. The others keep their prior weights."""
-    steps, rows, spreads = [], [], []
-    handicaps: Floats = np.zeros(len(tried))
-    for trial in (trial for trial in trials if len(trial.outcomes) > 1):
-        criterion = Criterion(trial)
-        row = prior / prior.sum()
-        handicaps = criterion.handicaps(handicaps)
-        weights, spread = _stack(criterion, np.log(prior[tried]) - handicaps)
-        row[tried] = weights * row[tried].sum()
-        # Rounding keeps the last digits of the search, which hang on the data's units, from moving a path.
-        row = np.round(np.maximum(row - min(_NEGLIGIBLE, row.max() / 2), 0), 3)
-        steps.append(np.median(np.unique(trial.steps)))
-        rows.append(row / row.sum())
-        spreads.append(round(spread, 2))
-    return WeightSchedule(np.array(steps), np.array(rows), np.array(spreads)) if rows else WeightSchedule.fixed(prior)
+    prior, is_judged = softmax(log_prior), ~np.isnan(record.losses)
+    usual = prior[is_judged] @ record.losses[is_judged] / (prior[is_judged].sum() or 1)
+    trusted = record.count**2 / (record.count + _HALF_TRUSTED)
+    rate = _RATE + _RATE_BY_ROOT * trusted**0.5 + _RATE_BY_COUNT * trusted
+    weights = softmax(log_prior - rate * np.where(is_judged, record.losses, usual))
+    weights = np.maximum(weights - _NEGLIGIBLE * weights.max(), 0)
+    posterior = softmax(
+        -_SPREAD_RATE * trusted * record.by_spread - ((_LOG_SPREADS - log_spread) / _SPREAD_SD) ** 2 / 2
+    )
+    return weights / weights.sum(), float(np.exp(posterior @ _LOG_SPREADS))

@@ -45,7 +45,7 @@ class Adapted(Forecaster):
     ) -> Iterator[Floats]:
         given = np.array(list(islice(scores or random_scores(count, rng), horizon)))
         values = _coupled(self.as_fit(series), series.history, given, _given_exog(series, horizon))
-        return iter(series.support.confined(values))
+        return iter(series.support.confined(values, series.history.values[-1:, None]))
 
 
 @storable
@@ -61,19 +61,16 @@ class Replayed(Adapted):
         names = [field.name for field in fields(fit) if field.init and field.name != "history"]
         return cls(type(fit), tuple((name, getattr(fit, name)) for name in names))
 
-    def _on(self, history: History) -> Fit:
-        return self.kind(history=history, **dict(self.parameters))
-
     def as_fit(self, series: Prepared) -> Fit:
-        return self._on(series.history)
+        return self.kind(history=series.history, **dict(self.parameters))
 
     def moved(self, series: Prepared) -> Self:
+        check_within(self.as_fit(series)._bounds, series.history.values, series.history.index)
         return self
 
     def forecasts(self, series: Prepared, origins: Ints, steps: Ints, cumulative: bool = False) -> Distribution:
-        history = series.until(origins.max() + 1).history
-        fit = self._on(history)
-        check_within(fit._bounds, history.values, history.index)
+        latest = series.until(origins.max() + 1)
+        fit = self.moved(latest).as_fit(latest)
         if series.exog_ahead is None and (steps == steps[0]).all():
             return fit.forecast_from(origins, int(steps[0]), cumulative)
 
@@ -89,9 +86,10 @@ class Replayed(Adapted):
         if scores is not None:
             return super().paths(series, horizon, count, rng, scores)
         values = self.as_fit(series).simulate(horizon, count, rng, **_given_exog(series, horizon))
-        return iter(series.support.confined(values.to_numpy()))
+        return iter(series.support.confined(values.to_numpy(), series.history.values[-1:, None]))
 
 
+@storable
 @dataclass(frozen=True, eq=False)
 class Stepped(Adapted):
     """A fit that has only `append` and `forecast`, and has `seen` this many rows. It is its own state.

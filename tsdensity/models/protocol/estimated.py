@@ -1,8 +1,8 @@
 """The models that are estimated on a `Prepared` series: their specification, their forecaster and their one fit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, cast
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity._util.arrays import Floats, Ints, in_blocks
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import check_numbers
 from tsdensity._util.errors import InputError
 from tsdensity._util.storable import derived, storable
@@ -19,10 +19,9 @@ from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.bounds import Bounds, BoundsLike, plain_bounds
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import assemble_rows
-from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.base import FORECAST_SEED, Fit, Model
 from tsdensity.models.protocol.adapted import Replayed, Stepped
-from tsdensity.models.protocol.forecaster import PATHS, Forecaster
+from tsdensity.models.protocol.forecaster import PATHS, Forecaster, tabulate_paths
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import Support
 from tsdensity.series.history import History
@@ -80,12 +79,24 @@ class Specification(Model):
         """Estimate the model. The arguments are those of `Model.fit`."""
         return cast(EstimatedFit, super().fit(x, exog, freq, known_exog))
 
+    @property
+    def name(self) -> str:
+        """What a pool calls it."""
+        return type(self).__name__
+
     @abstractmethod
     def estimate(self, series: Prepared) -> "Tabulated":
         """The parameters from the whole series, with the state at its end."""
 
-    def _fit(self, history: History) -> "EstimatedFit":
-        series = Prepared.of(history, Bounds.parse(self.bounds))
+    def share(self, panel: Sequence[Prepared]) -> dict[str, Any]:
+        """What some series with the same cycles and regressors can estimate together, for `Prepared.shared`."""
+        return {}
+
+    def prepare(self, history: History, shared: Mapping[str, Any] | None = None) -> Prepared:
+        return replace(Prepared.of(history, Bounds.parse(self.bounds)), shared=shared or {})
+
+    def _fit(self, history: History, shared: Mapping[str, Any] | None = None) -> "EstimatedFit":
+        series = self.prepare(history, shared)
         with one_blas_thread():
             return self.estimate(series).as_fit(series)
 
@@ -97,8 +108,10 @@ class Specification(Model):
                 f"The series is too short for a season of {periods[-1]:g} steps: it has {len(history)} and needs one "
                 "and a half seasons. Give a longer series, or leave that season out."
             )
-        if log and lowest < 0 <= np.nanmax(history.values):
-            raise InputError(f"log=True is for a series that is never negative, but this one reaches {lowest:g}.")
+        if log and lowest < 0 < np.nanmax(history.values):
+            raise InputError(
+                f"log=True is for a series of one sign, but this one is positive and also reaches {lowest:g}."
+            )
         return Setting(log, periods, self.holidays or ())
 
 
@@ -163,19 +176,18 @@ class Tabulated(Forecaster):
     def _sums(self, series: Prepared, steps: Ints) -> Distribution:
         """The sums of the values up to some steps after the series' end."""
         paths = self.paths(series, int(steps.max()), PATHS, np.random.default_rng(FORECAST_SEED))
-        parts, done, last = [], 0, series.history.values[-1:, None]
-        for block in in_blocks(accumulate(paths)):
-            if len(rows := np.flatnonzero((steps > done) & (steps <= done + len(block)))):
-                parts.append((rows, series.support.tabulate(block[steps[rows] - 1 - done], last, steps[rows, None])))
-            done += len(block)
-        return series.support.distribution(QuantileTable.assembled(parts), last, steps[:, None])
+        last = series.history.values[-1:, None]
+        table = tabulate_paths(
+            accumulate(paths), steps, lambda draws, rows: series.support.tabulate(draws, last, steps[rows, None])
+        )
+        return series.support.distribution(table, last.repeat(len(steps), axis=0), steps[:, None])
 
     def as_fit(self, series: Prepared) -> "EstimatedFit":
         support = series.sample_support
-        return EstimatedFit(series.history, self.model, support.seen, support, self, series)
+        return EstimatedFit(series.history, self.model, support.seen, support, self, series.shared, series)
 
-    def weights(self, series: Prepared) -> pd.DataFrame:
-        """(members, some steps ahead)."""
+    def weights(self, series: Prepared, horizon: int | None = None) -> pd.DataFrame:
+        """(members, some steps ahead): those up to the `horizon`, or by default a cycle or so."""
         return pd.DataFrame(1.0, pd.Index([self.model.name], name="member"), pd.Index([1.0], name="steps ahead"))
 
     def findings(self, series: Prepared) -> Findings | None:
@@ -195,7 +207,8 @@ class Tabulated(Forecaster):
 class EstimatedFit(Fit):
     """What `AutoDensity`, `Pool` and the single members return.
 
-    `append` moves the state on and adds transitions; coefficients and bandwidths stay.
+    `append` moves the state on, adds transitions and lets a pool's weights go on learning. Coefficients, bandwidths
+    and forests stay.
 
     Attributes:
         model: The specification.
@@ -206,13 +219,14 @@ class EstimatedFit(Fit):
     sample_size: int
     _support: Support
     _forecaster: Tabulated
+    _shared: Mapping[str, Any] = field(default_factory=dict)
     _prepared: Prepared | None = derived()
 
     forecasts_exog: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         # Whatever gives the fit another history, be it `append`, `dataclasses.replace` or a file, moves its state too.
-        series = (self._prepared or Prepared(self.history, self._support)).along(self.history)
+        series = (self._prepared or Prepared(self.history, self._support, shared=self._shared)).along(self.history)
         if series is not self._prepared:
             object.__setattr__(self, "_prepared", series)
             object.__setattr__(self, "_forecaster", self._forecaster.moved(series))
@@ -247,45 +261,45 @@ class EstimatedFit(Fit):
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
         return self._forecaster.paths(self._series.with_exog(exog), len(exog) + 1, paths, rng)
 
-    def _all_findings(self, step: int) -> Iterator[Findings]:
-        """Those of the members that have any, heaviest first: one step ahead (0), or on average (1)."""
-        for _, leaf in sorted(self._forecaster.leaves(), key=lambda pair: -pair[0][step]):
+    def _all_findings(self) -> Iterator[Findings]:
+        """Those of the members that have any, heaviest first."""
+        for _, leaf in sorted(self._forecaster.leaves(self._series), key=lambda pair: -pair[0]):
             if isinstance(leaf, Tabulated) and (findings := leaf.findings(self._series)):
                 yield findings
 
     @property
     def _heaviest(self) -> Findings:
-        if findings := next(self._all_findings(1), None):
+        if findings := next(self._all_findings(), None):
             return findings
         raise InputError("This fit has no filters to show. Use a model with some, such as FilteredDensity().")
 
     @property
     def _volatile(self) -> Findings:
-        return next((each for each in self._all_findings(0) if each.has_varying_scale), None) or self._heaviest
+        return next((each for each in self._all_findings() if each.has_varying_scale), None) or self._heaviest
 
     def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
-        if (self.history.known_names or self.history.exog_names) and (findings := next(self._all_findings(1), None)):
+        if (self.history.known_names or self.history.exog_names) and (findings := next(self._all_findings(), None)):
             findings.warn_of_extrapolation(horizon, exog)
 
     @property
     def weights(self) -> pd.Series:
         """Each member's weight in the forecast of one step."""
-        return self.weights_by_horizon.iloc[:, 0].rename("weight")
+        return self._forecaster.weights(self._series, 1).iloc[:, 0].rename("weight")
 
     @property
     def weights_by_horizon(self) -> pd.DataFrame:
-        """Each member's weight at some steps ahead. It is interpolated between them, and stays as it is beyond."""
+        """Each member's weight at some steps ahead, up to a cycle or so. Further steps have weights of their own."""
         return self._forecaster.weights(self._series)
 
     @property
     def seasons(self) -> tuple[float, ...]:
         """The periods in use, in steps."""
-        return next((findings.seasons for findings in self._all_findings(1)), ())
+        return next((findings.seasons for findings in self._all_findings()), ())
 
     @property
     def has_atom(self) -> bool:
-        """Whether exact zeros, or an unchanged value, get a probability of their own."""
-        return bool(self._support.atom)
+        """Whether some value, such as zero, a ceiling or the last one, gets a probability of its own."""
+        return bool(self._support.atom_count)
 
     def effects(self) -> pd.DataFrame:
         """The calendar's and the known regressors' effect on each value, a column each, in the series' units."""
@@ -322,7 +336,7 @@ class EstimatedFit(Fit):
         facts |= {"Sample": self.history.describe(), "Seasons": f"{seasons} steps" if seasons else "none"}
         facts["Support"] = self._series.support.describe()
         tables, notes = self._forecaster.report(self._series)
-        if findings := next(self._all_findings(1), None):
+        if findings := next(self._all_findings(), None):
             if findings.spread_terms:
                 facts["Spread moves with"] = ", ".join(findings.spread_terms)
             if len(sizes := findings.effect_sizes()):
@@ -361,7 +375,7 @@ def fit_model(model: Any, history: History, **options: Any) -> Any:
     return model.fit(x, **regressors, **options)
 
 
-def _as_outsider(fit: Any, history: History, disposable: bool = False) -> Forecaster:
+def _wrapped(fit: Any, history: History, disposable: bool = False) -> Forecaster:
     """A fit replays its past only if it opts in, and if its model has not changed the values on their way to it."""
     if isinstance(fit, Fit) and fit.is_replayable and fit.history.common_rows(history) == len(history):
         return Replayed.of(fit)
@@ -372,11 +386,11 @@ def adapt(fit: Any, history: History, disposable: bool = False) -> tuple[Forecas
     """Any fit on a history as a forecaster, with the series to pass to it. A `disposable` fit may be changed."""
     if type(fit) is EstimatedFit and fit.history.common_rows(history) == len(history):
         return fit._forecaster, fit._series
-    return _as_outsider(fit, history, disposable), Prepared(history)
+    return _wrapped(fit, history, disposable), Prepared(history)
 
 
-def estimate(model: Any, series: Prepared) -> Forecaster:
+def estimate_member(model: Any, series: Prepared) -> Forecaster:
     """Any model as a member of a pool. Those of the package share their work on the series."""
     if isinstance(model, Specification) and type(model).fit is Specification.fit:
         return model.estimate(series)
-    return _as_outsider(fit_model(model, series.history), series.history)
+    return _wrapped(fit_model(model, series.history), series.history)

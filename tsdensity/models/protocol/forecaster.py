@@ -1,14 +1,14 @@
 """The protocol of every forecaster."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy.special import ndtri
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints, in_blocks
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.protocol.prepared import Prepared
@@ -43,6 +43,11 @@ class Forecaster(ABC):
         """Whether paths that are driven by given scores have the model's own dependence over time."""
         return True
 
+    @property
+    def has_paths(self) -> bool:
+        """Whether it knows how its steps depend on one another. One that does not borrows a pool's paths."""
+        return True
+
     @abstractmethod
     def moved(self, series: Prepared) -> Self:
         """The same parameters, with the state at the end of the series."""
@@ -65,9 +70,9 @@ class Forecaster(ABC):
     def as_fit(self, series: Prepared) -> Any:
         """The fit that a user would hold, given a series that it has been moved to."""
 
-    def leaves(self) -> Iterator[tuple[Floats, "Forecaster"]]:
-        """The forecasters that are no pools, each with its weight one step ahead and on average over the steps."""
-        yield np.ones(2), self
+    def leaves(self, series: Prepared) -> Iterator[tuple[float, "Forecaster"]]:
+        """The forecasters that are no pools, each with its weight one step ahead."""
+        yield 1.0, self
 
 
 @cache
@@ -93,3 +98,15 @@ def random_scores(count: int, rng: np.random.Generator) -> Scores:
     while count < _FEWEST_STRATIFIED:
         yield rng.standard_normal(count)
     yield from stratified_scores(count, rng)
+
+
+def tabulate_paths(
+    paths: Iterator[Floats], steps: Ints, tabulate: Callable[[Floats, Ints], QuantileTable]
+) -> QuantileTable:
+    """A row for each of `steps`, by tabulate(all paths' values at some of them, their row numbers)."""
+    parts, done = [], 0
+    for block in in_blocks(paths):
+        if len(rows := np.flatnonzero((steps > done) & (steps <= done + len(block)))):
+            parts.append((rows, tabulate(block[steps[rows] - 1 - done], rows)))
+        done += len(block)
+    return QuantileTable.assembled(parts)

@@ -1,6 +1,6 @@
 """A series as all its forecasters see it."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -26,11 +26,15 @@ class Prepared:
     Attributes:
         sample_support: What the estimation sample showed of where the series can be.
         exog_ahead: The rows of `exog` after the history, where the user has given them.
+        shared: What the series of a panel have estimated together, under the name of the model that it is for.
+        is_holdout: Whether the estimates serve only to weigh a pool's members, and so may be rough.
     """
 
     history: History
     sample_support: Support = field(default_factory=Support)
     exog_ahead: Floats | None = None
+    shared: Mapping[str, Any] = field(default_factory=dict)
+    is_holdout: bool = False
     _results: dict[Hashable, Any] = field(default_factory=dict)
     _earlier: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -51,7 +55,7 @@ class Prepared:
         """The same series with more or fewer rows."""
         if history is self.history:
             return self
-        return Prepared(history, self.sample_support, _earlier=dict(self._earlier))
+        return Prepared(history, self.sample_support, shared=self.shared, _earlier=dict(self._earlier))
 
     def until(self, stop: int) -> "Prepared":
         """The series as it was when it had `stop` rows."""
@@ -89,16 +93,35 @@ class Prepared:
             rows = np.flatnonzero(groups == group)
             yield rows, self.sample_support.after(values[: origins[rows[0]] + 1])
 
+    def _grouped(self, origins: Ints) -> Iterator[tuple[Ints, Support, Floats]]:
+        """As `supports`, with the value (rows, 1) at each origin."""
+        return ((rows, support, self.history.values[origins[rows], None]) for rows, support in self.supports(origins))
+
+    # The methods of `Support`, for rows from different origins.
+
     def distributions(self, table: QuantileTable, origins: Ints) -> Distribution:
-        """Each row of the table, within the support as it stood at its origin."""
-        last = self.history.values[origins, None]
         return assemble_rows(
-            [(rows, support.distribution(table.take(rows), last[rows])) for rows, support in self.supports(origins)]
+            [(rows, own.distribution(table.take(rows), last)) for rows, own, last in self._grouped(origins)]
+        )
+
+    def mixtures(self, tables: Sequence[QuantileTable], weights: Floats, origins: Ints) -> Distribution:
+        groups = self._grouped(origins)
+        return assemble_rows(
+            [(rows, own.mixture([each.take(rows) for each in tables], weights, last)) for rows, own, last in groups]
         )
 
     def tables(self, forecasts: Distribution, origins: Ints) -> QuantileTable:
-        """The reverse, for distributions that may know nothing of the support."""
-        last = self.history.values[origins, None]
+        groups = self._grouped(origins)
+        return QuantileTable.assembled([(rows, own.table_of(forecasts.take(rows), last)) for rows, own, last in groups])
+
+    def resampled(self, draws: Floats, atoms: Ints, origins: Ints) -> QuantileTable:
+        groups = self._grouped(origins)
         return QuantileTable.assembled(
-            [(rows, support.table_of(forecasts.take(rows), last[rows])) for rows, support in self.supports(origins)]
+            [(rows, own.resampled(draws[rows], atoms[rows], last)) for rows, own, last in groups]
         )
+
+    def quantiles(self, table: QuantileTable, origins: Ints, levels: Floats) -> Floats:
+        values = np.empty((len(origins), levels.shape[1]))
+        for rows, support, last in self._grouped(origins):
+            values[rows] = support.quantiles(table.take(rows), last, levels)
+        return values

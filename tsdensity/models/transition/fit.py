@@ -127,9 +127,11 @@ class TransitionFit(ConditionalDensity, Fit):
         """`diffusion` in its confidence band, with the options of `plot_drift`."""
         return self._plot("plot_diffusion", ax, z, **options)
 
-    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> Self:
+    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False) -> Self:
         """A new fit with more transitions and the same bandwidths."""
-        return super().append(new_values, encoded_rows(exog, self.history.exog_names, self.exog_categories), known_exog)
+        return super().append(
+            new_values, encoded_rows(exog, self.history.exog_names, self.exog_categories), known_exog, revise=revise
+        )
 
     def _future_exog(self, horizon: int, exog: Any) -> Floats:
         return super()._future_exog(horizon, encoded_rows(exog, self.history.exog_names, self.exog_categories))
@@ -196,7 +198,13 @@ class TransitionFit(ConditionalDensity, Fit):
             yield values
             if step < len(exog):
                 known = (
-                    dynamics.advance(exog_state, exog[step], self._shocks(values, recent[-1]), rng).T
+                    dynamics.advance(
+                        exog_state,
+                        exog[step],
+                        self._shocks(values, recent[-1]),
+                        self._levels(recent[-1] + 0 * values),
+                        rng,
+                    ).T
                     if dynamics
                     else exog[step]
                 )
@@ -206,6 +214,9 @@ class TransitionFit(ConditionalDensity, Fit):
         """The standardised innovations of the Gaussian AR(1) with this fit's σ̂ and ρ̂."""
         return (values - self._mean - self.rho * (before - self._mean)) / (self.sigma * np.sqrt(1 - self.rho**2))
 
+    def _levels(self, values: Floats) -> Floats:
+        return (values - self._mean) / self.sigma
+
     @cached_property
     def _mean(self) -> float:
         return float(np.nanmean(self.history.values))
@@ -213,7 +224,9 @@ class TransitionFit(ConditionalDensity, Fit):
     @cached_property
     def _exog_dynamics(self) -> ExogDynamics:
         values = self.history.values
-        return ExogDynamics.of(self.history.exog, self._shocks(values, np.append(np.nan, values[:-1])))
+        return ExogDynamics.of(
+            self.history.exog, self._shocks(values, np.append(np.nan, values[:-1])), self._levels(values)
+        )
 
     def summary(self) -> Summary:
         """n, σ̂, ρ̂, the bandwidths and the rule that chose them."""

@@ -1,0 +1,1 @@
+"""The direct member: the transition density over several steps, with a forest's weights."""

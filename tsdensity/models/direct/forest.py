@@ -1,0 +1,217 @@
+"""The transition density over a band of steps: past transitions, moved along a regression and weighted by a forest."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
+from tsdensity._util.storable import storable
+from tsdensity.models.direct.state import States
+
+_PENALTIES, _FOLDS = np.array([6, 30, 150, 750]), 5
+"""The ridge penalties that are tried on unseen stretches of time, for each transition that ends in the same value."""
+
+_LEAST_ERROR, _LARGEST_TARGET = 0.5, 30
+"""In scales. Weights of 1/|error| make the regression one of the median, but for errors under the first."""
+
+_LEAF, _SPLIT_SHARE, _VARIABLE_SHARE = 8, 0.5, 0.45
+"""A tree is grown on this share of the transitions, so that the others in a leaf had no say in it. A leaf holds about
+this many with distinct targets, and a split is the best of random ones in this share of the variables."""
+
+_LARGEST_ERROR = 5
+"""In mean absolute errors: how far one transition can pull a split."""
+
+_DRAWS = 16
+"""From each tree's leaf, evenly spaced in its order."""
+
+
+class DirectTransitions(NamedTuple):
+    """Pairs of a state and the value some `steps` later, in scales from the level.
+
+    Attributes:
+        atoms: The slot of each value's point mass, or −1.
+        times: Each value's place in its series, from 0 to 1.
+        repeats: How many of the pairs end in the same value, on average.
+    """
+
+    states: States
+    steps: Ints
+    values: Floats
+    atoms: Ints
+    times: Floats
+    repeats: float
+
+
+def _columns(states: States, steps: Ints, longest: int) -> Floats:
+    """The regression's. What holds at the origin fades with the step, at two rates."""
+    quickly, slowly = np.exp(-steps / 3)[:, None], np.exp(-2 * steps / longest)[:, None]
+    near, far = states.at_origin, states.at_target
+    return np.hstack([near, far, near * quickly, near * slowly, far * slowly, np.ones((len(steps), 1))])
+
+
+def _regression(columns: Floats, past: DirectTransitions) -> tuple[Floats, Floats]:
+    """The slopes, and each transition's prediction by a fit without its stretch of time."""
+    columns, target = columns.astype(np.float32), past.values.clip(-_LARGEST_TARGET, _LARGEST_TARGET)
+    folds = np.minimum(np.argsort(np.argsort(past.times)) * _FOLDS // len(target), _FOLDS - 1)
+    counts = np.where(past.atoms < 0, 1, 0.01)
+    ridges = past.repeats * _PENALTIES[:, None, None] * np.eye(columns.shape[1])
+
+    def products(rows: np.ndarray | slice, weights: Floats) -> tuple[Floats, Floats]:
+        weighted = columns[rows] * np.sqrt(weights[rows, None]).astype(np.float32)
+        return weighted.T @ weighted, (target * weights)[rows] @ columns[rows]
+
+    gram, pulls = products(slice(None), counts)
+    weights = counts / np.maximum(np.abs(target - columns @ np.linalg.solve(gram + ridges[1], pulls)), _LEAST_ERROR)
+    weights *= counts.sum() / weights.sum()
+    grams, pulls = map(np.array, zip(*(products(folds == fold, weights) for fold in range(_FOLDS)), strict=True))
+    gram, pull = grams.sum(axis=0, dtype=float), pulls.sum(axis=0)
+    slopes = np.linalg.solve(gram - grams + ridges[:, None], (pull - pulls)[None, ..., None])[..., 0]
+    unseen = np.empty((len(ridges), len(target)))
+    for fold in range(_FOLDS):
+        unseen[:, folds == fold] = slopes[:, fold] @ columns[folds == fold].T
+    best = int((np.abs(target - unseen) @ counts).argmin())
+    return np.linalg.solve(gram + ridges[best], pull), unseen[best]
+
+
+def _variables(states: States, predictions: Floats, is_sheared: bool) -> Floats:
+    """Those of a tree. One that weighs sheared transitions sees how each guess differs from the regression's."""
+    shift = is_sheared * predictions[:, None]
+    return np.hstack(
+        [states.at_origin - shift, states.at_target - shift, states.context, predictions[:, None]], dtype=np.float32
+    )
+
+
+@compiled
+def _leaves(variables: Floats, links: Ints, thresholds: Floats) -> Ints:
+    """The leaf that each row falls in. A node's links are its variable and its two children, which a leaf lacks."""
+    leaves = np.zeros(len(variables), np.int64)
+    for row in range(len(variables)):
+        node = 0
+        while links[node, 1] > 0:
+            node = links[node, 1] if variables[row, links[node, 0]] <= thresholds[node] else links[node, 2]
+        leaves[row] = node
+    return leaves
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """A regression tree as arrays. The transitions `members` from `starts[k]` up to `starts[k + 1]` are in node k."""
+
+    links: Ints
+    thresholds: Floats
+    members: Ints
+    starts: Ints
+
+    def __post_init__(self) -> None:
+        # The compiled loop checks no index, and these may come from a file.
+        children, nodes = self.links[:, 1:], np.arange(len(self.links))[:, None]
+        if (
+            len(self.thresholds) != len(nodes)
+            or ((children[:, :1] > 0) & ((children <= nodes) | (children >= len(nodes)))).any()
+        ):
+            raise ValueError("the links make no tree")
+
+    def draws(self, variables: Floats, offset: float) -> Ints:
+        """(rows, `_DRAWS`): transitions in each row's leaf."""
+        if not 0 <= self.links[:, 0].min() <= self.links[:, 0].max() < variables.shape[1]:
+            raise ValueError("the tree does not suit the state")
+        leaves = _leaves(variables, self.links, self.thresholds)
+        first, sizes = self.starts[leaves, None], np.diff(self.starts)[leaves, None]
+        return self.members[first + (sizes * ((np.arange(_DRAWS) + offset) / _DRAWS)).astype(int)]
+
+
+def _grown(variables: Floats, errors: Floats, past: DirectTransitions, seeds: range) -> tuple[list[Tree], Floats]:
+    """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), and how much each variable explains in them.
+
+    They split on the errors, on their sizes and on the point masses, so that a leaf agrees in all three.
+    """
+    from sklearn import config_context
+    from sklearn.tree import ExtraTreeRegressor
+
+    is_ordinary = past.atoms < 0
+    size = np.abs(errors) @ is_ordinary / max(is_ordinary.sum(), 1) + 1e-9
+    clipped = (errors / size).clip(-_LARGEST_ERROR, _LARGEST_ERROR) * is_ordinary
+    in_atoms = [3.0 * (past.atoms == slot) for slot in np.unique(past.atoms[~is_ordinary])]
+    targets = np.column_stack([clipped, np.where(is_ordinary, np.abs(clipped), 1), *in_atoms])
+    by_columns, order = np.asfortranarray(variables), np.lexsort((errors, past.atoms))
+    leaf = max(round(_LEAF * _SPLIT_SHARE * past.repeats**0.5), 2)
+    trees, importances = [], np.zeros(variables.shape[1])
+    with config_context(skip_parameter_validation=True):
+        for seed in seeds:
+            is_used = 1.0 * (np.random.default_rng(seed).permutation(len(errors)) < _SPLIT_SHARE * len(errors))
+            model = ExtraTreeRegressor(min_samples_leaf=leaf, max_features=_VARIABLE_SHARE, random_state=seed)
+            nodes = model.fit(by_columns, targets, is_used, check_input=False).tree_
+            links = np.column_stack([np.maximum(nodes.feature, 0), nodes.children_left, nodes.children_right]).astype(
+                np.int32
+            )
+            leaves = _leaves(variables, links, nodes.threshold.copy())
+            members = order[np.argsort(leaves[order].astype(np.uint16), kind="stable")].astype(np.uint16)
+            starts = np.append(0, np.bincount(leaves, minlength=len(links)).cumsum()).astype(np.int32)
+            trees.append(Tree(links, nodes.threshold.copy(), members, starts))
+            importances += nodes.compute_feature_importances(normalize=False)
+    return trees, importances * size**2
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """A transition's weight is the share of trees in which it shares the state's leaf (Meinshausen, 2006).
+
+    Half the trees weigh the transitions as they were, and half after each is moved to the present state along the
+    regression, which is the shear of `TransitionDensity`. The first suit floors and regimes, and the second trends.
+
+    Attributes:
+        values, errors: The past transitions, and what the regression left of each.
+        longest: Their longest step. Beyond it, deviations grow as the step to the power `growth`.
+        importances: The variance that each variable of the state explains, in the trees and in the regression.
+    """
+
+    slopes: Floats
+    plain: tuple[Tree, ...]
+    sheared: tuple[Tree, ...]
+    values: Floats
+    errors: Floats
+    atoms: Ints
+    longest: int
+    growth: float
+    importances: Floats
+
+    @classmethod
+    def of(cls, past: DirectTransitions, trees: int) -> "Forest":
+        """With this many trees of each kind, from under 65,536 transitions."""
+        longest = int(past.steps.max())
+        columns = _columns(past.states, past.steps, longest)
+        slopes, predictions = _regression(columns, past)
+        errors = past.values - predictions
+        plain, _ = _grown(_variables(past.states, predictions, False), past.values, past, range(trees))
+        sheared, by_trees = _grown(_variables(past.states, predictions, True), errors, past, range(trees, 2 * trees))
+        linear = past.states.at_origin.shape[1] + past.states.at_target.shape[1]
+        owners = np.r_[
+            :linear, *[slice(past.states.at_origin.shape[1])] * 2, slice(past.states.at_origin.shape[1], linear)
+        ]
+        by_line = (slopes * ((predictions - predictions.mean()) @ columns))[:-1] / len(errors)
+        importances = by_trees[:-1] / trees + np.bincount(owners, by_line, len(by_trees) - 1)
+        logs = np.log(past.steps) - np.log(past.steps).mean()
+        growth = np.log(np.abs(errors) + 0.1 * np.abs(errors).mean() + 1e-9) @ logs / (logs @ logs + 1)
+        numbers = past.values, errors, past.atoms.astype(np.int8)
+        return cls(slopes, tuple(plain), tuple(sheared), *numbers, longest, float(np.clip(growth, 0, 0.5)), importances)
+
+    def predictions(self, states: States, steps: Ints) -> Floats:
+        return np.vecdot(_columns(states, np.minimum(steps, self.longest), self.longest), self.slopes)
+
+    def draws(self, states: States, steps: Ints) -> tuple[Floats, Ints]:
+        """(rows, draws): values in scales from the level, and the slots of their point masses."""
+        predictions = self.predictions(states, steps)
+        plain, sheared = (
+            np.hstack([tree.draws(variables, (k + 0.5) / len(trees)) for k, tree in enumerate(trees)])
+            for trees, variables in (
+                (self.plain, _variables(states, predictions, False)),
+                (self.sheared, _variables(states, predictions, True)),
+            )
+        )
+        deviations = np.hstack([self.values[plain] - predictions[:, None], self.errors[sheared]])
+        widening = np.maximum(steps / self.longest, 1)[:, None] ** self.growth
+        return predictions[:, None] + widening * deviations, self.atoms[np.hstack([plain, sheared])]

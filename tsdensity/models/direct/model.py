@@ -1,0 +1,263 @@
+"""`DirectDensity`, its sample of transitions and its forecaster."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count as counting
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from tsdensity._util.arrays import Floats, Ints, chunks, in_blocks
+from tsdensity._util.errors import InputError
+from tsdensity._util.storable import storable
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.direct.forest import DirectTransitions, Forest
+from tsdensity.models.direct.regressors import Encoding
+from tsdensity.models.direct.state import Design, StateMaker, States
+from tsdensity.models.effects.choice import odd_cycles
+from tsdensity.models.location_scale.members import FilteredDensity
+from tsdensity.models.protocol.bands import wide_bands
+from tsdensity.models.protocol.coupling import recoupled
+from tsdensity.models.protocol.estimated import Setting, Specification, Tabulated
+from tsdensity.models.protocol.forecaster import PATHS, Scores, strata
+from tsdensity.models.protocol.prepared import Prepared
+from tsdensity.models.protocol.support import MOST_POINTS, Support, first_row
+from tsdensity.series.calendars import Calendar
+from tsdensity.series.history import History
+
+FEWEST_VALUES = 12
+"""With fewer there are too few transitions to tell a state from chance."""
+
+_MOST_TRANSITIONS, _FOR_EACH_VALUE, _TREES = 12_000, 8, 10
+"""A forest has at most this many transitions, in all and for each value, and this many trees of each kind. Three times
+as many transitions gain about 1%. A forest that only serves to weigh a pool's members has half of each."""
+
+_LATEST, _RECENCY = 12_000, 1.6
+"""Targets come from this many of the latest rows. Their age is a uniform share to this power."""
+
+_FIRST_ORIGIN, _LONGEST_SHARE = 3, 0.6
+"""An origin needs this many rows before it, and a step spans at most this share of its series."""
+
+_CELLS_A_ROW = 1000
+
+_SHOWN, _NOTICEABLE = 6, 0.02
+
+
+@storable
+class Source(NamedTuple):
+    """What the direct member has estimated of one series on its own."""
+
+    encoding: Encoding
+    own_period: int
+    support: Support
+
+    @classmethod
+    def of(cls, series: Prepared, setting: Setting) -> "Source":
+        odd = [round(cycle.period) for cycle in odd_cycles(series)] if setting.seasons is None else []
+        period = min(_periods(series.history, setting), default=1)
+        encoding = Encoding.of(series.history, period if len(series) > 10 * period else 1, setting.holidays)
+        return cls(encoding, max(odd, default=0), series.sample_support)
+
+    def states(self, design: Design, history: History) -> StateMaker:
+        return StateMaker(design, history, self.encoding, self.own_period, self.support.points)
+
+
+def _periods(history: History, setting: Setting) -> list[int]:
+    """In whole steps. A year of days is 52 weeks, which keeps the weekday."""
+    periods = history.calendar.seasons if setting.seasons is None else setting.seasons
+    return [7 * (int(period) // 7) if period % 1 and periods[0] == 7 else round(period) for period in periods[:2]]
+
+
+def _slots(support: Support) -> Ints:
+    """Series share a forest's point masses by their order: the most frequent fixed value, the next, and no change."""
+    return np.array([*range(len(support.points)), *[MOST_POINTS] * support.repeats], int)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class TransitionSample:
+    """The series whose transitions are pooled, and the forest of each band of steps that has been asked for so far."""
+
+    design: Design
+    histories: tuple[History, ...]
+    sources: tuple[Source, ...]
+    calendar: Calendar
+    usual_length: float
+    is_rough: bool
+    forests: dict[int, Forest | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, panel: Sequence[Prepared], setting: Setting, sources: Sequence[Source]) -> "TransitionSample":
+        longest = max(len(series) - first_row(series.history.values) for series in panel)
+        periods = tuple(period for period in _periods(panel[0].history, setting) if period + 4 < longest) or (1,)
+        unit = periods[0] if 4 < periods[0] < longest / 6 else 4
+        design = Design(periods, any(source.own_period for source in sources), unit, setting.seasons is None)
+        return cls(
+            design,
+            tuple(series.history for series in panel),
+            tuple(sources),
+            panel[0].history.calendar,
+            float(np.median([len(series) for series in panel])),
+            panel[0].is_holdout,
+        )
+
+    def _transitions(self, number: int, steps: range, most: int) -> DirectTransitions | None:
+        """Those of one series. Near steps and late origins are drawn more often."""
+        history, source, rng = self.histories[number], self.sources[number], np.random.default_rng(number)
+        first, values = first_row(history.values), history.values
+        count = len(values) - first
+        longest, most = min(steps[-1], int(_LONGEST_SHARE * count)), min(most, _FOR_EACH_VALUE * count)
+        if longest < steps[0]:
+            return None
+        ahead = steps[0] + ((longest + 1 - steps[0]) * rng.random(2 * most) ** 1.4).astype(int)
+        origins = len(values) - 1 - ahead - (min(count, _LATEST) * rng.random(2 * most) ** _RECENCY).astype(int)
+        is_whole = (origins >= first + _FIRST_ORIGIN) & ~np.isnan(
+            values.take(origins, mode="clip") + values.take(origins + ahead, mode="clip")
+        )
+        origins, ahead = np.divmod(np.unique((origins * (longest + 1) + ahead)[is_whole][:most]), longest + 1)
+        if not len(origins):
+            return None
+        states, targets = source.states(self.design, history)(origins, ahead), values[origins + ahead]
+        numbers = source.support.atom_numbers(targets[:, None], values[origins, None])[:, 0]
+        atoms, kept = np.append(_slots(source.support), -1)[numbers], ~np.isnan(states.scale)
+        parts = ahead, (targets - states.level) / states.scale, atoms, (origins + ahead - first) / count
+        distinct = len(np.unique((origins + ahead)[kept]))
+        return DirectTransitions(States(*(part[kept] for part in states)), *(part[kept] for part in parts), distinct)
+
+    def forest(self, number: int, steps: range) -> Forest | None:
+        """That of a band, or None if the series are too short for it."""
+        if number not in self.forests:
+            most = _MOST_TRANSITIONS // (1 + self.is_rough) // len(self.histories)
+            parts = [part for k in range(len(self.histories)) if (part := self._transitions(k, steps, most))]
+            self.forests[number] = None
+            if (distinct := sum(part.repeats for part in parts)) >= FEWEST_VALUES / 3:
+                states = States(*map(np.concatenate, zip(*(part.states for part in parts), strict=True)))
+                columns = [np.concatenate(each) for each in list(zip(*parts, strict=True))[1:-1]]
+                past = DirectTransitions(states, *columns, len(states.level) / distinct)
+                self.forests[number] = Forest.of(past, _TREES // (1 + self.is_rough))
+        return self.forests[number]
+
+    def by_band(self, steps: Ints) -> Iterator[tuple[Ints, Forest]]:
+        """Row numbers of the steps, with their forest. A band that the series are too short for has the one before."""
+        forest = None
+        for number, band in enumerate(wide_bands(self.calendar)):
+            forest = self.forest(number, band) or forest
+            assert forest is not None
+            if len(rows := np.flatnonzero((steps >= band[0]) & (steps <= band[-1]))):
+                yield rows, forest
+            if band[-1] >= steps.max():
+                return
+
+
+@dataclass(frozen=True, kw_only=True)
+class DirectDensity(Specification):
+    """The transition density over h steps: f̂(y | z) = Σ wⱼ(z) K(y − Yⱼ), where Yⱼ came h steps after a past state.
+
+    The state z is the step, recent values and means, the same point of past cycles, the calendar and the regressors,
+    each on the origin's own level and scale. No product kernel can cope with that many variables, so a forest gives the
+    weights. Nothing is fed back, so it cannot explode, and it learns interactions that a linear filter cannot.
+    It takes `seasons`, `bounds` and `holidays`, as `AutoDensity` does.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> fit = DirectDensity().fit(tsd.datasets.load("seattle_rain"))
+        >>> bool(0.2 < fit.forecast(3).point_mass(0).iloc[-1] < 0.7)
+        True
+    """
+
+    @property
+    def name(self) -> str:
+        return "direct"
+
+    def source(self, series: Prepared) -> Source:
+        setting = self.setting(series.history, log=False)
+        return series.once(("source", setting), lambda: Source.of(series, setting))
+
+    def _sample(self, panel: Sequence[Prepared]) -> TransitionSample:
+        setting = self.setting(panel[0].history, log=False)
+        return TransitionSample.of(panel, setting, [self.source(series) for series in panel])
+
+    def share(self, panel: Sequence[Prepared]) -> dict[str, Any]:
+        return {self.name: self._sample(panel)}
+
+    def estimate(self, series: Prepared) -> "DirectForecaster":
+        own = None if self.name in series.shared else self._sample([series])
+        forecaster = DirectForecaster(self, own, self.source(series))
+        if forecaster.sample(series).forest(0, next(wide_bands(series.history.calendar))) is None:
+            raise InputError(f"The series is too short: this model needs about {FEWEST_VALUES} values that vary.")
+        return forecaster
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class DirectForecaster(Tabulated):
+    """Its state is the latest stretch of the series itself. In a panel it has no sample of its `own`."""
+
+    own: TransitionSample | None
+    source: Source
+
+    def sample(self, series: Prepared) -> TransitionSample:
+        return self.own or series.shared[self.model.name]
+
+    @property
+    def has_paths(self) -> bool:
+        return False
+
+    def moved(self, series: Prepared) -> Self:
+        return self
+
+    def _table(self, series: Prepared, forest: Forest, origins: Ints, steps: Ints) -> QuantileTable:
+        history = series.history
+        make = self.source.states(self.sample(series).design, history)
+        states = make(origins, steps)
+        deviations, slots = forest.draws(states, steps)
+        if history.known_names and (has_hole := np.isnan(history.known[origins + steps]).any(axis=1)).any():
+            # A missing regressor may be a standard deviation either way.
+            low, high = (forest.predictions(make(origins, steps, missing), steps) for missing in (-1, 1))
+            scores = np.random.default_rng(0).permutation(strata(deviations.shape[1]))
+            deviations = deviations + (has_hole * (high - low) / 2)[:, None] * scores
+        numbers = np.full(MOST_POINTS + 2, -1)
+        numbers[_slots(self.source.support)] = np.arange(self.source.support.atom_count)
+        values = states.level[:, None] + np.nan_to_num(states.scale)[:, None] * deviations
+        return series.resampled(values, numbers[slots], origins)
+
+    def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
+        parts = []
+        for band, forest in self.sample(series).by_band(steps):
+            for rows in (band[part] for part in chunks(len(band), _CELLS_A_ROW)):
+                parts.append((rows, self._table(series, forest, origins[rows], steps[rows])))
+        return QuantileTable.assembled(parts)
+
+    def paths(
+        self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
+    ) -> Iterator[Floats]:
+        """On its own, it takes the dependence between steps from the paths of a `FilteredDensity`."""
+        model = FilteredDensity(seasons=self.model.seasons, holidays=self.model.holidays)
+        own = series.once("whole sample", lambda: Prepared.of(series.history, series.support.bounds))
+        template = series.once("template", lambda: model.estimate(own))
+        steps = counting(1)
+
+        def table(block: Floats) -> QuantileTable:
+            return self.tables(series, series.last_row.repeat(len(block)), np.fromiter(steps, int, len(block)))
+
+        blocks = in_blocks(template.paths(own.with_exog(series.future_exog(horizon)), horizon, count, rng, scores))
+        return recoupled(series, (([block], table(block)) for block in blocks), np.arange(count), rng.spawn(1)[0])
+
+    def importances(self, series: Prepared) -> pd.Series:
+        """The share of the explained variance that is owed to each group of variables, in the first band of steps."""
+        groups = self.source.states(self.sample(series).design, series.history).groups()
+        forest = next(self.sample(series).by_band(np.ones(1, int)))[1]
+        shares = (
+            pd.Series(forest.importances)
+            .groupby([name for names in groups.values() for name in names])
+            .sum()
+            .clip(lower=0)
+        )
+        return (shares / (shares.sum() or 1)).sort_values(ascending=False)
+
+    def describe(self, series: Prepared) -> str:
+        shares, count = self.importances(series), len(self.sample(series).histories)
+        shown = ", ".join(f"{name} ({share:.0%})" for name, share in shares[shares > _NOTICEABLE][:_SHOWN].items())
+        pooled = f" The transitions come from {count:,} series." * (count > 1)
+        return f"The variables that matter most are: {shown or 'none'}.{pooled}"

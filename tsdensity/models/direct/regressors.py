@@ -1,0 +1,115 @@
+"""A series' regressors and holidays as the direct member sees them."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tsdensity._util.arrays import Floats, row_products
+from tsdensity._util.storable import storable
+from tsdensity.models.effects.regressors import Regressors
+from tsdensity.models.effects.seasons import step_length
+from tsdensity.models.effects.terms import Steps
+from tsdensity.series.calendars.base import DAY
+from tsdensity.series.history import History
+from tsdensity.series.holidays import Holidays, holiday_names
+
+_FARTHEST = 6
+"""Standardised regressors are cut off here, since a forest cannot extrapolate and its line should not."""
+
+_KNOTS, _MOST_BENT = (-1, 0, 1), 4
+"""Where a regressor's own effect may bend, if there are at most this many regressors."""
+
+_FEWEST_FOR_EFFECTS, _LATEST, _FOLDS, _RIDGE = 200, 6000, 4, 10
+_LONGEST_HOLIDAY_STEP = 31
+"""In days."""
+
+
+def _curve_columns(standard: Floats) -> Floats:
+    standard = np.nan_to_num(standard)
+    return np.hstack(
+        [standard, *(np.maximum(standard - knot, 0) for knot in _KNOTS if standard.shape[1] <= _MOST_BENT)]
+    )
+
+
+def _effect_slopes(standard: Floats, values: Floats, period: int) -> Floats:
+    """A ridge regression on what a moving level and the season leave, shrunk as far as it fails on unseen stretches."""
+    table = pd.DataFrame(np.column_stack([_curve_columns(standard), values])[-_LATEST:])
+    table -= table.ewm(span=max(8 * period, 20)).mean()
+    table = (table - table.groupby(table.index % period).transform("mean")).dropna().to_numpy()
+    if len(table) < _FEWEST_FOR_EFFECTS or not standard.shape[1]:
+        return np.zeros(table.shape[1] - 1)
+    grams = np.array([fold.T @ fold for fold in np.array_split(table, _FOLDS)])
+    whole, ridge = grams.sum(axis=0), _RIDGE * np.eye(table.shape[1] - 1)
+    *slopes, final = (np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1]) for gram in (*(whole - grams), whole))
+    agreement = sum(own @ gram[:-1, -1] for own, gram in zip(slopes, grams, strict=True))
+    size = sum(own @ gram[:-1, :-1] @ own for own, gram in zip(slopes, grams, strict=True))
+    return final * np.clip(agreement / (size + 1e-300), 0, 1)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """What turns one series' regressors into standardised numbers.
+
+    Attributes:
+        category_means: For each known regressor, the series' mean in each of its categories, or None for numbers.
+        effect_slopes: Those of the series on its known regressors. A forest that serves many series cannot learn them.
+        traits: A number for each regressor that tells this series from others, as a store's region does.
+    """
+
+    category_means: tuple[Floats | None, ...]
+    known: Regressors
+    exog: Regressors
+    effect_slopes: Floats
+    holidays: Holidays
+    traits: Floats
+
+    @classmethod
+    def of(cls, history: History, period: int, holidays: Holidays) -> "Encoding":
+        known, values = history.known[: len(history)], pd.Series(history.values)
+        means = tuple(
+            None if levels is None else values.groupby(codes).mean().reindex(range(len(levels))).to_numpy()
+            for codes, levels in zip(known.T, history.known_levels, strict=True)
+        )
+        numbers = _as_numbers(known, means)
+        scaling, exog = Regressors.of(numbers), Regressors.of(history.exog)
+        slopes = _effect_slopes(_standardised(scaling, numbers), history.values, period) if means else np.zeros(0)
+        traits = [
+            zlib.crc32(repr(levels[0]).encode()) / 2**32 if levels else centre
+            for centre, levels in zip(scaling.centres, history.known_levels, strict=True)
+        ]
+        return cls(means, scaling, exog, slopes, holidays, np.arcsinh(np.append(traits, exog.centres)))
+
+    def known_ahead(self, steps: Steps, missing: float = np.nan) -> Floats:
+        """(steps, columns): the regressors with `missing` in their holes, and then whether a step holds a holiday."""
+        table = _standardised(self.known, _as_numbers(steps.known, self.category_means))
+        table = np.where(np.isnan(table), missing, table)
+        if not self.holidays:
+            return table
+        span, is_holiday = max(step_length(steps) / DAY, 1), np.zeros(len(table))
+        if steps.times is not None and span <= _LONGEST_HOLIDAY_STEP / 2:
+            days = (steps.times[:, None] // DAY - np.arange(round(span))).astype("M8[D]")
+            names = holiday_names(self.holidays, pd.DatetimeIndex(days.ravel().astype("M8[s]")))
+            is_holiday = (names != "").reshape(days.shape).any(axis=1) * 1.0
+        return np.column_stack([table, _FARTHEST / 2 * is_holiday])
+
+    def effect(self, known: Floats) -> Floats:
+        return row_products(_curve_columns(known[:, : len(self.category_means)]), self.effect_slopes)
+
+    def past(self, exog: Floats) -> Floats:
+        return _standardised(self.exog, exog)
+
+
+def _standardised(scaling: Regressors, table: Floats) -> Floats:
+    return scaling.standardised(table).clip(-_FARTHEST, _FARTHEST)
+
+
+def _as_numbers(known: Floats, category_means: tuple[Floats | None, ...]) -> Floats:
+    """A category that the sample did not have is missing."""
+    table = known.copy()
+    for column, means in zip(table.T, category_means, strict=True):
+        if means is not None:
+            column[:] = np.append(means, np.nan)[np.fmin(column, len(means)).astype(int)]
+    return table

@@ -1,0 +1,278 @@
+"""The state of a transition over several steps, on its origin's own level and scale."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
+from tsdensity._util.storable import storable
+from tsdensity.models.direct.regressors import Encoding
+from tsdensity.models.effects.seasons import step_length
+from tsdensity.models.effects.terms import Steps
+from tsdensity.series.calendars import Clock
+from tsdensity.series.calendars.base import DAY, HOUR, weekday_of
+from tsdensity.series.history import History
+
+_SPANS = np.array([2, 12, 40])
+"""In units: those of the level and of two slower means. A unit is the shortest cycle, or four steps."""
+
+_LONGEST_WINDOW = 2500
+_CYCLES, _MANY_CYCLES = 7, 28
+"""The state holds the same point of this many past cycles, and of this many for the shortest."""
+
+_IN_MONTHS = (4, 12)
+"""The cycles of calendars in which the weekday of a label means nothing."""
+
+_FARTHEST = 8
+"""In scales. Larger variables are cut off, so that a wrong value cannot carry the regression away."""
+
+
+@storable
+class Design(NamedTuple):
+    """Which variables the state has. It is the same for all series that share a forest.
+
+    Attributes:
+        periods: The cycles that all the series have, shortest first.
+        has_own_period: Whether a series may have one more.
+        unit: The number of steps in which the spans of means are measured.
+        has_calendar: Whether the time of day, the weekday and the date enter.
+    """
+
+    periods: tuple[int, ...]
+    has_own_period: bool
+    unit: int
+    has_calendar: bool
+
+
+class States(NamedTuple):
+    """A row for each pair of an origin and a step.
+
+    Attributes:
+        at_origin, at_target: Values and means in scales from the level, and standardised regressors: those that are
+            the same for every step, and those that belong to the step.
+        context: Variables that the forest may split on but no line can use, such as the weekday.
+    """
+
+    at_origin: Floats
+    at_target: Floats
+    context: Floats
+    level: Floats
+    scale: Floats
+
+
+@compiled
+def _summaries(values: Floats, origins: Ints, rates: Floats, window: int) -> Floats:
+    """For each origin: means at the `rates`, and three sizes of deviations, over the `window` of rows up to it.
+
+    The sizes are those from the second mean, lately and overall, and of the changes. The highest and the lowest value
+    are cut off where they lie further beyond the others than their whole range, since they may be typos.
+    """
+    count = len(rates)
+    found = np.zeros((len(origins), count + 3))
+    for row in range(len(origins)):
+        recent, means = values[max(origins[row] + 1 - window, 0) : origins[row] + 1], found[row]
+        highest = high = -np.inf
+        lowest = low = np.inf
+        for value in recent:
+            if value > high:
+                high, highest = min(value, highest), max(value, highest)
+            if value < low:
+                low, lowest = max(value, lowest), min(value, lowest)
+        if high > low:
+            lowest, highest = 2 * low - high, 2 * high - low
+        seen, before, lately, overall, changes = 0, 0.0, 0.0, 0.0, 0.0
+        for value in recent:
+            if not np.isnan(value):
+                value = min(max(value, lowest), highest)
+                if seen:
+                    deviation = abs(value - means[1])
+                    lately += max(rates[2], 1 / seen) * (deviation - lately)
+                    overall += (deviation - overall) / seen
+                    changes += max(rates[1], 1 / seen) * (abs(value - before) - changes)
+                seen, before = seen + 1, value
+                for k in range(count):
+                    means[k] += max(rates[k], 1 / seen) * (value - means[k])
+        means[count], means[count + 1], means[count + 2] = lately, overall, changes
+    return found
+
+
+class _Windows:
+    """Values at rows, and means over the rows up to them, with NaN before the start."""
+
+    def __init__(self, table: Floats) -> None:
+        self._table, is_observed = np.concatenate([table, np.full_like(table[:1], np.nan)]), ~np.isnan(table)
+        start = np.zeros_like(table[:1])
+        self._totals, self._counts = (
+            np.concatenate([start, each]).cumsum(axis=0) for each in (np.nan_to_num(table), is_observed)
+        )
+
+    def at(self, rows: Ints) -> Floats:
+        return self._table[np.maximum(rows, -1)]
+
+    def mean(self, rows: Ints, length: int) -> Floats:
+        stops, starts = np.maximum(rows + 1, 0), np.maximum(rows + 1 - length, 0)
+        return (self._totals[stops] - self._totals[starts]) / (self._counts[stops] - self._counts[starts])
+
+
+def _mean(table: Floats) -> Floats:
+    is_observed = ~np.isnan(table)
+    return np.where(is_observed, table, 0).sum(axis=0) / is_observed.sum(axis=0)
+
+
+def _median(table: Floats) -> Floats:
+    """Of each column without its NaN. numpy's takes ten times as long."""
+    ordered, counts, columns = np.sort(table, axis=0), (~np.isnan(table)).sum(axis=0), np.arange(table.shape[1])
+    return (ordered[(counts - 1) // 2, columns] + ordered[counts // 2, columns]) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class StateMaker:
+    """The variables for one series, which has the cycle `own_period` (or 0) and the point masses `points`."""
+
+    design: Design
+    history: History
+    encoding: Encoding
+    own_period: int
+    points: tuple[float, ...]
+
+    def groups(self) -> dict[str, list[str]]:
+        """For the three kinds of variables, what each is called in a summary."""
+        periods = [f"the cycle of {period} steps" for period in self._periods]
+        history, calendar = self.history, "the calendar"
+        known = [*map(str, history.known_names), *["holidays"] * bool(self.encoding.holidays)]
+        effect = ["the known regressors"] * bool(history.known_names)
+        return {
+            "at_origin": [*["recent values"] * 10, *periods, *known, *effect, *map(str, history.exog_names * 2)],
+            "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * 2],
+            "context": ["the step", "the level", "volatility", "point masses", "the age", *periods, *[calendar] * 4]
+            + ["the series"] * len(self.encoding.traits),
+        }
+
+    @property
+    def _periods(self) -> tuple[int, ...]:
+        return self.design.periods + (self.own_period or 1,) * self.design.has_own_period
+
+    def __call__(self, origins: Ints, steps: Ints, missing: float = np.nan) -> States:
+        """From nothing later than each origin but the known regressors, which have `missing` in their holes."""
+        unit, periods = self.design.unit, self._periods
+        window = min(_SPANS[-1] * unit, _LONGEST_WINDOW)
+        first = max(
+            int(origins.min())
+            - max(window, _MANY_CYCLES * periods[0], _CYCLES * max(periods) + unit)
+            - int(steps.max()),
+            0,
+        )
+        values, now = self.history.values[first : origins.max() + 1], origins - first
+        ahead = Steps.of(self.history, first, int((origins + steps).max()) + 1)
+        distinct, slots = np.unique(now, return_inverse=True)
+        rates = 2 / (1 + np.append(4, _SPANS * unit))
+        quick, level, slow, slowest, lately, overall, changes = _summaries(values, distinct, rates, window)[slots].T
+        scale = 0.6 * lately + 0.4 * overall
+        scale = np.where(scale > 1e-12 * np.abs(level), scale, np.nan)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            series = _Windows(values - values[~np.isnan(values)][0])
+            centre = level - values[~np.isnan(values)][0]
+            near = [series.at(now - lag) for lag in range(3)]
+            near += [
+                series.mean(now - lag, length)
+                for lag, length in ((0, unit), (0, max(unit // 4, 2)), (unit, unit), (0, max(periods)))
+            ]
+            near += [mean - level + centre for mean in (quick, slow, slowest)]
+            before, far, spreads = self._cycles(series, now, steps, self._clock_changes(ahead))
+            known_near, known_far = self._regressors(ahead, now, steps, scale, missing, first)
+            at_origin = np.column_stack([*((column - centre) / scale for column in near + before), *known_near])
+            at_target = np.column_stack([*((column - centre) / scale for column in far), *known_far])
+            in_points = _Windows(np.where(np.isnan(values), np.nan, np.isin(values, self.points))).mean(now, 4 * unit)
+            context = [
+                np.log(steps),
+                np.arcsinh(level / scale),
+                changes / scale,
+                in_points,
+                np.minimum(origins, 2 * max(periods)),
+            ]
+            context += [*(spread / scale for spread in spreads), *self._calendar(ahead.take(now + steps))]
+        traits = np.broadcast_to(self.encoding.traits, (len(now), len(self.encoding.traits)))
+        at_origin, at_target = (np.nan_to_num(table).clip(-_FARTHEST, _FARTHEST) for table in (at_origin, at_target))
+        return States(at_origin, at_target, np.nan_to_num(np.column_stack([*context, traits])), level, scale)
+
+    def _clock_changes(self, steps: Steps) -> Ints:
+        """For each row, the number of steps by which the local clock has been put forward since the first."""
+        if steps.times is None or not isinstance(self.history.calendar, Clock) or step_length(steps) > HOUR:
+            return np.zeros(len(steps.positions), int)
+        return np.rint((steps.times - steps.times[0]) / step_length(steps)).astype(int) - np.arange(len(steps.times))
+
+    def _cycles(
+        self, series: _Windows, now: Ints, steps: Ints, clock: Ints
+    ) -> tuple[list[Floats], list[Floats], list[Floats]]:
+        """What past cycles had at the origin's point; several guesses from the target's; and how those values vary."""
+        unit = self.design.unit
+        level, last = series.mean(now, unit), series.at(now)
+        before, far, spreads = [], [], []
+
+        def distances(period: int, count: int) -> Ints:
+            """Back to the same point of past cycles, by the local clock."""
+            back = period * (-(-steps // period) + np.arange(count)[:, None])
+            if clock.any():
+                back = back + clock[np.maximum(now + steps - back, 0)] - clock[now + steps]
+            return np.where(back < steps, back + period, back)
+
+        for period in self._periods:
+            back = distances(period, _CYCLES)
+            same = series.at(now + steps - back)
+            over_level, over_last = same - series.mean(now - back, unit), same - series.at(now - back)
+            middle, latest = _median(same), now + steps - back[0]
+            before.append(_mean(series.at(now - period * np.arange(1, 4)[:, None])))
+            far += [
+                same[0],
+                _mean(same[:3]),
+                middle,
+                (series.at(latest - 1) + series.at(np.minimum(latest + 1, now))) / 2,
+            ]
+            far += [level + over_level[0], level + _mean(over_level), level + _median(over_level)]
+            far += [last + over_last[0], last + _median(over_last)]
+            spreads.append(_mean(np.abs(same - middle)))
+        back = distances(self._periods[0], _MANY_CYCLES)
+        far.append(level + _mean(series.at(now + steps - back) - series.mean(now - back, unit)))
+        return before, far, spreads
+
+    def _regressors(
+        self, ahead: Steps, now: Ints, steps: Ints, scale: Floats, missing: float, first: int
+    ) -> tuple[list[Floats], list[Floats]]:
+        """Each as it is, and against what it was when the level and the past cycles were seen."""
+        near, far, unit, targets = [], [], self.design.unit, now + steps
+        lags = [targets - period * -(-steps // period) for period in (self._periods[0], self._periods[-1])]
+        if (table := self.encoding.known_ahead(ahead, missing)).shape[1]:
+            known = _Windows(table)
+            usual, there = known.mean(now, 2 * unit), known.at(targets)
+            near += [known.at(now) - usual]
+            far += [
+                there,
+                there - usual,
+                known.mean(targets, max(unit // 2, 2)) - usual,
+                *(there - known.at(lag) for lag in lags),
+            ]
+        if self.history.known_names:
+            effect = _Windows(self.encoding.effect(table))
+            usual, there = effect.mean(now, 2 * unit), effect.at(targets)
+            near += [(effect.at(now) - usual) / scale]
+            far += [(there - usual) / scale, (there - effect.at(lags[0])) / scale]
+        if self.history.exog_names:
+            exog = _Windows(self.encoding.past(self.history.exog[first : first + now.max() + 1]))
+            near += [exog.at(now), exog.mean(now, unit)]
+        return near, far
+
+    def _calendar(self, targets: Steps) -> list[np.ndarray]:
+        """The time of day, the weekday, and the day of the year and of the month; or the points of the cycles."""
+        if targets.times is None or not self.design.has_calendar:
+            return [targets.positions % period for period in (*self._periods, 1, 1, 1)[:4]]
+        days = targets.times // DAY
+        dates = days.astype("M8[D]")
+        of_year, of_month = ((dates - dates.astype(start)).astype(int) for start in ("M8[Y]", "M8[M]"))
+        return [
+            targets.times % DAY / DAY,
+            weekday_of(days) * (self.design.periods[0] not in _IN_MONTHS),
+            of_year,
+            of_month,
+        ]

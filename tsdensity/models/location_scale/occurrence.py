@@ -1,0 +1,85 @@
+"""The probability that the next value is in each point mass, by logistic regression on how often it has been."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.compiled import compiled
+from tsdensity._util.storable import storable
+
+_RATES = np.array([1, 0.25, 0.03])
+"""Three exponentially weighted shares of the past values: the last alone, about four, and about thirty."""
+
+_PRIOR, _PRECISION = np.array([0, 0, 0, 0.5, 0, 0]), np.array([0.2, 0.5, 4, 3, 0.01, 4])
+"""The normal prior of the constant and of the slopes on the three shares, the effects and the expected size.
+Effects have already had to earn their place, so they are hardly shrunk."""
+
+_NEWTON_STEPS, _LONGEST_STEP = 12, 3.0
+
+UNOBSERVED = -2
+"""The number of the point mass at a gap. An ordinary value has −1."""
+
+
+@compiled
+def advance_shares(shares: Floats, numbers: Ints) -> Floats:
+    """Take in the point masses' numbers (steps, paths), and give `shares` (paths, atoms, rates) after each step."""
+    trace = np.empty((len(numbers), shares.shape[0], shares.shape[1], shares.shape[2]))
+    for step in range(len(numbers)):
+        for path in range(shares.shape[0]):
+            number = numbers[step, path]
+            for atom in range(shares.shape[1]):
+                for k in range(len(_RATES)):
+                    shares[path, atom, k] += (
+                        _RATES[k] * (number != UNOBSERVED) * ((number == atom) - shares[path, atom, k])
+                    )
+                    trace[step, path, atom, k] = shares[path, atom, k]
+    return trace
+
+
+def first_shares(overall: Floats) -> Floats:
+    return np.tile(overall[:, None], (1, 1, len(_RATES)))
+
+
+def _design(overall: Floats, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
+    """(rows, atoms, regressors). Each share is steadied by half a value at the overall share."""
+    usual, half = overall[:, None], _RATES[1:] / 2
+    design = np.ones((*effects.shape, len(_PRIOR)))
+    design[..., 1] = shares[..., 0] - overall
+    design[..., 2:4] = logit((shares[..., 1:] + half * usual) / (1 + half)) - logit(usual)
+    design[..., 4], design[..., 5] = effects, sizes.clip(-3, 3)[:, None]
+    return design
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Occurrence:
+    """log(pₖ / p₀) = logit(overall shareₖ) + slopesₖ · (1, recent shares, effects, expected size), where p₀ is the rest's.
+
+    Each point mass is fitted against the ordinary values on its own (Begg and Gray, 1984). That the sizes are
+    modelled apart from their occurrence is the idea of Croston (1972).
+    """
+
+    overall: Floats
+    slopes: Floats
+
+    @classmethod
+    def of(cls, overall: Floats, shares: Floats, effects: Floats, sizes: Floats, outcomes: Ints) -> "Occurrence":
+        """From the regressors at some origins, and the number of the point mass that followed each."""
+        design, slopes = _design(overall, shares, effects, sizes), np.tile(_PRIOR, (len(overall), 1))
+        for atom, own in enumerate(slopes):
+            rows = (outcomes == atom) | (outcomes == -1)
+            columns, is_hit = design[rows, atom], outcomes[rows] == atom
+            for _ in range(_NEWTON_STEPS):
+                chances = expit(logit(overall[atom]) + columns @ own)
+                information = columns.T * (chances * (1 - chances)) @ columns + np.diag(_PRECISION)
+                step = np.linalg.solve(information, (is_hit - chances) @ columns - _PRECISION * (own - _PRIOR))
+                own += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+        return cls(overall, slopes)
+
+    def probabilities(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
+        """(rows, atoms)."""
+        logs = logit(self.overall) + np.einsum("rak,ak->ra", _design(self.overall, shares, effects, sizes), self.slopes)
+        odds = np.exp(logs.clip(-12, 12))
+        return odds / (1 + odds.sum(axis=1, keepdims=True))

@@ -1,0 +1,157 @@
+"""The pool with learnt weights: an average of quantiles that no one member can carry away."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.storable import storable
+from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, QuantileTable
+from tsdensity.models.pool.evidence import Evidence, Prior, bands_to
+from tsdensity.models.pool.mixture import FEWEST_PATHS, Combination, path_counts
+from tsdensity.models.protocol.bands import wide_bands
+from tsdensity.models.protocol.coupling import recoupled
+from tsdensity.models.protocol.forecaster import PATHS, Forecaster, Scores
+from tsdensity.models.protocol.prepared import Prepared
+from tsdensity.models.protocol.support import Support
+
+_VOTE_POWER, _MIDDLE_VOTES = 0.7, (0.4, 0.6)
+"""The consensus at a level is the mean of the members' quantiles between these shares of the votes. A member's vote is
+its weight to this power, so a dull member restrains the others more than it weighs."""
+
+_LEASH, _LEASH_IN_TAILS = 0.12, 0.7
+"""A member's quantile counts as lying no further from the consensus than this share of the consensus's 80% interval,
+plus this share of the way from its median."""
+
+_LOW, _HIGH = np.searchsorted(LEVELS, [0.1, 0.89])
+
+_EVEN_PATHS, _TEMPLATE_STEP = 0.3, 4
+"""This share of the paths is shared evenly among the members that simulate, and the rest by their weights at this step."""
+
+
+def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> Floats:
+    """The weighted mean of members' `quantiles` (members, rows, levels), each first cut off near their consensus.
+
+    `weights` (members, rows, 1) add up to 1, and `votes` has a factor on each member's vote.
+    """
+    votes, order = votes[:, None, None] * weights**_VOTE_POWER, np.argsort(quantiles, axis=0)
+    passed = np.take_along_axis(np.broadcast_to(votes / votes.sum(axis=0), quantiles.shape), order, 0).cumsum(axis=0)
+    shares = np.diff(passed.clip(*_MIDDLE_VOTES), axis=0, prepend=_MIDDLE_VOTES[0]) / np.ptp(_MIDDLE_VOTES)
+    middle = quantiles[weights[..., 0].argmax(axis=0), np.arange(quantiles.shape[1]), MEDIAN][:, None]
+    consensus = (shares * (np.take_along_axis(quantiles, order, 0) - middle)).sum(axis=0)
+    leash = _LEASH * (consensus[:, [_HIGH]] - consensus[:, [_LOW]]) + _LEASH_IN_TAILS * np.abs(
+        consensus - consensus[:, [MEDIAN]]
+    )
+    return middle + np.sort((weights * (quantiles - middle).clip(consensus - leash, consensus + leash)).sum(axis=0))
+
+
+def _stretched(quantiles: Floats, factor: Floats, support: Support, last: Floats) -> Floats:
+    """About the median. No quantile goes over halfway to a limit, or to a zero that the median has not passed."""
+    median, (lower, upper) = quantiles[:, [MEDIAN]], support.limits(last)
+    keeps_sign = (support.sign * median > 0) & (not support.is_count)
+    floor = np.where(keeps_sign & (support.sign > 0), np.maximum(lower, 0), lower)
+    ceiling = np.where(keeps_sign & (support.sign < 0), np.minimum(upper, 0), upper)
+    least, most = np.minimum(quantiles, (quantiles + floor) / 2), np.maximum(quantiles, (quantiles + ceiling) / 2)
+    return np.clip(median + factor * (quantiles - median), least, most)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class QuantileAverage(Combination):
+    """Q = `restrained_mean` of the Qₖ (after Vincent, 1912), stretched about its median. Point masses are averaged.
+
+    Attributes:
+        judges: For each member that cannot go back, itself at the end of the sample, from where it can be judged.
+    """
+
+    prior: Prior
+    evidence: Evidence
+    judges: tuple[Forecaster | None, ...]
+
+    def _weights(self, series: Prepared, origins: Ints, steps: Ints) -> tuple[Floats, Floats]:
+        judges = [judge or member for judge, member in zip(self.judges, self.members, strict=True)]
+        return self.evidence.weights(series, judges, self.prior, origins, steps)
+
+    def _at_end(self, series: Prepared, steps: Ints) -> tuple[Floats, Floats]:
+        return self._weights(series, series.last_row.repeat(len(steps)), steps)
+
+    def _shown_steps(self, series: Prepared, horizon: int | None) -> Ints:
+        return np.array(
+            [band[-1] for band in bands_to(series, horizon or next(wide_bands(series.history.calendar))[-1])]
+        )
+
+    def weights(self, series: Prepared, horizon: int | None = None) -> pd.DataFrame:
+        steps = self._shown_steps(series, horizon)
+        return pd.DataFrame(
+            self._at_end(series, steps)[0].T,
+            pd.Index(self.names, name="member"),
+            pd.Index(steps * 1.0, name="steps ahead"),
+        )
+
+    def _table(self, series: Prepared) -> pd.DataFrame:
+        table = super()._table(series)
+        table.loc["factor on the spread"] = self._at_end(series, self._shown_steps(series, None))[1]
+        return table
+
+    def _path_shares(self, series: Prepared, origin: Ints) -> tuple[Floats, Floats]:
+        """Each member's share of the paths, and its weight among the members that have paths."""
+        has_paths = np.array([bool(member and member.has_paths) for member in self.members])
+        has_paths = has_paths if has_paths.any() else np.arange(len(has_paths)) == min(self._used)
+        weights = self._weights(series, origin, np.array([_TEMPLATE_STEP]))[0][0] * has_paths
+        weights = weights / weights.sum() if weights.any() else has_paths / has_paths.sum()
+        return (1 - _EVEN_PATHS) * weights + _EVEN_PATHS * has_paths / has_paths.sum(), weights
+
+    def _average(
+        self, series: Prepared, tables: dict[int, QuantileTable], origins: Ints, weights: Floats, spreads: Floats
+    ) -> QuantileTable:
+        shares = weights.T[list(tables), :, None]
+        quantiles, masses = (np.array(parts) for parts in zip(*tables.values(), strict=True))
+        # The more a member puts in the point masses, the less it knows of the other values.
+        of_rest = shares * (np.maximum(1 - masses.sum(axis=2, keepdims=True), 0) + 1e-12)
+        average = restrained_mean(quantiles, of_rest / of_rest.sum(axis=0), self.prior.votes[list(tables)])
+        for rows, support in series.supports(origins):
+            average[rows] = _stretched(
+                average[rows], spreads[rows, None], support, series.history.values[origins[rows], None]
+            )
+        return QuantileTable(average, (shares * masses).sum(axis=0))
+
+    def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
+        weights, spreads = self._weights(series, origins, steps)
+        counts = np.full(len(self.members), paths)
+        if (steps > 1).any():
+            counts = path_counts(self._path_shares(series, origins[[origins.argmin()]])[0], paths)
+        used = ((k, member) for k, member in self._used.items() if weights[:, k].any())
+        tables = {k: member.tables(series, origins, steps, int(counts[k])) for k, member in used}
+        return self._average(series, tables, origins, weights, spreads)
+
+    def paths(
+        self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
+    ) -> Iterator[Floats]:
+        """Each path takes its dependence over time from one member, and its values from the pool's quantiles."""
+        steps, origins, last = (
+            np.arange(1, horizon + 1),
+            series.last_row.repeat(horizon),
+            series.history.values[-1:, None],
+        )
+        weights, spreads = self._at_end(series, steps)
+        shares, leaders = self._path_shares(series, series.last_row)
+        counts = {k: int(own) for k, own in enumerate(path_counts(leaders, max(count, FEWEST_PATHS))) if own}
+        kept, others = rng.permutation(sum(counts.values()))[:count], path_counts(shares, FEWEST_PATHS)
+        whole = {
+            k: member.tables(series, origins, steps, int(others[k]))
+            for k, member in self._used.items()
+            if weights[:, k].any() and not (k in counts and member.has_paths)
+        }
+
+        def blocks() -> Iterator[tuple[tuple[Floats, ...], QuantileTable]]:
+            done = 0
+            for groups in self._members_paths(series, horizon, counts, kept, streams[0], scores):
+                rows, done = np.arange(done, done + len(groups[0])), done + len(groups[0])
+                tables = {k: series.support.tabulate(draws, last) for k, draws in zip(counts, groups, strict=True)}
+                tables |= {k: table.take(rows) for k, table in whole.items()}
+                yield groups, self._average(series, tables, origins[rows], weights[rows], spreads[rows])
+
+        streams = rng.spawn(2)
+        return recoupled(series, blocks(), kept, streams[1])

@@ -1,0 +1,84 @@
+"""Members that only repeat the past. They are dull, and so never absurd."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count as counting
+from typing import Literal, Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from tsdensity._util.arrays import Floats, Ints, chunks
+from tsdensity._util.storable import storable
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.protocol.estimated import Specification, Tabulated
+from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores
+from tsdensity.models.protocol.prepared import Prepared
+
+_DRAWS, _MEMORY, _FEW = 192, 600, 6
+"""A forecast has this many draws from at most this many past steps or cycles. One that is k back has a weight of
+1/(k + `_FEW`), so that each doubling of the age counts alike."""
+
+
+def _ages(available: Ints) -> Ints:
+    """(rows, `_DRAWS`): from 0 to under the number `available` in each row."""
+    shares = (np.arange(_DRAWS) + 0.5) / _DRAWS
+    return (_FEW * (1 + np.clip(available, 1, _MEMORY)[:, None] / _FEW) ** shares - _FEW).astype(int)
+
+
+@storable
+@dataclass(frozen=True, kw_only=True)
+class Empirical(Specification):
+    """With a cycle of `period` steps, or of one: the values at the same point of past cycles; or the last of those plus
+    past changes over the same distance."""
+
+    kind: Literal["values", "changes"]
+    period: int = 1
+
+    @property
+    def name(self) -> str:
+        return f"past {self.kind}" + f" ({self.period} steps apart)" * (self.period > 1)
+
+    def estimate(self, series: Prepared) -> "EmpiricalForecaster":
+        return EmpiricalForecaster(self)
+
+
+@storable
+class EmpiricalForecaster(Tabulated):
+    """It has neither parameters nor a state."""
+
+    @property
+    def has_paths(self) -> bool:
+        return False
+
+    def moved(self, series: Prepared) -> Self:
+        return self
+
+    def _draws(self, values: Floats, origins: Ints, steps: Ints) -> Floats:
+        period = self.model.period
+        distances = period * -(-steps // period)
+        latest = np.maximum(origins + steps - distances, 0)
+        if self.model.kind == "values":
+            return values[latest[:, None] - period * _ages(latest // period + 1)]
+        # Over more than half the sample, changes are taken to grow as those of a random walk do.
+        spans = np.minimum(distances, np.maximum(period * ((origins + 1) // (2 * period)), np.minimum(period, origins)))
+        ends = origins[:, None] - _ages(origins + 1 - spans)
+        changes = (values[ends] - values[ends - spans[:, None]]) * np.sqrt(distances / np.maximum(spans, 1))[:, None]
+        return np.where(np.isnan(values[latest]), values[origins], values[latest])[:, None] + changes
+
+    def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
+        parts, values = [], series.history.values
+        for rows in (np.arange(part.start, part.stop) for part in chunks(len(origins), 16 * _DRAWS)):
+            draws = self._draws(values, origins[rows], steps[rows])
+            atoms = series.sample_support.atom_numbers(draws, values[origins[rows], None])
+            parts.append((rows, series.resampled(draws, atoms, origins[rows])))
+        return QuantileTable.assembled(parts)
+
+    def paths(
+        self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
+    ) -> Iterator[Floats]:
+        """Independent steps, for a series so short that no other member has paths."""
+        last = series.history.values[-1:, None]
+        for step, _, score in zip(counting(1), range(horizon), scores or random_scores(count, rng)):
+            table = self.tables(series, series.last_row, np.array([step]))
+            yield series.support.quantiles(table, last, ndtr(score)[None])[0]

@@ -1,0 +1,44 @@
+"""Paths that have one forecast's distribution at each step, and another's dependence over time.
+
+This is ensemble copula coupling (Schefzik, Thorarinsdottir and Gneiting, 2013).
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tsdensity._util.arrays import Floats, Ints
+from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.protocol.prepared import Prepared
+
+
+def _levels(draws: Floats, rng: np.random.Generator) -> Floats:
+    """Uniform levels in the order of each row's draws. Ties are broken anew in each, or they would last along paths."""
+    jitter, levels, offsets = rng.random(draws.shape), np.empty(draws.shape), draws - draws[:, :1]
+    order = np.argsort(offsets + (1e-9 * np.abs(offsets).mean(axis=1, keepdims=True) + 1e-300) * jitter)
+    np.put_along_axis(levels, order, (np.arange(draws.shape[1]) + jitter) / draws.shape[1], 1)
+    return levels
+
+
+def recoupled(
+    series: Prepared, blocks: Iterator[tuple[Sequence[Floats], QuantileTable]], kept: Ints, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """The values at each step of the `kept` paths, each moved from its rank in its group to that quantile of a table.
+
+    A block has some consecutive steps: the values (steps, paths) of each group of paths, and a table with a row each.
+    """
+    support, last = series.support, series.history.values[-1:, None]
+    before = drawn_before = last[0]
+    streams = list[np.random.Generator]()
+    for groups, table in blocks:
+        streams = streams or rng.spawn(len(groups))
+        levels = np.hstack([_levels(draws, stream) for draws, stream in zip(groups, streams, strict=True)])
+        for drawn, values in zip(
+            np.hstack(groups)[:, kept], support.quantiles(table, last, levels[:, kept]), strict=True
+        ):
+            if support.repeats:
+                values = np.where((drawn == drawn_before) & (drawn != last[0]), before, values)
+            if support.direction:
+                values = np.where(support.direction * (values - before) < 0, before, values)
+            before, drawn_before = values, drawn
+            yield values

@@ -127,7 +127,8 @@ class _Estimation:
         # Where coefficients are many, weights from their own residuals would feed on themselves.
         self.weights = weights ** max(1 - 2 * self.size / len(errors), 0)
         regress = Regression(whiten, self.weights * self.recency)
-        columns = {term: regress(self.tables[term]) for term in self.terms}
+        terms = self.terms if np.ndim(self.recency) == 0 else self._admitted(Regression(whiten, self.weights))
+        columns = {term: regress(self.tables[term]) for term in terms}
         usual = self._test_terms(columns, regress(self.residuals(self.effects)[:, None])[:, 0])
         priors = {term: found.variances for term, found in self.found.items()}
         if self.screen:
@@ -149,11 +150,23 @@ class _Estimation:
             memory = _memory(design, target - sum(columns[term] @ slopes for term, slopes in others), ages.astype(int))
             self.recency = np.exp(-ages / memory) + _OLD_WEIGHT
 
+    def _admitted(self, regress: Regression) -> list[Term]:
+        """The terms in use, and others that pass with all values counted alike.
+
+        Weights by recency are no precisions, so under them noise in the latest cycles would pass for a pattern.
+        """
+        left = regress(self.residuals(self.effects)[:, None])[:, 0]
+        others = (term for term in self.terms if term not in self.found)
+        failed = [
+            term for term in others if evidence(regress(self.tables[term]), term.orders, left).log_factor <= term.hurdle
+        ]
+        return [term for term in self.terms if term not in failed]
+
     def _test_terms(self, columns: dict[Term, Floats], residuals: Floats) -> Effects:
         """Each term in turn, on what the others leave."""
         current = dict(zip(self.effects.terms, self.effects.coefficients, strict=True))
         self.found = {}
-        for term in self.terms:
+        for term in columns:
             if term in current:
                 residuals = residuals + columns[term] @ current[term]
             found = evidence(columns[term], term.orders, residuals)

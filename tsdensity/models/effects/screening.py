@@ -103,4 +103,6 @@ class Screen:
             sizes.append(float(slopes @ gram @ slopes / gram[0, 0]))
         if not chosen:
             return None
-        return SpecialDays(self._days, self._keys[chosen], activity), np.tile(sizes, shapes.shape[1])
+        holds = self._table[chosen][:, self._day]
+        special = SpecialDays(self._days, self._keys[chosen], activity, holds @ shapes[:, -1] / holds.sum(axis=1))
+        return special, np.outer(shapes.max(axis=0) ** -2.0, sizes).ravel()

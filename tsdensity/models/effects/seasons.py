@@ -32,8 +32,9 @@ _RIVAL_LAGS = 3
 _APART = 3
 """Two periods that are closer than this factor are taken for the same season."""
 
-_CYCLES_REMOVED, _SAME_PERIOD = 6, 0.015
-"""A calendar's pattern is taken off once it has been seen this often, and periods this near to its own are its."""
+_CYCLES_REMOVED, _SAME_PERIOD = 6, 0.03
+"""A calendar's pattern is taken off once it has been seen this often, and a period belongs to it if their
+ratio is this near to a whole number."""
 
 _TYPICAL_LEVEL = 0.02
 
@@ -153,7 +154,7 @@ def _without_calendar(values: Floats, periods: tuple[float, ...]) -> Floats:
 def _is_of_calendar(period: float, periods: tuple[float, ...]) -> bool:
     """Whether it is about a divisor of one of the calendar's periods, or a multiple."""
     ratios = np.array([max(other / period, period / other) for other in periods])
-    return bool((np.abs(ratios / np.rint(ratios) - 1) < _SAME_PERIOD).any())
+    return bool((np.abs(ratios - np.rint(ratios)) < _SAME_PERIOD).any())
 
 
 def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...]) -> list[Cycle]:

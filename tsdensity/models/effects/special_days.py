@@ -179,11 +179,15 @@ class Activity:
 @storable
 @dataclass(frozen=True, eq=False)
 class SpecialDays(Term):
-    """For each key a constant effect, and one that grows with the `activity` that the step would otherwise have."""
+    """For each key a constant effect, and one that grows with the `activity` that the step would otherwise have.
+
+    The second is measured from the key's `usual_activity`, so a day that has only fallen on weekends keeps its effect.
+    """
 
     days: DayKeys
     keys: Ints
     activity: Activity | None
+    usual_activity: Floats
     name = "special days"
     hurdle = 0.0
 
@@ -196,7 +200,11 @@ class SpecialDays(Term):
         if steps.times is None:
             return np.zeros((len(steps.positions), len(self.orders)))
         ones = self.indicators(steps)
-        return ones if self.activity is None else np.hstack([ones, ones * self.activity.at(steps)[:, None]])
+        return (
+            ones
+            if self.activity is None
+            else np.hstack([ones, ones * (self.activity.at(steps)[:, None] - self.usual_activity)])
+        )
 
     @property
     def orders(self) -> Floats:

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
-from tsdensity.distributions.quantile_table import SCORES, SPACING, QuantileTable
+from tsdensity.distributions.quantile_table import MASSES, SCORES, SPACING, QuantileTable
 from tsdensity.kde.residuals import Cells
 from tsdensity.kde.transitions import Transitions
 from tsdensity.models.effects.exog_dynamics import ExogDynamics
@@ -113,11 +113,14 @@ class Departure:
     past: Transitions
     rows: Ints
 
-    def next_values(self, base: Floats, mean: Floats, scale: Floats, residuals: Floats, reach: Floats) -> Floats:
+    def next_values(
+        self, base: Floats, mean: Floats, scale: Floats, residuals: Floats, reach: Floats, shares: Floats
+    ) -> Floats:
         """The predictive equation, g⁻¹(base + μ + σu), bent into the support. The base holds effects and shifts.
 
         `residuals` is (rows, any), and the others have a number for each row. Beyond a row's `reach` (rows, 2), values
-        move only as the logarithm does, so that no recursion explodes.
+        move only as the logarithm does, so that no recursion explodes. `shares` are the probabilities of the values
+        that follow one origin.
         """
         transform, support = self.filters.preparation.transform, self.run.series.support
         errors = (self.residuals.centred * mean)[:, None] + scale[:, None] * residuals
@@ -135,7 +138,14 @@ class Departure:
         edges = np.array([lower, upper, *usual] if sign > 0 else [-upper, -lower, -usual.upper, -usual.lower], float)
         is_soft = support.sign and edges[0] < 0 and not support.is_count
         probability = self.residuals.floor_probability if is_soft else np.nan
-        return sign * _confine(sign * values, sign * means, deviations, edges, probability)
+        bent = _confine(sign * values, sign * means, deviations, edges, probability)
+        if support.is_count:
+            # Small counts lie so near their floor that bending would raise their mean, and more so at each step.
+            before, after = (
+                np.vecdot(each.reshape(-1, len(shares)) - edges[0], shares)[:, None] for each in (sign * values, bent)
+            )
+            bent = edges[0] + (bent.reshape(-1, len(shares)) - edges[0]) * np.clip(before / after, 0.5, 1)
+        return sign * bent.reshape(values.shape)
 
     @cached_property
     def _records(self) -> Floats:
@@ -176,7 +186,7 @@ class Departure:
         residuals += (jumps / scale)[:, None] * _aftershock(SCORES)
         base = outlook.effect[rows + 1] + series.reading.offsets[rows]
         masses = self.masses(series.atom_shares[rows], outlook.occurrence[rows + 1], base + mean)
-        return QuantileTable(self.next_values(base, mean, scale, residuals, self.reach(1)), masses)
+        return QuantileTable(self.next_values(base, mean, scale, residuals, self.reach(1), MASSES), masses)
 
     def states(self) -> tuple[Floats, Floats, Floats]:
         """The mean filter's states and means, and the volatility filter's states, each (rows, draws, variables)."""
@@ -218,6 +228,7 @@ class Paths:
         self._volatility_state = branched(volatility_states, count)
         self._now = start.run.at(rows)._replace(mean=branched(means, count)[:, 0])
         self._factor = start.run.factor[rows]
+        self._even = np.full(count, 1 / count)
         self._shares, self._count = series.atom_shares[rows], count
         support = series.support
         self._positions = np.array(
@@ -268,7 +279,9 @@ class Paths:
         if self._has_jumped:
             residuals += self._jumps * _AFTERSHOCK_DECAY ** (step - 1) * _aftershock(scores) / now.scale
         reach = start.reach(step) if len(start.rows) == 1 else start.reach(step).repeat(self._count, axis=0)
-        values = support.rounded(start.next_values(base, now.mean, now.scale, residuals[:, None], reach)[:, 0])
+        values = support.rounded(
+            start.next_values(base, now.mean, now.scale, residuals[:, None], reach, self._even)[:, 0]
+        )
         if atoms is not None:
             places = support.atoms(self._values[:, None])
             values = np.where(atoms < 0, values, np.take_along_axis(places, atoms[:, None], 1)[:, 0])

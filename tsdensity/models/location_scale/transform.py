@@ -12,7 +12,8 @@ from tsdensity._util.storable import storable
 from tsdensity.kde.transitions import robust_scale
 
 _HEADROOM = 2
-"""The logarithm holds up to this many times the record, times the record's growth in the sample's later half."""
+"""The logarithm holds up to this many times the record, times the record's growth in the sample's later half. It
+holds below the usual lows in the same way."""
 
 _SHIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 30.0)
 """What may be added to a series before its logarithm is taken, as shares of its median. The last is all but linear."""
@@ -86,6 +87,7 @@ class Transform:
         ceiling = _HEADROOM * record * record / max(float(values[: len(values) // 2 + 1].max()), middle)
         # A zero must not lie far below the other values, and rounding residue must not set the range.
         least = max(low / (2 if values.min() == 0 else 5), middle / 1000)
+        least *= min(low / np.quantile(positive[: len(positive) // 2 + 1], 0.05), 1) ** 2
         each = [cls((max(least, shift / 2), ceiling + shift), shift) for shift in (middle * share for share in _SHIFTS)]
         if len(positive) < _FEWEST:
             return each[0]

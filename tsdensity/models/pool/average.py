@@ -8,7 +8,7 @@ import pandas as pd
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
-from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, QuantileTable
+from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, SCORES, QuantileTable
 from tsdensity.models.pool.evidence import Evidence, Prior, bands_to
 from tsdensity.models.pool.mixture import FEWEST_PATHS, Combination, path_counts
 from tsdensity.models.protocol.bands import wide_bands
@@ -31,8 +31,10 @@ _EVEN_PATHS, _TEMPLATE_STEP = 0.3, 4
 """This share of the paths is shared evenly among the members that simulate, and the rest by their weights at this step."""
 
 
-def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> Floats:
+def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> tuple[Floats, Floats]:
     """The weighted mean of members' `quantiles` (members, rows, levels), each first cut off near their consensus.
+
+    Also their disagreement (rows, 1): the mean distance of their medians from its own, each up to one 80% interval.
 
     `weights` (members, rows, 1) add up to 1, and `votes` has a factor on each member's vote.
     """
@@ -41,20 +43,27 @@ def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> Floats
     shares = np.diff(passed.clip(*_MIDDLE_VOTES), axis=0, prepend=_MIDDLE_VOTES[0]) / np.ptp(_MIDDLE_VOTES)
     middle = quantiles[weights[..., 0].argmax(axis=0), np.arange(quantiles.shape[1]), MEDIAN][:, None]
     consensus = (shares * (np.take_along_axis(quantiles, order, 0) - middle)).sum(axis=0)
-    leash = _LEASH * (consensus[:, [_HIGH]] - consensus[:, [_LOW]]) + _LEASH_IN_TAILS * np.abs(
-        consensus - consensus[:, [MEDIAN]]
-    )
-    return middle + np.sort((weights * (quantiles - middle).clip(consensus - leash, consensus + leash)).sum(axis=0))
+    width = consensus[:, [_HIGH]] - consensus[:, [_LOW]]
+    leash = _LEASH * width + _LEASH_IN_TAILS * np.abs(consensus - consensus[:, [MEDIAN]])
+    mean = np.sort((weights * (quantiles - middle).clip(consensus - leash, consensus + leash)).sum(axis=0))
+    centre = middle + mean[:, [MEDIAN]]
+    disagreement = (weights * np.minimum(np.abs(quantiles[..., [MEDIAN]] - centre), width)).sum(axis=0)
+    return middle + mean, disagreement
 
 
-def _stretched(quantiles: Floats, factor: Floats, support: Support, last: Floats) -> Floats:
-    """About the median. No quantile goes over halfway to a limit, or to a zero that the median has not passed."""
+def _stretched(quantiles: Floats, factor: Floats, disagreement: Floats, support: Support, last: Floats) -> Floats:
+    """About the median: by the factor, and as by a normal error with the disagreement as its standard deviation.
+
+    No quantile goes over halfway to a limit, or to a zero that the median has not passed.
+    """
     median, (lower, upper) = quantiles[:, [MEDIAN]], support.limits(last)
     keeps_sign = (support.sign * median > 0) & (not support.is_count)
     floor = np.where(keeps_sign & (support.sign > 0), np.maximum(lower, 0), lower)
     ceiling = np.where(keeps_sign & (support.sign < 0), np.minimum(upper, 0), upper)
     least, most = np.minimum(quantiles, (quantiles + floor) / 2), np.maximum(quantiles, (quantiles + ceiling) / 2)
-    return np.clip(median + factor * (quantiles - median), least, most)
+    return np.clip(
+        median + np.sign(SCORES) * np.hypot(factor * (quantiles - median), disagreement * SCORES), least, most
+    )
 
 
 @storable
@@ -110,10 +119,16 @@ class QuantileAverage(Combination):
         quantiles, masses = (np.array(parts) for parts in zip(*tables.values(), strict=True))
         # The more a member puts in the point masses, the less it knows of the other values.
         of_rest = shares * (np.maximum(1 - masses.sum(axis=2, keepdims=True), 0) + 1e-12)
-        average = restrained_mean(quantiles, of_rest / of_rest.sum(axis=0), self.prior.votes[list(tables)])
+        average, disagreement = restrained_mean(
+            quantiles, of_rest / of_rest.sum(axis=0), self.prior.votes[list(tables)]
+        )
         for rows, support in series.supports(origins):
             average[rows] = _stretched(
-                average[rows], spreads[rows, None], support, series.history.values[origins[rows], None]
+                average[rows],
+                spreads[rows, None],
+                disagreement[rows],
+                support,
+                series.history.values[origins[rows], None],
             )
         return QuantileTable(average, (shares * masses).sum(axis=0))
 

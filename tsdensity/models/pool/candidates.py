@@ -41,6 +41,9 @@ _WANDERING = 0.3
 _LOG_WORTHY = 1.5
 """Below this ratio of the largest value to the smallest, the log scale is nearly the plain one."""
 
+_LEAST_LOGGED_COUNT = 4
+"""On a log scale, the rounding of smaller counts would pass for large swings."""
+
 _MOST_REVERSALS, _FEWEST_INCREMENTS = 2, 8
 """A running total may seem to fall this often, by a typo or an outage."""
 
@@ -48,7 +51,7 @@ _DIRECT_BY_STEP, _DIRECT_IN_A_PANEL, _DIRECT_FOR_A_NEWCOMER = 0.2, 1.2, 3.0
 """The direct member's log weight grows by this for each log step, in a panel, and again for a series that is too short
 to show a cycle that the panel shows."""
 
-_LOG_SPREAD, _LOG_SPREAD_BY_STEP = -0.02, -0.02
+_LOG_SPREAD, _LOG_SPREAD_BY_STEP = -0.06, -0.02
 """An average errs less than its members expect, the more so the further ahead."""
 
 _EMPIRICAL_VOTES = 3.3
@@ -81,7 +84,8 @@ def _recursive(series: Prepared, observed: Floats, size: float) -> dict[Any, flo
     if len(sizes) < _FEWEST_FOR_FILTERS:
         return {}
     changes, scales = np.diff(observed), [False]
-    if series.support.sign and sizes.max() > _LOG_WORTHY * sizes.min():
+    is_coarse = series.support.is_count and np.median(sizes) < _LEAST_LOGGED_COUNT
+    if series.support.sign and sizes.max() > _LOG_WORTHY * sizes.min() and not is_coarse:
         scales = [False, True] if len(sizes) < _LONG else [True]
     priors: dict[Any, float] = {}
     for log in scales:

@@ -54,8 +54,8 @@ class EmpiricalForecaster(Tabulated):
     def moved(self, series: Prepared) -> Self:
         return self
 
-    def _draws(self, values: Floats, origins: Ints, steps: Ints) -> Floats:
-        period = self.model.period
+    def _draws(self, series: Prepared, origins: Ints, steps: Ints) -> Floats:
+        values, period = series.history.values, self.model.period
         distances = period * -(-steps // period)
         latest = np.maximum(origins + steps - distances, 0)
         if self.model.kind == "values":
@@ -63,13 +63,21 @@ class EmpiricalForecaster(Tabulated):
         # Over more than half the sample, changes are taken to grow as those of a random walk do.
         spans = np.minimum(distances, np.maximum(period * ((origins + 1) // (2 * period)), np.minimum(period, origins)))
         ends = origins[:, None] - _ages(origins + 1 - spans)
-        changes = (values[ends] - values[ends - spans[:, None]]) * np.sqrt(distances / np.maximum(spans, 1))[:, None]
-        return np.where(np.isnan(values[latest]), values[origins], values[latest])[:, None] + changes
+        base, starts = (
+            np.where(np.isnan(values[latest]), values[origins], values[latest])[:, None],
+            values[ends - spans[:, None]],
+        )
+        draws = base + (values[ends] - starts) * np.sqrt(distances / np.maximum(spans, 1))[:, None]
+        # A change into or out of a point mass says nothing of changes elsewhere, so its outcome is taken as it was.
+        points = series.sample_support.points
+        is_alike = np.isin(starts, points) == np.isin(base, points)
+        draws = np.where(np.isin(starts, points) | np.isin(values[ends], points), values[ends], draws)
+        return np.where(is_alike | ~is_alike.any(axis=1, keepdims=True), draws, np.nan)
 
     def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
         parts, values = [], series.history.values
         for rows in (np.arange(part.start, part.stop) for part in chunks(len(origins), 16 * _DRAWS)):
-            draws = self._draws(values, origins[rows], steps[rows])
+            draws = self._draws(series, origins[rows], steps[rows])
             atoms = series.sample_support.atom_numbers(draws, values[origins[rows], None])
             parts.append((rows, series.resampled(draws, atoms, origins[rows])))
         return QuantileTable.assembled(parts)

@@ -11,7 +11,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import derived, storable
 from tsdensity.models.pool.holdout import early_part, fit_all, trial
-from tsdensity.models.pool.weights import Record, learn, merged
+from tsdensity.models.pool.weights import Record, learn, merged, updated
 from tsdensity.models.protocol.bands import narrow_bands
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
@@ -80,18 +80,24 @@ class Evidence:
             self.records[key] = Record.of(found, stop)
         return self.records[key]
 
-    def _record(
+    def _records(
         self, series: Prepared, judges: Sequence[Forecaster | None], band: range, blocks: int, length: int
-    ) -> Record:
-        seen, panel = series.sample_support.seen, series.shared.get("evidence")
+    ) -> tuple[Record, Record]:
+        """The whole record in a band; and the record since the sample, with each loss as its change from the holdout."""
+        seen, peers = series.sample_support.seen, series.shared.get("evidence")
+        holdout = (
+            peers.with_peers(self, series, band) if peers and peers.pool == self.pool else self.holdout(series, band)
+        )
+        holdout, kept = (
+            holdout._replace(count=min(holdout.count, _MOST_COUNTED)),
+            np.arange(max(blocks - _BLOCKS_KEPT, 0), blocks),
+        )
         records = [
-            panel.with_peers(self, series, band) if panel and panel.pool == self.pool else self.holdout(series, band)
+            self._block(series, judges, band, first, first + length) for first in (seen + length * kept).tolist()
         ]
-        shares = [max(_FADING**blocks, _LEAST_HOLDOUT_SHARE)]
-        for block in range(max(blocks - _BLOCKS_KEPT, 0), blocks):
-            records.append(self._block(series, judges, band, seen + block * length, seen + (block + 1) * length))
-            shares.append(_FADING ** (blocks - 1 - block))
-        return merged([each._replace(count=min(each.count, _MOST_COUNTED)) for each in records], shares)
+        later = merged([Record.empty(len(self.names)), *records], np.append(0, _FADING ** (blocks - 1 - kept)))
+        whole = merged([holdout, later], [max(_FADING**blocks, _LEAST_HOLDOUT_SHARE), 1])
+        return whole, later._replace(losses=later.losses - holdout.losses)
 
     def weights(
         self, series: Prepared, judges: Sequence[Forecaster | None], prior: "Prior", origins: Ints, steps: Ints
@@ -105,11 +111,16 @@ class Evidence:
         knots = np.log([each for band in bands for each in (np.sqrt(band[0] * band[-1]), band[-1] + 1e-9)])
         found, whole_blocks = np.empty((len(origins), len(self.names) + 1)), np.maximum(origins + 1 - seen, 0) // length
         for blocks in np.unique(whole_blocks).tolist():
-            records, table, rows = [], [], whole_blocks == blocks
+            records, changes, table, rows = [], [], [], whole_blocks == blocks
             for band in bands:
-                records.append(self._record(series, judges, band, blocks, length))
+                whole, change = self._records(series, judges, band, blocks, length)
+                records.append(whole)
+                changes.append(change)
+                log_weights, log_spread = prior.at(np.sqrt(band[0] * band[-1]))
+                # A member that has broken down shows it at the near steps, long before the far ones have any outcome.
+                log_weights = updated(log_weights, merged(changes, np.ones(len(changes)), power=0.5))
                 together = merged(records, _CARRIED ** np.arange(len(records))[::-1], power=0.5)
-                table += 2 * [np.append(*learn(together, *prior.at(np.sqrt(band[0] * band[-1]))))]
+                table += 2 * [np.append(*learn(together, log_weights, log_spread))]
             found[rows] = np.column_stack(
                 [np.interp(np.log(steps[rows]), knots, column) for column in np.transpose(table)]
             )

@@ -22,7 +22,7 @@ from tsdensity.models.protocol.support import first_row
 JUDGED_LEVELS = LEVELS[np.isin(SCORES, (-1.625, -1, -0.5, 0, 0.5, 1, 1.625))]
 """From 5% to 95%. Their mean pinball loss stands for the CRPS."""
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT, _CYCLES_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 14, 12
+_HELD_OUT_SHARE, _MOST_HELD_OUT, _CYCLES_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 14, 8
 """The latest share of the sample is held out, up to this many values or, if they are more, this many short cycles."""
 
 _ONE_STEP_ORIGINS, _MOST_ORIGINS, _FEWEST_ORIGINS, _STEPS_A_BAND = 600, 32, 12, 12

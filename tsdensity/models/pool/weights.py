@@ -101,18 +101,23 @@ def merged(records: Sequence[Record], shares: Sequence[float] | Floats, power: f
     )
 
 
-def learn(record: Record, log_prior: Floats, log_spread: float) -> tuple[Floats, float]:
-    """The weights wₖ ∝ priorₖ × lossₖ^(−η), and the posterior mean of the factor on the spread.
+def _trusted(record: Record) -> float:
+    return record.count**2 / (record.count + _HALF_TRUSTED)
 
-    These are exponential weights (Cesa-Bianchi and Lugosi, 2006). A member with no record counts as an average one.
-    """
-    prior, is_judged = softmax(log_prior), ~np.isnan(record.losses)
-    usual = prior[is_judged] @ record.losses[is_judged] / (prior[is_judged].sum() or 1)
-    trusted = record.count**2 / (record.count + _HALF_TRUSTED)
-    rate = _RATE + _RATE_BY_ROOT * trusted**0.5 + _RATE_BY_COUNT * trusted
-    weights = softmax(log_prior - rate * np.where(is_judged, record.losses, usual))
+
+def updated(log_weights: Floats, record: Record) -> Floats:
+    """wₖ × lossₖ^(−η): exponential weights (Cesa-Bianchi and Lugosi, 2006). A member with no record counts as average."""
+    shares, is_judged = softmax(log_weights), ~np.isnan(record.losses)
+    usual = shares[is_judged] @ record.losses[is_judged] / (shares[is_judged].sum() or 1)
+    rate = _RATE + _RATE_BY_ROOT * _trusted(record) ** 0.5 + _RATE_BY_COUNT * _trusted(record)
+    return log_weights - rate * np.where(is_judged, record.losses, usual)
+
+
+def learn(record: Record, log_prior: Floats, log_spread: float) -> tuple[Floats, float]:
+    """The weights, and the posterior mean of the factor on the spread."""
+    weights = softmax(updated(log_prior, record))
     weights = np.maximum(weights - _NEGLIGIBLE * weights.max(), 0)
     posterior = softmax(
-        -_SPREAD_RATE * trusted * record.by_spread - ((_LOG_SPREADS - log_spread) / _SPREAD_SD) ** 2 / 2
+        -_SPREAD_RATE * _trusted(record) * record.by_spread - ((_LOG_SPREADS - log_spread) / _SPREAD_SD) ** 2 / 2
     )
     return weights / weights.sum(), float(np.exp(posterior @ _LOG_SPREADS))

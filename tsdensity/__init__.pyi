@@ -62,7 +62,15 @@ from .models.location_scale.members import (
 from .models.pool.auto import AutoDensity, forecast
 from .models.pool.pool import Pool
 from .models.transition.model import TransitionDensity
-from .panels import FailedSeriesWarning, PanelBacktest, PanelForecast, backtest_panel, forecast_panel
+from .panels import (
+    FailedSeriesWarning,
+    PanelBacktest,
+    PanelFit,
+    PanelForecast,
+    backtest_panel,
+    fit_panel,
+    forecast_panel,
+)
 from .theory.studies.running import monte_carlo
 from .theory.studies.study import Study
 
@@ -94,6 +102,7 @@ __all__ = [
     "NearestNeighbours",
     "OutOfScaleWarning",
     "PanelBacktest",
+    "PanelFit",
     "PanelForecast",
     "PilotPlugIn",
     "PlainDensity",
@@ -123,6 +132,7 @@ __all__ = [
     "differences",
     "es_test",
     "fissler_ziegel_loss",
+    "fit_panel",
     "forecast",
     "forecast_panel",
     "interval_score",

@@ -34,7 +34,7 @@ class _LazyProgram(Program):
 def main() -> None:
     """Predictive densities, distributions and quantiles for time series.
 
-    BacktestResults go to standard output, and notes to standard error. To begin:
+    Results go to standard output, and notes to standard error. To begin:
 
     \b
       tsdensity forecast --dataset wti --returns --horizon 10

@@ -18,6 +18,7 @@ from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.evaluation.losses import RANKED
 from tsdensity.models.baselines.choice import BASELINES
+from tsdensity.panels.pooling import PooledOverTime
 from tsdensity.panels.splitting import TIME
 from tsdensity.panels.tables import Nixtla
 
@@ -62,14 +63,20 @@ _schedule_options = option_group(
 )
 
 
-def _series_table(trial: BacktestRequest, kind: str | None, nixtla: Nixtla | None, series: Prepared) -> pd.DataFrame:
+def _series_table(
+    trial: BacktestRequest, kind: str | None, nixtla: Nixtla | None, model: Any, series: Prepared
+) -> pd.DataFrame:
     """The rows of one series in a panel's table."""
-    results = trial.run(series.history)
+    results = replace(trial, model=model).run(series.history)
     if nixtla is not None:
         return nixtla.backtest(results.record)
     if kind is None:
         return results.overview()
     return results.table(kind).rename_axis(TIME) if kind in ("forecasts", "traffic_light") else results.table(kind)
+
+
+def _pooled(model: Any, settings: dict[str, Any], sample: list[Prepared]) -> PooledOverTime:
+    return PooledOverTime.of(model, [series.history for series in sample], settings, settings["n_jobs"])
 
 
 @click.command()
@@ -137,7 +144,8 @@ def backtest(
     )
     if panel is not None:
         alone = replace(trial, settings=settings | {"n_jobs": 1, "progress": False})
-        output.write(panel.table(source, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))
+        pool = partial(_pooled, model, settings)
+        output.write(panel.table(source, model, pool, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))
         return
     history = source.series().history
     if isinstance(start := settings["start"], int) and start >= len(history) and 1000 <= start < 3000:

@@ -17,6 +17,7 @@ from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.distributions.predictive import Predictive
+from tsdensity.panels.pooling import Pooled
 from tsdensity.panels.tables import forecast_table
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
@@ -29,10 +30,16 @@ def _forecast(fit: Any, series: Prepared, horizon: int | None, cumulative: bool)
 
 
 def _series_table(
-    model: Any, horizon: int | None, cumulative: bool, tabulate: Callable[[Predictive], pd.DataFrame], series: Prepared
+    horizon: int | None, cumulative: bool, tabulate: Callable[[Predictive], pd.DataFrame], model: Any, series: Prepared
 ) -> pd.DataFrame:
     """The rows of one series in a panel's table."""
     return tabulate(_forecast(model.fit(series.history), series, horizon, cumulative))
+
+
+def _pooled(model: Any, horizon: int | None, jobs: int | None, sample: list[Prepared]) -> Pooled:
+    return Pooled.of(model, [series.history for series in sample]).ready(
+        horizon or max((series.steps or 1 for series in sample), default=1), jobs
+    )
 
 
 @click.command()
@@ -87,7 +94,15 @@ def forecast(
             raise click.UsageError("--summary describes one series. Drop it, or drop --panel and give --column.")
         nixtla = panel.nixtla(model)
         tabulate = partial(forecast_table, quantiles, shortfall) if nixtla is None else nixtla.forecasts
-        output.write(panel.table(source, partial(_series_table, model, horizon, cumulative, tabulate), jobs))
+        output.write(
+            panel.table(
+                source,
+                model,
+                partial(_pooled, model, horizon, jobs),
+                partial(_series_table, horizon, cumulative, tabulate),
+                jobs,
+            )
+        )
         return
     series = source.series()
     history = series.history

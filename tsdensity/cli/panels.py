@@ -17,13 +17,16 @@ from tsdensity.io.regressors import with_regressors
 from tsdensity.io.repeats import one_row_each
 from tsdensity.io.table import Table
 from tsdensity.panels.each import for_each
+from tsdensity.panels.pooling import can_pool, sample_of
 from tsdensity.panels.splitting import ID, TIME, VALUE, has_repeated_dates, rows_by_name
 from tsdensity.panels.tables import Nixtla, long_table
 from tsdensity.series.labels import as_labels, is_undated
 
 Readings = dict[Hashable, pd.DataFrame | InputError]
 """Each series with its regressors, or why it could not be read."""
-Tabulate = Callable[[Prepared], pd.DataFrame]
+Tabulate = Callable[[Any, Prepared], pd.DataFrame]
+Pool = Callable[[list[Prepared]], Any]
+"""From a sample of the series to the model with what they share."""
 
 _NOTES_SHOWN = 10
 
@@ -94,36 +97,47 @@ def _readings(source: Source, table: Table, id_column: str | None) -> Readings:
     return readings
 
 
-def _tabulate(source: Source, tabulate: Tabulate, reading: pd.DataFrame | InputError) -> pd.DataFrame:
+def _prepared(source: Source, reading: pd.DataFrame | InputError) -> Prepared:
     if isinstance(reading, InputError):
         raise reading
-    return tabulate(source.prepare(reading))
+    return source.prepare(reading)
+
+
+def _tabulate(source: Source, tabulate: Tabulate, model: Any, reading: pd.DataFrame | InputError) -> pd.DataFrame:
+    return tabulate(model, _prepared(source, reading))
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Which column names the series, and the coverages of Nixtla's columns if those are wanted."""
+    """Which column names the series, the coverages of Nixtla's columns if those are wanted, and whether to pool."""
 
     id_column: str | None
     coverages: tuple[float, ...] | None
+    pooled: bool
 
     def nixtla(self, model: Any) -> Nixtla | None:
         return None if self.coverages is None else Nixtla.of(type(model).__name__, self.coverages)
 
-    def table(self, source: Source, tabulate: Tabulate, n_jobs: int | None) -> pd.DataFrame:
+    def table(self, source: Source, model: Any, pool: Pool, tabulate: Tabulate, n_jobs: int | None) -> pd.DataFrame:
         """The tables of all series as one. Each series that fails is named on standard error."""
         source, whole = source.opened(self.id_column or ID)
-        work = partial(_tabulate, source, tabulate)
-        tables, errors = for_each(work, _readings(source, whole, self.id_column), n_jobs, None, "Series")
+        readings = _readings(source, whole, self.id_column)
+        if self.pooled and can_pool(model):
+            model = pool(sample_of(readings.values(), partial(_prepared, source)))
+        tables, errors = for_each(partial(_tabulate, source, tabulate, model), readings, n_jobs, None, "Series")
         for name, error in errors.items():
             note(f"Left out {name!r}: {error}")
         return long_table(tables).set_index(ID)
 
 
-def _build_panel(panel: bool, id_column: str | None, nixtla: tuple[float, ...] | None) -> Panel | None:
+def _build_panel(panel: bool, id_column: str | None, nixtla: tuple[float, ...] | None, separate: bool) -> Panel | None:
     if nixtla is not None:
         check_probability("Each coverage of --nixtla", nixtla)
-    return Panel(id_column, nixtla) if panel or id_column is not None or nixtla is not None else None
+    return (
+        Panel(id_column, nixtla, not separate)
+        if panel or separate or id_column is not None or nixtla is not None
+        else None
+    )
 
 
 jobs_option = click.option("-j", "--jobs", type=int, help="How many processes; -1 is all cores.  [default: 1]")
@@ -139,4 +153,5 @@ panel_options = option_group(
         metavar="COVERAGES",
         help="Write the forecasts in Nixtla's columns, with these intervals: 0.8,0.9. Implies --panel.",
     ),
+    click.option("--separate", is_flag=True, help="Fit each series alone, and not with the others. Implies --panel."),
 )

@@ -79,7 +79,8 @@ def backtest(
         raise InputError(failures[0].reason)
     failed = {failure.block.stop for failure in failures}
     origins = np.concatenate([block.origins for block in blocks if block.stop not in failed])
-    records = []
+    # In a panel the model comes wrapped with what the series share.
+    records, fitter, model = [], model, getattr(model, "stands_for", model)
     for each in schedule.by_horizon:
         if (distribution := distributions.get(each.horizon)) is None:
             continue
@@ -90,7 +91,9 @@ def backtest(
         measures = Measures(distribution, observed.to_numpy(), np.arange(len(positions)), n_jobs, progress)
         about = Description(type(model).__name__, each.describe(), _left_out(history, each, positions, failures))
         records.append(
-            Backtest(forecasts, observed, model, history, each, positions, measures, about, tuple(failures), freq)
+            Backtest(
+                forecasts, observed, model, history, each, positions, measures, about, tuple(failures), freq, (), fitter
+            )
         )
     return replace(records[-1], schedule=schedule, _shorter=tuple(records[:-1]))
 

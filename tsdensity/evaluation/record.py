@@ -76,6 +76,7 @@ class Backtest(Saveable):
     _failures: tuple[FailedFit, ...] = ()
     _freq: Any = None
     _shorter: tuple["Backtest", ...] = ()
+    _fitter: Any = None
 
     @classmethod
     def from_forecasts(
@@ -175,6 +176,10 @@ class Backtest(Saveable):
         """Why each fit that failed did so, by the label of the last value that it saw."""
         return {self.history.index[failure.block.stop - 1]: failure.reason for failure in self._failures}
 
+    def _with_fitter(self, fitter: Any) -> "Backtest":
+        """`fitter` is the model together with what the series of a panel share."""
+        return replace(self, _fitter=fitter, _shorter=tuple(each._with_fitter(fitter) for each in self._shorter))
+
     def every_step(self) -> Iterator[tuple[Predictive, pd.Series, pd.Series]]:
         """Forecasts, their origins and their outcomes for each observed step up to the horizon, a fit at a time.
 
@@ -186,7 +191,7 @@ class Backtest(Saveable):
         history, steps = self.history, np.arange(1, self.horizon + 1)
         if self.model is None:
             raise InputError("This backtest has no model to forecast the earlier steps with.")
-        roller = Roller(self.model, history, self.schedule, self._freq)
+        roller = Roller(self._fitter or self.model, history, self.schedule, self._freq)
         for whole in self.schedule.blocks(history):
             block = replace(whole, origins=np.intersect1d(whole.origins, self.positions))
             if not block.origins.size:

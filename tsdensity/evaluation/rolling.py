@@ -1,7 +1,7 @@
 """The forecasts of one block of a backtest, made from nothing later than their origins."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -48,10 +48,11 @@ class _Estimates:
 
     forecaster: Forecaster
     support: Support
+    shared: Mapping[str, Any]
     first: int
 
     def forecasts(self, history: History, origins: Ints, steps: Ints, cumulative: bool = False) -> Distribution:
-        series = Prepared(history.window(self.first, origins.max() + 1), self.support)
+        series = Prepared(history.window(self.first, origins.max() + 1), self.support, shared=self.shared)
         with one_blas_thread():
             return self.forecaster.forecasts(series, origins - self.first, steps, cumulative)
 
@@ -121,7 +122,7 @@ class Roller:
         sample = self.history.window(block.first, block.stop)
         fit = fit_model(self.model, sample, **({} if self.freq is None else {"freq": self.freq}))
         forecaster, series = adapt(fit, sample, disposable=True)
-        return _Estimates(forecaster, series.sample_support, block.first)
+        return _Estimates(forecaster, series.sample_support, series.shared, block.first)
 
     def _fitted(self, total: int, block: Block) -> tuple[_Estimates, ShortForms] | _Rows | FailedFit:
         """The block's forecasts; or, where they are slow or too large to keep, the means to make them."""

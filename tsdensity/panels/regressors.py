@@ -1,6 +1,6 @@
 """Each series of a panel with its own regressors."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from tsdensity._util.errors import InputError
 from tsdensity.panels.splitting import ID, TIME, VALUE, labels_of, rows_by_name, split
+from tsdensity.series.history import History, as_history
 from tsdensity.series.labels import as_labels, is_undated
 
 
@@ -18,12 +19,17 @@ class Inputs:
     x: Any
     pieces: dict[str, list[Any]]
 
-    def regressors(self) -> dict[str, Any]:
+    def history(self, freq: Any) -> History:
+        return as_history(self.x, freq=freq, **self.regressors())
+
+    def regressors(self, optional: bool = False) -> dict[str, Any]:
         """By keyword. Each series joins its own, so that bad rows cost only that series."""
         for role, pieces in self.pieces.items():
-            if not pieces:
+            if not pieces and not optional:
                 raise InputError(f"{role} has no rows for this series. Add them, under the same name.")
-        return {role: pieces[0] if len(pieces) == 1 else _joined(*pieces) for role, pieces in self.pieces.items()}
+        return {
+            role: pieces[0] if len(pieces) == 1 else _joined(*pieces) for role, pieces in self.pieces.items() if pieces
+        }
 
 
 def _joined(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
@@ -38,6 +44,15 @@ def _joined(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     return rows.astype({name: "category" for part in (own, given) for name in part.select_dtypes("category")})
 
 
+def _gathered(
+    series: Mapping[Hashable, Any], sources: Mapping[str, list[Mapping[Hashable, Any]]]
+) -> dict[Hashable, Inputs]:
+    return {
+        name: Inputs(x, {role: [part[name] for part in parts if name in part] for role, parts in sources.items()})
+        for name, x in series.items()
+    }
+
+
 @dataclass(frozen=True)
 class Layout:
     """The columns that the user has named. One that is None has Nixtla's name, if it exists."""
@@ -46,24 +61,43 @@ class Layout:
     time_column: Hashable
     value_column: Hashable
 
-    def inputs(self, frame: Any, **regressors: Any) -> dict[Hashable, Inputs]:
-        """Each series by name, in order of first appearance."""
-        given = {role: spec for role, spec in regressors.items() if spec is not None}
-        inside = {role: self._columns_inside(frame, role, spec) for role, spec in given.items()}
+    def columns_inside(self, frame: Any, **regressors: Any) -> dict[str, tuple[Hashable, ...]]:
+        """For each kind of regressor that is given, the frame's own columns that hold it."""
+        return {
+            role: tuple(self._columns_inside(frame, role, spec))
+            for role, spec in regressors.items()
+            if spec is not None
+        }
+
+    def inputs(
+        self, frame: Any, earlier: Mapping[str, Sequence[Hashable]] | None = None, **regressors: Any
+    ) -> dict[Hashable, Inputs]:
+        """Each series by name, in order of first appearance. Columns that held regressors `earlier` do so again."""
+        columns = frame.columns if isinstance(frame, pd.DataFrame) else ()
+        inside = {role: [name for name in names if name in columns] for role, names in (earlier or {}).items()}
+        for role, names in self.columns_inside(frame, **regressors).items():
+            inside[role] = list(dict.fromkeys([*inside.get(role, ()), *names]))
         used = [name for names in inside.values() for name in names]
         series = split(frame.drop(columns=used) if used else frame, self.id_column, self.time_column, self.value_column)
-        sources: dict[str, list[Mapping[Hashable, Any]]] = {}
-        for role, spec in given.items():
-            sources[role] = [self._by_series(frame, inside[role], series)] if inside[role] else []
-            if isinstance(spec, pd.DataFrame | pd.Series):
-                table = pd.DataFrame(spec)
-                sources[role].append(self._by_series(table, self._regressor_columns(table), series))
-            elif isinstance(spec, Mapping):
-                sources[role].append(spec)
-        return {
-            name: Inputs(x, {role: [part[name] for part in parts if name in part] for role, parts in sources.items()})
-            for name, x in series.items()
+        sources = {
+            role: [self._by_series(frame, names, series) for _ in names[:1]] + self._beside(regressors[role], series)
+            for role, names in inside.items()
         }
+        return _gathered(series, sources)
+
+    def future(self, names: Iterable[Hashable], **regressors: Any) -> dict[Hashable, Inputs]:
+        """Regressors that come without a frame of values."""
+        series = dict.fromkeys(names)
+        for role, spec in regressors.items():
+            if not isinstance(spec, pd.DataFrame | pd.Series | Mapping | None):
+                raise InputError(f"{role} must hold the future rows, as a DataFrame or a dict of them by series.")
+        return _gathered(series, {role: self._beside(spec, series) for role, spec in regressors.items()})
+
+    def _beside(self, spec: Any, series: Mapping[Hashable, Any]) -> list[Mapping[Hashable, Any]]:
+        if isinstance(spec, pd.DataFrame | pd.Series):
+            table = pd.DataFrame(spec)
+            return [self._by_series(table, self._regressor_columns(table), series)]
+        return [spec] if isinstance(spec, Mapping) else []
 
     @property
     def _names(self) -> tuple[Hashable, ...]:

@@ -64,6 +64,11 @@ class _Panel(Mapping[Hashable, Result]):
         return f"<{type(self).__name__} of {len(self):,} series by {type(self.model).__name__}{failed}>"
 
 
+def _on_a_copy(work: Callable[[Predictive], pd.DataFrame], forecast: Predictive) -> pd.DataFrame:
+    """A forecast keeps the tables that it has worked out, which for a large panel would triple the memory."""
+    return work(forecast.iloc[:])
+
+
 class PanelForecast(_Panel[Predictive]):
     """A `Predictive` for each series, by name as in a dict.
 
@@ -74,7 +79,7 @@ class PanelForecast(_Panel[Predictive]):
 
     def to_frame(self, quantiles: ArrayLike = (0.05, 0.5, 0.95), shortfall: float | None = 0.05) -> pd.DataFrame:
         """`unique_id`, `ds` and the columns of `Predictive.to_frame`."""
-        return long_table(self._each(partial(forecast_table, quantiles, shortfall)))
+        return long_table(self._each(partial(_on_a_copy, partial(forecast_table, quantiles, shortfall))))
 
     def to_nixtla(self, coverage: ArrayLike = 0.9, name: str | None = None) -> pd.DataFrame:
         """`unique_id`, `ds`, the mean as `name`, and `name-lo-90` and `name-hi-90` for each coverage.

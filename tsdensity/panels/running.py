@@ -1,7 +1,8 @@
-"""`forecast_panel` and `backtest_panel`."""
+"""`forecast_panel`, `fit_panel` and `backtest_panel`."""
 
 from collections.abc import Hashable
 from functools import partial
+from operator import methodcaller
 from typing import Any
 
 from tsdensity._util.checks import MAX_HORIZON, check_count, check_model
@@ -12,6 +13,8 @@ from tsdensity.evaluation.record import Backtest
 from tsdensity.models.base import Model
 from tsdensity.models.pool.auto import default_model
 from tsdensity.panels.each import for_each, warn_of
+from tsdensity.panels.fit import PanelFit, PanelModel
+from tsdensity.panels.pooling import for_backtests, for_forecasts
 from tsdensity.panels.regressors import Inputs, Layout
 from tsdensity.panels.results import PanelBacktest, PanelForecast
 from tsdensity.series.history import as_history
@@ -40,7 +43,7 @@ def _forecast(model: Any, horizon: int, cumulative: bool, freq: Any, inputs: Inp
 
 
 def _backtest(model: Any, settings: dict[str, Any], inputs: Inputs) -> Backtest:
-    return backtest(model, inputs.x, **inputs.regressors(), **settings, n_jobs=1, progress=False)
+    return backtest(model, inputs.x, **inputs.regressors(), **settings, n_jobs=1, progress=False)._with_fitter(None)
 
 
 def forecast_panel(
@@ -58,6 +61,7 @@ def forecast_panel(
     time_column: Hashable = None,
     value_column: Hashable = None,
     progress: bool | None = None,
+    pooled: bool = True,
 ) -> PanelForecast:
     """Fit a model to each series of a frame, and forecast each from its own last value.
 
@@ -80,6 +84,8 @@ def forecast_panel(
         time_column: The column of dates, if not `ds`.
         value_column: A long frame's column of values, if not `y`.
         progress: Whether to draw a bar on standard error; by default only on a terminal.
+        pooled: Whether the series learn together, if the model can: they share the direct member's transitions and the
+            evidence for the weights. With False each gets the forecast that it would get alone.
 
     Examples:
         >>> import tsdensity as tsd
@@ -89,10 +95,42 @@ def forecast_panel(
     """
     model = _chosen(model, holidays)
     series = Layout(id_column, time_column, value_column).inputs(frame, exog=exog, known_exog=known_exog)
-    work = partial(_forecast, model, check_count("horizon", horizon, MAX_HORIZON), cumulative, freq)
+    check_count("horizon", horizon, MAX_HORIZON)
+    each = for_forecasts(model, series.values(), methodcaller("history", freq), horizon, n_jobs) if pooled else model
+    work = partial(_forecast, each, horizon, cumulative, freq)
     results, errors = for_each(work, series, n_jobs, progress, "Forecasting")
     warn_of(errors, len(series))
     return PanelForecast(results, errors, model, n_jobs, progress)
+
+
+def fit_panel(
+    frame: Any,
+    model: Any = None,
+    n_jobs: int | None = None,
+    *,
+    freq: Any = None,
+    exog: Any = None,
+    known_exog: Any = None,
+    holidays: Any = None,
+    id_column: Hashable = None,
+    time_column: Hashable = None,
+    value_column: Hashable = None,
+    progress: bool | None = None,
+    pooled: bool = True,
+) -> PanelFit:
+    """Fit a model to each series of a frame, to `forecast`, `append` and `save`. The arguments are `forecast_panel`'s.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> series = {name: tsd.datasets.load(name) for name in ("gdp_growth", "tbill")}
+        >>> panel = fit_panel({name: x[:-1] for name, x in series.items()}, tsd.GaussianAR()).append(series)
+        >>> len(panel["tbill"].history) == len(series["tbill"]), list(panel.forecast(2))
+        (True, ['gdp_growth', 'tbill'])
+    """
+    layout, regressors = Layout(id_column, time_column, value_column), {"exog": exog, "known_exog": known_exog}
+    columns = tuple(layout.columns_inside(frame, **regressors).items())
+    specification = PanelModel(_chosen(model, holidays), bool(pooled), freq, layout, columns)
+    return specification.fit(layout.inputs(frame, **regressors), n_jobs, progress)
 
 
 def backtest_panel(
@@ -115,11 +153,13 @@ def backtest_panel(
     time_column: Hashable = None,
     value_column: Hashable = None,
     progress: bool | None = None,
+    pooled: bool = True,
 ) -> PanelBacktest:
     """Backtest a model on each series of a frame.
 
     `start`, `refit`, `window`, `step` and `all_horizons` are those of `backtest`, and apply to each series on its own:
-    give `start` as a date to begin all together. The other arguments are those of `forecast_panel`.
+    give `start` as a date to begin all together. The other arguments are those of `forecast_panel`. What the series
+    share is estimated up to eight times, and no forecast sees any series' values after its origin.
 
     Examples:
         >>> import tsdensity as tsd
@@ -130,7 +170,10 @@ def backtest_panel(
     model = _chosen(model, holidays)
     series = Layout(id_column, time_column, value_column).inputs(frame, exog=exog, known_exog=known_exog)
     schedule = {"start": start, "refit": refit, "horizon": horizon, "window": window, "cumulative": cumulative}
-    work = partial(_backtest, model, schedule | {"step": step, "all_horizons": all_horizons, "freq": freq})
-    results, errors = for_each(work, series, n_jobs, progress, "Backtesting")
+    settings = schedule | {"step": step, "all_horizons": all_horizons, "freq": freq}
+    check_count("horizon", horizon, MAX_HORIZON)
+    each = for_backtests(model, series.values(), methodcaller("history", freq), settings, n_jobs) if pooled else model
+    records, errors = for_each(partial(_backtest, each, settings), series, n_jobs, progress, "Backtesting")
+    results = {name: record._with_fitter(each) for name, record in records.items()}
     warn_of(errors, len(series))
     return PanelBacktest(results, errors, model, n_jobs, progress)

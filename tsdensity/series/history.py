@@ -100,6 +100,10 @@ class History:
     def is_constant(self) -> bool:
         return bool(np.nanmin(self.values) == np.nanmax(self.values))
 
+    def plain(self) -> "History":
+        """Without what a model has attached to it."""
+        return self
+
     def to_series(self) -> pd.Series:
         """The values as a new Series."""
         return pd.Series(self.values, self.index, name=self.name, copy=True)

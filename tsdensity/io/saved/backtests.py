@@ -125,7 +125,7 @@ def _forecasts(record: Backtest) -> tuple[Any, ...]:
 
 def _split(record: Backtest) -> tuple[Any, ...]:
     failures = tuple((*astuple(failure.block), failure.reason) for failure in record._failures)
-    return _storable(record.model), record.history, failures, tuple(map(_forecasts, (*record._shorter, record)))
+    return _storable(record.model), record.history.plain(), failures, tuple(map(_forecasts, (*record._shorter, record)))
 
 
 def _build(model: Any, history: Any, failures: Any, horizons: Any) -> Backtest:

@@ -40,6 +40,8 @@ from tsdensity.models.pool.pool import Pool
 from tsdensity.models.transition.conditional import PairsFit
 from tsdensity.models.transition.fit import TransitionFit
 from tsdensity.models.transition.model import TransitionDensity
+from tsdensity.panels.fit import PanelModel
+from tsdensity.panels.regressors import Layout
 from tsdensity.series import calendars
 from tsdensity.series.history import History
 
@@ -81,6 +83,8 @@ RECORDS = {
     "model.random_walk": record(members.RandomWalkDensity, "seasons bounds holidays log drift"),
     "model.local_linear": record(members.LocalLinearDensity, "seasons bounds holidays log"),
     "model.direct": record(DirectDensity, "seasons bounds holidays", since=3),
+    "model.panel": record(PanelModel, "model pooled freq layout columns names", since=3),
+    "panel.layout": record(Layout, "id_column time_column value_column", since=3),
     "model.autoregression": record(GaussianAR, "lags"),
     "model.historical": record(HistoricalSimulation, "window"),
     "model.riskmetrics": record(RiskMetrics, "decay mean"),

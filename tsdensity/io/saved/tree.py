@@ -21,6 +21,7 @@ from tsdensity.models.joint.model import JointDensity, JointFit
 from tsdensity.models.joint.portfolio import Portfolio
 from tsdensity.models.protocol.estimated import METHOD
 from tsdensity.models.transition.model import TransitionDensity
+from tsdensity.panels.fit import PanelFit, PanelModel
 from tsdensity.series.history import History
 from tsdensity.series.table import exog_as_table
 
@@ -59,6 +60,7 @@ class Encoder:
         # The estimates written so far, by identity, in the order in which `Decoder` will build them. The fit's history
         # comes first, so this is empty until the estimates begin.
         self._written: dict[int, int] = {}
+        self._count = 0
 
     def __call__(self, value: Any, place: str = "fit", remedy: str = _OWN_CODE) -> Any:
         """`place` says where the value is in the fit."""
@@ -72,9 +74,17 @@ class Encoder:
         if id(value) in self._written:
             return {"type": "same", "number": self._written[id(value)]}
         is_estimate = STORABLE.get(type(value).__name__) is type(value)
-        if is_estimate and isinstance(value, Fit | JointFit) and not self._written:
-            given = {field: self(getattr(value, field), f"{place}.{field}") for field in ESTIMATED_FIELDS[:3]}
-            self._written[id(value.history)] = 0
+        if is_estimate and isinstance(value, Fit | JointFit | PanelFit) and not self._written:
+            parts = (
+                value.given()
+                if isinstance(value, PanelFit)
+                else [getattr(value, field) for field in ESTIMATED_FIELDS[:3]]
+            )
+            given = {
+                field: self(part, f"{place}.{field}") for field, part in zip(ESTIMATED_FIELDS, parts, strict=False)
+            }
+            self._written = {id(history): number for number, history in enumerate(_each(parts[1]))}
+            self._count = len(_each(parts[1]))
             return {"type": ESTIMATED, **given, "method": METHOD, "estimates": self(value, place)}
         if self._written and isinstance(value, type) and (value in _NAMES or STORABLE.get(value.__name__) is value):
             return {"type": "class", "name": _NAMES.get(value, value.__name__)}
@@ -83,7 +93,8 @@ class Encoder:
         if self._written and is_estimate:
             fields = {field: self(part, f"{place}.{field}") for field, part in stored_fields(value).items()}
             # Members share much, and go on sharing it once they are loaded.
-            self._written[id(value)] = len(self._written)
+            self._written[id(value)] = self._count
+            self._count += 1
             return {"type": "estimate", "class": type(value).__name__, "fields": fields}
         try:
             name, parts = _split(value)
@@ -93,6 +104,10 @@ class Encoder:
         self.version = self.version if self._written else max(self.version, KINDS[name].since)
         remedy = _REMEDIES.get(type(value), remedy)
         return {"type": name} | {field: self(part, f"{place}.{field}", remedy) for field, part in parts.items()}
+
+
+def _each(history: History | tuple[History, ...]) -> tuple[History, ...]:
+    return history if isinstance(history, tuple) else (history,)
 
 
 def _split(value: Any) -> tuple[str, dict[str, Any]]:
@@ -125,7 +140,7 @@ class Decoder:
             return self._built[-1]
         if tree["type"] == ESTIMATED and set(tree) == {"type", *ESTIMATED_FIELDS}:
             model, history, sample_size, method = (self(tree[field]) for field in ESTIMATED_FIELDS[:4])
-            self._built.append(history)
+            self._built.extend(_each(history))
             return _restored(model, history, sample_size, method, lambda: self(tree["estimates"]))
         kind = KINDS.get(tree["type"])
         if kind is None or set(tree) != {"type", *kind.fields}:
@@ -133,7 +148,7 @@ class Decoder:
         return kind.build(*(self(tree[field]) for field in kind.fields))
 
 
-def _restored(model: Any, history: History, sample_size: int, method: object, read: Callable[[], Any]) -> Saveable:
+def _restored(model: Any, history: Any, sample_size: Any, method: object, read: Callable[[], Any]) -> Saveable:
     """The fit that `read` gives, if this method made it; else a new one from the same sample."""
     if method == METHOD:
         return read()
@@ -144,6 +159,6 @@ def _restored(model: Any, history: History, sample_size: int, method: object, re
     )
     if isinstance(model, JointDensity) and history.exog_names:
         history = exog_as_table(history)  # Format 2 held the table there.
-    if isinstance(model, JointDensity | Portfolio):
+    if isinstance(model, JointDensity | Portfolio | PanelModel):
         return model.refit(history, sample_size)
     return replace(model.fit(history.window(0, sample_size)), history=history)

@@ -257,7 +257,7 @@ class DirectForecaster(Tabulated):
         return (shares / (shares.sum() or 1)).sort_values(ascending=False)
 
     def describe(self, series: Prepared) -> str:
-        shares, count = self.importances(series), len(self.sample(series).histories)
+        shares, count = self.importances(series), len(self.sample(series).sources)
         shown = ", ".join(f"{name} ({share:.0%})" for name, share in shares[shares > _NOTICEABLE][:_SHOWN].items())
         pooled = f" The transitions come from {count:,} series." * (count > 1)
         return f"The variables that matter most are: {shown or 'none'}.{pooled}"

@@ -103,6 +103,9 @@ class Screen:
             sizes.append(float(slopes @ gram @ slopes / gram[0, 0]))
         if not chosen:
             return None
-        holds = self._table[chosen][:, self._day]
-        special = SpecialDays(self._days, self._keys[chosen], activity, holds @ shapes[:, -1] / holds.sum(axis=1))
-        return special, np.outer(shapes.max(axis=0) ** -2.0, sizes).ravel()
+        holds, pattern = self._table[chosen][:, self._day], shapes[:, -1]
+        usual, squares = (holds @ each / holds.sum(axis=1) for each in (pattern, pattern**2))
+        # A day shows how its effect grows with the activity only as far as it has met both busy and quiet times.
+        variety = np.clip((squares - usual**2) / (pattern.var() or 1), 1e-6, 1)
+        priors = np.array([sizes, sizes * variety])[: shapes.shape[1]]
+        return SpecialDays(self._days, self._keys[chosen], activity, usual), priors.ravel()

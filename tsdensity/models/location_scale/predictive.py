@@ -47,16 +47,18 @@ def _aftershock(scores: Floats) -> Floats:
 
 
 def _in_atoms(masses: Floats, positions: Floats, scores: Floats) -> tuple[Ints, Floats]:
-    """The point mass that each score falls in, or −1; and the scores among the other values.
+    """The point mass that each score falls in, or −1; and standard normal scores for the other values.
 
     `positions` are the levels of those values at which the point masses lie, so that a value rises with its score.
     """
     levels, rest, numbers = ndtr(scores), 1 - masses.sum(axis=1), np.full(len(scores), -1)
+    inside = np.zeros(len(scores))
     for atom in np.argsort(positions):
         beyond = levels - positions[atom] * rest
-        numbers[(beyond >= 0) & (beyond < masses[:, atom]) & (numbers < 0)] = atom
+        is_hit = (beyond >= 0) & (beyond < masses[:, atom]) & (numbers < 0)
+        numbers[is_hit], inside[is_hit] = atom, beyond[is_hit] / masses[is_hit, atom]
         levels = levels - beyond.clip(0, masses[:, atom])
-    return numbers, ndtri((levels / rest).clip(1e-9, 1 - 1e-9))
+    return numbers, ndtri(np.where(numbers < 0, levels / rest, inside).clip(1e-9, 1 - 1e-9))
 
 
 @compiled

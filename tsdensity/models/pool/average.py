@@ -9,9 +9,9 @@ import pandas as pd
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, SCORES, QuantileTable
-from tsdensity.models.pool.evidence import Evidence, Prior, bands_to
+from tsdensity.models.pool.evidence import Evidence, Prior
 from tsdensity.models.pool.mixture import FEWEST_PATHS, Combination, path_counts
-from tsdensity.models.protocol.bands import wide_bands
+from tsdensity.models.protocol.bands import narrow_bands, wide_bands
 from tsdensity.models.protocol.coupling import recoupled
 from tsdensity.models.protocol.forecaster import PATHS, Forecaster, Scores
 from tsdensity.models.protocol.prepared import Prepared
@@ -88,7 +88,12 @@ class QuantileAverage(Combination):
 
     def _shown_steps(self, series: Prepared, horizon: int | None) -> Ints:
         return np.array(
-            [band[-1] for band in bands_to(series, horizon or next(wide_bands(series.history.calendar))[-1])]
+            [
+                band[-1]
+                for band in narrow_bands(
+                    series.history.calendar, horizon or next(wide_bands(series.history.calendar))[-1]
+                )
+            ]
         )
 
     def weights(self, series: Prepared, horizon: int | None = None) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -26,10 +25,6 @@ _FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
 """With each new block the older records count for this share. This many blocks are kept, and some of the holdout."""
 
 _CHECKED_ROWS = 2000
-
-
-def bands_to(series: Prepared, step: int) -> list[range]:
-    return list(takewhile(lambda band: band[0] <= step, narrow_bands(series.history.calendar)))
 
 
 def fingerprint(series: Prepared, stop: int) -> int:
@@ -106,7 +101,7 @@ class Evidence:
 
         A band's own take over from those of the band before by its middle, so a fan has no jump.
         """
-        seen, bands = series.sample_support.seen, bands_to(series, int(steps.max()))
+        seen, bands = series.sample_support.seen, narrow_bands(series.history.calendar, int(steps.max()))
         length = int(np.clip(_BLOCK_SHARE * seen, _SHORTEST_BLOCK, _LONGEST_BLOCK))
         knots = np.log([each for band in bands for each in (np.sqrt(band[0] * band[-1]), band[-1] + 1e-9)])
         found, whole_blocks = np.empty((len(origins), len(self.names) + 1)), np.maximum(origins + 1 - seen, 0) // length

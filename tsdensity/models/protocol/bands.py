@@ -1,6 +1,7 @@
 """Steps ahead in bands, which share what is learnt. They hang on the calendar alone, never on the horizon asked for."""
 
 from collections.abc import Iterator
+from itertools import pairwise, takewhile
 from math import ceil
 
 from tsdensity.series.calendars import Calendar
@@ -19,9 +20,10 @@ def wide_bands(calendar: Calendar) -> Iterator[range]:
         first, last = last + 1, last * _GROWTH
 
 
-def narrow_bands(calendar: Calendar) -> Iterator[range]:
-    """The steps that share a pool's weights. Each wide band is cut up, since near steps differ more."""
-    for band in wide_bands(calendar):
-        first, last = band[0], band[-1]
-        ends = [1, 4, *[last // 4] * (last // 4 >= _SHORTEST), last] if first == 1 else [2 * (first - 1), last]
-        yield from (range(start + 1, end + 1) for start, end in zip([first - 1, *ends], ends, strict=False))
+def narrow_bands(calendar: Calendar, horizon: int) -> list[range]:
+    """The steps that share a pool's weights, as far as a horizon needs. Near steps differ more, and get narrower bands."""
+    ends = [0]
+    for band in takewhile(lambda band: band[0] <= horizon, wide_bands(calendar)):
+        last = band[-1]
+        ends += [1, 4, *[last // 4] * (last // 4 >= _SHORTEST), last] if band[0] == 1 else [2 * (band[0] - 1), last]
+    return [range(start + 1, end + 1) for start, end in pairwise(ends) if start < horizon]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -231,6 +231,13 @@ class EstimatedFit(Fit):
             object.__setattr__(self, "_prepared", series)
             object.__setattr__(self, "_forecaster", self._forecaster.moved(series))
 
+    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False) -> Self:
+        longer = super().append(new_values, exog, known_exog, revise=revise)
+        has_changed = revise and longer.history.common_rows(self.history) < len(self.history)
+        if has_changed and any(isinstance(leaf, Stepped) for _, leaf in self._forecaster.leaves(self._series)):
+            raise InputError("A member of your own cannot take back values that it has seen. Fit the pool again.")
+        return longer
+
     @property
     def _series(self) -> Prepared:
         assert self._prepared is not None
@@ -389,8 +396,13 @@ def adapt(fit: Any, history: History, disposable: bool = False) -> tuple[Forecas
     return _wrapped(fit, history, disposable), Prepared(history)
 
 
+def is_native(model: Any) -> bool:
+    """Whether the model is estimated on a `Prepared` series, with no `fit` of a user's in between."""
+    return isinstance(model, Specification) and type(model).fit is Specification.fit
+
+
 def estimate_member(model: Any, series: Prepared) -> Forecaster:
     """Any model as a member of a pool. Those of the package share their work on the series."""
-    if isinstance(model, Specification) and type(model).fit is Specification.fit:
+    if is_native(model):
         return model.estimate(series)
     return _wrapped(fit_model(model, series.history), series.history)

@@ -26,6 +26,16 @@ from tsdensity.series.history import History, as_history
 from tsdensity.series.values import as_values, one_column
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class CategoricalHistory(History):
+    """A history whose `exog` holds the positions of some categories. Its windows keep them."""
+
+    categories: CategoriesByVariable = ()
+
+    def plain(self) -> History:
+        return History(**{name: value for name, value in vars(self).items() if name != "categories"})
+
+
 @dataclass(frozen=True)
 class TransitionDensity(Model):
     """f̂(y|z) = Σ K_a(y − Yᵢ) K_b(z − Zᵢ) / Σ K_c(z − Zᵢ), equation (2.1) of Chen, Linton and Robinson (2001).
@@ -86,16 +96,20 @@ class TransitionDensity(Model):
 
         A column of `exog` that is a `Categorical` or text is smoothed by a discrete kernel, as in `fit_pairs`.
         """
+        history = self.as_history(x, exog, freq, known_exog)
+        return cast(TransitionFit, super().fit(history))
+
+    def as_history(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> History:
+        """The series as `fit` reads it, and so a backtest."""
         is_table = isinstance(exog, Mapping) and any(isinstance(c, pd.Series | pd.Categorical) for c in exog.values())
         is_labelled = is_table or isinstance(exog, pd.DataFrame | pd.Series | pd.Categorical)
-        categories = categories_of(pd.DataFrame(exog)) if is_labelled else ()
-        if not categories:
-            return cast(TransitionFit, super().fit(x, exog, freq, known_exog))
+        if not (categories := categories_of(pd.DataFrame(exog)) if is_labelled else ()):
+            return as_history(x, exog, freq, known_exog)
         history = as_history(x, encoded(pd.DataFrame(exog), categories), freq, known_exog)
-        self.check_regressors(history)
-        return self._fit(history, categories)
+        return CategoricalHistory(**vars(history), categories=categories)
 
-    def _fit(self, history: History, categories: CategoriesByVariable = ()) -> TransitionFit:
+    def _fit(self, history: History) -> TransitionFit:
+        categories, history = getattr(history, "categories", ()), history.plain()
         check_within(Bounds.parse(self.bounds), history.values, history.index)
         transitions = transitions_of(history, states_of(history, self.lag_list), categories)
         self._check(transitions, variable_names(history, self.lag_list))

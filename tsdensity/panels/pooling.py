@@ -1,0 +1,190 @@
+"""A model whose series learn together: what they share is estimated once, on a bounded sample of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+
+from tsdensity._util.errors import InputError
+from tsdensity._util.held_warnings import held_warnings
+from tsdensity._util.parallel import parallel_map
+from tsdensity._util.storable import storable
+from tsdensity._util.threads import one_blas_thread
+from tsdensity.evaluation.schedule import Schedule, count_before
+from tsdensity.kde.transitions import subsample
+from tsdensity.models.base import Fit, Model
+from tsdensity.models.protocol.bands import narrow_bands
+from tsdensity.models.protocol.estimated import Specification, is_native
+from tsdensity.series.history import History
+from tsdensity.series.layout import kind_of
+
+Item = TypeVar("Item")
+Read = TypeVar("Read")
+Shared: TypeAlias = Mapping[str, Any]
+
+MOST_SERIES = 400
+"""The shared estimates come from at most this many series, whatever the panel's size."""
+
+_MOST_VERSIONS = 8
+"""In a backtest they are made at most this many times."""
+
+
+def group_of(history: History) -> tuple[Any, ...]:
+    """Series can learn together if they have the same cycles and regressors, and labels that can be compared."""
+    return history.calendar.seasons, history.known_names, history.exog_names, kind_of(history.index)
+
+
+def sample_of(items: Iterable[Item], read: Callable[[Item], Read]) -> list[Read]:
+    """A series that cannot be read is passed over here, and reported when its own turn comes."""
+    items, histories = list(items), []
+    with held_warnings():
+        for number in subsample(len(items), MOST_SERIES):
+            with suppress(Exception):
+                histories.append(read(items[number]))
+    return histories
+
+
+def can_pool(model: Any) -> bool:
+    return is_native(model) and type(model).share is not Specification.share
+
+
+def _samples(shared: Shared) -> Iterator[tuple[Shared, str]]:
+    """Where the forests' samples are: the one for forecasts, and the one without the holdouts."""
+    return ((part, "direct") for part in (shared, shared.get("holdout", {})) if "direct" in part)
+
+
+def _light(shared: Shared) -> Shared:
+    """Without the series themselves, which a worker does not need once the steps asked for have been learnt."""
+    return {name: _light(part) if name == "holdout" else replace(part, histories=()) for name, part in shared.items()}
+
+
+def _judge(shared: Shared, bands: list[range], history: History) -> Any:
+    with held_warnings(), one_blas_thread():
+        return shared["evidence"].judge(shared, bands, history)
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class Pooled(Model):
+    """The `model`, fitted to each series with what its group of the panel shares."""
+
+    takes_known_exog: ClassVar[bool] = True
+    model: Specification
+    groups: dict[tuple[Any, ...], Shared]
+
+    @classmethod
+    def of(cls, model: Specification, sample: Sequence[History]) -> "Pooled":
+        panels = defaultdict(list)
+        with held_warnings(), one_blas_thread():
+            for history in sample:
+                with suppress(InputError):
+                    if not history.is_constant:
+                        model.setting(history, log=False)
+                        panels[group_of(history)].append(model.prepare(history))
+            return cls(model, {group: model.share(panel) for group, panel in panels.items() if len(panel) > 1})
+
+    def shared(self, history: History) -> Shared:
+        return self.groups.get(group_of(history), {})
+
+    def _fit(self, history: History) -> Fit:
+        return self.model._fit(history, self.shared(history))
+
+    def _fit_constant(self, history: History) -> Fit:
+        return self.model._fit_constant(history)
+
+    def ready(self, horizon: int, n_jobs: int | None) -> "Pooled":
+        """With all that the steps up to the horizon need, learnt here once, in a form that is quick to send."""
+        for shared in self.groups.values():
+            with held_warnings(), one_blas_thread():
+                for part, name in _samples(shared):
+                    list(part[name].by_band(np.array([horizon])))
+            if peers := shared.get("evidence"):
+                bands = [
+                    band for band in narrow_bands(peers.histories[0].calendar, horizon) if band[0] not in peers.records
+                ]
+                if bands:
+                    peers.note(
+                        bands,
+                        list(parallel_map(partial(_judge, _light(shared), bands), peers.histories, n_jobs, False)),
+                    )
+        return replace(self, groups={group: _light(shared) for group, shared in self.groups.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class PooledOverTime(Model):
+    """For a backtest: each fit takes the latest shared estimates that saw no series after its own last date.
+
+    Attributes:
+        versions: For each group, ascending dates with the model as it was pooled on the values up to each.
+    """
+
+    takes_known_exog: ClassVar[bool] = True
+    model: Specification
+    versions: dict[tuple[Any, ...], list[tuple[Any, Pooled]]]
+
+    @classmethod
+    def of(
+        cls, model: Specification, sample: Sequence[History], settings: Mapping[str, Any], n_jobs: int | None
+    ) -> "PooledOverTime":
+        groups, versions = defaultdict(list), {}
+        for history in sample:
+            groups[group_of(history)].append(history)
+        for group, histories in groups.items():
+            dates = sorted({date for history in histories for date in _sample_ends(history, settings)})
+            chosen = (
+                [dates[k] for k in np.unique(np.linspace(0, len(dates) - 1, _MOST_VERSIONS).astype(int))]
+                if dates
+                else []
+            )
+            versions[group] = [
+                (date, Pooled.of(model, _until(histories, date, settings["window"])).ready(settings["horizon"], n_jobs))
+                for date in (chosen if len(histories) > 1 else [])
+            ]
+        return cls(model, versions)
+
+    @property
+    def stands_for(self) -> Model:
+        return self.model
+
+    def fit(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> Fit:
+        earlier = [pooled for date, pooled in self.versions.get(group_of(x), []) if date <= x.index[-1]]
+        return (earlier[-1] if earlier else self.model).fit(x, exog, freq, known_exog)
+
+    def _fit(self, history: History) -> Fit:
+        return self.fit(history)
+
+
+def _sample_ends(history: History, settings: Mapping[str, Any]) -> list[Any]:
+    """The last date of each of a backtest's samples. Labels that have no order cannot be set against another series'."""
+    if history.index.dtype == object:
+        return []
+    with suppress(InputError):
+        start, options = count_before(history, settings["start"]), ("refit", "horizon", "window", "cumulative", "step")
+        return [history.index[block.stop - 1] for block in Schedule(start, *map(settings.get, options)).blocks(history)]
+    return []
+
+
+def _until(histories: Sequence[History], date: Any, window: int | None) -> list[History]:
+    stops = ((history, int(history.index.searchsorted(date, side="right"))) for history in histories)
+    return [
+        history.window(max(stop - (window or stop), 0), stop)
+        for history, stop in stops
+        if not np.isnan(history.values[max(stop - (window or stop), 0) : stop]).all()
+    ]
+
+
+def for_forecasts(
+    model: Any, items: Iterable[Item], read: Callable[[Item], History], horizon: int, n_jobs: int | None
+) -> Any:
+    """The model as it forecasts each series of a panel. One that has nothing to share stays as it is."""
+    return Pooled.of(model, sample_of(items, read)).ready(horizon, n_jobs) if can_pool(model) else model
+
+
+def for_backtests(
+    model: Any, items: Iterable[Item], read: Callable[[Item], History], settings: Mapping[str, Any], n_jobs: int | None
+) -> Any:
+    return PooledOverTime.of(model, sample_of(items, read), settings, n_jobs) if can_pool(model) else model

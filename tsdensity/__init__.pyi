@@ -22,7 +22,7 @@ from .evaluation.confidence_set import model_confidence_set
 from .evaluation.markov import markov_order, markov_test
 from .evaluation.record import Backtest
 from .evaluation.risk import es_test, traffic_light, var_test
-from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss
+from .evaluation.scores import fissler_ziegel_loss, interval_score, pinball_loss, qlike_loss
 from .evaluation.specification import specification_test
 from .finance.money import prices, profit_and_loss
 from .finance.price_paths import PricePaths
@@ -147,6 +147,7 @@ __all__ = [
     "prices",
     "processes",
     "profit_and_loss",
+    "qlike_loss",
     "read_frame",
     "read_series",
     "returns",

@@ -32,4 +32,5 @@ def without_derived(value: Any) -> Any:
         return tuple(map(without_derived, value))
     if not dataclasses.is_dataclass(value) or STORABLE.get(type(value).__name__) is not type(value):
         return value
-    return type(value)(**{name: without_derived(part) for name, part in stored_fields(value).items()})
+    kind: Any = type(value)
+    return kind(**{name: without_derived(part) for name, part in stored_fields(value).items()})

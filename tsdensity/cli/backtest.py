@@ -1,5 +1,6 @@
 """`tsdensity backtest`."""
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +19,7 @@ from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.evaluation.losses import RANKED
 from tsdensity.models.baselines.choice import BASELINES
-from tsdensity.panels.pooling import PooledOverTime
+from tsdensity.panels.pooling import for_backtests
 from tsdensity.panels.splitting import TIME
 from tsdensity.panels.tables import Nixtla
 
@@ -58,7 +59,7 @@ _schedule_options = option_group(
     click.option("--window", type=int, help="Fit on this many of the latest values.  [default: all]"),
     click.option("--cumulative", is_flag=True, help="Judge the sum over the horizon, such as a ten-day return."),
     click.option("--step", type=int, default=1, show_default=True, help="Steps between one origin and the next."),
-    click.option("--all-horizons", is_flag=True, help="Also score every shorter horizon."),
+    click.option("--all-horizons", is_flag=True, help="Also show the scores of each step."),
     jobs_option,
 )
 
@@ -75,8 +76,10 @@ def _series_table(
     return results.table(kind).rename_axis(TIME) if kind in ("forecasts", "traffic_light") else results.table(kind)
 
 
-def _pooled(model: Any, settings: dict[str, Any], sample: list[Prepared]) -> PooledOverTime:
-    return PooledOverTime.of(model, [series.history for series in sample], settings, settings["n_jobs"])
+def _shared(
+    model: Any, settings: dict[str, Any], items: Collection[Any], read: Callable[[Any], Prepared], pooled: bool
+) -> Any:
+    return for_backtests(model, items, lambda item: read(item).history, pooled, settings, settings["n_jobs"])
 
 
 @click.command()
@@ -86,9 +89,7 @@ def _pooled(model: Any, settings: dict[str, Any], sample: list[Prepared]) -> Poo
     "--quantiles",
     "levels",
     type=NumberList(),
-    default="0.01,0.05",
-    show_default=True,
-    help="Levels of the value at risk to test. One above 0.5 tests the upper tail.",
+    help="Levels of the value at risk to test. One above 0.5 tests the upper tail.  [default: 0.01,0.05 for returns]",
 )
 @click.option("--score", type=click.Choice(RANKED), default="crps", show_default=True, help="What to rank by.")
 @click.option(
@@ -114,7 +115,7 @@ def backtest(
     pictures: Pictures,
     panel: Panel | None,
     settings: dict[str, Any],
-    levels: tuple[float, ...],
+    levels: tuple[float, ...] | None,
     score: str,
     baselines: bool,
     named: tuple[str, ...],
@@ -122,11 +123,11 @@ def backtest(
 ) -> None:
     """Judge a model by its forecasts of the series' own past.
 
-    Each forecast uses only what was known at its origin. The report gives the scores, tests of calibration and of
-    value at risk, a comparison with baselines that suit the series, and what failed.
-    With --panel it has a row for each series.
+    Each forecast uses only what was known at its origin. The report gives the scores over all steps up to the
+    horizon, tests of calibration and, for returns, of value at risk, a comparison with baselines that suit the
+    series, and what failed. With --panel it has a row for each series.
     """
-    check_probability("Each of --quantiles", levels)
+    check_probability("Each of --quantiles", levels or ())
     nixtla = None if panel is None else panel.nixtla(model)
     if nixtla is not None and table not in (None, "forecasts"):
         raise click.UsageError(f"--nixtla writes the forecasts. Drop it, or drop --table {table}.")
@@ -141,11 +142,12 @@ def backtest(
         levels,
         score,
         (named or None) if baselines else (),
+        nixtla is None and table in (None, "scores", "comparison"),
     )
     if panel is not None:
         alone = replace(trial, settings=settings | {"n_jobs": 1, "progress": False})
-        pool = partial(_pooled, model, settings)
-        output.write(panel.table(source, model, pool, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))
+        share = partial(_shared, model, settings)
+        output.write(panel.table(source, share, partial(_series_table, alone, table, nixtla), settings["n_jobs"]))
         return
     history = source.series().history
     if isinstance(start := settings["start"], int) and start >= len(history) and 1000 <= start < 3000:

@@ -12,7 +12,8 @@ from tsdensity._util.errors import InputError, TsdensityWarning, warn
 from tsdensity._util.terminal import printable
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.comparison import compare, comparison_findings, shown_comparison
-from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.record import LEVELS, Backtest, sparseness
+from tsdensity.evaluation.schedule import Schedule, count_before
 from tsdensity.evaluation.verdicts import percent
 from tsdensity.io.table_formats import as_json
 from tsdensity.models.baselines.choice import BASELINES, suitable_baselines
@@ -26,17 +27,33 @@ TABLES = (*_REPORTED, "forecasts", "horizons", "shortfall", "traffic_light")
 
 @dataclass(frozen=True)
 class BacktestRequest:
-    """A model under its name, the arguments of `backtest`, and what to judge it by. Baselines of None are chosen."""
+    """A model under its name, the arguments of `backtest`, and what to judge it by. Baselines of None are chosen.
+
+    With `levels` of None, value at risk is reported for returns alone.
+    """
 
     name: str
     model: Any
     settings: dict[str, Any]
-    levels: tuple[float, ...]
+    levels: tuple[float, ...] | None
     score: str
     baselines: tuple[str, ...] | None
+    scores_steps: bool
+
+    def _backtest(self, model: Any, history: History, all_horizons: bool) -> Backtest:
+        """Over all steps, where there are several; and from fewer origins, if their forecasts would be too many."""
+        settings = self.settings | {"all_horizons": all_horizons}
+        if not self.scores_steps or settings["horizon"] == 1 or settings["cumulative"]:
+            return backtest(model, history, **settings)
+        schedule = Schedule(
+            count_before(history, settings["start"]), None, settings["horizon"], None, False, settings["step"]
+        )
+        step = settings["step"] * (1 if self.settings["all_horizons"] else sparseness(history, schedule))
+        settings.update(all_horizons=True, step=step)
+        return backtest(model, history, **settings).over_all_steps()
 
     def run(self, history: History) -> "BacktestResults":
-        record, rivals = backtest(self.model, history, **self.settings), {}
+        record, rivals = self._backtest(self.model, history, self.settings["all_horizons"]), {}
         # The baselines use the series alone.
         alone = replace(history, exog=history.exog[:, :0], exog_names=(), known_names=(), known_levels=())
         names = (
@@ -46,10 +63,10 @@ class BacktestRequest:
         )
         for name in names:
             try:
-                rivals[name] = backtest(BASELINES[name], alone, **self.settings | {"all_horizons": False})
+                rivals[name] = self._backtest(BASELINES[name], alone, all_horizons=False)
             except InputError as error:
                 warn(f"{name} is left out. {error}", TsdensityWarning)
-        return BacktestResults(self.name, record, rivals, self.levels, self.score)
+        return BacktestResults(self.name, record, rivals, self.levels, self.score, self.settings["all_horizons"])
 
 
 @dataclass(frozen=True)
@@ -59,8 +76,14 @@ class BacktestResults:
     name: str
     record: Backtest
     rivals: dict[str, Backtest]
-    levels: tuple[float, ...]
+    given_levels: tuple[float, ...] | None
     score: str
+    shows_horizons: bool = False
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """Those of the tables, which are the same for every kind of series."""
+        return self.given_levels or LEVELS
 
     @property
     def records(self) -> dict[str, Backtest]:
@@ -68,17 +91,17 @@ class BacktestResults:
 
     @property
     def _reported(self) -> tuple[str, ...]:
-        return (*_REPORTED, "horizons") if self.record.schedule.all_horizons else _REPORTED
+        return (*_REPORTED, "horizons") if self.shows_horizons else _REPORTED
 
     def renamed(self, series: str) -> "BacktestResults":
         return replace(self, record=replace(self.record, history=replace(self.record.history, name=series)))
 
     def draw(self, figure: Any) -> None:
         comparison = {"backtests": self.records, "score": self.score, "reference": self.name} if self.rivals else {}
-        plots.plot_backtest(self.record, figure, self.levels[0], **comparison)
+        plots.plot_backtest(self.record, figure, self.levels[0] if self.given_levels else None, **comparison)
 
     def as_page(self) -> Page:
-        return backtest_page(self.name, self.records, self.levels, self.score)
+        return backtest_page(self.name, self.records, self.given_levels, self.score)
 
     def table(self, kind: str) -> pd.DataFrame:
         if kind == "scores":
@@ -100,20 +123,21 @@ class BacktestResults:
 
     def overview(self) -> pd.DataFrame:
         """The report in one row, labelled by the number of forecasts."""
-        record, tests = self.record, self.table("tests")
-        row = {name: record.loss(name, self.levels[0]).mean() for name in (self.score, "crps", "log_score", "coverage")}
+        record, is_of_risk = self.record, bool(self.record.risk_levels(self.given_levels))
+        tests, names = record._tests(self.given_levels, 0.05), ("crps", "log_score", "coverage", "mase", "bias")
+        row = {name: record.loss(name, self.levels[0]).mean() for name in (self.score, *names)}
         row["tests_failed"], row["after_holm"] = ((tests[name] < 0.05).sum() for name in ("pvalue", "holm_pvalue"))
-        row["traffic_light"] = record.traffic_light().zone
+        row |= {"traffic_light": record.traffic_light().zone} if is_of_risk else {}
         if self.rivals:
             ranks = self.table("comparison")["rank"]
             row |= {"rank": ranks[self.name], "best": ranks.index[0]}
         return pd.DataFrame([row], pd.Index([len(record)], name="forecasts"))
 
     def findings(self) -> list[str]:
-        return self.record.findings(self.levels) + comparison_findings(self.table("comparison"))
+        return self.record.findings(self.given_levels) + comparison_findings(self.table("comparison"))
 
     def as_text(self) -> str:
-        summary, comparison = self.record.summary(self.levels), self.table("comparison")
+        summary, comparison = self.record.summary(self.given_levels), self.table("comparison")
         tables = [*summary.tables, shown_comparison(comparison)] if self.rivals else [*summary.tables]
         if "horizons" in self._reported:
             tables.append(

@@ -1,6 +1,6 @@
 """`tsdensity forecast`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from tsdensity.cli.outputs import Output, output_options
 from tsdensity.cli.panels import Panel, jobs_option, panel_options
 from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.panels.pooling import Pooled
+from tsdensity.panels.pooling import for_forecasts, sample_of
 from tsdensity.panels.tables import forecast_table
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
@@ -36,10 +36,16 @@ def _series_table(
     return tabulate(_forecast(model.fit(series.history), series, horizon, cumulative))
 
 
-def _pooled(model: Any, horizon: int | None, jobs: int | None, sample: list[Prepared]) -> Pooled:
-    return Pooled.of(model, [series.history for series in sample]).ready(
-        horizon or max((series.steps or 1 for series in sample), default=1), jobs
-    )
+def _shared(
+    model: Any,
+    horizon: int | None,
+    jobs: int | None,
+    items: Collection[Any],
+    read: Callable[[Any], Prepared],
+    pooled: bool,
+) -> Any:
+    horizon = horizon or max((series.steps or 1 for series in sample_of(items, read)), default=1)
+    return for_forecasts(model, items, lambda item: read(item).history, pooled, horizon, jobs)
 
 
 @click.command()
@@ -94,15 +100,8 @@ def forecast(
             raise click.UsageError("--summary describes one series. Drop it, or drop --panel and give --column.")
         nixtla = panel.nixtla(model)
         tabulate = partial(forecast_table, quantiles, shortfall) if nixtla is None else nixtla.forecasts
-        output.write(
-            panel.table(
-                source,
-                model,
-                partial(_pooled, model, horizon, jobs),
-                partial(_series_table, horizon, cumulative, tabulate),
-                jobs,
-            )
-        )
+        share, rows = partial(_shared, model, horizon, jobs), partial(_series_table, horizon, cumulative, tabulate)
+        output.write(panel.table(source, share, rows, jobs))
         return
     series = source.series()
     history = series.history

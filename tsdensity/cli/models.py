@@ -19,16 +19,17 @@ def _limit(text: str) -> float | None:
     return None if text.strip().lower() in ("", "none", "inf", "-inf") else float(text)
 
 
-def build_model(model: str, bounds: tuple[float | None, ...] | None, holidays: tuple[str, ...]) -> Any:
+def build_model(
+    model: str, bounds: tuple[float | None, ...] | None, holidays: tuple[str, ...], pretrained: str | None
+) -> Any:
     """The model that the options describe."""
     if bounds is not None and len(bounds) != 2:
         raise click.UsageError("--bounds takes LOW,HIGH. Leave a side empty for no bound, as in --bounds 0,")
-    if not holidays:
-        return getattr(tsdensity, MODELS[model])(bounds=bounds)
-    if model != "auto":
-        raise click.UsageError(f"--model {model} does not take --holidays. Drop one of them.")
-    days = plain_holidays([entry.strip() for text in holidays for entry in text.split(",")])
-    return getattr(tsdensity, MODELS[model])(bounds=bounds, holidays=days)
+    days = holidays and plain_holidays([entry.strip() for text in holidays for entry in text.split(",")])
+    options = {name: value for name, value in {"holidays": days, "pretrained": pretrained}.items() if value}
+    if options and model != "auto":
+        raise click.UsageError(f"--model {model} does not take --{next(iter(options))}. Drop one of them.")
+    return getattr(tsdensity, MODELS[model])(bounds=bounds, **options)
 
 
 model_options = option_group(
@@ -52,5 +53,10 @@ model_options = option_group(
         metavar="CODES",
         multiple=True,
         help="Countries, subdivisions, markets or dates, with commas between them: DE-BY,2024-11-29.",
+    ),
+    click.option(
+        "--pretrained",
+        metavar="NAME",
+        help="Average with a Chronos model, such as amazon/chronos-2, or its folder. Needs the extra chronos.",
     ),
 )

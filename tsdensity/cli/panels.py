@@ -1,6 +1,6 @@
 """The options that make a command take every series of a file."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,7 +17,6 @@ from tsdensity.io.regressors import with_regressors
 from tsdensity.io.repeats import one_row_each
 from tsdensity.io.table import Table
 from tsdensity.panels.each import for_each
-from tsdensity.panels.pooling import can_pool, sample_of
 from tsdensity.panels.splitting import ID, TIME, VALUE, has_repeated_dates, rows_by_name
 from tsdensity.panels.tables import Nixtla, long_table
 from tsdensity.series.labels import as_labels, is_undated
@@ -25,8 +24,8 @@ from tsdensity.series.labels import as_labels, is_undated
 Readings = dict[Hashable, pd.DataFrame | InputError]
 """Each series with its regressors, or why it could not be read."""
 Tabulate = Callable[[Any, Prepared], pd.DataFrame]
-Pool = Callable[[list[Prepared]], Any]
-"""From a sample of the series to the model with what they share."""
+Share = Callable[[Collection[Any], Callable[[Any], Prepared], bool], Any]
+"""From the readings, the way to prepare one and whether to pool them, to the model with what they share."""
 
 _NOTES_SHOWN = 10
 
@@ -118,12 +117,11 @@ class Panel:
     def nixtla(self, model: Any) -> Nixtla | None:
         return None if self.coverages is None else Nixtla.of(type(model).__name__, self.coverages)
 
-    def table(self, source: Source, model: Any, pool: Pool, tabulate: Tabulate, n_jobs: int | None) -> pd.DataFrame:
+    def table(self, source: Source, share: Share, tabulate: Tabulate, n_jobs: int | None) -> pd.DataFrame:
         """The tables of all series as one. Each series that fails is named on standard error."""
         source, whole = source.opened(self.id_column or ID)
         readings = _readings(source, whole, self.id_column)
-        if self.pooled and can_pool(model):
-            model = pool(sample_of(readings.values(), partial(_prepared, source)))
+        model = share(readings.values(), partial(_prepared, source), self.pooled)
         tables, errors = for_each(partial(_tabulate, source, tabulate, model), readings, n_jobs, None, "Series")
         for name, error in errors.items():
             note(f"Left out {name!r}: {error}")

@@ -19,6 +19,13 @@ def check_level(name: str, value: Any) -> float:
     return level.item()
 
 
+def check_levels(name: str, values: Any) -> list[float]:
+    """One or more such fractions."""
+    if not (levels := check_probability(name, values).ravel().tolist()):
+        raise InputError(f"{name} is empty. Give at least one, such as 0.01.")
+    return levels
+
+
 def lower_tail(level: float) -> tuple[int, float]:
     """The sign that turns the tail beyond a quantile into a lower one, and that tail's probability."""
     return (1, level) if level <= 0.5 else (-1, round(1 - level, 15))

@@ -15,7 +15,7 @@ from tsdensity._util.checks import MAX_HORIZON, check_count, look_up
 from tsdensity._util.errors import InputError
 from tsdensity.evaluation.arguments import aligned, check_level
 from tsdensity.evaluation.confidence_set import FEWEST_FORECASTS, model_confidence_set
-from tsdensity.evaluation.losses import RANKED
+from tsdensity.evaluation.losses import RANKED, UNDEFINED
 from tsdensity.evaluation.outcomes import Outcome, overlap, undefined
 from tsdensity.evaluation.record import Backtest
 from tsdensity.evaluation.verdicts import percent, show_pvalue, shown_tests
@@ -62,6 +62,8 @@ def _shared_rows(backtests: Mapping[Any, Backtest]) -> list[Bools]:
     records = list(backtests.values())
     if len({(record.horizon, record.schedule.cumulative and record.horizon > 1) for record in records}) > 1:
         raise InputError("The backtests differ in horizon or in cumulative. Run them with the same settings.")
+    if len({record.is_over_steps for record in records}) > 1:
+        raise InputError("Only some of the backtests are over all steps. Call over_all_steps() on each.")
     targets = reduce(lambda left, right: left[left.isin(right)], (record.observed.index for record in records))
     if targets.empty:
         raise InputError("The backtests have no target in common. Run them on the same series and dates.")
@@ -82,7 +84,7 @@ def compare(
     backtests: Mapping[Any, Backtest],
     score: str = "crps",
     reference: Hashable = None,
-    level: float = 0.01,
+    level: ArrayLike = 0.01,
     coverage: float = 0.9,
     significance: float = 0.1,
 ) -> pd.DataFrame:
@@ -94,9 +96,9 @@ def compare(
 
     Args:
         backtests: By name.
-        score: The loss to rank by: any of `Backtest.losses` but coverage.
+        score: The loss to rank by: any of `Backtest.losses` but coverage and bias.
         reference: The name of the backtest that the others are tested against; by default the best.
-        level: That of the quantile in "pinball" and "fissler_ziegel".
+        level: That of the quantile in "pinball" and "fissler_ziegel". "pinball" also takes several.
         coverage: That of the interval in "interval_score".
         significance: The model confidence set holds the best model with a probability of 1 less this.
 
@@ -113,7 +115,7 @@ def compare(
         raise InputError(f"There is no backtest called {reference!r}. Choose the reference from {names}.")
     records = list(backtests.values())
     pairs = list(zip(records, shared, strict=True))
-    atoms = np.array([record.at_point_mass[rows] for record, rows in pairs])
+    atoms = np.array([record.atoms_met[rows] for record, rows in pairs])
     is_alike = (atoms == atoms[0]).all()
     if score == "log_score" and not is_alike:
         raise InputError(f"The log score cannot rank these: {_ATOMS}. Rank by crps.")
@@ -123,10 +125,8 @@ def compare(
     }
     means = losses[score].mean(axis=1)
     if np.isnan(means).any():
-        raise InputError(
-            f"The {score} loss of {names[np.isnan(means).argmax()]!r} is undefined: an expected shortfall is not a "
-            "loss. Rank by pinball or crps_lower."
-        )
+        name, cause = names[np.isnan(means).argmax()], UNDEFINED.get(score, "a forecast is not finite")
+        raise InputError(f"The {score} loss of {name!r} is undefined: {cause}. Rank by pinball or crps_lower.")
     base = int(means.argmin()) if reference is None else names.index(reference)
     apart = math.ceil(overlap(records[0].positions[shared[0]], records[0].horizon))
     outcomes = [_against(row, losses[score][base], apart) for row in losses[score]]
@@ -148,7 +148,7 @@ def compare(
 
 
 def loss_differences(
-    backtests: Mapping[Any, Backtest], score: str = "crps", reference: Hashable = None, **options: float
+    backtests: Mapping[Any, Backtest], score: str = "crps", reference: Hashable = None, **options: Any
 ) -> tuple[Hashable, pd.DataFrame]:
     """The reference of `compare`, and each other backtest's loss less the reference's on the targets they share."""
     table = compare(backtests, score, reference, **options)

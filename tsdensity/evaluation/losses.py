@@ -1,25 +1,32 @@
-"""The losses of a backtest by name. Each takes the measures, the value at risk's level and the interval's coverage."""
+"""The losses of a backtest by name. Each takes the measures, the quantiles' levels and the interval's coverage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.evaluation import scores
 from tsdensity.evaluation.measures import Measures
+from tsdensity.series.history import History
+
+DECILES = tuple(tenths / 10 for tenths in range(1, 10))
+HUB_LEVELS = (0.01, 0.025, *(twentieths / 20 for twentieths in range(1, 20)), 0.975, 0.99)
+"""The median and the ends of the eleven intervals that the epidemic forecast hubs score (Bracher et al., 2021)."""
 
 
-def _tail_weighted(name: str, measures: Measures, level: float, coverage: float) -> Floats:
+def _tail_weighted(name: str, measures: Measures, levels: Sequence[float], coverage: float) -> Floats:
     quantiles, crps = measures.quantiles(*scores.QUADRATURE_LEVELS), measures.at_outcomes("crps")
     return scores.weighted_crps(name, measures.observed, quantiles, measures.at_outcomes("cdf"), crps)
 
 
-def _pinball(measures: Measures, level: float, coverage: float) -> Floats:
-    return scores.pinball_loss(measures.observed, measures.quantiles(level), level)
+def _pinball(measures: Measures, levels: Sequence[float], coverage: float) -> Floats:
+    return scores.mean_pinball(measures.observed, measures.quantiles(*levels), levels)
 
 
-def _fissler_ziegel(measures: Measures, level: float, coverage: float) -> Floats:
+def _fissler_ziegel(measures: Measures, levels: Sequence[float], coverage: float) -> Floats:
+    level = levels[0]
     # A tail without a mean leaves the loss undefined, as a shortfall of zero does.
     shortfalls = np.nan_to_num(measures.tail_mean(level), posinf=0, neginf=0)
     return scores.fissler_ziegel_loss(measures.observed, measures.quantiles(level), shortfalls, level)
@@ -30,17 +37,24 @@ def interval_levels(coverage: float) -> tuple[float, float]:
     return round((1 - coverage) / 2, 15), round((1 + coverage) / 2, 15)
 
 
-def _interval(measures: Measures, level: float, coverage: float) -> Floats:
+def _interval(measures: Measures, levels: Sequence[float], coverage: float) -> Floats:
     lower, upper = measures.quantiles(*interval_levels(coverage)).T
     return scores.interval_score(measures.observed, lower, upper, coverage)
 
 
-def _covered(measures: Measures, level: float, coverage: float) -> Floats:
+def _covered(measures: Measures, levels: Sequence[float], coverage: float) -> Floats:
     # By the PIT, since an interval that ends on a point mass holds more than its share even when it is right.
     return (np.abs(measures.pit(0) - 0.5) <= coverage / 2).astype(float)
 
 
-LOSSES: dict[str, Callable[[Measures, float, float], Floats]] = {
+def _dawid_sebastiani(measures: Measures, levels: Sequence[float], coverage: float) -> Floats:
+    """log v + e²/v: the QLIKE of the forecast's variance v against its squared error, up to a term free of v."""
+    variances = measures.moment("var")
+    variances = np.where((variances > 0) & (variances < np.inf), variances, np.nan)
+    return np.log(variances) + (measures.observed - measures.moment("mean")) ** 2 / variances
+
+
+LOSSES: dict[str, Callable[[Measures, Sequence[float], float], Floats]] = {
     "log_score": lambda measures, *_: -measures.at_outcomes("logpdf"),
     "crps": lambda measures, *_: measures.at_outcomes("crps"),
     **{name: partial(_tail_weighted, name) for name in scores.TAIL_WEIGHTS},
@@ -48,6 +62,34 @@ LOSSES: dict[str, Callable[[Measures, float, float], Floats]] = {
     "fissler_ziegel": _fissler_ziegel,
     "interval_score": _interval,
     "coverage": _covered,
+    "weighted_interval_score": lambda measures, _, coverage: 2 * _pinball(measures, HUB_LEVELS, coverage),
+    "scaled_pinball": lambda measures, own, coverage: _pinball(measures, own if own[1:] else DECILES, coverage),
+    "mase": lambda measures, _, coverage: 2 * _pinball(measures, [0.5], coverage),
+    "bias": lambda measures, *_: measures.moment("mean") - measures.observed,
+    "qlike": lambda measures, *_: scores.qlike(measures.observed, measures.moment("mean")),
+    "dawid_sebastiani": _dawid_sebastiani,
 }
-RANKED = [name for name in LOSSES if name != "coverage"]
+RANKED = [name for name in LOSSES if name not in ("coverage", "bias")]
 """Those of which less is better."""
+
+SCALED = ("scaled_pinball", "mase")
+"""Those that a backtest divides by `naive_errors`."""
+
+UNDEFINED = {
+    "fissler_ziegel": "an expected shortfall is not a loss",
+    "qlike": "an outcome or a forecast's mean is not positive",
+    "dawid_sebastiani": "a forecast has no finite, positive variance",
+    **dict.fromkeys(SCALED, "the series never changes"),
+}
+"""Why a loss can be NaN."""
+
+
+def naive_errors(history: History, origins: Ints) -> Floats:
+    """The mean absolute change over the calendar's shortest cycle, or one step, up to each origin.
+
+    That is the scale of Hyndman and Koehler (2006). An origin before any change has that of the first change.
+    """
+    values, period = pd.Series(history.values), round(min(history.calendar.seasons, default=1))
+    period = period if origins[0] >= 2 * period else 1
+    means = values.diff(period).abs().expanding().mean()
+    return means.where(means > 0).bfill().to_numpy()[np.maximum(origins, 0)]

@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,24 +11,26 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Ints, Seed
-from tsdensity._util.checks import check_probability, look_up
+from tsdensity._util.checks import look_up
 from tsdensity._util.errors import InputError
+from tsdensity._util.held_warnings import held_warnings
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.acerbi_szekely import acerbi_szekely_tests
-from tsdensity.evaluation.arguments import check_level, lower_tail
+from tsdensity.evaluation.arguments import check_level, check_levels, lower_tail
 from tsdensity.evaluation.calibration import calibration_tests
 from tsdensity.evaluation.given import matched
-from tsdensity.evaluation.losses import LOSSES, interval_levels
+from tsdensity.evaluation.losses import HUB_LEVELS, LOSSES, SCALED, UNDEFINED, interval_levels, naive_errors
 from tsdensity.evaluation.measures import Measures
 from tsdensity.evaluation.outcomes import disjoint_sets, overlap
 from tsdensity.evaluation.risk import coverage_tests, shortfall_test
 from tsdensity.evaluation.rolling import FailedFit, Roller
 from tsdensity.evaluation.schedule import Schedule
-from tsdensity.evaluation.scores import QUADRATURE_LEVELS
+from tsdensity.evaluation.scores import QUADRATURE_LEVELS, TAIL_WEIGHTS
 from tsdensity.evaluation.traffic_light import BASEL_DAYS, TrafficLight, last_light, lights
 from tsdensity.evaluation.verdicts import findings_of, percent, shown_tests, verdict_table
 from tsdensity.models.base import Saveable
+from tsdensity.models.baselines.choice import looks_like_returns
 from tsdensity.series.history import History
 from tsdensity.series.labels import show_label
 
@@ -39,6 +41,9 @@ if TYPE_CHECKING:
 LEVELS = (0.01, 0.05)
 SHORTFALL_LEVEL = 0.025
 """The Basel Committee's level for expected shortfall."""
+
+_MOST_FORECASTS = 100_000
+"""That many distributions take about 200 MB and a minute to score."""
 
 
 class Description(NamedTuple):
@@ -63,6 +68,7 @@ class Backtest(Saveable):
         history: The whole series.
         schedule: `start`, `refit`, `horizon`, `window`, `cumulative`, `step` and `all_horizons`.
         positions: Each origin's row in the history.
+        is_over_steps: Whether it came from `over_all_steps`.
     """
 
     forecasts: Predictive
@@ -77,6 +83,7 @@ class Backtest(Saveable):
     _freq: Any = None
     _shorter: tuple["Backtest", ...] = ()
     _fitter: Any = None
+    is_over_steps: bool = False
 
     @classmethod
     def from_forecasts(
@@ -136,7 +143,7 @@ class Backtest(Saveable):
 
     def at_horizon(self, horizon: int) -> "Backtest":
         """The backtest this many steps ahead, from a run with `all_horizons=True`."""
-        for record in (*self._shorter, self):
+        for record in self._by_horizon:
             if record.horizon == horizon:
                 return record
         raise InputError(
@@ -144,9 +151,59 @@ class Backtest(Saveable):
             f"horizon up to its own, which is {self.horizon:,}."
         )
 
-    def scores_by_horizon(self, level: float = 0.01, coverage: float = 0.9) -> pd.DataFrame:
+    @property
+    def _by_horizon(self) -> tuple["Backtest", ...]:
+        return *self._shorter, replace(self, is_over_steps=False) if self.is_over_steps else self
+
+    @property
+    def can_score_steps(self) -> bool:
+        """Whether it has earlier steps, and either their forecasts or the model to make them."""
+        return self.horizon > 1 and (bool(self._shorter) or self.model is not None)
+
+    def over_all_steps(self) -> "Backtest":
+        """The same backtest with each origin's losses averaged over its steps, for `scores`, `summary` and `compare`.
+
+        Tests and `forecasts` stay those of the last step. Unless `all_horizons` was set, this fits and forecasts again,
+        from evenly spaced origins if there would be over 100,000 forecasts.
+
+        Examples:
+            >>> import tsdensity as tsd
+            >>> record = tsd.backtest(tsd.GaussianAR(), tsd.datasets.load("sunspots"), horizon=5, step=5)
+            >>> bool(record.over_all_steps().scores()["crps"] < record.scores()["crps"])
+            True
+        """
+        from tsdensity.evaluation.backtesting import backtest
+
+        if self.horizon == 1:
+            return self
+        if self._shorter:
+            return replace(self, is_over_steps=True)
+        if self.model is None:
+            raise InputError("This backtest has no model to forecast the earlier steps with.")
+        step = self.schedule.step * sparseness(self.history, self.schedule)
+        settings: dict[str, Any] = asdict(self.schedule) | {"step": step, "all_horizons": True, "freq": self._freq}
+        # What there is to warn of was said the first time.
+        with held_warnings():
+            whole = backtest(self._fitter or self.model, self.history, **settings, n_jobs=self._measures.n_jobs)
+        rows = np.flatnonzero(np.isin(whole.positions, self.positions))
+        if not rows.size:
+            raise InputError("These origins are too few among the backtest's. Run it with all_horizons=True.")
+        return replace(whole if len(rows) == len(whole) else whole._take(rows), is_over_steps=True)
+
+    def _mean_over_steps(self, values: Callable[["Backtest"], pd.Series]) -> np.ndarray:
+        """For each origin, the mean over the steps that are judged, of what `values` gives for one horizon."""
+        if not self.is_over_steps:
+            return values(self).to_numpy()
+        total, count = np.zeros(len(self)), np.zeros(len(self))
+        for record in self._by_horizon:
+            _, ours, theirs = np.intersect1d(self.positions, record.positions, return_indices=True)
+            total[ours] += values(record).to_numpy()[theirs]
+            count[ours] += 1
+        return total / count
+
+    def scores_by_horizon(self, level: ArrayLike = 0.01, coverage: float = 0.9) -> pd.DataFrame:
         """The number of `forecasts` and the `scores`, with a row for each horizon that was kept."""
-        records = (*self._shorter, self)
+        records = self._by_horizon
         table = pd.DataFrame([record.scores(level, coverage) for record in records])
         table.insert(0, "forecasts", list(map(len, records)))
         return table.set_axis(pd.Index([record.horizon for record in records], name="horizon"))
@@ -212,6 +269,11 @@ class Backtest(Saveable):
         return self._series(self._measures.at_outcomes("point_mass") > 0, "at_point_mass")
 
     @property
+    def atoms_met(self) -> np.ndarray:
+        """For each origin, the share of the scored outcomes that fell on a point mass."""
+        return self._mean_over_steps(lambda record: record.at_point_mass)
+
+    @property
     def _sets(self) -> list[Ints]:
         return disjoint_sets(self.positions, self.horizon)
 
@@ -232,19 +294,26 @@ class Backtest(Saveable):
         sign = lower_tail(level := check_level("level", level))[0]
         return (sign * self.pit() < sign * level).rename("hit")
 
-    def loss(self, name: str, level: float = 0.01, coverage: float = 0.9) -> pd.Series:
+    def loss(self, name: str, level: ArrayLike = 0.01, coverage: float = 0.9) -> pd.Series:
         """One column of `losses`."""
-        rule = look_up("score", name, LOSSES)
-        return self._series(rule(self._measures, check_level("level", level), check_level("coverage", coverage)), name)
+        rule, levels = look_up("score", name, LOSSES), check_levels("level", level)
+        if self.is_over_steps:
+            return self._series(self._mean_over_steps(lambda record: record.loss(name, level, coverage)), name)
+        losses = rule(self._measures, levels, check_level("coverage", coverage))
+        return self._series(losses / naive_errors(self.history, self.positions) if name in SCALED else losses, name)
 
-    def losses(self, level: float = 0.01, coverage: float = 0.9) -> pd.DataFrame:
-        """Each forecast's losses, and `coverage`: 1 if its interval held the outcome, else 0."""
-        ends = interval_levels(check_level("coverage", coverage))
-        self._measures.quantiles(check_level("level", level), *ends, *QUADRATURE_LEVELS)  # all in one pass
+    def losses(self, level: ArrayLike = 0.01, coverage: float = 0.9) -> pd.DataFrame:
+        """Each forecast's losses; its `bias`; and `coverage`: 1 if its interval held the outcome, else 0.
+
+        With several levels, the pinball losses are the means over them, and `fissler_ziegel` takes the first.
+        """
+        levels = *check_levels("level", level), *interval_levels(check_level("coverage", coverage))
+        for record in self._by_horizon if self.is_over_steps else [self]:
+            record._measures.quantiles(*levels, *HUB_LEVELS, *QUADRATURE_LEVELS)  # all in one pass
         return pd.DataFrame({name: self.loss(name, level, coverage) for name in LOSSES})
 
-    def scores(self, level: float = 0.01, coverage: float = 0.9) -> pd.Series:
-        """The mean of each of `losses`. Lower is better, except that `coverage` should be near the one asked for."""
+    def scores(self, level: ArrayLike = 0.01, coverage: float = 0.9) -> pd.Series:
+        """The mean of each of `losses`. Lower is better, but `coverage` should be near its level and `bias` near 0."""
         return self.losses(level, coverage).mean(skipna=False).rename("score")
 
     def calibration(self, tail: float = 0.05) -> pd.DataFrame:
@@ -302,9 +371,16 @@ class Backtest(Saveable):
         """
         return verdict_table(self, _distinct(levels), check_level("significance", significance))
 
-    def findings(self, levels: ArrayLike = LEVELS, significance: float = 0.05) -> list[str]:
-        """Sentences: how many tests failed, what each failure means, and what to bear in mind."""
-        return findings_of(self, self.verdicts(levels, significance), significance)
+    def risk_levels(self, levels: ArrayLike | None = None) -> list[float]:
+        """The levels of value at risk to report: those given; or by default 1% and 5% for returns, and else none."""
+        return _distinct(levels) if levels is not None else [*LEVELS] * looks_like_returns(self.history)
+
+    def _tests(self, levels: ArrayLike | None, significance: float) -> pd.DataFrame:
+        return verdict_table(self, self.risk_levels(levels), check_level("significance", significance))
+
+    def findings(self, levels: ArrayLike | None = None, significance: float = 0.05) -> list[str]:
+        """Sentences: how many tests failed, what each failure means, and what to bear in mind. See `risk_levels`."""
+        return findings_of(self, self._tests(levels, significance), significance, bool(self.risk_levels(levels)))
 
     def to_frame(self, quantiles: ArrayLike = (0.01, 0.05, 0.5, 0.95)) -> pd.DataFrame:
         """A row for each target: `origin`, `observed`, `pit`, `mean`, `std` and quantiles such as `q0.05`."""
@@ -325,29 +401,50 @@ class Backtest(Saveable):
         for level in levels:
             expected = lower_tail(level)[1] * len(self)
             facts[f"Hits at {percent(level)}"] = f"{self.hits(level).sum():,}, against {expected:,.1f} expected"
-        light = self.traffic_light()
-        return facts | {"Traffic light": f"{light.zone}, {light.hits} hit(s) at 1% in the last {light.days}"}
+        if levels:
+            light = self.traffic_light()
+            facts["Traffic light"] = f"{light.zone}, {light.hits} hit(s) at 1% in the last {light.days}"
+        return facts
 
-    def summary(self, levels: ArrayLike = LEVELS, coverage: float = 0.9, significance: float = 0.05) -> Summary:
-        """The settings, the scores, the tests and the findings. Scores of one quantile use the first of `levels`."""
-        levels = _distinct(levels)
-        scores, tests = self.scores(levels[0], coverage), self.verdicts(levels, significance)
-        notes = findings_of(self, tests, significance)
-        if np.isnan(scores["fissler_ziegel"]):
-            notes.append("The Fissler-Ziegel loss is undefined, because an expected shortfall is not a loss.")
-        labels = {name: f"{name} {percent(levels[0])}" for name in ("pinball", "fissler_ziegel")}
+    def _score_table(self, levels: list[float], coverage: float) -> pd.DataFrame:
+        """Without those that are of no use here: the tails' unless risk is tested, and the scaled ones if it is."""
+        columns = {"score": self}
+        if self.is_over_steps:
+            columns = {f"steps 1 to {self.horizon:,}": self, f"step {self.horizon:,}": self._by_horizon[-1]}
+        table = pd.DataFrame({name: each.scores(levels[:1] or 0.5, coverage) for name, each in columns.items()})
+        tails = [*TAIL_WEIGHTS, "pinball", "fissler_ziegel", "dawid_sebastiani"]
+        unused = [*(SCALED if levels else tails), *["qlike"] * bool(table.loc["qlike"].isna().any())]
+        labels = {name: f"{name} {percent(level)}" for name in ("pinball", "fissler_ziegel") for level in levels[:1]}
         labels |= {name: f"{name} {percent(coverage)}" for name in ("interval_score", "coverage")}
-        shown = shown_tests(tests.drop(columns="finding"))
-        return Summary("Backtest", self._facts(levels), [scores.rename(labels).to_frame(), shown], notes)
+        return table.drop(unused).rename(labels)
+
+    def summary(self, levels: ArrayLike | None = None, coverage: float = 0.9, significance: float = 0.05) -> Summary:
+        """The settings, the scores, the tests and the findings. Scores of one quantile use the first of `levels`.
+
+        Value at risk is reported for returns, or if `levels` are given.
+        """
+        tests, levels = self._tests(levels, significance), self.risk_levels(levels)
+        scores, notes = self._score_table(levels, coverage), findings_of(self, tests, significance, bool(levels))
+        if levels and self.loss("fissler_ziegel", levels[0]).isna().any():
+            notes.append(f"The Fissler-Ziegel loss is undefined, because {UNDEFINED['fissler_ziegel']}.")
+        if self.is_over_steps:
+            notes.append(f"The tests are of step {self.horizon:,} alone.")
+        elif self.can_score_steps and not self.schedule.cumulative:
+            notes.append(f"This judges step {self.horizon:,} alone. over_all_steps() scores the earlier ones too.")
+        return Summary("Backtest", self._facts(levels), [scores, shown_tests(tests.drop(columns="finding"))], notes)
 
     def _plot(self, name: str, *arguments: Any) -> Any:
         from tsdensity import plots
 
         return getattr(plots, name)(self, *arguments)
 
-    def plot(self, figure: "Figure | None" = None, level: float = 0.01) -> "Figure":
-        """`plot_risk`, `plot_pit` and `plot_autocorrelations` in one figure."""
+    def plot(self, figure: "Figure | None" = None, level: float | None = None) -> "Figure":
+        """`plot_risk` for returns or a given `level`, else `plot_fans`; with `plot_pit` and the autocorrelations."""
         return self._plot("plot_backtest", figure, level)
+
+    def plot_fans(self, ax: "Axes | None" = None, coverage: ArrayLike = (0.5, 0.9), fans: int | None = None) -> "Axes":
+        """The latest forecasts that do not overlap, over all their steps, against the outcomes."""
+        return self._plot("plot_fans", ax, coverage, fans)
 
     def plot_risk(self, ax: "Axes | None" = None, level: float = 0.01) -> "Axes":
         """The outcomes, the value at risk and its hits."""
@@ -390,7 +487,9 @@ class _BacktestRows:
 
 
 def _distinct(levels: ArrayLike) -> list[float]:
-    distinct = list(dict.fromkeys(check_probability("Each level", levels).ravel().tolist()))
-    if not distinct:
-        raise InputError("levels is empty. Give at least one, such as 0.01.")
-    return distinct
+    return list(dict.fromkeys(check_levels("levels", levels)))
+
+
+def sparseness(history: History, schedule: Schedule) -> int:
+    """The factor by which the origins must be thinned if the forecasts of all their steps are to be kept."""
+    return math.ceil(max(len(history) - schedule.start, 1) / schedule.step * schedule.horizon / _MOST_FORECASTS)

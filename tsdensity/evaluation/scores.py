@@ -1,12 +1,15 @@
 """Scoring rules, one loss for each forecast. Lower is better."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
 from numpy.polynomial.legendre import leggauss
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
-from tsdensity.evaluation.arguments import aligned, check_level, lower_tail
+from tsdensity.evaluation.arguments import aligned, check_level, check_levels, lower_tail
 
 _NODES, _WEIGHTS = leggauss(24)
 QUADRATURE_LEVELS = (_NODES + 1) / 2
@@ -22,15 +25,50 @@ def _pinball(errors: Floats, levels: Floats | float) -> Floats:
     return (levels - (errors < 0)) * errors
 
 
-def pinball_loss(observed: ArrayLike, quantiles: ArrayLike, level: float) -> Floats:
+def pinball_loss(observed: ArrayLike, quantiles: ArrayLike, level: ArrayLike) -> Floats:
     """(p − 1{y < q})(y − q) for the p-quantile q (Koenker and Bassett, 1978).
+
+    With several levels, `quantiles` has a column for each, and the result is the mean over them.
 
     Examples:
         >>> pinball_loss([-3, 2], -2, 0.25).tolist()
         [0.75, 1.0]
+        >>> pinball_loss([0, 2], [[-1, 1], [-1, 1]], [0.25, 0.75]).tolist()
+        [0.25, 0.75]
     """
-    y, q = aligned(observed=observed, quantiles=quantiles)
-    return _pinball(y - q, check_level("level", level))
+    levels = check_levels("level", level)
+    if len(levels) == 1:
+        y, q = aligned(observed=observed, quantiles=quantiles)
+        return _pinball(y - q, levels[0])
+    if np.ndim(quantiles) != 2 or np.shape(quantiles)[1] != len(levels):
+        raise InputError(f"quantiles must have a row for each outcome and a column for each of {len(levels)} levels.")
+    columns = (
+        [each for _, each in quantiles.items()] if isinstance(quantiles, pd.DataFrame) else np.transpose(quantiles)
+    )
+    return np.mean([pinball_loss(observed, *pair) for pair in zip(columns, levels, strict=True)], axis=0)
+
+
+def mean_pinball(observed: Floats, quantiles: Floats, levels: Sequence[float]) -> Floats:
+    """`pinball_loss` with no checks, for quantiles (rows, levels)."""
+    return _pinball(observed[:, None] - quantiles, np.array(levels)).mean(axis=1)
+
+
+def qlike_loss(observed: ArrayLike, variances: ArrayLike) -> Floats:
+    """y/v − log(y/v) − 1, for a measured variance y and its forecast v. It is NaN unless both are positive.
+
+    Noise in the measure leaves its ranking of forecasts as it is (Patton, 2011).
+
+    Examples:
+        >>> qlike_loss([1, 2], 2).round(3).tolist()
+        [0.193, 0.0]
+    """
+    return qlike(*aligned(observed=observed, variances=variances))
+
+
+def qlike(observed: Floats, variances: Floats) -> Floats:
+    """`qlike_loss` with no checks."""
+    ratios = observed / np.where((observed > 0) & (variances > 0) & (variances < np.inf), variances, np.nan)
+    return ratios - np.log(ratios) - 1
 
 
 def interval_score(observed: ArrayLike, lower: ArrayLike, upper: ArrayLike, coverage: float = 0.9) -> Floats:

@@ -158,15 +158,15 @@ def _cautions(record: Record) -> list[str]:
     return notes
 
 
-def findings_of(record: Record, table: pd.DataFrame, significance: float) -> list[str]:
+def findings_of(record: Record, table: pd.DataFrame, significance: float, is_of_risk: bool) -> list[str]:
     failed, unrun = (table[table["result"] == result] for result in ("failed", "undefined"))
     lines = [_headline(table, significance)]
     for test, row in failed.sort_values("pvalue", kind="stable").iterrows():
         lines.append(f"{row['finding']} ({test}, {show_pvalue(row['pvalue'])}).")
     light = record.traffic_light()
-    if light.zone == "undefined":
+    if is_of_risk and light.zone == "undefined":
         lines.append(f"The Basel traffic light is undefined: {light.days:,} forecasts are too few to earn green.")
-    elif light.zone != "green":
+    elif is_of_risk and light.zone != "green":
         lines.append(f"The Basel traffic light is {light.zone}: {light.hits} hits at 1% in {light.days:,} forecasts.")
     for reason, rows in unrun.groupby("finding", sort=False):
         lines.append(f"Undefined, because {reason}: {', '.join(rows.index)}.")

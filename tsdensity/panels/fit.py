@@ -16,7 +16,7 @@ from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.stepwise import checked_forecast
 from tsdensity.models.protocol.support import Support
 from tsdensity.panels.each import for_each, warn_of
-from tsdensity.panels.pooling import Pooled, can_pool, sample_of
+from tsdensity.panels.pooling import Pooled, can_pool, sample_of, with_answers
 from tsdensity.panels.regressors import Inputs, Layout
 from tsdensity.panels.results import PanelForecast
 from tsdensity.series.history import History
@@ -123,11 +123,16 @@ def _appended(model: Any, pooled: Pooled | None, freq: Any, revise: bool, task: 
     return entry.on(entry.history.extend(inputs.x, **regressors), pooled)
 
 
-def _forecast(pooled: Pooled | None, horizon: int, options: dict[str, Any], task: tuple[_Entry, Inputs]) -> Predictive:
+def _with_future(horizon: int, task: tuple[_Entry, Inputs]) -> tuple[History, int]:
     entry, inputs = task
-    fit, regressors = entry.whole(pooled), inputs.regressors(optional=True)
-    history = entry.history.with_known(horizon, regressors.pop("known_exog", None))
-    return checked_forecast(fit, history, len(history) - 1, horizon, **options, **regressors)
+    return entry.history.with_known(horizon, inputs.regressors(optional=True).get("known_exog")), entry.sample_size
+
+
+def _forecast(model: Any, horizon: int, options: dict[str, Any], task: tuple[_Entry, Inputs]) -> Predictive:
+    entry, inputs = task
+    fit, history = entry.whole(model if isinstance(model, Pooled) else None), _with_future(horizon, task)[0]
+    exog = {name: rows for name, rows in inputs.regressors(optional=True).items() if name == "exog"}
+    return checked_forecast(fit, history, len(history) - 1, horizon, **options, **exog)
 
 
 @storable
@@ -200,9 +205,10 @@ class PanelFit(Saveable, Mapping[Hashable, Any]):
         check_count("horizon", horizon, MAX_HORIZON)
         n_jobs = self._n_jobs if n_jobs is None else n_jobs
         future = self._specification.layout.future(self._by_name, exog=exog, known_exog=known_exog)
-        pooled = self._pooled and self._pooled.ready(horizon, n_jobs)
-        work = partial(_forecast, pooled, horizon, {"cumulative": True} if cumulative else {})
         tasks = {name: (entry, future[name]) for name, entry in self._by_name.items()}
+        model = self._pooled.ready(horizon, n_jobs) if self._pooled else self.model
+        model = with_answers(model, tasks.values(), partial(_with_future, horizon), horizon, self._specification.pooled)
+        work = partial(_forecast, model, horizon, {"cumulative": True} if cumulative else {})
         results, errors = for_each(work, tasks, n_jobs, self._progress, "Forecasting")
         warn_of(errors, len(self))
         unfitted = {name: error for name, error in self._errors if name not in self}

@@ -1,9 +1,9 @@
 """A model whose series learn together: what they share is estimated once, on a bounded sample of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
@@ -17,6 +17,7 @@ from tsdensity._util.threads import one_blas_thread
 from tsdensity.evaluation.schedule import Schedule, count_before
 from tsdensity.kde.transitions import subsample
 from tsdensity.models.base import Fit, Model
+from tsdensity.models.pretrained.model import Chronos
 from tsdensity.models.protocol.bands import narrow_bands
 from tsdensity.models.protocol.estimated import Specification, is_native
 from tsdensity.series.history import History
@@ -38,11 +39,11 @@ def group_of(history: History) -> tuple[Any, ...]:
     return history.calendar.seasons, history.known_names, history.exog_names, kind_of(history.index)
 
 
-def sample_of(items: Iterable[Item], read: Callable[[Item], Read]) -> list[Read]:
+def sample_of(items: Iterable[Item], read: Callable[[Item], Read], most: int | None = MOST_SERIES) -> list[Read]:
     """A series that cannot be read is passed over here, and reported when its own turn comes."""
     items, histories = list(items), []
     with held_warnings():
-        for number in subsample(len(items), MOST_SERIES):
+        for number in subsample(len(items), most or len(items)):
             with suppress(Exception):
                 histories.append(read(items[number]))
     return histories
@@ -70,11 +71,12 @@ def _judge(shared: Shared, bands: list[range], history: History) -> Any:
 @storable
 @dataclass(frozen=True, eq=False)
 class Pooled(Model):
-    """The `model`, fitted to each series with what its group of the panel shares."""
+    """The `model`, fitted to each series with what its group shares, and a pretrained model's `answers`."""
 
     takes_known_exog: ClassVar[bool] = True
     model: Specification
     groups: dict[tuple[Any, ...], Shared]
+    answers: Shared = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Specification, sample: Sequence[History]) -> "Pooled":
@@ -88,7 +90,7 @@ class Pooled(Model):
             return cls(model, {group: model.share(panel) for group, panel in panels.items() if len(panel) > 1})
 
     def shared(self, history: History) -> Shared:
-        return self.groups.get(group_of(history), {})
+        return {**self.groups.get(group_of(history), {}), **self.answers}
 
     def _fit(self, history: History) -> Fit:
         return self.model._fit(history, self.shared(history))
@@ -159,12 +161,13 @@ class PooledOverTime(Model):
 
 
 def _sample_ends(history: History, settings: Mapping[str, Any]) -> list[Any]:
-    """The last date of each of a backtest's samples. Labels that have no order cannot be set against another series'."""
+    """The last date of each of a backtest's samples. Labels with no order cannot be set against others."""
     if history.index.dtype == object:
         return []
     with suppress(InputError):
-        start, options = count_before(history, settings["start"]), ("refit", "horizon", "window", "cumulative", "step")
-        return [history.index[block.stop - 1] for block in Schedule(start, *map(settings.get, options)).blocks(history)]
+        options = [settings[name] for name in ("refit", "horizon", "window", "cumulative", "step")]
+        schedule = Schedule(count_before(history, settings["start"]), *options)
+        return [history.index[block.stop - 1] for block in schedule.blocks(history)]
     return []
 
 
@@ -177,14 +180,33 @@ def _until(histories: Sequence[History], date: Any, window: int | None) -> list[
     ]
 
 
+def with_answers(
+    model: Any, items: Iterable[Item], read: Callable[[Item], tuple[History, int]], horizon: int, together: bool
+) -> Any:
+    """With its pretrained member's forecasts of all the series, made in batches. `read` adds a sample's size."""
+    pooled = model if isinstance(model, Pooled) else Pooled(model, {})
+    member = pooled.model if isinstance(pooled.model, Chronos) else getattr(pooled.model, "pretrained_member", None)
+    if member is None or not is_native(pooled.model):
+        return model
+    with held_warnings():
+        return replace(pooled, answers=member.foresee(sample_of(items, read, None), horizon, together))
+
+
 def for_forecasts(
-    model: Any, items: Iterable[Item], read: Callable[[Item], History], horizon: int, n_jobs: int | None
+    model: Any, items: Collection[Item], read: Callable[[Item], History], pooled: bool, horizon: int, n_jobs: int | None
 ) -> Any:
     """The model as it forecasts each series of a panel. One that has nothing to share stays as it is."""
-    return Pooled.of(model, sample_of(items, read)).ready(horizon, n_jobs) if can_pool(model) else model
+    if pooled and can_pool(model):
+        model = Pooled.of(model, sample_of(items, read)).ready(horizon, n_jobs)
+    return with_answers(model, items, lambda item: (history := read(item), len(history)), horizon, pooled)
 
 
 def for_backtests(
-    model: Any, items: Iterable[Item], read: Callable[[Item], History], settings: Mapping[str, Any], n_jobs: int | None
+    model: Any,
+    items: Collection[Item],
+    read: Callable[[Item], History],
+    pooled: bool,
+    settings: Mapping[str, Any],
+    n_jobs: int | None,
 ) -> Any:
-    return PooledOverTime.of(model, sample_of(items, read), settings, n_jobs) if can_pool(model) else model
+    return PooledOverTime.of(model, sample_of(items, read), settings, n_jobs) if pooled and can_pool(model) else model

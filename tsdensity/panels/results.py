@@ -1,7 +1,7 @@
 """What `forecast_panel` and `backtest_panel` return."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -106,7 +106,11 @@ class PanelBacktest(_Panel[Backtest]):
         model: The specification.
     """
 
-    def scores(self, level: float = 0.01, coverage: float = 0.9) -> pd.DataFrame:
+    def over_all_steps(self) -> "PanelBacktest":
+        """`Backtest.over_all_steps` of each series."""
+        return replace(self, _results=self._each(Backtest.over_all_steps))
+
+    def scores(self, level: ArrayLike = 0.01, coverage: float = 0.9) -> pd.DataFrame:
         """`Backtest.scores`, with a row for each series."""
         rows = self._each(methodcaller("scores", level, coverage))
         return pd.DataFrame(list(rows.values())).set_axis(pd.Index(list(rows), name=ID, tupleize_cols=False))

@@ -96,7 +96,7 @@ def forecast_panel(
     model = _chosen(model, holidays)
     series = Layout(id_column, time_column, value_column).inputs(frame, exog=exog, known_exog=known_exog)
     check_count("horizon", horizon, MAX_HORIZON)
-    each = for_forecasts(model, series.values(), methodcaller("history", freq), horizon, n_jobs) if pooled else model
+    each = for_forecasts(model, series.values(), methodcaller("history", freq), pooled, horizon, n_jobs)
     work = partial(_forecast, each, horizon, cumulative, freq)
     results, errors = for_each(work, series, n_jobs, progress, "Forecasting")
     warn_of(errors, len(series))
@@ -172,7 +172,7 @@ def backtest_panel(
     schedule = {"start": start, "refit": refit, "horizon": horizon, "window": window, "cumulative": cumulative}
     settings = schedule | {"step": step, "all_horizons": all_horizons, "freq": freq}
     check_count("horizon", horizon, MAX_HORIZON)
-    each = for_backtests(model, series.values(), methodcaller("history", freq), settings, n_jobs) if pooled else model
+    each = for_backtests(model, series.values(), methodcaller("history", freq), pooled, settings, n_jobs)
     records, errors = for_each(partial(_backtest, each, settings), series, n_jobs, progress, "Backtesting")
     results = {name: record._with_fitter(each) for name, record in records.items()}
     warn_of(errors, len(series))

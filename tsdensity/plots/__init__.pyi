@@ -1,6 +1,7 @@
 from .backtest import (
     plot_autocorrelations,
     plot_backtest,
+    plot_fans,
     plot_pit,
     plot_risk,
     plot_score_differences,
@@ -29,6 +30,7 @@ __all__ = [
     "plot_drift",
     "plot_effects",
     "plot_fan",
+    "plot_fans",
     "plot_forecast",
     "plot_mean",
     "plot_news_impact",

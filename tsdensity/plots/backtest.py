@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats
-from tsdensity._util.checks import check_count
-from tsdensity.evaluation.arguments import lower_tail
+from tsdensity._util.checks import MAX_ROWS, check_count
+from tsdensity.evaluation.arguments import check_levels, lower_tail
 from tsdensity.evaluation.comparison import loss_differences
+from tsdensity.evaluation.losses import interval_levels
 from tsdensity.evaluation.outcomes import stride
-from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.record import LEVELS, Backtest
 from tsdensity.evaluation.traffic_light import BASEL_DAYS
 from tsdensity.evaluation.verdicts import percent
 from tsdensity.plots.style import (
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_BINS = _MOST_LAGS = 1000
+_FAN_STEPS, _FEWEST_FANS = 200, 3
 _CHANCE = "95% by chance"
 _ZONES = {"green": "#009E73", "yellow": "#F0C800", "red": "#D52B00", "undefined": GREY}
 
@@ -112,6 +115,44 @@ def plot_risk(record: Backtest, ax: "Axes | None" = None, level: float = 0.01) -
     return ax
 
 
+def plot_fans(
+    record: Backtest, ax: "Axes | None" = None, coverage: ArrayLike = (0.5, 0.9), fans: int | None = None
+) -> "Axes":
+    """The latest `fans` forecasts that do not overlap, against the outcomes. By default they span about 200 steps.
+
+    For sums, and for forecasts from elsewhere, each target has the band of its own forecast.
+    """
+    horizon = 1 if record.schedule.cumulative or not record.can_score_steps else record.horizon
+    fans = max(_FAN_STEPS // horizon, _FEWEST_FANS) if fans is None else check_count("fans", fans, MAX_ROWS)
+    coverages = sorted(check_levels("coverage", coverage), reverse=True)
+    levels = [0.5, *(level for each in coverages for level in interval_levels(each))]
+    record, origins = record.over_all_steps() if horizon > 1 else record, list[int]()
+    for origin in record.positions[::-1].tolist():
+        if len(origins) < fans and (not origins or origin <= origins[-1] - horizon):
+            origins.append(origin)
+    first, stop = origins[-1] + record.horizon - horizon + 1, origins[0] + record.horizon + 1
+    table, observed = np.full((stop - first, len(levels)), np.nan), record.history.values[first:stop].copy()
+    for each in record._by_horizon[-horizon:]:
+        if len(rows := np.flatnonzero(np.isin(each.positions, origins))):
+            targets = each.positions[rows] + each.horizon - first
+            table[targets] = each.forecasts.distribution.take(rows).quantile(np.array([levels]))
+            observed[targets] = each.observed.to_numpy()[rows]
+    shown = np.flatnonzero(~np.isnan(table[:, 0])) if horizon == 1 else np.arange(len(table))
+    ax = new_axes(ax, WIDE)
+    (x, axis), table = place(ax, record.history.index[first + shown]), table[shown]
+    starts = np.array(origins[::-1]) + 1 - first if horizon > 1 else np.zeros(1, int)
+    for number, rows in enumerate(np.split(np.arange(len(x)), starts[1:])):
+        for k, share in enumerate(coverages):
+            colour, name = tint(ax, 0.25 + 0.5 * k / len(coverages)), f"{percent(share)} interval" * (not number)
+            ax.fill_between(x[rows], *table[rows, 2 * k + 1 : 2 * k + 3].T, color=colour, linewidth=0, label=name)
+        ax.plot(x[rows], table[rows, 0], color=PALETTE[0], linewidth=1.2, label="Median" * (not number))
+    draw_series(ax, x, observed[shown], color=ink(), linewidth=1, label="Outcome")
+    steps = f"1 to {horizon:,} steps" if horizon > 1 else f"{record.horizon:,} step{'s' * (record.horizon > 1)}"
+    label(ax, f"Past forecasts, {steps} ahead", axis, name_of(record.history.name, "Value"))
+    legend(ax, below=True)
+    return ax
+
+
 def plot_traffic_light(
     record: Backtest, ax: "Axes | None" = None, level: float = 0.01, days: int = BASEL_DAYS
 ) -> "Axes":
@@ -137,7 +178,7 @@ def plot_score_differences(
     ax: "Axes | None" = None,
     score: str = "crps",
     reference: Hashable = None,
-    **options: float,
+    **options: Any,
 ) -> "Axes":
     """The running sum of each backtest's loss less the reference's. A line rises while the reference does better.
 
@@ -158,14 +199,22 @@ def plot_score_differences(
     return ax
 
 
-def plot_backtest(record: Backtest, figure: "Figure | None" = None, level: float = 0.01, **comparison: Any) -> "Figure":
-    """The value at risk, the PITs and their autocorrelations; given its arguments, `plot_score_differences` too."""
+def plot_backtest(
+    record: Backtest, figure: "Figure | None" = None, level: float | None = None, **comparison: Any
+) -> "Figure":
+    """The value at risk for returns or a given `level`, and else past fans; the PITs; and their autocorrelations.
+
+    Given its arguments, it has `plot_score_differences` too.
+    """
     rows = [["risk", "risk"], ["pit", "lags"], *[["scores", "scores"]] * bool(comparison)]
     figure = new_figure(figure, (9.6, 3.3 * len(rows)))
     axes = {name: dress(ax) for name, ax in figure.subplot_mosaic(rows).items()}  # type: ignore[arg-type]
-    plot_risk(record, axes["risk"], level)
+    if levels := record.risk_levels(level):
+        plot_risk(record, axes["risk"], levels[0])
+    else:
+        plot_fans(record, axes["risk"])
     plot_pit(record, axes["pit"])
     plot_autocorrelations(record, axes["lags"])
     if comparison:
-        plot_score_differences(ax=axes["scores"], level=level, **comparison)
+        plot_score_differences(ax=axes["scores"], level=levels[:1] or LEVELS[0], **comparison)
     return figure

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tsdensity import plots
 from tsdensity.evaluation.comparison import compare, comparison_findings, shown_comparison
-from tsdensity.evaluation.record import Backtest
+from tsdensity.evaluation.record import LEVELS, Backtest
 from tsdensity.evaluation.verdicts import percent
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
@@ -15,6 +15,8 @@ from tsdensity.report.page import HALF, Html, Page, Tone, facts, paragraph, pict
 
 _SIGNIFICANCE = 0.05
 _FIRST_FINDINGS = 3
+BRIEF = ["forecasts", "crps", "log_score", "pinball", "mase", "bias", "coverage"]
+"""The columns of a table by horizon for people."""
 _FIGURES = ("statistic", "pvalue", "holm_pvalue", "mcs_pvalue")
 
 
@@ -50,33 +52,38 @@ def _traffic_light(record: Backtest) -> list[Html]:
     return [picture(on_axes(record.plot_traffic_light, WIDE), caption)]
 
 
-def backtest_page(name: str, backtests: Mapping[str, Backtest], levels: Sequence[float], score: str) -> Page:
+def backtest_page(name: str, backtests: Mapping[str, Backtest], levels: Sequence[float] | None, score: str) -> Page:
     """The verdict on the backtest called `name`, then the evidence. Any other `backtests` are its rivals."""
-    record, levels = backtests[name], list(dict.fromkeys(levels))
-    summary, tests = record.summary(levels), record.verdicts(levels)
+    record, pinball = backtests[name], (levels or LEVELS)[0]
+    summary, tests, levels = record.summary(levels), record._tests(levels, _SIGNIFICANCE), record.risk_levels(levels)
     (verdict, tone), is_failed = _verdict(name, tests), tests["result"] == "failed"
     first = 1 + min(is_failed.sum(), _FIRST_FINDINGS)
     reasons, rivalry = list(summary.notes[:first]), []
     if len(backtests) > 1:
-        ranks = compare(backtests, score, name, levels[0])
-        verdict += f" On {score} it ranks {ranks.loc[name, 'rank']} of {len(ranks)}."
+        ranks = compare(backtests, score, name, pinball)
+        verdict += (
+            f" On {score}{' over all steps' * record.is_over_steps} it ranks {ranks.loc[name, 'rank']} of {len(ranks)}."
+        )
         reasons += comparison_findings(ranks)
-        lead = partial(plots.plot_score_differences, backtests, score=score, reference=name, level=levels[0])
+        lead = partial(plots.plot_score_differences, backtests, score=score, reference=name, level=pinball)
         rivalry = [
             table(shown_comparison(ranks).rename_axis("model"), numbers=_FIGURES),
             picture(on_axes(lead, WIDE), f"Each rival's loss less that of {name}, summed through time."),
         ]
-    scores = summary.tables[0].set_axis(["mean"], axis=1).rename_axis("score")
+    scores = summary.tables[0].rename(columns={"score": "mean"}).rename_axis("score")
+    guide = "Lower is better, except that coverage should be near its level and bias near zero."
+    fans = "Each fan was made from the values before it alone."
     sections = {
         "What was tested": [facts(summary.facts)],
+        "Past forecasts": [] if levels else [picture(on_axes(record.plot_fans, WIDE), fans)],
+        "Scores": [paragraph(guide), table(scores)],
         "Further findings": [points(rest)] if (rest := summary.notes[first:]) else [],
         "Against the baselines": rivalry,
         "Calibration": _calibration(record),
         "Value at risk": [_risk(record, level) for level in levels],
-        "Traffic light": _traffic_light(record),
-        "By horizon": [table(record.scores_by_horizon(levels[0]))] if record.schedule.all_horizons else [],
+        "Traffic light": _traffic_light(record) if levels else [],
+        "By horizon": [table(record.scores_by_horizon(pinball)[BRIEF])] if record.schedule.all_horizons else [],
         "Tests": [table(summary.tables[1].rename_axis("test"), is_failed, _FIGURES)],
-        "Scores": [paragraph("Lower is better, except that coverage should be near its level."), table(scores)],
     }
     title = "Backtest" if record.history.name is None else f"Backtest on {record.history.name}"
     return Page(title, verdict, reasons, sections, tone)

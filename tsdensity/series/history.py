@@ -259,8 +259,8 @@ class History:
         """A longer history, of which this one is an exact prefix unless it is to `revise` its values.
 
         `new` is a number, a list or an array for the next steps, or a dated Series or History, which may leave a gap
-        or repeat dates with their values. `exog` holds the new rows' explanatory variables. So does `known_exog`, unless they
-        are stored already, and it may run on into the future.
+        or repeat dates with their values. `exog` holds the new rows' explanatory variables. So does `known_exog`,
+        unless they are stored already, and it may run on into the future.
         """
         by_position = False
         if isinstance(new, History):

@@ -17,6 +17,7 @@ import pandas as pd
 import tsdensity as tsd
 from tests.io.saved.cases import INDEXES, NAMES, SIZE, series
 from tests.support import autoregression, garch
+from tsdensity.adapters.chronos import Chronos
 from tsdensity.io.saved.records import VERSION
 from tsdensity.io.saved.tree import ESTIMATED, ESTIMATED_FIELDS, KINDS
 from tsdensity.models import mean, volatility
@@ -55,6 +56,11 @@ def fits():
     yield "joint", tsd.JointDensity(tsd.AutoDensity(mean="zero")).fit(table)
     yield "portfolio", tsd.Portfolio({"a": 1, "b": 2}, tsd.JointDensity(tsd.RiskMetrics())).fit(table)
     yield "backtest", tsd.backtest(tsd.FilteredDensity(), x, start=50)
+    yield "direct", tsd.DirectDensity().fit(x)
+    yield "panel", tsd.fit_panel({"a": x, "b": exog}, tsd.FilteredDensity())
+    # A backtest holds the model's name alone, so this sample opens without the extra.
+    pretrained = tsd.Pool([Chronos("amazon/chronos-bolt-tiny"), tsd.AutoDensity(pretrained="amazon/chronos-2")])
+    yield "backtest with pretrained names", replace(tsd.backtest(tsd.GaussianAR(), x, start=50), model=pretrained)
     yield "kernel pilot", tsd.TransitionDensity(bandwidth=tsd.PilotPlugIn(), bounds=[None, None]).fit(x)
     yield "pairs", tsd.TransitionDensity(method="wnw", bandwidth=tsd.PowerLaw()).fit_pairs(x, exog)
     yield "auto seasonal", tsd.AutoDensity().fit(tsd.datasets.load("elnino")[-120:])
@@ -111,6 +117,7 @@ def behaviour(fit):
             "exact": exact.to_numpy().tolist(),
             "simulated": together.iloc[0].tolist(),
         }
+    fit = fit["b"] if isinstance(fit, tsd.PanelFit) else fit
     history = fit.history
     exog = history.exog[-1:] if history.exog_names else None
     forecast, later = fit.forecast(2, exog=exog), fit.append(history.values[-2:-1], exog).forecast()

@@ -62,7 +62,7 @@ def test_the_samples_use_every_name_of_their_format(folder):
     for name in json.loads((folder / "expected.json").read_text()):
         with zipfile.ZipFile(folder / name) as archive:
             used |= set(re.findall(r'"type": "([^"]+)"', archive.read("tsdensity.json").decode()))
-    assert used - {"estimate", "same", "class"} == {"array", *json.loads((folder / "format.json").read_text())}
+    assert used - {"estimate", "same", "class", "dict"} == {"array", *json.loads((folder / "format.json").read_text())}
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -7,48 +7,55 @@ from scipy import stats
 
 import tsdensity as tsd
 from tests.support import autoregression
-from tsdensity.models.pool.evidence import JUDGED_LEVELS, Trial
-from tsdensity.models.pool.weights import Criterion, learn
+from tsdensity.distributions.quantile_table import MEDIAN
+from tsdensity.distributions.quantile_table import SCORES as TABLE_SCORES
+from tsdensity.models.pool.average import restrained_mean
+from tsdensity.models.pool.holdout import JUDGED_LEVELS, Trial
+from tsdensity.models.pool.weights import Record, learn
 
 SCORES = stats.norm.ppf(JUDGED_LEVELS)
 
 
-def trial(means, deviations, outcomes, step=1):
+def learnt(means, deviations, outcomes, prior=None):
     count = len(outcomes)
     quantiles = np.array(means)[..., None] + np.array(deviations)[:, None, None] * SCORES
-    return Trial(quantiles, outcomes, np.arange(count), np.zeros(count), np.full(count, step))
+    record = Record.of(Trial(quantiles, outcomes, np.arange(count), np.ones(count, int)), count)
+    return learn(record, np.log(prior or [1] * len(means)), 0.0)
 
 
-def test_two_members_with_independent_errors_get_equal_weights_and_a_useless_one_none():
-    first, second, useless, noise = np.random.default_rng(0).standard_normal((4, 4000))
-    means = [first, second, 3 * useless]
-    schedule = learn([trial(means, [1, 1, 1], (first + second) / 2 + noise)], [0, 1, 2], np.array([1.0, 2, 1]))
-    # A weight's standard error is about 1/√(2 × 4000) = 0.011.
-    assert_allclose(schedule.weights[0], [0.5, 0.5, 0], atol=0.04)
+def test_two_like_members_get_like_weights_and_a_useless_one_none():
+    first, second, useless, noise = np.random.default_rng(0).standard_normal((4, 600))
+    weights, _ = learnt([first, second, 3 * useless], [1, 1, 1], (first + second) / 2 + noise)
+    # The log of the ratio of their losses has a standard error of 0.04, and the learning rate is about 18.
+    assert abs(np.log(weights[0] / weights[1])) < 1.5
+    assert weights[2] == 0
 
 
 @pytest.mark.parametrize("deviation", [0.8, 1.25])
 def test_the_spread_is_calibrated(deviation):
     outcomes = np.random.default_rng(1).normal(0, deviation, 20_000)
-    assert learn([trial([0 * outcomes], [1], outcomes)], [0], np.ones(1)).spreads[0] == pytest.approx(
-        deviation, abs=0.04
-    )
+    assert learnt([0 * outcomes], [1], outcomes)[1] == pytest.approx(deviation, abs=0.04)
 
 
 def test_a_few_forecasts_leave_the_prior_much_as_it_was():
     outcomes = np.random.default_rng(2).standard_normal(4)
-    schedule = learn([trial([0 * outcomes, 0 * outcomes + 1], [1, 1], outcomes)], [0, 2], np.array([1.0, 1, 2]))
-    assert_allclose(schedule.weights[0], [0.25, 0.25, 0.5], atol=0.07)
+    assert_allclose(learnt([0 * outcomes, 0 * outcomes + 0.5], [1, 1], outcomes, [1, 3])[0], [0.25, 0.75], atol=0.1)
 
 
-def test_the_gradient_is_that_of_the_loss():
-    means = np.random.default_rng(3).standard_normal((3, 50))
-    criterion, weights = Criterion(trial(means[:2], [1, 2], means[2])), np.array([0.3, 0.7])
-    loss, by_weights, by_spread = criterion(weights, 1.1)
-    assert_allclose(
-        [(criterion(weights + step, 1.1)[0] - loss) / 1e-7 for step in 1e-7 * np.eye(2)], by_weights, rtol=1e-4
-    )
-    assert (criterion(weights, 1.1 * np.exp(1e-7))[0] - loss) / 1e-7 == pytest.approx(by_spread, rel=1e-4)
+def averaged(means, deviations, weights):
+    quantiles = np.array(means)[:, None, None] + np.array(deviations)[:, None, None] * TABLE_SCORES
+    return restrained_mean(quantiles, np.array(weights)[:, None, None], np.ones(len(means)))[0][0]
+
+
+def test_members_that_nearly_agree_get_the_weighted_mean_of_their_quantiles():
+    assert_allclose(averaged([0, 0.1, 0.2], [1, 1.1, 1.2], [0.5, 0.3, 0.2]), 0.07 + 1.07 * TABLE_SCORES, atol=1e-9)
+
+
+@pytest.mark.parametrize(("mean", "deviation"), [(1e9, 1), (0, 1e9), (-1e9, 1e9)])
+def test_no_one_member_carries_the_average_away(mean, deviation):
+    quantiles = averaged([0, 0, mean], [1, 1, deviation], [0.35, 0.35, 0.3])
+    assert abs(quantiles[MEDIAN]) < 0.2
+    assert np.abs(quantiles).max() < 1.3 * TABLE_SCORES[-1]
 
 
 def test_weights_differ_by_horizon():

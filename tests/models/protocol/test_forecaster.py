@@ -10,7 +10,7 @@ from tests.own_models import RunningMean
 from tests.support import autoregression
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.quantile_table import LEVELS
-from tsdensity.models.protocol.estimated import estimate, fit_model
+from tsdensity.models.protocol.estimated import estimate_member, fit_model
 from tsdensity.models.protocol.forecaster import stratified_scores
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.series.history import as_history
@@ -19,6 +19,7 @@ HISTORY = as_history(autoregression(260, 0.7))
 SAMPLE = HISTORY.window(0, 200)
 MODELS = {
     "member": tsd.FilteredDensity(),
+    "direct": tsd.DirectDensity(),
     "baseline": tsd.GaussianAR(),
     "own": RunningMean(),
     "mixture": tsd.Pool([tsd.LevelDensity(), tsd.GaussianAR()], weights=[1, 1]),
@@ -30,7 +31,7 @@ CENTRAL = (LEVELS > 0.05) & (LEVELS < 0.95)
 @pytest.fixture(scope="module", params=MODELS)
 def case(request):
     series = Prepared.of(SAMPLE, Bounds())
-    return MODELS[request.param], estimate(MODELS[request.param], series), series
+    return MODELS[request.param], estimate_member(MODELS[request.param], series), series
 
 
 def test_many_origins_and_steps_in_one_call_are_the_fits_own_forecasts(case):

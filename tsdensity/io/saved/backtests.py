@@ -125,10 +125,11 @@ def _forecasts(record: Backtest) -> tuple[Any, ...]:
 
 def _split(record: Backtest) -> tuple[Any, ...]:
     failures = tuple((*astuple(failure.block), failure.reason) for failure in record._failures)
-    return _storable(record.model), record.history.plain(), failures, tuple(map(_forecasts, (*record._shorter, record)))
+    horizons = tuple(map(_forecasts, record._by_horizon))
+    return _storable(record.model), record.history.plain(), failures, horizons, record.is_over_steps
 
 
-def _build(model: Any, history: Any, failures: Any, horizons: Any) -> Backtest:
+def _build(model: Any, history: Any, failures: Any, horizons: Any, over_steps: Any) -> Backtest:
     failed = tuple(FailedFit(Block(*block), reason) for *block, reason in failures)
     records = []
     for settings, description, positions, outcomes, places, forms, known in horizons:
@@ -145,7 +146,7 @@ def _build(model: Any, history: Any, failures: Any, horizons: Any) -> Backtest:
                 forecasts, observed, model, history, schedule, positions, measures, Description(*description), failed
             )
         )
-    return replace(records[-1], _shorter=tuple(records[:-1]))
+    return replace(records[-1], _shorter=tuple(records[:-1]), is_over_steps=over_steps is True)
 
 
-BACKTEST = Kind(Backtest, ["model", "history", "failures", "horizons"], _split, _build, since=3)
+BACKTEST = Kind(Backtest, ["model", "history", "failures", "horizons", "over_steps"], _split, _build, since=3)

@@ -37,6 +37,7 @@ from tsdensity.models.joint.portfolio import Portfolio
 from tsdensity.models.location_scale import members
 from tsdensity.models.pool.auto import AutoDensity
 from tsdensity.models.pool.pool import Pool
+from tsdensity.models.pretrained.model import Chronos
 from tsdensity.models.transition.conditional import PairsFit
 from tsdensity.models.transition.fit import TransitionFit
 from tsdensity.models.transition.model import TransitionDensity
@@ -73,7 +74,7 @@ RECORDS = {
     "calendar.half_months": record(calendars.HalfMonths, "time_of_day zone first second"),
     "calendar.exchange": record(calendars.Exchange, "time_of_day zone code"),
     "calendar.business_hours": record(calendars.BusinessHours, "step hours weekmask holidays"),
-    "model.auto": record(AutoDensity, "seasons bounds holidays mean"),
+    "model.auto": record(AutoDensity, "seasons bounds holidays mean", pretrained=3),
     "model.pool": record(Pool, "seasons bounds holidays members weights"),
     "model.filtered": record(members.FilteredDensity, "seasons bounds holidays log max_order mean volatility"),
     "model.sheared": record(members.ShearedDensity, "seasons bounds holidays log max_order"),
@@ -83,6 +84,7 @@ RECORDS = {
     "model.random_walk": record(members.RandomWalkDensity, "seasons bounds holidays log drift"),
     "model.local_linear": record(members.LocalLinearDensity, "seasons bounds holidays log"),
     "model.direct": record(DirectDensity, "seasons bounds holidays", since=3),
+    "model.chronos": record(Chronos, "seasons bounds holidays pretrained", since=3),
     "model.panel": record(PanelModel, "model pooled freq layout columns names", since=3),
     "panel.layout": record(Layout, "id_column time_column value_column", since=3),
     "model.autoregression": record(GaussianAR, "lags"),

@@ -7,6 +7,7 @@ The latter make up the estimates of the default forecaster. They are no part of 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -75,16 +76,10 @@ class Encoder:
             return {"type": "same", "number": self._written[id(value)]}
         is_estimate = STORABLE.get(type(value).__name__) is type(value)
         if is_estimate and isinstance(value, Fit | JointFit | PanelFit) and not self._written:
-            parts = (
-                value.given()
-                if isinstance(value, PanelFit)
-                else [getattr(value, field) for field in ESTIMATED_FIELDS[:3]]
-            )
-            given = {
-                field: self(part, f"{place}.{field}") for field, part in zip(ESTIMATED_FIELDS, parts, strict=False)
-            }
-            self._written = {id(history): number for number, history in enumerate(_each(parts[1]))}
-            self._count = len(_each(parts[1]))
+            inputs = value.given() if isinstance(value, PanelFit) else attrgetter(*ESTIMATED_FIELDS[:3])(value)
+            given = {name: self(part, f"{place}.{name}") for name, part in zip(ESTIMATED_FIELDS, inputs, strict=False)}
+            self._written = {id(history): number for number, history in enumerate(_each(inputs[1]))}
+            self._count = len(_each(inputs[1]))
             return {"type": ESTIMATED, **given, "method": METHOD, "estimates": self(value, place)}
         if self._written and isinstance(value, type) and (value in _NAMES or STORABLE.get(value.__name__) is value):
             return {"type": "class", "name": _NAMES.get(value, value.__name__)}
@@ -100,8 +95,11 @@ class Encoder:
             name, parts = _split(value)
         except Unstorable as what:
             raise InputError(f"Cannot save this fit: {place} is {what}. {remedy}") from None
+        added = KINDS[name].added
+        parts = {field: part for field, part in parts.items() if field not in added or part is not None}
+        needed = max([KINDS[name].since, *(version for field, version in added.items() if field in parts)])
         # An older release passes over the estimates, so what is in them needs no newer version.
-        self.version = self.version if self._written else max(self.version, KINDS[name].since)
+        self.version = self.version if self._written else max(self.version, needed)
         remedy = _REMEDIES.get(type(value), remedy)
         return {"type": name} | {field: self(part, f"{place}.{field}", remedy) for field, part in parts.items()}
 
@@ -143,9 +141,9 @@ class Decoder:
             self._built.extend(_each(history))
             return _restored(model, history, sample_size, method, lambda: self(tree["estimates"]))
         kind = KINDS.get(tree["type"])
-        if kind is None or set(tree) != {"type", *kind.fields}:
+        if kind is None or {*tree, *kind.added} != {"type", *kind.fields}:
             raise ValueError(f"the format has no {tree['type']!r} with these fields")
-        return kind.build(*(self(tree[field]) for field in kind.fields))
+        return kind.build(*(self(tree.get(field)) for field in kind.fields))
 
 
 def _restored(model: Any, history: Any, sample_size: Any, method: object, read: Callable[[], Any]) -> Saveable:

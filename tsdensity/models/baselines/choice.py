@@ -50,14 +50,24 @@ def _has_season(values: Floats, period: int) -> bool:
     return bool(_variogram(values, period) < _SEASONAL * np.mean([_variogram(values, steps) for steps in parts]))
 
 
+def _is_seasonal(history: History) -> bool:
+    return any(_has_season(history.values, period) for period in whole_periods(history))
+
+
+def looks_like_returns(history: History) -> bool:
+    """Whether a series has both signs, no season, and little memory of its last value."""
+    values = history.values
+    has_both_signs = np.nanmin(values) < 0 < np.nanmax(values)
+    return bool(has_both_signs and abs(_autocorrelation(values, 1)) < _UNPREDICTABLE and not _is_seasonal(history))
+
+
 def suitable_baselines(history: History, horizon: int, start: int) -> list[str]:
     """The names of those that suit a series, for forecasts this many steps ahead and a first fit on `start` values."""
     values, observed = history.values, history.values[~np.isnan(history.values)]
     if history.is_constant:
         return []
     near, far = _autocorrelation(values, 1), _autocorrelation(values, horizon)
-    is_seasonal = any(_has_season(values, period) for period in whole_periods(history))
-    is_returns = observed.min() < 0 < observed.max() and abs(near) < _UNPREDICTABLE and not is_seasonal
+    is_seasonal, is_returns = _is_seasonal(history), looks_like_returns(history)
     skewness = np.mean(((observed - observed.mean()) / observed.std()) ** 3)
     is_variance = observed.min() > 0 and skewness > _SKEWED and near > _UNPREDICTABLE and not is_seasonal
     suits = {

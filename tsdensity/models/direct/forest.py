@@ -1,5 +1,6 @@
 """The transition density over a band of steps: past transitions, moved along a regression and weighted by a forest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ class DirectTransitions(NamedTuple):
     Attributes:
         atoms: The slot of each value's point mass, or −1.
         times: Each value's place in its series, from 0 to 1.
-        repeats: How many of the pairs end in the same value, on average.
+        targets: The number of distinct values that the pairs end in.
     """
 
     states: States
@@ -41,7 +42,18 @@ class DirectTransitions(NamedTuple):
     values: Floats
     atoms: Ints
     times: Floats
-    repeats: float
+    targets: int
+
+    @classmethod
+    def joined(cls, parts: Sequence["DirectTransitions"]) -> "DirectTransitions":
+        states, *columns, targets = zip(*parts, strict=True)
+        steps, values, atoms, times = map(np.concatenate, columns)
+        return cls(States(*map(np.concatenate, zip(*states, strict=True))), steps, values, atoms, times, sum(targets))
+
+    @property
+    def repeats(self) -> float:
+        """How many of the pairs end in the same value, on average."""
+        return len(self.steps) / self.targets
 
 
 def _columns(states: States, steps: Ints, longest: int) -> Floats:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count as counting
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, Ints, chunks, in_blocks
+from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity._util.errors import InputError
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
@@ -16,9 +15,8 @@ from tsdensity.models.direct.forest import DirectTransitions, Forest
 from tsdensity.models.direct.regressors import Encoding
 from tsdensity.models.direct.state import Design, StateMaker, States
 from tsdensity.models.effects.choice import odd_cycles
-from tsdensity.models.location_scale.members import FilteredDensity
+from tsdensity.models.location_scale.template import borrowed_paths
 from tsdensity.models.protocol.bands import wide_bands
-from tsdensity.models.protocol.coupling import recoupled
 from tsdensity.models.protocol.estimated import Setting, Specification, Tabulated
 from tsdensity.models.protocol.forecaster import PATHS, Scores, strata
 from tsdensity.models.protocol.prepared import Prepared
@@ -121,9 +119,9 @@ class TransitionSample:
         states, targets = source.states(self.design, history)(origins, ahead), values[origins + ahead]
         numbers = source.support.atom_numbers(targets[:, None], values[origins, None])[:, 0]
         atoms, kept = np.append(_slots(source.support), -1)[numbers], ~np.isnan(states.scale)
-        parts = ahead, (targets - states.level) / states.scale, atoms, (origins + ahead - first) / count
-        distinct = len(np.unique((origins + ahead)[kept]))
-        return DirectTransitions(States(*(part[kept] for part in states)), *(part[kept] for part in parts), distinct)
+        scaled, ends = (targets - states.level) / states.scale, (origins + ahead)[kept]
+        states, times = States(*(part[kept] for part in states)), (ends - first) / count
+        return DirectTransitions(states, ahead[kept], scaled[kept], atoms[kept], times, len(np.unique(ends)))
 
     def forest(self, number: int, steps: range) -> Forest | None:
         """That of a band, or None if the series are too short for it."""
@@ -131,10 +129,8 @@ class TransitionSample:
             most = _MOST_TRANSITIONS // (1 + self.is_rough) // len(self.histories)
             parts = [part for k in range(len(self.histories)) if (part := self._transitions(k, steps, most))]
             self.forests[number] = None
-            if (distinct := sum(part.repeats for part in parts)) >= FEWEST_VALUES / 3:
-                states = States(*map(np.concatenate, zip(*(part.states for part in parts), strict=True)))
-                columns = [np.concatenate(each) for each in list(zip(*parts, strict=True))[1:-1]]
-                past = DirectTransitions(states, *columns, len(states.level) / distinct)
+            if sum(part.targets for part in parts) >= FEWEST_VALUES / 3:
+                past = DirectTransitions.joined(parts)
                 self.forests[number] = Forest.of(past, _TREES // (1 + self.is_rough))
         return self.forests[number]
 
@@ -232,17 +228,7 @@ class DirectForecaster(Tabulated):
     def paths(
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
-        """On its own, it takes the dependence between steps from the paths of a `FilteredDensity`."""
-        model = FilteredDensity(seasons=self.model.seasons, holidays=self.model.holidays)
-        own = series.once("whole sample", lambda: Prepared.of(series.history, series.support.bounds))
-        template = series.once("template", lambda: model.estimate(own))
-        steps = counting(1)
-
-        def table(block: Floats) -> QuantileTable:
-            return self.tables(series, series.last_row.repeat(len(block)), np.fromiter(steps, int, len(block)))
-
-        blocks = in_blocks(template.paths(own.with_exog(series.future_exog(horizon)), horizon, count, rng, scores))
-        return recoupled(series, (([block], table(block)) for block in blocks), np.arange(count), rng.spawn(1)[0])
+        return borrowed_paths(self, series, horizon, count, rng, scores)
 
     def importances(self, series: Prepared) -> pd.Series:
         """The share of the explained variance that is owed to each group of variables, in the first band of steps."""

@@ -241,7 +241,7 @@ class StateMaker:
         self, ahead: Steps, now: Ints, steps: Ints, scale: Floats, missing: float, first: int
     ) -> tuple[list[Floats], list[Floats]]:
         """Each as it is, and against what it was when the level and the past cycles were seen."""
-        near, far, unit, targets = [], [], self.design.unit, now + steps
+        near, far, unit, targets = list[Floats](), list[Floats](), self.design.unit, now + steps
         lags = [targets - period * -(-steps // period) for period in (self._periods[0], self._periods[-1])]
         if (table := self.encoding.known_ahead(ahead, missing)).shape[1]:
             known = _Windows(table)

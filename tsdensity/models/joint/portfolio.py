@@ -130,8 +130,10 @@ class PortfolioFit(Fit):
         if origin < self.sample_size - 1:
             raise InputError("A portfolio's fit cannot forecast from within its own sample. Use backtest for that.")
 
-    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None) -> Self:
+    def append(self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False) -> Self:
         """A new fit with more rows of the holdings, given as for `JointFit.append`."""
+        if revise:
+            raise InputError("A portfolio's fit cannot take back values that it has seen. Fit it again.")
         # A backtest passes the portfolio's own values, with the holdings as `exog`.
         table = extended(exog_as_table(self.history), new_values if exog is None else exog)
         return replace(self, history=self.model._summed(table))

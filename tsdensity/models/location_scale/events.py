@@ -241,7 +241,7 @@ class EventReader:
         return self.start()
 
     def unsettled(self, reading: Reading, rows: Ints) -> tuple[Floats, Floats]:
-        """At each of some rows, the part of the offset that may not last, and the size of the jump that it comes from."""
+        """At some rows, the part of the offset that may not last, and the size of the jump that it comes from."""
         parts, sizes = np.zeros((2, len(rows)))
         for row in np.flatnonzero(reading.events == Event.UNSETTLED.value):
             parts += (reading.offsets[row] - (reading.offsets[row - 1] if row else 0)) * (rows >= row)

@@ -55,7 +55,7 @@ def _design(overall: Floats, shares: Floats, effects: Floats, sizes: Floats) -> 
 @storable
 @dataclass(frozen=True, eq=False)
 class Occurrence:
-    """log(pₖ / p₀) = logit(overall shareₖ) + slopesₖ · (1, recent shares, effects, expected size), where p₀ is the rest's.
+    """log(pₖ / p₀) = logit(overall shareₖ) + slopesₖ · (1, recent shares, effects, expected size); p₀ is the rest's.
 
     Each point mass is fitted against the ordinary values on its own (Begg and Gray, 1984). That the sizes are
     modelled apart from their occurrence is the idea of Croston (1972).

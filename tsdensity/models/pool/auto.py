@@ -13,18 +13,23 @@ from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Model, check_within
 from tsdensity.models.direct.model import DirectDensity
 from tsdensity.models.location_scale.members import MEANS, FilteredDensity
+from tsdensity.models.pool.blend import Blend
 from tsdensity.models.pool.candidates import candidates, is_like_returns
 from tsdensity.models.pool.constant import ConstantFit, Unmoving
 from tsdensity.models.pool.evidence import Evidence
 from tsdensity.models.pool.mixture import Combination
 from tsdensity.models.pool.pool import average, evidence_of, mixture, shared_by_members
-from tsdensity.models.protocol.estimated import Specification, estimate_member
+from tsdensity.models.pretrained.model import Chronos, check_name
+from tsdensity.models.protocol.estimated import Specification, Tabulated, estimate_member
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import Support
 from tsdensity.series.history import History
 
 _FEWEST_VALUES = 3
+
+_PRETRAINED_SHARE, _SHARE_ON_RETURNS = 0.5, 0.1
+"""A pretrained model is about as good as the pool, and errs otherwise. On returns it has no mean to find."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +46,8 @@ class AutoDensity(Specification):
         bounds: The least and greatest possible value, such as `(0, None)`.
         holidays: A country ("DE"), a subdivision ("DE-BY"), a market ("XNYS"), dates, or a list of these.
         mean: "zero" or "constant" says that the series, like most returns, cannot be predicted from its past.
+        pretrained: A Chronos model to average with, such as "amazon/chronos-2", or its folder. It needs the extra
+            `chronos`. Without it nothing is ever downloaded.
 
     Examples:
         >>> import tsdensity as tsd
@@ -50,10 +57,17 @@ class AutoDensity(Specification):
     """
 
     mean: Literal["auto", "zero", "constant"] = "auto"
+    pretrained: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         look_up("mean", self.mean, MEANS)
+        if self.pretrained is not None:
+            object.__setattr__(self, "pretrained", check_name(self.pretrained))
+
+    @property
+    def pretrained_member(self) -> Chronos | None:
+        return Chronos(self.pretrained, holidays=self.holidays) if self.pretrained else None
 
     def _is_one_member(self, series: Prepared) -> bool:
         return self.mean != "auto" or is_like_returns(series)
@@ -65,11 +79,18 @@ class AutoDensity(Specification):
         panel = [series for series in panel if not self._is_one_member(series)]
         return shared_by_members(self, [DirectDensity()], panel) if len(panel) > 1 else {}
 
-    def estimate(self, series: Prepared) -> Combination:
+    def estimate(self, series: Prepared) -> Tabulated:
+        if (member := self.pretrained_member) is None:
+            return self._pool(series)
+        share = _SHARE_ON_RETURNS if self._is_one_member(series) else _PRETRAINED_SHARE
+        return Blend(self, pretrained=member.estimate(series), pool=self._pool(series), share=share)
+
+    def _pool(self, series: Prepared) -> Combination:
         seasons = self.setting(series.history, log=False).seasons
         if (count := np.count_nonzero(~np.isnan(series.history.values))) < _FEWEST_VALUES:
             raise InputError(
-                f"The series is too short: it has {count} value(s) and this model needs {_FEWEST_VALUES}. Give a longer series."
+                f"The series is too short: it has {count} value(s) and this model needs {_FEWEST_VALUES}. "
+                "Give a longer series."
             )
         if self._is_one_member(series):
             return mixture(self, series, [FilteredDensity(mean=self.mean)], np.ones(1))

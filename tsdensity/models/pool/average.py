@@ -28,7 +28,20 @@ plus this share of the way from its median."""
 _LOW, _HIGH = np.searchsorted(LEVELS, [0.1, 0.89])
 
 _EVEN_PATHS, _TEMPLATE_STEP = 0.3, 4
-"""This share of the paths is shared evenly among the members that simulate, and the rest by their weights at this step."""
+"""This share of the paths goes evenly to the members that simulate, and the rest by their weights at this step."""
+
+
+def leashed(quantiles: Floats, consensus: Floats, slack: float = 1) -> Floats:
+    """Cut off near the `consensus` (rows, levels)."""
+    width, distances = consensus[:, [_HIGH]] - consensus[:, [_LOW]], np.abs(consensus - consensus[:, [MEDIAN]])
+    leash = slack * (_LEASH * width + _LEASH_IN_TAILS * distances)
+    return quantiles.clip(consensus - leash, consensus + leash)
+
+
+def shares_of_rest(shares: Floats, masses: Floats) -> Floats:
+    """The members' weights off the point masses: the more a member puts in those, the less it knows of the rest."""
+    of_rest = shares * (np.maximum(1 - masses.sum(axis=2, keepdims=True), 0) + 1e-12)
+    return of_rest / of_rest.sum(axis=0)
 
 
 def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> tuple[Floats, Floats]:
@@ -44,8 +57,7 @@ def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> tuple[
     middle = quantiles[weights[..., 0].argmax(axis=0), np.arange(quantiles.shape[1]), MEDIAN][:, None]
     consensus = (shares * (np.take_along_axis(quantiles, order, 0) - middle)).sum(axis=0)
     width = consensus[:, [_HIGH]] - consensus[:, [_LOW]]
-    leash = _LEASH * width + _LEASH_IN_TAILS * np.abs(consensus - consensus[:, [MEDIAN]])
-    mean = np.sort((weights * (quantiles - middle).clip(consensus - leash, consensus + leash)).sum(axis=0))
+    mean = np.sort((weights * leashed(quantiles - middle, consensus)).sum(axis=0))
     centre = middle + mean[:, [MEDIAN]]
     disagreement = (weights * np.minimum(np.abs(quantiles[..., [MEDIAN]] - centre), width)).sum(axis=0)
     return middle + mean, disagreement
@@ -122,10 +134,8 @@ class QuantileAverage(Combination):
     ) -> QuantileTable:
         shares = weights.T[list(tables), :, None]
         quantiles, masses = (np.array(parts) for parts in zip(*tables.values(), strict=True))
-        # The more a member puts in the point masses, the less it knows of the other values.
-        of_rest = shares * (np.maximum(1 - masses.sum(axis=2, keepdims=True), 0) + 1e-12)
         average, disagreement = restrained_mean(
-            quantiles, of_rest / of_rest.sum(axis=0), self.prior.votes[list(tables)]
+            quantiles, shares_of_rest(shares, masses), self.prior.votes[list(tables)]
         )
         for rows, support in series.supports(origins):
             average[rows] = _stretched(

@@ -73,7 +73,7 @@ def _observed(series: Prepared) -> Floats:
 
 
 def is_like_returns(series: Prepared) -> bool:
-    """Whether the series is long, of both signs, and all but unpredictable from its past, with nothing else to go by."""
+    """Whether the series is long, of both signs, and all but unpredictable, with no regressor to go by."""
     observed, history = _observed(series), series.history
     is_plain = not (series.support.sign or history.known_names)
     return is_plain and len(observed) >= _LONG and _explained(observed) < _UNPREDICTABLE
@@ -96,7 +96,7 @@ def _recursive(series: Prepared, observed: Floats, size: float) -> dict[Any, flo
     elif len(sizes) >= _FEWEST_FOR_LINES:
         priors[LocalLinearDensity(log=scales[-1])] = -1 + 0.3 * size
     priors = {member: prior - np.log(len(scales)) for member, prior in priors.items()}
-    falls, rises = np.count_nonzero(changes < 0), np.count_nonzero(changes > 0)
+    falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
     if len(changes) >= _FEWEST_INCREMENTS and min(falls, rises) <= min(_MOST_REVERSALS, max(falls, rises) // 4):
         for log in (False, True):
             priors[Increments(member=FilteredDensity(log=log), direction=1 if rises > falls else -1)] = (

@@ -54,9 +54,9 @@ class Unmoving(Tabulated):
 class ConstantFit(EstimatedFit):
     """It has no parameters to keep, so `append` fits anew once the series moves."""
 
-    def append(
+    def append(  # type: ignore[override]
         self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False
-    ) -> EstimatedFit:  # type: ignore[override]
+    ) -> EstimatedFit:
         longer = super().append(new_values, exog, known_exog, revise=revise)
         return longer if longer.history.is_constant else self.model.fit(longer.history)
 

@@ -78,13 +78,13 @@ class Evidence:
     def _records(
         self, series: Prepared, judges: Sequence[Forecaster | None], band: range, blocks: int, length: int
     ) -> tuple[Record, Record]:
-        """The whole record in a band; and the record since the sample, with each loss as its change from the holdout."""
+        """The whole record in a band; and that since the sample, with each loss as its change from the holdout."""
         seen, peers = series.sample_support.seen, series.shared.get("evidence")
         holdout = (
             peers.with_peers(self, series, band) if peers and peers.pool == self.pool else self.holdout(series, band)
         )
         holdout, kept = (
-            holdout._replace(count=min(holdout.count, _MOST_COUNTED)),
+            holdout._replace(forecasts=min(holdout.forecasts, _MOST_COUNTED)),
             np.arange(max(blocks - _BLOCKS_KEPT, 0), blocks),
         )
         records = [

@@ -55,12 +55,12 @@ class PeerEvidence:
         peers = self.records[band[0]]
         names, mine = peers.get(fingerprint(series, series.sample_support.seen), ((), None))
         mine = mine if names == own.names else None
-        if not (judged := [(names, record) for names, record in peers.values() if record.count]):
+        if not (judged := [(names, record) for names, record in peers.values() if record.forecasts]):
             return mine or own.holdout(series, band)
         losses = pd.DataFrame([dict(zip(names, record.losses, strict=True)) for names, record in judged]).clip(
             upper=_LARGEST_LOSS
         )
-        likeness, count = _likeness(losses.to_numpy()), float(np.median([record.count for _, record in judged]))
+        likeness, count = _likeness(losses.to_numpy()), float(np.median([record.forecasts for _, record in judged]))
         by_spread = np.mean([record.by_spread for _, record in judged], axis=0)
         usual = Record(losses.mean().reindex(own.names).to_numpy(), by_spread, count)
         if mine is None and likeness >= _ALIKE:

@@ -44,12 +44,12 @@ class Record(NamedTuple):
     Attributes:
         losses: The log of each member's loss over the best; NaN for one that took no part.
         by_spread: The log loss of their average at each of the factors on its spread.
-        count: The effective number of independent forecasts.
+        forecasts: The effective number of independent forecasts.
     """
 
     losses: Floats
     by_spread: Floats
-    count: float
+    forecasts: float
 
     @classmethod
     def empty(cls, members: int) -> "Record":
@@ -92,7 +92,7 @@ def _standardised_errors(quantiles: Floats, outcomes: Floats) -> Floats:
 
 def merged(records: Sequence[Record], shares: Sequence[float] | Floats, power: float = 1.0) -> Record:
     """The records together, each counting for a share of its forecasts. Their means weigh by count to the `power`."""
-    counts, losses = np.array([record.count for record in records]), np.array([record.losses for record in records])
+    counts, losses = np.array([record.forecasts for record in records]), np.array([record.losses for record in records])
     weights = np.asarray(shares) * counts**power
     totals = weights @ ~np.isnan(losses)
     by_spread = weights @ np.array([record.by_spread for record in records]) / (weights.sum() or 1)
@@ -102,11 +102,11 @@ def merged(records: Sequence[Record], shares: Sequence[float] | Floats, power: f
 
 
 def _trusted(record: Record) -> float:
-    return record.count**2 / (record.count + _HALF_TRUSTED)
+    return record.forecasts**2 / (record.forecasts + _HALF_TRUSTED)
 
 
 def updated(log_weights: Floats, record: Record) -> Floats:
-    """wₖ × lossₖ^(−η): exponential weights (Cesa-Bianchi and Lugosi, 2006). A member with no record counts as average."""
+    """wₖ × lossₖ^(−η): exponential weights (Cesa-Bianchi and Lugosi, 2006). An unjudged member is average."""
     shares, is_judged = softmax(log_weights), ~np.isnan(record.losses)
     usual = shares[is_judged] @ record.losses[is_judged] / (shares[is_judged].sum() or 1)
     rate = _RATE + _RATE_BY_ROOT * _trusted(record) ** 0.5 + _RATE_BY_COUNT * _trusted(record)

@@ -21,7 +21,7 @@ def wide_bands(calendar: Calendar) -> Iterator[range]:
 
 
 def narrow_bands(calendar: Calendar, horizon: int) -> list[range]:
-    """The steps that share a pool's weights, as far as a horizon needs. Near steps differ more, and get narrower bands."""
+    """The steps that share a pool's weights, as far as a horizon needs. Near steps get narrower bands."""
     ends = [0]
     for band in takewhile(lambda band: band[0] <= horizon, wide_bands(calendar)):
         last = band[-1]

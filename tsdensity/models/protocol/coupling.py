@@ -4,11 +4,13 @@ This is ensemble copula coupling (Schefzik, Thorarinsdottir and Gneiting, 2013).
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import count as counting
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Floats, Ints, in_blocks
 from tsdensity.distributions.quantile_table import QuantileTable
+from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 
 
@@ -42,3 +44,17 @@ def recoupled(
                 values = np.where(support.direction * (values - before) < 0, before, values)
             before, drawn_before = values, drawn
             yield values
+
+
+def with_margins(
+    forecaster: Forecaster,
+    series: Prepared,
+    paths: Iterator[Floats],
+    horizon: int,
+    count: int,
+    rng: np.random.Generator,
+) -> Iterator[Floats]:
+    """The `count` paths, moved to the forecaster's distribution at each step."""
+    table, rows = forecaster.tables(series, series.last_row.repeat(horizon), np.arange(1, horizon + 1)), counting()
+    blocks = (([block], table.take(np.fromiter(rows, int, len(block)))) for block in in_blocks(paths))
+    return recoupled(series, blocks, np.arange(count), rng.spawn(1)[0])

@@ -159,6 +159,7 @@ class Tabulated(Forecaster):
         parts, forecaster, here = [], self, series
         if len(rows := np.flatnonzero(steps == 1)):
             parts.append((rows, self._distributions(series, origins[rows], steps[rows])))
+        self.expect(series, origins[steps > 1], steps[steps > 1])
         # Each origin has paths of its own, so that its forecast is the same whatever else is asked for.
         for origin in np.unique(origins[steps > 1]).tolist():
             rows = np.flatnonzero((origins == origin) & (steps > 1))
@@ -169,6 +170,9 @@ class Tabulated(Forecaster):
             else:
                 parts.append((rows, forecaster._distributions(here, origins[rows], steps[rows])))
         return assemble_rows(parts)
+
+    def expect(self, series: Prepared, origins: Ints, steps: Ints) -> None:
+        """Notice of pairs that will be asked for an origin at a time, for one that is quicker in batches."""
 
     def _distributions(self, series: Prepared, origins: Ints, steps: Ints) -> Distribution:
         return series.distributions(self.tables(series, origins, steps), origins)

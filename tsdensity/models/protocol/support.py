@@ -73,7 +73,7 @@ def first_row(values: Floats) -> int:
 def _points(observed: Floats) -> tuple[tuple[float, ...], Bounds]:
     """The values that recur far more often than their neighbours, most frequent first; and those that are edges.
 
-    Rounding makes all values in a neighbourhood recur alike. At an edge of the range they would be rarer, not as common.
+    Rounding makes all values in a neighbourhood recur alike. At an edge of the range they would be rarer.
     """
     values, slots, counts = np.unique(observed + 0.0, return_inverse=True, return_counts=True)
     arrivals = np.bincount(slots, np.diff(slots, prepend=-1) != 0)
@@ -201,7 +201,7 @@ class Support:
         )
 
     def limits(self, last: Floats | None = None, terms: Ints | int = 1) -> tuple[Floats, Floats]:
-        """Those of the values off the point masses before any rounding, after the `last` ones; or those of their sums."""
+        """Those of the values off the point masses before rounding, after the `last` ones; or of their sums."""
         lower, upper = (np.multiply(terms, limit) for limit in self.range)
         if self.direction and last is not None:
             start = terms * last + self.direction * (self.is_count and self.repeats)
@@ -224,7 +224,7 @@ class Support:
         return "; ".join(parts + [f"a point mass at {place}" for place in places]) or "unbounded"
 
     def bent(self, values: Floats, last: Floats, shares: Floats | None = None) -> Floats:
-        """Rows of values with the probabilities `shares` or equal ones, bent smoothly into the limits from near them."""
+        """Rows of values with the probabilities `shares` or equal ones, bent smoothly into the limits."""
         limits, shares = self.limits(last), np.full(values.shape[1], 1 / values.shape[1]) if shares is None else shares
         if self.is_count:
             return values.clip(limits[0] + 0.25, limits[1] - 0.25)

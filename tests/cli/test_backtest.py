@@ -28,10 +28,17 @@ def record(**settings):
 def test_the_report_has_scores_tests_baselines_and_plain_words():
     result = run(*SUNSPOTS)
     text = " ".join(result.stdout.split())
-    for part in ("crps_lower", "kupiec 1%", "Traffic light", "naive", "kernel beats historical, by more than"):
+    for part in ("mase", "berkowitz", "naive", "kernel beats historical, by more than"):
         assert part in text
     assert "the forecasts miss movements in the level" in text
     assert result.stderr.startswith("Read ")
+
+
+def test_risk_is_reported_only_for_returns_or_on_request():
+    returns = "--dataset", "wti", "--returns", "--model", "riskmetrics", "--start", "8000"
+    for arguments, is_shown in ((SUNSPOTS, False), ((*SUNSPOTS, "--quantiles", "0.01"), True), (returns, True)):
+        text = run(*arguments).stdout
+        assert [part in text for part in ("crps_lower", "kupiec 1%", "Traffic light")] == [is_shown] * 3
 
 
 def test_options_reach_the_backtest():

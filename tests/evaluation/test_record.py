@@ -66,7 +66,7 @@ def test_verdicts_follow_their_pvalues():
 
 def test_an_outcome_that_was_ruled_out_is_reported():
     x = pd.Series([*(10 + noise(200)), 50], name="<b>$x$")
-    summary = tsd.backtest(tsd.TransitionDensity(kernel="uniform"), x, start=190).summary()
+    summary = tsd.backtest(tsd.TransitionDensity(kernel="uniform"), x, start=190).summary(0.01)
     assert summary.tables[0].loc["log_score"].item() == np.inf
     assert "ruled out 1 of the outcomes, the first at 200" in " ".join(summary.notes)
     assert "Fissler-Ziegel loss is undefined" in summary.notes[-1]

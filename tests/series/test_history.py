@@ -90,8 +90,9 @@ def test_extending_equals_starting_from_the_whole():
     assert_same(start.extend(gapped[81:]), gapped)
     assert_same(start.extend(gapped[80:].tolist()), gapped)
     assert_same(start.extend(np.nan).extend(gapped[81:].to_numpy()), gapped)
-    with pytest.raises(tsd.InputError, match="already runs to 2016-08-01"):
-        start.extend(SERIES[79:])
+    assert_same(start.extend(gapped[75:]), gapped)
+    with pytest.raises(tsd.InputError, match="revise=True"):
+        start.extend(SERIES[79:] + 1)
 
 
 def test_a_window_has_no_gap_at_its_ends():

@@ -85,11 +85,11 @@ UNDEFINED = {
 
 
 def naive_errors(history: History, origins: Ints) -> Floats:
-    """The mean absolute change over the calendar's shortest cycle, or one step, up to each origin.
+    """The mean absolute change over the calendar's shortest cycle up to each origin (Hyndman and Koehler, 2006).
 
-    That is the scale of Hyndman and Koehler (2006). An origin before any change has that of the first change.
+    Until two cycles have passed, or if there is none, it is that over one step. An origin before any change has that
+    of the first change.
     """
     values, period = pd.Series(history.values), round(min(history.calendar.seasons, default=1))
-    period = period if origins[0] >= 2 * period else 1
-    means = values.diff(period).abs().expanding().mean()
-    return means.where(means > 0).bfill().to_numpy()[np.maximum(origins, 0)]
+    plain, seasonal = (values.diff(lag).abs().expanding(lag).mean() for lag in (1, period))
+    return seasonal.where(seasonal > 0, plain.where(plain > 0)).bfill().to_numpy()[np.maximum(origins, 0)]

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -172,8 +172,6 @@ class Backtest(Saveable):
             >>> bool(record.over_all_steps().scores()["crps"] < record.scores()["crps"])
             True
         """
-        from tsdensity.evaluation.backtesting import backtest
-
         if self.horizon == 1:
             return self
         if self._shorter:
@@ -181,10 +179,10 @@ class Backtest(Saveable):
         if self.model is None:
             raise InputError("This backtest has no model to forecast the earlier steps with.")
         step = self.schedule.step * sparseness(self.history, self.schedule)
-        settings: dict[str, Any] = asdict(self.schedule) | {"step": step, "all_horizons": True, "freq": self._freq}
+        schedule = replace(self.schedule, step=step, all_horizons=True)
         # What there is to warn of was said the first time.
         with held_warnings():
-            whole = backtest(self._fitter or self.model, self.history, **settings, n_jobs=self._measures.n_jobs)
+            whole = run(self._fitter or self.model, self.history, schedule, self._freq, self._measures.n_jobs, None)
         rows = np.flatnonzero(np.isin(whole.positions, self.positions))
         if not rows.size:
             raise InputError("These origins are too few among the backtest's. Run it with all_horizons=True.")
@@ -493,3 +491,43 @@ def _distinct(levels: ArrayLike) -> list[float]:
 def sparseness(history: History, schedule: Schedule) -> int:
     """The factor by which the origins must be thinned if the forecasts of all their steps are to be kept."""
     return math.ceil(max(len(history) - schedule.start, 1) / schedule.step * schedule.horizon / _MOST_FORECASTS)
+
+
+def run(
+    fitter: Any, history: History, schedule: Schedule, freq: Any, n_jobs: int | None, progress: bool | None
+) -> Backtest:
+    """Make the forecasts. In a panel the `fitter` stands for a model, which it fits with what the series share."""
+    model, horizon = getattr(fitter, "stands_for", fitter), schedule.horizon
+    blocks, roller = schedule.blocks(history), Roller(fitter, history, schedule, freq)
+    distributions, failures = roller.forecasts(blocks, n_jobs, progress)
+    if horizon not in distributions:
+        raise InputError(failures[0].reason)
+    failed = {failure.block.stop for failure in failures}
+    origins = np.concatenate([block.origins for block in blocks if block.stop not in failed])
+    records = []
+    for each in schedule.by_horizon:
+        if (distribution := distributions.get(each.horizon)) is None:
+            continue
+        positions = origins[each.is_judged(history)[origins]]
+        targets = history.index[positions + each.horizon]
+        observed = pd.Series(each.outcomes(history.values)[positions], targets, name=history.name)
+        forecasts = Predictive(distribution, targets, history.name)
+        measures = Measures(distribution, observed.to_numpy(), np.arange(len(positions)), n_jobs, progress)
+        about = Description(type(model).__name__, each.describe(), _left_out(history, each, positions, failures))
+        records.append(
+            Backtest(
+                forecasts, observed, model, history, each, positions, measures, about, tuple(failures), freq, (), fitter
+            )
+        )
+    return replace(records[-1], schedule=schedule, _shorter=tuple(records[:-1]))
+
+
+def _left_out(history: History, schedule: Schedule, positions: Ints, failures: list[FailedFit]) -> str:
+    due = len(range(schedule.first_origin(history.values), len(history) - schedule.horizon, schedule.step))
+    unfitted = sum(int(schedule.is_judged(history)[failure.block.origins].sum()) for failure in failures)
+    regressors = " or in known_exog" * bool(history.known_names)
+    causes = {
+        f"gaps at the origin or the target{regressors}": due - len(positions) - unfitted,
+        f"{len(failures):,} fit(s) that failed": unfitted,
+    }
+    return "; ".join(f"{count:,}, for {cause}" for cause, count in causes.items() if count)

@@ -27,7 +27,10 @@ class Block:
 
 @dataclass(frozen=True)
 class Schedule:
-    """The settings of a backtest. `start`, `refit` and `window` count observed values; the others count steps."""
+    """The settings of a backtest. `start`, `refit` and `window` count observed values; the others count steps.
+
+    With `allows_holes`, a forecast is made though some of its rows of `known_exog` have missing values.
+    """
 
     start: int
     refit: int | None
@@ -36,6 +39,7 @@ class Schedule:
     cumulative: bool
     step: int = 1
     all_horizons: bool = False
+    allows_holes: bool = False
 
     def __post_init__(self) -> None:
         check_count("start", self.start, MAX_ROWS, least=2)
@@ -59,7 +63,8 @@ class Schedule:
 
     def is_judged(self, history: History) -> Bools:
         """For each row, whether a forecast from it has its outcome and its regressors."""
-        return ~np.isnan(self.outcomes(history.values)) & history.has_known(np.arange(len(history)), self.horizon)
+        has_known = history.has_known(np.arange(len(history)), self.horizon, self.allows_holes)
+        return ~np.isnan(self.outcomes(history.values)) & has_known
 
     def blocks(self, history: History) -> list[Block]:
         """The fits that have something to forecast. Neither `step` nor gaps among the targets move the refits."""

@@ -152,6 +152,10 @@ class PooledOverTime(Model):
     def stands_for(self) -> Model:
         return self.model
 
+    @property
+    def allows_holes(self) -> bool:
+        return self.model.allows_holes
+
     def fit(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> Fit:
         earlier = [pooled for date, pooled in self.versions.get(group_of(x), []) if date <= x.index[-1]]
         return (earlier[-1] if earlier else self.model).fit(x, exog, freq, known_exog)
@@ -166,7 +170,7 @@ def _sample_ends(history: History, settings: Mapping[str, Any]) -> list[Any]:
         return []
     with suppress(InputError):
         options = [settings[name] for name in ("refit", "horizon", "window", "cumulative", "step")]
-        schedule = Schedule(count_before(history, settings["start"]), *options)
+        schedule = Schedule(count_before(history, settings["start"]), *options, allows_holes=True)
         return [history.index[block.stop - 1] for block in schedule.blocks(history)]
     return []
 

@@ -197,13 +197,13 @@ class History:
             )
         return history
 
-    def has_known(self, origins: Ints, steps: Ints | int) -> Bools:
-        """For each pair of an origin and a horizon, whether `with_known` would accept it."""
+    def has_known(self, origins: Ints, steps: Ints | int, allows_holes: bool = True) -> Bools:
+        """For each pair of an origin and a horizon, whether `known` has some value between them, or else every one."""
         if not self.known_names:
             return np.ones(len(origins), bool)
-        filled = np.append(0, (~np.isnan(self.known)).any(axis=1).cumsum())
-        ends = origins + steps + 1
-        return (ends < len(filled)) & (filled.take(ends, mode="clip") > filled[origins + 1])
+        filled, ends = np.append(0, (~np.isnan(self.known)).sum(axis=1).cumsum()), origins + steps + 1
+        needed = 1 if allows_holes else steps * len(self.known_names)
+        return (ends < len(filled)) & (filled.take(ends, mode="clip") - filled[origins + 1] >= needed)
 
     def _with_rows(self, first: int, rows: Floats, levels: Levels) -> "History":
         """The rows of `known` from `first` on are replaced. A future with no value at all is dropped."""

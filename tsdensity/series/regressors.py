@@ -17,6 +17,8 @@ from tsdensity.series.columns import Columns
 from tsdensity.series.labels import is_undated, show_label
 from tsdensity.series.layout import following, following_until, kind_of
 
+_FEWEST_VALUES, _LEAST_SHARE = 10, 0.1
+"""Regressors may begin late, but if none has this many values or meets this share, they are another period's."""
 _MOST_REGULAR_HOLES = 0.5
 """A column that has values at even intervals, and at under this share of the dates, has another frequency."""
 
@@ -101,6 +103,11 @@ def check_coverage(columns: Columns, rows: Floats, is_observed: Bools) -> None:
         raise InputError(
             f"The {columns.role} column {columns.names[0]!r} is missing (NaN) at every date of the series. Fill it, or "
             "leave it out."
+        )
+    if (most := has_values.sum(axis=1).max()) < min(_FEWEST_VALUES, _LEAST_SHARE * is_observed.sum()):
+        raise InputError(
+            f"{columns.role} has a value at only {most:,} of the series' {is_observed.sum():,} dates. Check its dates, "
+            "or leave it out."
         )
     for name, levels, has_value in zip(columns.names, columns.levels, has_values, strict=True):
         spacings = np.diff(np.flatnonzero(has_value))

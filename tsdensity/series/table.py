@@ -66,9 +66,10 @@ def _placed(values: Floats, labels: pd.Index, index: pd.Index, names: tuple[Hash
     """The values in the rows of `index`. A date may be repeated if its values do not clash."""
     placed = np.full((len(index), len(names)), np.nan)
     for column, name in enumerate(names):
-        with about(name):
-            dates, observed = observed_in_order(labels, values[:, column])
-        placed[index.get_indexer(dates), column] = observed
+        if len(labels):
+            with about(name):
+                dates, observed = observed_in_order(labels, values[:, column])
+            placed[index.get_indexer(dates), column] = observed
     return placed
 
 
@@ -123,6 +124,15 @@ def extended(table: History, new: Any) -> History:
     else:
         labels = as_labels(frame.index)
         longer = rows.extend(_marks(values, labels))
+        if (is_known := labels.isin(table.index)).any():
+            old, new = table.values[table.index.get_indexer(labels[is_known])], values[is_known]
+            if (differs := (old != new) & ~np.isnan(new)).any():
+                row, column = np.argwhere(differs)[0]
+                raise InputError(
+                    f"The fit already has {show_label(labels[is_known][row])}, with another value of "
+                    f"{table.names[column]!r}. Fit again with the revised table."
+                )
+            values, labels = values[~is_known], labels[~is_known]
     added = _placed(values, labels, longer.index[len(table) :], table.names)
     return replace(longer, values=np.vstack([table.values, added]), name=table.name)
 

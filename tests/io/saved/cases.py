@@ -81,6 +81,10 @@ def assert_same(loaded, saved):
     elif isinstance(saved, tuple | list):
         for pair in zip(loaded, saved, strict=True):
             assert_same(*pair)
+    elif isinstance(saved, dict):
+        # These hold what has been learnt for the steps asked for so far, which differ from fit to fit.
+        for key in loaded.keys() & saved.keys():
+            assert_same(loaded[key], saved[key])
     elif isinstance(saved, pd.Index):
         assert (loaded.dtype, loaded.name, loaded.tolist()) == (saved.dtype, saved.name, saved.tolist())
     elif isinstance(saved, np.ndarray):

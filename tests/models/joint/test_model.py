@@ -245,7 +245,7 @@ def test_other_mistakes_are_named(fit):
         "margins must be a model": lambda: tsd.JointDensity(tsd.AutoDensity),
         "'b': The series is constant": lambda: tsd.JointDensity(tsd.RiskMetrics()).fit(FRAME.assign(b=1)),
         "lack the column 'c'": lambda: fit.append({"a": 1, "b": 2}),
-        "already runs to": lambda: fit.append(FRAME[-1:]),
+        "with another value of 'b'": lambda: fit.append(FRAME[-1:].assign(b=9)),
     }
     for message, mistake in mistakes.items():
         with pytest.raises(tsd.InputError, match=message):
@@ -257,3 +257,9 @@ def test_innovations_read_from_quantile_tables_are_the_normal_scores_of_the_pits
     margin = MODEL.fit(frame).margins[0]
     levels = margin.fit.forecast_from(np.arange(99, 399)).cdf(frame[[0]].to_numpy()[100:])[:, 0]
     assert_allclose(margin.innovations(margin.history, 100, 0), stats.norm.ppf(levels), atol=0.03)
+
+
+def test_rows_that_the_fit_already_has_may_come_again():
+    early = tsd.JointDensity(tsd.RiskMetrics()).fit(FRAME[:-3])
+    assert_allclose(early.append(FRAME[-6:]).history.values, FRAME)
+    assert_allclose(early.append(FRAME[-6:-3]).history.values, FRAME[:-3])

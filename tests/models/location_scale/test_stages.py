@@ -34,7 +34,8 @@ def prepared(x):
 @pytest.mark.parametrize("log", [False, True])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_transform_is_inverted_and_differentiated_far_beyond_the_sample(log, sign):
-    transform, x = Transform.of(sign * np.random.default_rng(0).lognormal(size=200), log), np.linspace(-500, 500, 41)
+    values, x = sign * np.random.default_rng(0).lognormal(size=200), np.linspace(-500, 500, 41)
+    transform = Transform.of(values, log, sign)
     assert_allclose(transform.inverse(transform.forward(x)), x, atol=1e-9)
     assert_allclose(2e-7 / (transform.forward(x + 1e-7) - transform.forward(x - 1e-7)), transform.slope(x), rtol=1e-3)
 

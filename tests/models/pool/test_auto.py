@@ -214,7 +214,7 @@ def test_the_summary_says_what_was_chosen():
         (lambda: tsd.AutoDensity(seasons=[2, 4, 8]), "one or two periods"),
         (lambda: tsd.AutoDensity(seasons=52).fit(noise(60)), "too short for a season of 52"),
         (lambda: tsd.AutoDensity(bounds=(0, None)).fit(noise(60)), "outside the bounds"),
-        (lambda: tsd.FilteredDensity(log=True).fit(noise(60)), "never negative"),
+        (lambda: tsd.FilteredDensity(log=True).fit(noise(60)), "a series of one sign"),
         (lambda: tsd.AutoDensity(mean="none"), "Unknown mean"),
         (lambda: tsd.AutoDensity(holidays="DE").fit(noise(60)), "holidays needs a series with dates"),
     ],

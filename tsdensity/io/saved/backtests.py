@@ -126,7 +126,7 @@ def _forecasts(record: Backtest) -> tuple[Any, ...]:
 def _split(record: Backtest) -> tuple[Any, ...]:
     failures = tuple((*astuple(failure.block), failure.reason) for failure in record._failures)
     horizons = tuple(map(_forecasts, record._by_horizon))
-    return _storable(record.model), record.history.plain(), failures, horizons, record.is_over_steps
+    return _storable(record.model), record.history.plain(), failures, horizons, record.is_over_steps or None
 
 
 def _build(model: Any, history: Any, failures: Any, horizons: Any, over_steps: Any) -> Backtest:
@@ -149,4 +149,6 @@ def _build(model: Any, history: Any, failures: Any, horizons: Any, over_steps: A
     return replace(records[-1], _shorter=tuple(records[:-1]), is_over_steps=over_steps is True)
 
 
-BACKTEST = Kind(Backtest, ["model", "history", "failures", "horizons", "over_steps"], _split, _build, since=3)
+BACKTEST = Kind(
+    Backtest, ["model", "history", "failures", "horizons", "over_steps"], _split, _build, 3, {"over_steps": 3}
+)

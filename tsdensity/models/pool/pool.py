@@ -120,6 +120,10 @@ class Pool(Specification):
                 weights = weights / weights.sum()
             object.__setattr__(self, "weights", tuple(weights.tolist()))
 
+    @property
+    def allows_holes(self) -> bool:
+        return all(getattr(member, "allows_holes", False) for member in self.members)
+
     def evidence(self, series: Prepared) -> Evidence:
         return evidence_of(self, self.members)
 

@@ -84,6 +84,11 @@ class Specification(Model):
         """What a pool calls it."""
         return type(self).__name__
 
+    @property
+    def allows_holes(self) -> bool:
+        """Whether it forecasts steps whose known regressors have missing values."""
+        return True
+
     @abstractmethod
     def estimate(self, series: Prepared) -> "Tabulated":
         """The parameters from the whole series, with the state at its end."""

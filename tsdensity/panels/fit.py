@@ -125,14 +125,16 @@ def _appended(model: Any, pooled: Pooled | None, freq: Any, revise: bool, task: 
 
 def _with_future(horizon: int, task: tuple[_Entry, Inputs]) -> tuple[History, int]:
     entry, inputs = task
-    return entry.history.with_known(horizon, inputs.regressors(optional=True).get("known_exog")), entry.sample_size
+    future = inputs.regressors(optional=True).get("known_exog")
+    return entry.history.with_known(inputs.lead(entry.history, horizon) + horizon, future), entry.sample_size
 
 
 def _forecast(model: Any, horizon: int, options: dict[str, Any], task: tuple[_Entry, Inputs]) -> Predictive:
     entry, inputs = task
     fit, history = entry.whole(model if isinstance(model, Pooled) else None), _with_future(horizon, task)[0]
     exog = {name: rows for name, rows in inputs.regressors(optional=True).items() if name == "exog"}
-    return checked_forecast(fit, history, len(history) - 1, horizon, **options, **exog)
+    lead = 0 if options else inputs.lead(history, horizon)
+    return checked_forecast(fit, history, len(history) - 1, lead + horizon, **options, **exog).iloc[lead:]
 
 
 @storable

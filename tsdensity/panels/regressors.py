@@ -4,12 +4,14 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tsdensity._util.errors import InputError
 from tsdensity.panels.splitting import ID, TIME, VALUE, labels_of, rows_by_name, split
 from tsdensity.series.history import History, as_history
 from tsdensity.series.labels import as_labels, is_undated
+from tsdensity.series.layout import following_until, kind_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,19 @@ class Inputs:
 
     def history(self, freq: Any) -> History:
         return as_history(self.x, freq=freq, **self.regressors())
+
+    def lead(self, history: History, horizon: int) -> int:
+        """The number of steps before the future rows of `known_exog`, if those are as many as the horizon.
+
+        Such rows name the dates that are wanted, also of a series whose last values are missing.
+        """
+        future = self.pieces.get("known_exog", [])[-1:]
+        if not future or not isinstance(future[0], pd.DataFrame | pd.Series) or len(future[0]) != horizon:
+            return 0
+        labels = as_labels(future[0].index)
+        if is_undated(labels) or labels.dtype == object or kind_of(labels) != kind_of(history.future(1)):
+            return 0
+        return int(np.sum(following_until(history.calendar, history.index, labels.min()) < labels.min()))
 
     def regressors(self, optional: bool = False) -> dict[str, Any]:
         """By keyword. Each series joins its own, so that bad rows cost only that series."""

@@ -12,12 +12,12 @@ from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.record import Backtest
 from tsdensity.models.base import Model
 from tsdensity.models.pool.auto import default_model
+from tsdensity.models.protocol.estimated import fit_model
 from tsdensity.panels.each import for_each, warn_of
 from tsdensity.panels.fit import PanelFit, PanelModel
 from tsdensity.panels.pooling import for_backtests, for_forecasts
 from tsdensity.panels.regressors import Inputs, Layout
 from tsdensity.panels.results import PanelBacktest, PanelForecast
-from tsdensity.series.history import as_history
 
 
 def _chosen(model: Any, holidays: Any) -> Any:
@@ -31,15 +31,17 @@ def _chosen(model: Any, holidays: Any) -> Any:
 
 def _forecast(model: Any, horizon: int, cumulative: bool, freq: Any, inputs: Inputs) -> Predictive:
     # A user's own model need not know the options that are not in use.
-    x, regressors = inputs.x, inputs.regressors()
     options: dict[str, Any] = {"cumulative": True} if cumulative else {}
-    if regressors and not isinstance(model, Model):
+    timing = {} if freq is None else {"freq": freq}
+    if not inputs.pieces:
+        return model.fit(inputs.x, **timing).forecast(horizon, **options)
+    history = inputs.history(freq)
+    lead = 0 if cumulative else inputs.lead(history, horizon)
+    history = history.with_known(lead + horizon)
+    if history.known_names and not isinstance(model, Model):
         # As in a backtest, it gets aligned rows: the past ones in `fit` and the future ones in `forecast`.
-        history = as_history(x, freq=freq, **regressors).with_known(horizon)
-        x, regressors = history.to_pandas(0, len(history))
-        if history.known_names:
-            options["known_exog"] = history.known_frame(len(history), history.future(horizon))
-    return model.fit(x, **regressors, **({} if freq is None else {"freq": freq})).forecast(horizon, **options)
+        options["known_exog"] = history.known_frame(len(history), history.future(lead + horizon))
+    return fit_model(model, history, **timing).forecast(lead + horizon, **options).iloc[lead:]
 
 
 def _backtest(model: Any, settings: dict[str, Any], inputs: Inputs) -> Backtest:

@@ -375,7 +375,7 @@ def _observed_span(values: Floats, what: str) -> slice:
 
 
 def as_history(x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> History:
-    """A series on its calendar. An absent row and an empty value mean the same thing.
+    """A series on its calendar. An absent row and an empty value mean the same, unless `known_exog` has that row.
 
     Args:
         x: A Series, a one-column DataFrame, an array or a list. A `History` passes through.
@@ -406,19 +406,28 @@ def as_history(x: Any, exog: Any = None, freq: Any = None, known_exog: Any = Non
     is_series = isinstance(x, pd.Series)
     given = as_labels(x.index) if is_series else pd.RangeIndex(len(values))
     calendar: Calendar = _POSITIONS
+    known = None if known_exog is None else read_known(known_exog)
     if is_undated(given) and freq is None:
         index = given if rows == slice(0, len(values)) else given[rows]
         values = values[rows]
     else:
         labels, values = observed_in_order(given, values)
-        calendar = infer_calendar(labels, freq)
+        calendar = infer_calendar(labels if known is None else _with_described(labels, given, known), freq)
         index, values = lay_out(calendar, labels, values)
     history = History(values, index, x.name if is_series else None, calendar, np.empty((len(values), 0)), ())
     if exog is not None:
         history = _with_exog(history, read_exog(exog), given, by_position=not is_series)
-    if known_exog is not None:
-        history = _with_known(history, read_known(known_exog), given, by_position=is_own_known or not is_series)
+    if known is not None:
+        history = _with_known(history, known, given, by_position=is_own_known or not is_series)
     return history
+
+
+def _with_described(observed: pd.Index, given: pd.Index, known: Columns) -> pd.Index:
+    """The labels that show the calendar. An empty row that the regressors list too is a gap, and not a closure."""
+    if known.labels is None or kind_of(known.labels) != kind_of(given) or len(given) == len(observed):
+        return observed
+    described = given.intersection(known.labels)
+    return observed.union(described[(described > observed[0]) & (described < observed[-1])])
 
 
 def _with_exog(history: History, columns: Columns, given: pd.Index, by_position: bool) -> History:

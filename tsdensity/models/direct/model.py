@@ -124,15 +124,15 @@ class TransitionSample:
         return DirectTransitions(states, ahead[kept], scaled[kept], atoms[kept], times, len(np.unique(ends)))
 
     def forest(self, number: int, steps: range) -> Forest | None:
-        """That of a band, or None if the series are too short for it."""
-        if number not in self.forests:
+        """That of a band, or None if the series are too short for it or were not sent along."""
+        if number not in self.forests and self.histories:
             most = _MOST_TRANSITIONS // (1 + self.is_rough) // len(self.histories)
             parts = [part for k in range(len(self.histories)) if (part := self._transitions(k, steps, most))]
             self.forests[number] = None
             if sum(part.targets for part in parts) >= FEWEST_VALUES / 3:
                 past = DirectTransitions.joined(parts)
                 self.forests[number] = Forest.of(past, _TREES // (1 + self.is_rough))
-        return self.forests[number]
+        return self.forests.get(number)
 
     def by_band(self, steps: Ints) -> Iterator[tuple[Ints, Forest]]:
         """Row numbers of the steps, with their forest. A band that the series are too short for has the one before."""

@@ -56,8 +56,10 @@ class Regression:
         self._basis = np.linalg.qr(whiten.nuisance(len(weights)) * self._roots)[0]
 
     def __call__(self, table: Floats) -> Floats:
-        table = self._whiten(table) * self._roots
-        return table - self._basis @ (self._basis.T @ table)
+        table = self._whiten(table)
+        table *= self._roots
+        table -= self._basis @ (self._basis.T @ table)
+        return table
 
 
 def evidence(columns: Floats, orders: Floats, target: Floats) -> TermEvidence:
@@ -204,7 +206,8 @@ def _ridge(columns: dict[Term, Floats], priors: dict[Term, Floats], target: Floa
     if not priors:
         return Effects(), 0.0
     scales = np.sqrt(np.concatenate(list(priors.values())))
-    design = np.hstack([columns[term] for term in priors]) * scales
-    inverse = np.linalg.inv(design.T @ design + np.eye(len(scales)))
-    slopes = np.split(scales * (inverse @ (target @ design)), np.cumsum([len(prior) for prior in priors.values()])[:-1])
+    design = np.hstack([columns[term] for term in priors])
+    inverse = np.linalg.inv(design.T @ design * np.outer(scales, scales) + np.eye(len(scales)))
+    ends = np.cumsum([len(prior) for prior in priors.values()])
+    slopes = np.split(scales * (inverse @ (scales * (target @ design))), ends[:-1])
     return Effects(tuple(priors), tuple(slopes)), float(len(scales) - np.trace(inverse))

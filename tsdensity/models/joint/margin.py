@@ -22,7 +22,7 @@ from tsdensity.models.protocol.estimated import adapt, fit_model
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.stepwise import checked_forecast
-from tsdensity.models.protocol.support import Support, first_row
+from tsdensity.models.protocol.support import Support
 from tsdensity.series.history import History
 
 MOST_ROWS = 3000
@@ -104,7 +104,7 @@ class Margin:
         history = self.history
         count = len(self.history)
         if history.is_constant or self.forecaster.can_go_back:
-            first = first_row(history.values)
+            first = Prepared(history).first
             return self.innovations(history, max(first + min(_WARM_UP, (count - first) // 4), count - MOST_ROWS), seed)
         early = history.window(0, max(count // 2, count - _MOST_STEPPED))
         with held_warnings():

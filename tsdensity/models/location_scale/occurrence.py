@@ -1,5 +1,6 @@
 """The probability that the next value is in each point mass, by logistic regression on how often it has been."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,13 +43,17 @@ def first_shares(overall: Floats) -> Floats:
     return np.tile(overall[:, None], (1, 1, len(_RATES)))
 
 
+@compiled
 def _design(overall: Floats, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
     """(rows, atoms, regressors). Each share is steadied by half a value at the overall share."""
-    usual, half = overall[:, None], _RATES[1:] / 2
-    design = np.ones((*effects.shape, len(_PRIOR)))
-    design[..., 1] = shares[..., 0] - overall
-    design[..., 2:4] = logit((shares[..., 1:] + half * usual) / (1 + half)) - logit(usual)
-    design[..., 4], design[..., 5] = effects, sizes.clip(-3, 3)[:, None]
+    design = np.ones((len(effects), len(overall), len(_PRIOR)))
+    for atom, usual in enumerate(overall):
+        for row in range(len(effects)):
+            design[row, atom, 1] = shares[row, atom, 0] - usual
+            for k in range(1, len(_RATES)):
+                share = (shares[row, atom, k] + _RATES[k] / 2 * usual) / (1 + _RATES[k] / 2)
+                design[row, atom, k + 1] = math.log(share * (1 - usual) / ((1 - share) * usual))
+            design[row, atom, 4], design[row, atom, 5] = effects[row, atom], min(max(sizes[row], -3), 3)
     return design
 
 
@@ -80,6 +85,7 @@ class Occurrence:
 
     def probabilities(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         """(rows, atoms)."""
-        logs = logit(self.overall) + np.einsum("rak,ak->ra", _design(self.overall, shares, effects, sizes), self.slopes)
-        odds = np.exp(logs.clip(-12, 12))
-        return odds / (1 + odds.sum(axis=1, keepdims=True))
+        design = _design(self.overall, shares, effects, sizes)
+        logs = [design[:, atom] @ slopes + logit(self.overall[atom]) for atom, slopes in enumerate(self.slopes)]
+        odds = np.exp(np.clip(logs, -12, 12))
+        return (odds / (1 + odds.sum(axis=0))).T

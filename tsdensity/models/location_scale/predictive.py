@@ -46,19 +46,25 @@ def _aftershock(scores: Floats) -> Floats:
     return _AFTERSHOCK_SIZE * (scores - scores.clip(-_AFTERSHOCK_SCORE, _AFTERSHOCK_SCORE))
 
 
-def _in_atoms(masses: Floats, positions: Floats, scores: Floats) -> tuple[Ints, Floats]:
-    """The point mass that each score falls in, or −1; and standard normal scores for the other values.
+@compiled
+def _in_atoms(masses: Floats, positions: Floats, order: Ints, levels: Floats) -> Ints:
+    """The point mass that each level falls in, or −1. The `levels` become those among the other values.
 
-    `positions` are the levels of those values at which the point masses lie, so that a value rises with its score.
+    `positions` are the levels of those values at which the point masses lie, so that a value rises with its level.
     """
-    levels, rest, numbers = ndtr(scores), 1 - masses.sum(axis=1), np.full(len(scores), -1)
-    inside = np.zeros(len(scores))
-    for atom in np.argsort(positions):
-        beyond = levels - positions[atom] * rest
-        is_hit = (beyond >= 0) & (beyond < masses[:, atom]) & (numbers < 0)
-        numbers[is_hit], inside[is_hit] = atom, beyond[is_hit] / masses[is_hit, atom]
-        levels = levels - beyond.clip(0, masses[:, atom])
-    return numbers, ndtri(np.where(numbers < 0, levels / rest, inside).clip(1e-9, 1 - 1e-9))
+    numbers = np.full(len(levels), -1)
+    for path in range(len(levels)):
+        level, rest = levels[path], 1.0
+        for atom in order:
+            rest -= masses[path, atom]
+        for atom in order:
+            beyond, mass = level - positions[atom] * rest, masses[path, atom]
+            if 0 <= beyond < mass:
+                numbers[path], level, rest = atom, beyond, mass
+                break
+            level -= mass * (beyond >= mass)
+        levels[path] = min(max(level / rest, 1e-9), 1 - 1e-9)
+    return numbers
 
 
 @compiled
@@ -276,7 +282,9 @@ class Paths:
         start, now, support, atoms = self._start, self._now, self._start.run.series.support, None
         if support.atom_count:
             masses = start.masses(self._shares, self._outlook.occurrence[self._targets], base + now.mean)
-            atoms, scores = _in_atoms(masses, self._positions, scores)
+            levels = ndtr(scores)
+            atoms = _in_atoms(masses, self._positions, np.argsort(self._positions), levels)
+            scores = ndtri(levels)
         residuals = _interpolated(self._quantiles, self._cell, scores)
         if self._has_jumped:
             residuals += self._jumps * _AFTERSHOCK_DECAY ** (step - 1) * _aftershock(scores) / now.scale

@@ -19,10 +19,9 @@ from tsdensity.models.effects.whitening import local_sizes
 from tsdensity.models.location_scale.events import Event, EventReader
 from tsdensity.models.location_scale.occurrence import UNOBSERVED
 from tsdensity.models.location_scale.transform import Transform
-from tsdensity.models.protocol.estimated import Setting
-from tsdensity.models.protocol.prepared import Prepared
-from tsdensity.models.protocol.support import Support, first_row
-from tsdensity.series.history import History
+from tsdensity.models.protocol.estimated import LEAST_CYCLES, Setting
+from tsdensity.models.protocol.prepared import RECENT, Prepared
+from tsdensity.models.protocol.support import Support
 
 _LEAST_TRANSITIONS = 2
 
@@ -151,9 +150,10 @@ def _centre(
         # In a series that moves in steps every move is a jump, so none is an event.
         reader = EventReader.of(left[: len(left) * (not support.repeats)], estimate.size)
         reading = reader.read(left)
-        if not reading.events.any():
-            break
         is_passing = np.isin(reading.events, (Event.ONE_OFF, Event.UNSETTLED))
+        # Among many values, the weights alone keep passing ones from mattering.
+        if not (reading.events[~is_passing] if len(values) > RECENT else reading.events).any():
+            break
         without_events = np.where(is_passing, np.nan, values - reading.offsets)
     return estimate, reader
 
@@ -176,18 +176,26 @@ def _regressor_sds(centre: Effects, steps: Steps) -> Floats:
     return sds
 
 
-def _spread(history: History, steps: Steps, of_centre: list[Term], log_sizes: Floats) -> Effects:
+def _recent_effects(series: Prepared, values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None) -> Effects:
+    """From the latest rows alone, which is enough for the effects on the spread and on the point masses."""
+    values = np.where(steps.positions < len(series) - series.recent, np.nan, values)
+    terms = [term for term in terms if not isinstance(term, Cycle) or LEAST_CYCLES * term.period <= series.recent]
+    return Effects() if np.isnan(values).all() else estimate_effects(values, steps, terms, days).effects
+
+
+def _spread(series: Prepared, steps: Steps, of_centre: list[Term], log_sizes: Floats) -> Effects:
     """Effects on the log of the innovations' sizes. Each row of `exog` is a known regressor of the next step."""
+    history = series.history
     before = np.vstack([np.full((1, history.exog.shape[1]), np.nan), history.exog[steps.positions[:-1]]])
     steps = steps._replace(known=np.hstack([steps.known, before]))
     terms = spread_terms(history, steps, of_centre)
-    return estimate_effects(log_sizes, steps, terms).effects if terms and not np.isnan(log_sizes).all() else Effects()
+    return _recent_effects(series, log_sizes, steps, terms, None) if terms else Effects()
 
 
 def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparation, Floats, Floats]:
     """The preparation; and for its rows, a rough filter's innovations and their local standard deviations."""
     history, support = series.history, series.support
-    first = first_row(history.values)
+    first = series.first
     raw = history.values[first:]
     if (count := np.count_nonzero(~np.isnan(raw))) <= _LEAST_TRANSITIONS:
         raise InputError(
@@ -204,7 +212,7 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     indicators = [np.where(np.isnan(raw), np.nan, numbers == atom) for atom in range(support.atom_count)]
     occurrence = series.once(
         ("occurrence", setting._replace(log=False)),
-        lambda: tuple(estimate_effects(indicator, steps, terms, days).effects for indicator in indicators),
+        lambda: tuple(_recent_effects(series, indicator, steps, terms, days) for indicator in indicators),
     )
     is_numeric = np.array([levels is None for levels in history.known_levels], bool)
     draft = Preparation(
@@ -234,6 +242,6 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     innovation_sd = float(np.sqrt(np.nansum(usual**2) / max(np.count_nonzero(~np.isnan(usual)), 1))) + 1e-150
     # Sizes below the rounding error say nothing of the spread.
     least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * draft.rounding / np.nanmedian(transform.slope(ordinary)))
-    spread = _spread(history, steps, terms, np.log(np.abs(usual) + least))
+    spread = _spread(series, steps, terms, np.log(np.abs(usual) + least))
     special_day_sd = _special_day_sd(centre, is_special, innovation_sd)
     return replace(draft, spread=spread, innovation_sd=innovation_sd, special_day_sd=special_day_sd), innovations, sizes

@@ -1,6 +1,6 @@
 """The evidence on a pool's members that the series of a panel share, as far as they prove alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.storable import storable
+from tsdensity.kde.transitions import subsample
 from tsdensity.models.pool.evidence import Evidence, fingerprint
 from tsdensity.models.pool.weights import Record, merged
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.series.history import History
 
-MOST_PEERS = 24
-"""The number of series whose holdouts are shared. More would change the mean record little."""
+_FEWEST_PEERS, _MOST_PEERS, _VALUES = 4, 24, 12_000
+"""The holdouts of enough series are shared to hold this many values. More would change the mean record little."""
 
 _ALIKE = 0.4
 """Where the others' records explain this share of a series' own, a series that is no peer does without a holdout."""
@@ -36,6 +37,11 @@ class PeerEvidence:
     histories: tuple[History, ...]
     records: dict[int, dict[int, tuple[tuple[str, ...], Record]]] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, pool: Any, panel: Sequence[Prepared]) -> "PeerEvidence":
+        count = int(np.clip(_VALUES / np.median([len(series) for series in panel]), _FEWEST_PEERS, _MOST_PEERS))
+        return cls(pool, tuple(panel[k].history for k in subsample(len(panel), count)))
+
     def judge(
         self, shared: Mapping[str, Any], bands: list[range], history: History
     ) -> tuple[int, tuple[str, ...], list[Record]]:
@@ -50,9 +56,9 @@ class PeerEvidence:
 
     def with_peers(self, own: Evidence, series: Prepared, band: range) -> Record:
         """A series' holdout record, drawn towards the mean of the peers'."""
-        if band[0] not in self.records:
+        if band[0] not in self.records and self.histories:
             self.note([band], [self.judge(series.shared, [band], history) for history in self.histories])
-        peers = self.records[band[0]]
+        peers = self.records.get(band[0], {})
         names, mine = peers.get(fingerprint(series, series.sample_support.seen), ((), None))
         mine = mine if names == own.names else None
         if not (judged := [(names, record) for names, record in peers.values() if record.forecasts]):

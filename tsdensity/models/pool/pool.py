@@ -10,12 +10,11 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import check_model, check_numbers
 from tsdensity._util.errors import InputError
-from tsdensity.kde.transitions import subsample
 from tsdensity.models.pool.average import QuantileAverage
 from tsdensity.models.pool.evidence import Evidence, Prior
 from tsdensity.models.pool.holdout import early_part
 from tsdensity.models.pool.mixture import Combination, LinearPool
-from tsdensity.models.pool.peers import MOST_PEERS, PeerEvidence
+from tsdensity.models.pool.peers import PeerEvidence
 from tsdensity.models.protocol.estimated import Specification, estimate_member
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
@@ -70,7 +69,7 @@ def shared_by_members(pool: Specification, members: Sequence[Any], panel: Sequen
     def of(some: Sequence[Prepared]) -> dict[str, Any]:
         return {name: part for member in ours if some for name, part in member.share(some).items() if name not in _OWN}
 
-    peers = PeerEvidence(pool, tuple(panel[k].history for k in subsample(len(panel), MOST_PEERS)))
+    peers = PeerEvidence.of(pool, panel)
     return of(panel) | {"holdout": of([early for series in panel if (early := early_part(series))]), "evidence": peers}
 
 

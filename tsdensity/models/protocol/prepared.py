@@ -13,10 +13,13 @@ from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import assemble_rows
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.base import check_within
-from tsdensity.models.protocol.support import Support
+from tsdensity.models.protocol.support import LATEST, Support, first_row
 from tsdensity.series.history import History
 
 Result = TypeVar("Result")
+
+RECENT, _RECENT_CYCLES = 5000, 4
+"""What has no yearly pattern to learn is estimated on this many rows or, if they are more, this many cycles."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,17 @@ class Prepared:
     @property
     def last_row(self) -> Ints:
         return np.array([len(self) - 1])
+
+    @property
+    def recent(self) -> int:
+        """The number of rows that show all but the yearly patterns."""
+        return min(max(RECENT, round(_RECENT_CYCLES * max(self.history.calendar.seasons, default=0))), LATEST)
+
+    @property
+    def first(self) -> int:
+        """The row at which the filters start. With steps under an hour, no window would hold a year."""
+        is_brief = self.is_holdout or min(self.history.calendar.seasons, default=0) > 24
+        return first_row(self.history.values, self.recent if is_brief else LATEST)
 
     def along(self, history: History) -> "Prepared":
         """The same series with more or fewer rows."""

@@ -62,9 +62,9 @@ def leading_zeros(values: Floats) -> int:
     return first * bool(np.count_nonzero(values[:first] == 0) * np.log(rate) < np.log(_CHANCE))
 
 
-def first_row(values: Floats) -> int:
-    """Where estimation starts: at a launch, or `LATEST` rows before the end."""
-    first = max(leading_zeros(values), len(values) - LATEST)
+def first_row(values: Floats, most: int = LATEST) -> int:
+    """Where estimation starts: at a launch, or the `most` rows before the end."""
+    first = max(leading_zeros(values), len(values) - most)
     first += int(np.argmax(~np.isnan(values[first:])))
     later = values[first:][~np.isnan(values[first:])]
     return first if len(later) >= _FEWEST_AFTER_LAUNCH and later.min() < later.max() else 0

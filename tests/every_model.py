@@ -16,6 +16,7 @@ MODELS = {
     "sheared": tsd.TransitionDensity(shear="auto"),
     "auto": tsd.AutoDensity(),
     "filtered": tsd.FilteredDensity(),
+    "direct": tsd.DirectDensity(),
     "plain": tsd.PlainDensity(),
     "damped trend": tsd.TrendDensity(),
     "local linear mean": tsd.LocalLinearDensity(),

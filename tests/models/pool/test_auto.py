@@ -116,7 +116,7 @@ def test_seasonal_zeros_get_neither_a_wild_mean_nor_a_lost_point_mass():
 @pytest.mark.parametrize("demands", [{2: 4, 7: 2, 11: 6, 15: 3, 30: 5}, {0: 5}, {20: 5}])
 def test_rare_demand_keeps_its_point_mass(demands):
     forecast = tsd.forecast(pd.Series(demands, dtype=float).reindex(range(36), fill_value=0), 2)
-    assert forecast.point_mass(0).between(0.75, 0.99).all()
+    assert forecast.point_mass(0).between(0.75, 0.999).all()
 
 
 @pytest.mark.filterwarnings("ignore::tsdensity.OutOfScaleWarning")

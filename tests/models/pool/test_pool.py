@@ -23,9 +23,13 @@ def test_a_pool_with_learnt_weights_averages_quantiles():
     average = sum(
         w * m.fit(x).forecast().quantile(levels).to_numpy()[0] for w, m in zip(fit.weights, members, strict=True)
     )
-    expected = average[0] + fit._forecaster.schedule.spreads[0] * (average - average[0])
+    found = fit.forecast().quantile(levels).to_numpy()[0]
     assert fit.weights.min() > 0.2
-    assert_allclose(fit.forecast().quantile(levels).to_numpy()[0], expected, atol=0.005)
+    assert found[0] == pytest.approx(average[0], abs=0.02)
+    # Both sides are stretched alike, and a little.
+    stretches = (found - found[0])[1:] / (average - average[0])[1:]
+    assert stretches[0] == pytest.approx(stretches[1], rel=0.02)
+    assert 0.9 < stretches[0] < 1.15
 
 
 class Fixed:

@@ -2,24 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity._util.storable import storable
 from tsdensity.models.direct.state import States
 
-_PENALTIES, _FOLDS = np.array([6, 30, 150, 750]), 5
+_PENALTIES, _FOLDS = np.array([10, 40, 160, 800, 4000]), 5
 """The ridge penalties that are tried on unseen stretches of time, for each transition that ends in the same value."""
 
 _LEAST_ERROR, _LARGEST_TARGET = 0.5, 30
 """In scales. Weights of 1/|error| make the regression one of the median, but for errors under the first."""
 
-_LEAF, _SPLIT_SHARE, _VARIABLE_SHARE = 8, 0.5, 0.45
-"""A tree is grown on this share of the transitions, so that the others in a leaf had no say in it. A leaf holds about
-this many with distinct targets, and a split is the best of random ones in this share of the variables."""
+_STRETCHES, _SPLIT_SHARE = 16, 0.5
+"""A tree is grown on this share of some stretches of time, so that the other transitions in a leaf had no say in it."""
+
+_LEAF, _VARIABLE_SHARE = 8, 0.45
+"""A leaf holds about this many distinct targets. A split is the best of random ones in this share of the variables."""
+
+_PRUNINGS = np.array([1, 3, 10, 40, 1e6])
+"""The factors on the leaves' size that are tried on unseen stretches. The last leaves no split, which suits noise."""
+
+_GRID = 2**14
+"""Trees see numbers in multiples of its inverse, so that a change of units seldom decides a tie between splits."""
 
 _LARGEST_ERROR = 5
 """In mean absolute errors: how far one transition can pull a split."""
@@ -55,6 +63,14 @@ class DirectTransitions(NamedTuple):
         """How many of the pairs end in the same value, on average."""
         return len(self.steps) / self.targets
 
+    def stretches(self, count: int) -> Ints:
+        """For each pair, its number among this many stretches of time with equally many pairs."""
+        return np.argsort(np.argsort(self.times, kind="stable")) * count // len(self.times)
+
+
+def _on_grid(values: Floats) -> Floats:
+    return np.rint(values * _GRID) / _GRID
+
 
 def _columns(states: States, steps: Ints, longest: int) -> Floats:
     """The regression's. What holds at the origin fades with the step, at two rates."""
@@ -65,8 +81,8 @@ def _columns(states: States, steps: Ints, longest: int) -> Floats:
 
 def _regression(columns: Floats, past: DirectTransitions) -> tuple[Floats, Floats]:
     """The slopes, and each transition's prediction by a fit without its stretch of time."""
-    columns, target = columns.astype(np.float32), past.values.clip(-_LARGEST_TARGET, _LARGEST_TARGET)
-    folds = np.minimum(np.argsort(np.argsort(past.times)) * _FOLDS // len(target), _FOLDS - 1)
+    columns, target = _on_grid(columns.astype(np.float32)), past.values.clip(-_LARGEST_TARGET, _LARGEST_TARGET)
+    folds = past.stretches(_FOLDS)
     counts = np.where(past.atoms < 0, 1, 0.01)
     ridges = past.repeats * _PENALTIES[:, None, None] * np.eye(columns.shape[1])
 
@@ -90,9 +106,8 @@ def _regression(columns: Floats, past: DirectTransitions) -> tuple[Floats, Float
 def _variables(states: States, predictions: Floats, is_sheared: bool) -> Floats:
     """Those of a tree. One that weighs sheared transitions sees how each guess differs from the regression's."""
     shift = is_sheared * predictions[:, None]
-    return np.hstack(
-        [states.at_origin - shift, states.at_target - shift, states.context, predictions[:, None]], dtype=np.float32
-    )
+    parts = states.at_origin - shift, states.at_target - shift, states.context, predictions[:, None]
+    return _on_grid(np.hstack(parts, dtype=np.float32))
 
 
 @compiled
@@ -147,24 +162,43 @@ def _grown(variables: Floats, errors: Floats, past: DirectTransitions, seeds: ra
     size = np.abs(errors) @ is_ordinary / max(is_ordinary.sum(), 1) + 1e-9
     clipped = (errors / size).clip(-_LARGEST_ERROR, _LARGEST_ERROR) * is_ordinary
     in_atoms = [3.0 * (past.atoms == slot) for slot in np.unique(past.atoms[~is_ordinary])]
-    targets = np.column_stack([clipped, np.where(is_ordinary, np.abs(clipped), 1), *in_atoms])
+    targets = _on_grid(np.column_stack([clipped, np.where(is_ordinary, np.abs(clipped), 1), *in_atoms]))
     by_columns, order = np.asfortranarray(variables), np.lexsort((errors, past.atoms))
     leaf = max(round(_LEAF * _SPLIT_SHARE * past.repeats**0.5), 2)
-    trees, importances = [], np.zeros(variables.shape[1])
+    grown, stretches = [], past.stretches(_STRETCHES)
     with config_context(skip_parameter_validation=True):
         for seed in seeds:
-            is_used = 1.0 * (np.random.default_rng(seed).permutation(len(errors)) < _SPLIT_SHARE * len(errors))
+            is_used = (np.random.default_rng(seed).permutation(_STRETCHES) < _SPLIT_SHARE * _STRETCHES)[stretches]
             model = ExtraTreeRegressor(min_samples_leaf=leaf, max_features=_VARIABLE_SHARE, random_state=seed)
-            nodes = model.fit(by_columns, targets, is_used, check_input=False).tree_
-            links = np.column_stack([np.maximum(nodes.feature, 0), nodes.children_left, nodes.children_right]).astype(
-                np.int32
-            )
-            leaves = _leaves(variables, links, nodes.threshold.copy())
-            members = order[np.argsort(leaves[order].astype(np.uint16), kind="stable")].astype(np.uint16)
-            starts = np.append(0, np.bincount(leaves, minlength=len(links)).cumsum()).astype(np.int32)
-            trees.append(Tree(links, nodes.threshold.copy(), members, starts))
-            importances += nodes.compute_feature_importances(normalize=False)
-    return trees, importances * size**2
+            grown.append((model.fit(by_columns, targets, 1.0 * is_used, check_input=False).tree_, ~is_used))
+    size_to_split = min(2 * leaf * _PRUNINGS, key=lambda least: _unseen_loss(grown, least, variables, targets))
+    trees = []
+    for nodes, _ in grown:
+        links, thresholds = _pruned(nodes, size_to_split)
+        leaves = _leaves(variables, links, thresholds)
+        members = order[np.argsort(leaves[order].astype(np.uint16), kind="stable")].astype(np.uint16)
+        starts = np.append(0, np.bincount(leaves, minlength=len(links)).cumsum()).astype(np.int32)
+        trees.append(Tree(links, thresholds, members, starts))
+    return trees, sum(nodes.compute_feature_importances(normalize=False) for nodes, _ in grown) * size**2
+
+
+def _pruned(nodes: Any, least: float) -> tuple[Ints, Floats]:
+    """The links and thresholds of a scikit-learn tree in which no node with fewer transitions is split."""
+    links = np.column_stack([np.maximum(nodes.feature, 0), nodes.children_left, nodes.children_right]).astype(np.int32)
+    links[nodes.n_node_samples < least, 1:] = -1
+    return links, nodes.threshold.copy()
+
+
+def _unseen_loss(grown: list[tuple[Any, Bools]], least: float, variables: Floats, targets: Floats) -> float:
+    """The squared error of the pruned trees on the stretches that each did not see, as if the trees were many."""
+    totals, squares, counts = np.zeros(targets.shape), np.zeros(len(targets)), np.zeros(len(targets))
+    for nodes, is_unseen in grown:
+        errors = (nodes.value[_leaves(variables, *_pruned(nodes, least)), :, 0] - targets) * is_unseen[:, None]
+        totals += errors
+        squares += np.vecdot(errors, errors)
+        counts += is_unseen
+    # The mean product of two different trees' errors leaves out the noise of each.
+    return float((np.vecdot(totals, totals) - squares).sum() / max(counts @ (counts - 1), 1))
 
 
 @storable

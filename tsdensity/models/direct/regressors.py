@@ -10,7 +10,7 @@ from tsdensity._util.arrays import Floats, row_products
 from tsdensity._util.storable import storable
 from tsdensity.models.effects.regressors import Regressors
 from tsdensity.models.effects.seasons import step_length
-from tsdensity.models.effects.terms import Steps
+from tsdensity.models.effects.terms import Cycle, Steps
 from tsdensity.series.calendars.base import DAY
 from tsdensity.series.history import History
 from tsdensity.series.holidays import Holidays, holiday_names
@@ -21,24 +21,36 @@ _FARTHEST = 6
 _KNOTS, _MOST_BENT = (-1, 0, 1), 4
 """Where a regressor's own effect may bend, if there are at most this many regressors."""
 
-_FEWEST_FOR_EFFECTS, _LATEST, _FOLDS, _RIDGE = 200, 6000, 4, 10
+_HARMONICS, _FEWEST_FOR_HARMONICS = np.array([1, 2]), 2000
+"""From this many rows on, the effect of a few regressors may vary over a cycle."""
+
+_FEWEST_FOR_EFFECTS, _LATEST, _FOLDS, _RIDGE = 200, 12_000, 4, 10
 _LONGEST_HOLIDAY_STEP = 31
 """In days."""
 
 
-def _curve_columns(standard: Floats) -> Floats:
-    standard = np.nan_to_num(standard)
-    return np.hstack(
-        [standard, *(np.maximum(standard - knot, 0) for knot in _KNOTS if standard.shape[1] <= _MOST_BENT)]
-    )
+def _curve_columns(standard: Floats, steps: Steps, period: int, is_rich: bool) -> Floats:
+    """Each regressor with its bends. If `is_rich`, also its recent mean, and both times the cycle's harmonics.
+
+    Heat, for one, acts on demand with a delay, and more by day than by night.
+    """
+    table = np.nan_to_num(standard)
+    if is_rich:
+        table = np.hstack([table, pd.DataFrame(table).rolling(max(period // 2, 2), 1).mean()])
+    if standard.shape[1] <= _MOST_BENT:
+        table = np.hstack([table, *(np.maximum(table - knot, 0) for knot in _KNOTS)])
+    if not is_rich:
+        return table
+    waves = Cycle("day" if step_length(steps) < DAY else "steps", period, _HARMONICS, 0).columns(steps)
+    return np.hstack([table, (table[:, None] * waves[..., None]).reshape(len(table), -1)])
 
 
-def _effect_slopes(standard: Floats, values: Floats, period: int) -> Floats:
+def _effect_slopes(columns: Floats, values: Floats, period: int) -> Floats:
     """A ridge regression on what a moving level and the season leave, shrunk as far as it fails on unseen stretches."""
-    table = pd.DataFrame(np.column_stack([_curve_columns(standard), values])[-_LATEST:])
+    table = pd.DataFrame(np.column_stack([columns, values]))
     table -= table.ewm(span=max(8 * period, 20)).mean()
     table = (table - table.groupby(table.index % period).transform("mean")).dropna().to_numpy()
-    if len(table) < _FEWEST_FOR_EFFECTS or not standard.shape[1]:
+    if len(table) < _FEWEST_FOR_EFFECTS:
         return np.zeros(table.shape[1] - 1)
     grams = np.array([fold.T @ fold for fold in np.array_split(table, _FOLDS)])
     whole, ridge = grams.sum(axis=0), _RIDGE * np.eye(table.shape[1] - 1)
@@ -56,6 +68,7 @@ class Encoding:
     Attributes:
         category_means: For each known regressor, the series' mean in each of its categories, or None for numbers.
         effect_slopes: Those of the series on its known regressors. A forest that serves many series cannot learn them.
+        period, is_rich: As for `_curve_columns`.
         traits: A number for each regressor that tells this series from others, as a store's region does.
     """
 
@@ -63,6 +76,8 @@ class Encoding:
     known: Regressors
     exog: Regressors
     effect_slopes: Floats
+    period: int
+    is_rich: bool
     holidays: Holidays
     traits: Floats
 
@@ -75,12 +90,18 @@ class Encoding:
         )
         numbers = _as_numbers(known, means)
         scaling, exog = Regressors.of(numbers), Regressors.of(history.exog)
-        slopes = _effect_slopes(_standardised(scaling, numbers), history.values, period) if means else np.zeros(0)
-        traits = [
+        is_rich = period > 2 * _HARMONICS[-1] and len(means) <= _MOST_BENT and len(history) >= _FEWEST_FOR_HARMONICS
+        slopes, first = np.zeros(0), max(len(history) - _LATEST, 0)
+        if means:
+            steps = Steps.of(history, first, len(history))
+            columns = _curve_columns(_standardised(scaling, numbers[first:]), steps, period, is_rich)
+            slopes = _effect_slopes(columns, history.values[first:], period)
+        centres = [
             zlib.crc32(repr(levels[0]).encode()) / 2**32 if levels else centre
             for centre, levels in zip(scaling.centres, history.known_levels, strict=True)
         ]
-        return cls(means, scaling, exog, slopes, holidays, np.arcsinh(np.append(traits, exog.centres)))
+        traits = np.arcsinh(np.append(centres, exog.centres))
+        return cls(means, scaling, exog, slopes, period, bool(is_rich), holidays, traits)
 
     def known_ahead(self, steps: Steps, missing: float = np.nan) -> Floats:
         """(steps, columns): the regressors with `missing` in their holes, and then whether a step holds a holiday."""
@@ -95,8 +116,10 @@ class Encoding:
             is_holiday = (names != "").reshape(days.shape).any(axis=1) * 1.0
         return np.column_stack([table, _FARTHEST / 2 * is_holiday])
 
-    def effect(self, known: Floats) -> Floats:
-        return row_products(_curve_columns(known[:, : len(self.category_means)]), self.effect_slopes)
+    def effect(self, known: Floats, steps: Steps) -> Floats:
+        """That of the rows of `known_ahead`, in the series' units."""
+        columns = _curve_columns(known[:, : len(self.category_means)], steps, self.period, self.is_rich)
+        return row_products(columns, self.effect_slopes)
 
     def past(self, exog: Floats) -> Floats:
         return _standardised(self.exog, exog)

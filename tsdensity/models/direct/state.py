@@ -146,7 +146,15 @@ class StateMaker:
         return {
             "at_origin": [*["recent values"] * 10, *periods, *known, *effect, *map(str, history.exog_names * 2)],
             "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * 2],
-            "context": ["the step", "the level", "volatility", "point masses", "the age", *periods, *[calendar] * 4]
+            "context": [
+                "the step",
+                "the level",
+                *["volatility"] * 2,
+                "point masses",
+                "the age",
+                *periods,
+                *[calendar] * 4,
+            ]
             + ["the series"] * len(self.encoding.traits),
         }
 
@@ -189,6 +197,7 @@ class StateMaker:
                 np.log(steps),
                 np.arcsinh(level / scale),
                 changes / scale,
+                lately / scale,
                 in_points,
                 np.minimum(origins, 2 * max(periods)),
             ]
@@ -254,7 +263,7 @@ class StateMaker:
                 *(there - known.at(lag) for lag in lags),
             ]
         if self.history.known_names:
-            effect = _Windows(self.encoding.effect(table))
+            effect = _Windows(self.encoding.effect(table, ahead))
             usual, there = effect.mean(now, 2 * unit), effect.at(targets)
             near += [(effect.at(now) - usual) / scale]
             far += [(there - usual) / scale, (there - effect.at(lags[0])) / scale]

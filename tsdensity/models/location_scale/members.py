@@ -65,7 +65,8 @@ class Member(Specification):
         origins = np.flatnonzero(adjusted.atoms[1:] != UNOBSERVED)
         sizes = (run.mean + adjusted.outlook.effect[1:] + adjusted.reading.offsets)[origins]
         regressors = adjusted.atom_shares[origins], adjusted.outlook.occurrence[origins + 1], sizes
-        occurrence = Occurrence.of(filters.preparation.atom_shares, *regressors, adjusted.atoms[origins + 1])
+        overall, points = filters.preparation.atom_shares, len(series.support.points)
+        occurrence = Occurrence.of(overall, points, *regressors, adjusted.atoms[origins + 1])
         dynamics = None
         if series.history.exog_names:
             shocks = run.innovations / np.append(1, run.scale[:-1]) / residuals.deviation

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity._util.storable import storable
 
@@ -57,35 +57,45 @@ def _design(overall: Floats, shares: Floats, effects: Floats, sizes: Floats) -> 
     return design
 
 
+def _is_at_a_point(shares: Floats, points: int) -> Bools:
+    """Whether the last value was a fixed point. To stay there is that point's own mass, and not that of "no change"."""
+    return shares[:, :points, 0].sum(axis=1) > 0.5
+
+
 @storable
 @dataclass(frozen=True, eq=False)
 class Occurrence:
     """log(pₖ / p₀) = logit(overall shareₖ) + slopesₖ · (1, recent shares, effects, expected size); p₀ is the rest's.
 
     Each point mass is fitted against the ordinary values on its own (Begg and Gray, 1984). That the sizes are
-    modelled apart from their occurrence is the idea of Croston (1972).
+    modelled apart from their occurrence is the idea of Croston (1972). The first `points` masses are at fixed values.
     """
 
     overall: Floats
     slopes: Floats
+    points: int
 
     @classmethod
-    def of(cls, overall: Floats, shares: Floats, effects: Floats, sizes: Floats, outcomes: Ints) -> "Occurrence":
+    def of(
+        cls, overall: Floats, points: int, shares: Floats, effects: Floats, sizes: Floats, outcomes: Ints
+    ) -> "Occurrence":
         """From the regressors at some origins, and the number of the point mass that followed each."""
         design, slopes = _design(overall, shares, effects, sizes), np.tile(_PRIOR, (len(overall), 1))
         for atom, own in enumerate(slopes):
-            rows = (outcomes == atom) | (outcomes == -1)
+            rows = ((outcomes == atom) | (outcomes == -1)) & ((atom < points) | ~_is_at_a_point(shares, points))
             columns, is_hit = design[rows, atom], outcomes[rows] == atom
             for _ in range(_NEWTON_STEPS):
                 chances = expit(logit(overall[atom]) + columns @ own)
                 information = columns.T * (chances * (1 - chances)) @ columns + np.diag(_PRECISION)
                 step = np.linalg.solve(information, (is_hit - chances) @ columns - _PRECISION * (own - _PRIOR))
                 own += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
-        return cls(overall, slopes)
+        return cls(overall, slopes, points)
 
     def probabilities(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         """(rows, atoms)."""
         design = _design(self.overall, shares, effects, sizes)
         logs = [design[:, atom] @ slopes + logit(self.overall[atom]) for atom, slopes in enumerate(self.slopes)]
         odds = np.exp(np.clip(logs, -12, 12))
+        if 0 < self.points < len(odds):
+            odds[-1] *= ~_is_at_a_point(shares, self.points)
         return (odds / (1 + odds.sum(axis=0))).T

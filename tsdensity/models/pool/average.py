@@ -21,9 +21,15 @@ _VOTE_POWER, _MIDDLE_VOTES = 0.7, (0.4, 0.6)
 """The consensus at a level is the mean of the members' quantiles between these shares of the votes. A member's vote is
 its weight to this power, so a dull member restrains the others more than it weighs."""
 
-_LEASH, _LEASH_IN_TAILS = 0.12, 0.7
+_MOST_FAVOUR = 0.3
+"""Beyond their weight, the favoured members' votes take at most this share of the others'."""
+
+_LEASH, _LEASH_IN_TAILS = 0.08, 0.85
 """A member's quantile counts as lying no further from the consensus than this share of the consensus's 80% interval,
 plus this share of the way from its median."""
+
+_DISAGREEMENT = 0.6
+"""The average's median errs with a standard deviation of this share of the members' disagreement."""
 
 _LOW, _HIGH = np.searchsorted(LEVELS, [0.1, 0.89])
 
@@ -44,6 +50,14 @@ def shares_of_rest(shares: Floats, masses: Floats) -> Floats:
     return of_rest / of_rest.sum(axis=0)
 
 
+def _votes(weights: Floats, factors: Floats) -> Floats:
+    """Shares that add up to 1. The members with a factor above 1 may restrain the others, but not outvote them."""
+    votes, is_favoured = factors[:, None, None] * weights**_VOTE_POWER, factors > 1
+    favoured, others, weight = votes[is_favoured].sum(0), votes[~is_favoured].sum(0), weights[is_favoured].sum(0)
+    share = np.minimum(favoured / (favoured + others), weight + _MOST_FAVOUR * (1 - weight))
+    return votes * np.where(is_favoured[:, None, None], share / (favoured + 1e-300), (1 - share) / (others + 1e-300))
+
+
 def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> tuple[Floats, Floats]:
     """The weighted mean of members' `quantiles` (members, rows, levels), each first cut off near their consensus.
 
@@ -51,8 +65,8 @@ def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> tuple[
 
     `weights` (members, rows, 1) add up to 1, and `votes` has a factor on each member's vote.
     """
-    votes, order = votes[:, None, None] * weights**_VOTE_POWER, np.argsort(quantiles, axis=0)
-    passed = np.take_along_axis(np.broadcast_to(votes / votes.sum(axis=0), quantiles.shape), order, 0).cumsum(axis=0)
+    votes, order = _votes(weights, votes), np.argsort(quantiles, axis=0)
+    passed = np.take_along_axis(np.broadcast_to(votes, quantiles.shape), order, 0).cumsum(axis=0)
     shares = np.diff(passed.clip(*_MIDDLE_VOTES), axis=0, prepend=_MIDDLE_VOTES[0]) / np.ptp(_MIDDLE_VOTES)
     middle = quantiles[weights[..., 0].argmax(axis=0), np.arange(quantiles.shape[1]), MEDIAN][:, None]
     consensus = (shares * (np.take_along_axis(quantiles, order, 0) - middle)).sum(axis=0)
@@ -140,8 +154,8 @@ class QuantileAverage(Combination):
         for rows, support in series.supports(origins):
             average[rows] = _stretched(
                 average[rows],
-                spreads[rows, None],
-                disagreement[rows],
+                spreads[rows, None] * np.exp(self.prior.tails * (np.abs(SCORES) - 1)),
+                _DISAGREEMENT * disagreement[rows],
                 support,
                 series.history.values[origins[rows], None],
             )

@@ -17,12 +17,14 @@ from tsdensity.models.location_scale.members import (
     FilteredDensity,
     LevelDensity,
     LocalLinearDensity,
+    Member,
     RandomWalkDensity,
     ShearedDensity,
 )
 from tsdensity.models.location_scale.preparation import atom_numbers
-from tsdensity.models.pool.empirical import Empirical
+from tsdensity.models.pool.empirical import KINDS, Empirical
 from tsdensity.models.pool.evidence import Prior
+from tsdensity.models.protocol.estimated import LEAST_CYCLES
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import first_row
 
@@ -47,14 +49,36 @@ _LEAST_LOGGED_COUNT = 4
 _MOST_REVERSALS, _FEWEST_INCREMENTS = 2, 8
 """A running total may seem to fall this often, by a typo or an outage."""
 
-_DIRECT_BY_STEP, _DIRECT_IN_A_PANEL, _DIRECT_FOR_A_NEWCOMER = 0.2, 1.2, 3.0
+_PRIORS = {
+    "filtered": (0.4, 0.7),
+    "local level": (0.6, -0.3),
+    "sheared": (-0.2, 0.2),
+    "random walk": (-0.5, -0.3),
+    "local linear": (-0.7, 0.8),
+    "increments": (1.2, 0.7),
+    "direct": (0.0, 0.25),
+    "past values": (-1.2, -0.6),
+    "past changes": (-0.7, 0.1),
+    "seasonal values": (-1.4, 0.55),
+    "seasonal changes": (-0.3, 0.2),
+}
+"""Each member's log weight with 100 values, and its slope in the log of their number, which counts up to 2,000."""
+
+_ON_LOG_SCALE = 0.6
+"""What a member gains in log weight on a log scale."""
+
+_DIRECT_BY_STEP, _DIRECT_IN_A_PANEL, _DIRECT_FOR_A_NEWCOMER = 0.2, 1.0, 3.0
 """The direct member's log weight grows by this for each log step, in a panel, and again for a series that is too short
 to show a cycle that the panel shows."""
 
-_LOG_SPREAD, _LOG_SPREAD_BY_STEP = -0.06, -0.02
-"""An average errs less than its members expect, the more so the further ahead."""
+_DIRECT_SPANS = 20
+"""Overlapping transitions say the same, so the direct member loses weight where a series holds a step less often."""
+
+_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.115, -0.012, 0.045, 0.04
+"""An average errs less than its members expect, the more so the further ahead and the nearer its median."""
 
 _EMPIRICAL_VOTES = 3.3
+"""The empirical members restrain the others as if they had this many times the weight's usual vote."""
 
 
 def _explained(values: Floats) -> float:
@@ -79,7 +103,7 @@ def is_like_returns(series: Prepared) -> bool:
     return is_plain and len(observed) >= _LONG and _explained(observed) < _UNPREDICTABLE
 
 
-def _recursive(series: Prepared, observed: Floats, size: float) -> dict[Any, float]:
+def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> dict[Any, float]:
     sizes = np.abs(observed[atom_numbers(observed, np.nan, series.support) == -1])
     if len(sizes) < _FEWEST_FOR_FILTERS:
         return {}
@@ -87,21 +111,20 @@ def _recursive(series: Prepared, observed: Floats, size: float) -> dict[Any, flo
     is_coarse = series.support.is_count and np.median(sizes) < _LEAST_LOGGED_COUNT
     if series.support.sign and sizes.max() > _LOG_WORTHY * sizes.min() and not is_coarse:
         scales = [False, True] if len(sizes) < _LONG else [True]
-    priors: dict[Any, float] = {}
-    for log in scales:
-        priors |= {FilteredDensity(log=log): 0.7 + 0.3 * size, LevelDensity(log=log): 0.6}
-        priors |= {ShearedDensity(log=log): 0.3 * size} if len(sizes) >= _FEWEST_FOR_STATES else {}
+    kinds = [FilteredDensity, LevelDensity, *[ShearedDensity] * (len(sizes) >= _FEWEST_FOR_STATES)]
+    members: list[Member] = [kind(log=log) for log in scales for kind in kinds]
     if series.support.repeats or robust_scale(changes) < _WANDERING * robust_scale(observed):
-        priors[RandomWalkDensity(log=scales[0])] = -0.3
+        members.append(RandomWalkDensity(log=scales[0]))
     elif len(sizes) >= _FEWEST_FOR_LINES:
-        priors[LocalLinearDensity(log=scales[-1])] = -1 + 0.3 * size
-    priors = {member: prior - np.log(len(scales)) for member, prior in priors.items()}
+        members.append(LocalLinearDensity(log=scales[-1]))
+    priors: dict[Any, float] = {
+        member: usual[member.title] + _ON_LOG_SCALE * member.log - np.log(len(scales)) for member in members
+    }
     falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
     if len(changes) >= _FEWEST_INCREMENTS and min(falls, rises) <= min(_MOST_REVERSALS, max(falls, rises) // 4):
+        direction = 1 if rises > falls else -1
         for log in (False, True):
-            priors[Increments(member=FilteredDensity(log=log), direction=1 if rises > falls else -1)] = (
-                1.2 - 0.5 * log + 0.7 * size
-            )
+            priors[Increments(member=FilteredDensity(log=log), direction=direction)] = usual["increments"]
     return priors
 
 
@@ -109,25 +132,25 @@ def candidates(series: Prepared, seasons: tuple[float, ...] | None) -> tuple[lis
     """The members of the three families. `seasons` is None if the data are to say."""
     observed, panel = _observed(series), series.shared.get(DirectDensity().name)
     count = len(observed)
-    # Members that learn more from more values gain weight with the log of their number.
     size = float(np.log(np.clip(count, 10, 2000) / 100))
-    priors = _recursive(series, observed, size)
+    usual = {name: level + slope * size for name, (level, slope) in _PRIORS.items()}
+    priors = _recursive(series, observed, usual)
+    # A forest goes on gaining from more values, long after the filters have settled.
+    direct = usual["direct"] + np.log(np.clip(count / _LONG, 1, 10))
     if panel:
-        is_newcomer = count < 1.5 * panel.design.periods[-1] < panel.usual_length
-        priors[DirectDensity()] = 0.4 + 0.5 * max(size, -1) + _DIRECT_IN_A_PANEL + _DIRECT_FOR_A_NEWCOMER * is_newcomer
+        is_newcomer = count < LEAST_CYCLES * panel.design.periods[-1] < panel.usual_length
+        priors[DirectDensity()] = direct + _DIRECT_IN_A_PANEL + _DIRECT_FOR_A_NEWCOMER * is_newcomer
     elif count >= _FEWEST_FOR_FOREST:
-        priors[DirectDensity()] = 0.4 + 0.5 * size + 2.5 * min(size + 0.5, 0)
-    priors |= {Empirical(kind="values"): -1.2, Empirical(kind="changes"): -1.2}
-    periods = (
-        (*series.history.calendar.seasons, *(cycle.period for cycle in odd_cycles(series)))
-        if seasons is None
-        else seasons
-    )
-    if seen := [round(period) for period in periods if count >= 2 * period and (period % 1 == 0 or period < 100)]:
-        priors |= {Empirical(kind="values", period=seen[-1]): -1.5, Empirical(kind="changes", period=seen[-1]): -1.0}
-    is_direct, is_empirical = (
-        np.array([isinstance(member, kind) for member in priors]) for kind in (DirectDensity, Empirical)
-    )
-    log_weights = np.array(list(priors.values())) - 1.5 * _DIRECT_BY_STEP * is_direct
-    votes = np.where(is_empirical, _EMPIRICAL_VOTES, 1.0)
-    return list(priors), Prior(log_weights, _DIRECT_BY_STEP * is_direct, votes, _LOG_SPREAD, _LOG_SPREAD_BY_STEP)
+        priors[DirectDensity()] = direct + 2.5 * np.log(min(count / _FEWEST_FOR_STATES, 1))
+    priors |= {Empirical(kind=kind): usual[f"past {kind}"] for kind in KINDS}
+    if seasons is None:
+        seasons = (*series.history.calendar.seasons, *(cycle.period for cycle in odd_cycles(series)))
+    if seen := [round(period) for period in seasons if count >= 2 * period and (period % 1 == 0 or period < 100)]:
+        priors |= {Empirical(kind=kind, period=seen[-1]): usual[f"seasonal {kind}"] for kind in KINDS}
+    slopes = np.array([_DIRECT_BY_STEP * isinstance(member, DirectDensity) for member in priors])
+    votes = np.array([_EMPIRICAL_VOTES if isinstance(member, Empirical) else 1.0 for member in priors])
+    reaches = np.where((slopes > 0) & (not panel), count / _DIRECT_SPANS, np.inf)
+    # Members overrate themselves on a short sample, and on a long one they agree, which leaves less to average out.
+    spread = _LOG_SPREAD + 1.5 / max(count, 15) + 0.025 * size + _SPREAD_IN_A_PANEL * bool(panel)
+    log_weights = np.array(list(priors.values()))
+    return list(priors), Prior(log_weights, slopes, votes, reaches, spread, _LOG_SPREAD_BY_STEP, _TAILS, count)

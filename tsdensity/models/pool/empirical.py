@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count as counting
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from scipy.special import ndtr
@@ -14,6 +14,9 @@ from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.protocol.estimated import Specification, Tabulated
 from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores
 from tsdensity.models.protocol.prepared import Prepared
+
+Kind: TypeAlias = Literal["values", "changes"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _DRAWS, _MEMORY, _FEW = 192, 600, 6
 """A forecast has this many draws from at most this many past steps or cycles. One that is k back has a weight of
@@ -32,7 +35,7 @@ class Empirical(Specification):
     """With a cycle of `period` steps, or of one: the values at the same point of past cycles; or the last of those plus
     past changes over the same distance."""
 
-    kind: Literal["values", "changes"]
+    kind: Kind
     period: int = 1
 
     @property

@@ -24,6 +24,9 @@ _BLOCK_SHARE, _SHORTEST_BLOCK, _LONGEST_BLOCK = 0.1, 4, 100
 _FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
 """With each new block the older records count for this share. This many blocks are kept, and some of the holdout."""
 
+_UNSEEN_SPREAD = 0.08
+"""The log spread grows by this at a step that is as long as the sample, which has shown no such change whole."""
+
 _CHECKED_ROWS = 2000
 
 
@@ -129,13 +132,25 @@ class Prior:
 
     Attributes:
         votes: A factor on each member's vote in the consensus.
+        reaches: The step beyond which each member's weight falls as one over the step.
+        tails: The slope of the spread's log factor in the size of the normal score, about a score of one.
+        length: That of the sample. Steps that are a large part of it get a wider spread.
     """
 
     log_weights: Floats
     slopes: Floats
     votes: Floats
+    reaches: Floats
     log_spread: float = 0.0
     spread_slope: float = 0.0
+    tails: float = 0.0
+    length: float = np.inf
+
+    @classmethod
+    def even(cls, members: int) -> "Prior":
+        return cls(np.zeros(members), np.zeros(members), np.ones(members), np.full(members, np.inf))
 
     def at(self, step: float) -> tuple[Floats, float]:
-        return self.log_weights + self.slopes * np.log(step), self.log_spread + self.spread_slope * float(np.log(step))
+        log_weights = self.log_weights + self.slopes * np.log(step) + np.log(np.minimum(self.reaches / step, 1))
+        beyond = _UNSEEN_SPREAD * min(step / self.length, 1) ** 0.5
+        return log_weights, self.log_spread + self.spread_slope * float(np.log(step)) + beyond

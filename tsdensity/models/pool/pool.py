@@ -133,7 +133,6 @@ class Pool(Specification):
     def estimate(self, series: Prepared) -> Combination:
         if self.weights is not None:
             return mixture(self, series, self.members, np.array(self.weights))
-        evidence, even = self.evidence(series), np.zeros(len(self.members))
-        return average(
-            self, evidence, [estimate_member(each, series) for each in evidence.models], Prior(even, even, even + 1)
-        )
+        evidence = self.evidence(series)
+        members = [estimate_member(each, series) for each in evidence.models]
+        return average(self, evidence, members, Prior.even(len(members)))

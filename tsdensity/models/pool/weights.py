@@ -25,14 +25,14 @@ _INDEPENDENT_SHARE = 0.6
 _HALF_TRUSTED = 15
 """This many independent forecasts count for half their number. From few, learning costs more than it gains."""
 
-_RATE, _RATE_BY_ROOT, _RATE_BY_COUNT = 0.7, 0.2, 0.03
+_RATE, _RATE_BY_ROOT, _RATE_BY_COUNT = 0.55, 0.08, 0.02
 """The learning rate is η = a + b√n + cn, for n trusted forecasts."""
 
 _NEGLIGIBLE = 0.04
 """This share of the largest weight is taken off every weight, so that a member of no use costs no time."""
 
 _LOG_SPREADS = np.linspace(-0.6, 0.9, 31)
-_SPREAD_RATE, _SPREAD_SD = 0.3, 0.12
+_SPREAD_RATE, _SPREAD_SD = 0.45, 0.12
 """The logarithms of the factors on the spread that are tried, the learning rate for each trusted forecast, and the
 prior standard deviation."""
 

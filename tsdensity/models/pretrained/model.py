@@ -113,10 +113,10 @@ class ChronosForecaster(Tabulated):
         """About the steps after the history's end."""
         first = max(len(history) - _LONGEST_CONTEXT, 0)
         values, exog = history.values[first:], history.exog[first:]
-        known = self.encoding.known_ahead(Steps.of(history, first, len(history) + horizon))
+        known = self.encoding.known_ahead(steps := Steps.of(history, first, len(history) + horizon))
         effect: Floats = np.zeros(len(known))
         if not network(self.model.pretrained).takes_regressors:
-            effect = self.encoding.effect(known) if history.known_names else effect
+            effect = self.encoding.effect(known, steps) if history.known_names else effect
             exog, known = exog[:, :0], known[:, :0]
         # The model reckons in single precision, which a large level would use up.
         values = values - effect[: len(values)]

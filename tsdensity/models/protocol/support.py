@@ -47,6 +47,9 @@ _CHANCE = 1e-4
 _FEWEST_AFTER_LAUNCH = 4
 """With fewer values since, the zeros before a launch are still most of what is known."""
 
+_STAYING = 0.15
+"""Past values that are moved to the present cross zero only if under this share of them stay on their side."""
+
 _LEAST_REST = 1e-6
 """The point masses leave at least this probability to other values."""
 
@@ -136,7 +139,7 @@ class Support:
             points, edges = (0.0,), Bounds(*sorted([0.0, sign * (1 if is_switch else np.inf)]))
         inside = observed[~np.isin(observed, (0, *bounds, *edges))]
         usual = np.quantile(inside, [_USUAL_LEVEL, 1 - _USUAL_LEVEL]).tolist() if inside.size else (np.inf, -np.inf)
-        repeats = _repeats(changes[~np.isin(observed[1:], points)])
+        repeats = len(np.unique(inside)) > 1 and _repeats(changes[~np.isin(observed[1:], points)])
         return cls(len(values), bounds, sign, direction, is_count, edges, points, repeats, Bounds(*usual))
 
     def _contradictions(self, values: Floats) -> dict[str, Bools]:
@@ -282,10 +285,10 @@ class Support:
     def resampled(self, draws: Floats, atoms: Ints, last: Floats) -> QuantileTable:
         """From past values that were moved to the present, or else are in the point masses with the numbers `atoms`.
 
-        Moving them must not change the series' sign, unless it moves most of a row.
+        Moving them must not change the series' sign, unless a trend takes nearly a whole row across.
         """
         if self.sign and not self.is_count:
-            keeps_sign = np.count_nonzero(self.sign * draws > 0, axis=1, keepdims=True) >= draws.shape[1] / 2
+            keeps_sign = np.count_nonzero(self.sign * draws > 0, axis=1, keepdims=True) >= _STAYING * draws.shape[1]
             edges = (
                 Bounds(max(self.edges.lower, 0), self.edges.upper)
                 if self.sign > 0

@@ -1,0 +1,90 @@
+"""Point masses, limits, cycles and shocks that the default must take from the data."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import tsdensity as tsd
+
+
+def dated(values, freq="D"):
+    return pd.Series(values, pd.date_range("2010-01-01", periods=len(values), freq=freq), dtype=float)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(11)
+
+
+def test_a_fresh_jump_is_not_compounded(rng):
+    x = dated(rng.normal(20, 1, 60) * np.repeat([1, 8], [58, 2]), "MS")
+    assert tsd.forecast(x, 18).median().between(15, 240).all()
+
+
+def test_a_first_sale_promises_a_few_more():
+    assert 0.1 < tsd.forecast(dated([0] * 30 + [2], "MS"), 12).mean().sum() < 24
+
+
+def test_a_payment_in_one_quarter_of_the_year(rng):
+    x = dated(np.where(np.arange(61) % 4 == 1, rng.normal(500, 20, 61), 0), "QS")
+    forecast = tsd.forecast(x, 4)
+    assert forecast.median().iloc[0] == pytest.approx(500, abs=40)
+    assert (forecast.point_mass(0).iloc[1:] > 0.9).all()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_ceiling_gets_its_probability_and_nothing_passes_it(rng, sign):
+    forecast = tsd.forecast(sign * dated(np.minimum(rng.normal(80, 10, 500), 80)), 3)
+    assert_allclose(forecast.point_mass(sign * 80), 0.5, atol=0.12)
+    assert (forecast.quantile([0.001, 0.999]).abs() <= 80).all(axis=None)
+
+
+def test_a_running_total_does_not_fall(rng):
+    x = dated(rng.exponential(3, 150).cumsum())
+    forecast = tsd.forecast(x, 10)
+    assert (forecast.cdf(x.iloc[-1] - 1e-9) == 0).all()
+    assert forecast.median().iloc[-1] - x.iloc[-1] == pytest.approx(30, abs=8)
+
+
+def test_a_cycle_that_is_not_the_calendars(rng):
+    truth = 100 - 4 * (np.arange(345) % 17)
+    assert_allclose(tsd.forecast(dated(truth[:340] + rng.normal(0, 1, 340)), 5).median(), truth[340:], atol=3)
+
+
+def test_the_day_after_a_shock_is_risky(rng):
+    x = dated(np.append(rng.normal(0, 0.2, 800), 12), "B")
+    assert tsd.AutoDensity(mean="zero").fit(x).forecast().quantile(0.01).item() < -1.5
+
+
+@pytest.mark.filterwarnings("ignore::tsdensity.OutOfScaleWarning")
+def test_appended_values_at_a_new_level_move_the_forecast_there(rng):
+    x = dated(np.r_[rng.normal(50, 1, 900), np.linspace(48, 20, 8), rng.normal(20, 1, 300)], "h")
+    assert tsd.AutoDensity().fit(x[:850]).append(x[850:]).forecast(12).median().between(18.5, 21.5).all()
+
+
+def test_a_moving_feast_in_monthly_data(rng):
+    months = pd.date_range("2012", "2021-12", freq="MS")
+    feasts = [pd.Timestamp(year, 9 + (year % 3 == 0), 15) for year in range(2012, 2022)]
+    truth = pd.Series(100 + 30 * months.to_period().isin(pd.DatetimeIndex(feasts).to_period("M")), months)
+    forecast = tsd.forecast((truth + rng.normal(0, 2, 120))[:-4], 4, holidays=feasts)
+    assert_allclose(forecast.median(), truth[-4:], atol=8)
+
+
+def test_a_hole_in_a_regressor_widens_its_own_step_alone(rng):
+    price = dated(rng.normal(0, 4, 404)).rename("price")
+    x = (2 * price + rng.normal(0, 1, 404))[:400]
+    price.iloc[[50, 401]] = np.nan
+    assert_allclose(tsd.forecast(x, 4, known_exog=price).std(), [1, np.hypot(8, 1), 1, 1], rtol=0.4)
+    record = tsd.backtest(tsd.FilteredDensity(), x[:60], start=45, horizon=2, known_exog=price)
+    assert len(record) == 14
+
+
+def test_known_dates_may_be_appended_again_and_revised(rng):
+    x = dated(rng.normal(10, 1, 80))
+    fit, revised = tsd.LevelDensity().fit(x[:70]).append(x[70:75]), x.mask(x.index == x.index[73], 12.5)
+    assert fit.append(x[60:]).forecast(2).to_frame().equals(fit.append(x[75:]).forecast(2).to_frame())
+    with pytest.raises(tsd.InputError, match="revise=True"):
+        fit.append(revised[72:])
+    expected = tsd.LevelDensity().fit(x[:70]).append(revised[70:]).forecast(2).to_frame()
+    assert_allclose(fit.append(revised[72:], revise=True).forecast(2).to_frame(), expected)

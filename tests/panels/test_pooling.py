@@ -1,0 +1,100 @@
+"""Series that learn together, and the fit of a panel."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+
+import tsdensity as tsd
+
+MONTHS = pd.date_range("2020-01", "2024-06", freq="MS", name="ds")
+
+
+def shops(count, seed=0):
+    """Each has its own size, and sells twice as much in December."""
+    rng = np.random.default_rng(seed)
+    values = np.outer(1 + (MONTHS.month == 12), rng.uniform(50, 500, count))
+    return pd.DataFrame(values * rng.normal(1, 0.04, values.shape), MONTHS).add_prefix("shop ")
+
+
+SHOPS = shops(4)
+
+
+@pytest.fixture(scope="module")
+def panel():
+    return tsd.fit_panel(SHOPS[:-2])
+
+
+def test_a_newcomer_borrows_the_season():
+    frame = shops(25)
+    frame.iloc[:-6, 0] = np.nan
+    median = tsd.forecast_panel(frame, 7)["shop 0"].median() / frame["shop 0"].mean()
+    assert_allclose(median, [1, 1, 1, 1, 1, 2, 1], rtol=0.25)
+
+
+def test_without_pooling_each_series_gets_its_own_forecast():
+    alone = tsd.forecast(SHOPS["shop 1"], 2).to_frame()
+    assert_frame_equal(tsd.forecast_panel(SHOPS, 2, pooled=False)["shop 1"].to_frame(), alone)
+    assert not tsd.forecast_panel(SHOPS, 2)["shop 1"].to_frame().equals(alone)
+
+
+def test_a_fit_forecasts_as_the_one_call_does(panel):
+    expected = tsd.forecast_panel(SHOPS[:-2], 3)
+    assert_frame_equal(panel.forecast(3).to_frame(), expected.to_frame())
+    assert_frame_equal(panel["shop 2"].forecast(3).to_frame(), expected["shop 2"].to_frame())
+
+
+def test_a_saved_fit_goes_on_as_the_one_in_memory(panel, tmp_path):
+    panel.save(tmp_path / "shops.tsd")
+    loaded = tsd.load(tmp_path / "shops.tsd")
+    assert_frame_equal(loaded.append(SHOPS[-2:]).forecast(14).to_frame(), panel.append(SHOPS).forecast(14).to_frame())
+
+
+def test_series_may_join_rest_or_fail_in_an_update(panel):
+    new = {"shop 0": SHOPS["shop 0"][-2:], "shop 1": SHOPS["shop 1"][-4:] + 1, "new": SHOPS["shop 3"][-8:]}
+    with pytest.warns(tsd.FailedSeriesWarning, match="'shop 1'.*revise=True"):
+        later = panel.append(new)
+    assert list(later.errors) == ["shop 1"]
+    months = later.forecast().to_frame().set_index("unique_id")["ds"].dt.month
+    assert months.to_dict() == {"shop 0": 7, "shop 1": 5, "shop 2": 5, "shop 3": 5, "new": 7}
+    assert panel.append(new, revise=True)["shop 1"].history.values[-4] == new["shop 1"].iloc[0]
+
+
+def test_a_backtest_sees_no_series_after_its_origin():
+    def medians(frame):
+        return tsd.backtest_panel(frame, start="2023-01", refit=6, step=2)["shop 0"].forecasts.median()
+
+    changed = SHOPS.copy()
+    changed.loc["2023-06":, "shop 1":] *= np.random.default_rng(1).uniform(1, 3, (13, 3))
+    found, expected = medians(changed), medians(SHOPS)
+    assert_allclose(found[:"2023-06"], expected[:"2023-06"])
+    assert not found.equals(expected)
+
+
+def test_a_constant_column_tells_a_newcomer_whose_season_it_has():
+    frame, is_southern = shops(30), np.arange(30) % 2 == 0
+    frame.loc[:, is_southern] = np.roll(frame.loc[:, is_southern], -3, axis=0)
+    frame.iloc[:-5, 0] = np.nan
+    long = frame.reset_index().melt("ds", var_name="unique_id", value_name="y").dropna()
+    regions = pd.Series(np.where(is_southern, "south", "north"), frame.columns)
+    ahead = pd.MultiIndex.from_product(
+        [frame, pd.date_range("2024-07", periods=6, freq="MS")], names=["unique_id", "ds"]
+    )
+    long = pd.concat([long, ahead.to_frame(index=False)])
+    long["region"] = long["unique_id"].map(regions)
+    median = tsd.forecast_panel(long, 6, known_exog="region")["shop 0"].median()
+    assert median.idxmax().month == 9
+    assert median.max() > 1.3 * median.iloc[-1]
+
+
+def test_future_rows_name_the_dates_even_after_missing_values():
+    days = pd.date_range("2024-01-01", periods=147, name="ds")
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"unique_id": "a", "ds": days, "y": rng.normal(50, 1, 147), "price": rng.random(147)})
+    rows.loc[days.day_of_week == 6, ["y", "price"]] = np.nan
+    past, future = rows[:140], rows[140:].drop(columns="y")
+    model = tsd.FilteredDensity()
+    assert tsd.forecast_panel(past, 7, model, known_exog=future)["a"].index.tolist() == days[140:].tolist()
+    fit = tsd.fit_panel(past, model, known_exog="price")
+    assert fit.forecast(7, known_exog=future)["a"].index.tolist() == days[140:].tolist()

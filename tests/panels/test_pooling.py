@@ -75,7 +75,7 @@ def test_a_backtest_sees_no_series_after_its_origin():
 def test_a_constant_column_tells_a_newcomer_whose_season_it_has():
     frame, is_southern = shops(30), np.arange(30) % 2 == 0
     frame.loc[:, is_southern] = np.roll(frame.loc[:, is_southern], -3, axis=0)
-    frame.iloc[:-5, 0] = np.nan
+    frame.iloc[:-5, :2] = np.nan
     long = frame.reset_index().melt("ds", var_name="unique_id", value_name="y").dropna()
     regions = pd.Series(np.where(is_southern, "south", "north"), frame.columns)
     ahead = pd.MultiIndex.from_product(
@@ -83,9 +83,8 @@ def test_a_constant_column_tells_a_newcomer_whose_season_it_has():
     )
     long = pd.concat([long, ahead.to_frame(index=False)])
     long["region"] = long["unique_id"].map(regions)
-    median = tsd.forecast_panel(long, 6, known_exog="region")["shop 0"].median()
-    assert median.idxmax().month == 9
-    assert median.max() > 1.3 * median.iloc[-1]
+    panel = tsd.forecast_panel(long, 6, known_exog="region")
+    assert [panel[name].mean().idxmax().month for name in ("shop 0", "shop 1")] == [9, 12]
 
 
 def test_future_rows_name_the_dates_even_after_missing_values():

@@ -116,7 +116,7 @@ def test_known_regressors_of_every_kind():
 def test_a_clear_effect_on_the_scale_carries_on(role):
     stress = np.random.default_rng(4).uniform(0.5, 2, 3001)
     x = noise(3000) * (np.append(1, stress[:2999]) if role == "exog" else stress[:3000])
-    fit = AUTO.fit(x, **{role: stress[:3000]})
+    fit = tsd.FilteredDensity().fit(x, **{role: stress[:3000]})
     for value in (4, 8):
         with pytest.warns(tsd.ExtrapolationWarning, match="Its effect is clear"):
             ahead = fit.append([0.0], exog=[value]).forecast() if role == "exog" else fit.forecast(known_exog=[value])

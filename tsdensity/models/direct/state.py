@@ -147,15 +147,11 @@ class StateMaker:
             "at_origin": [*["recent values"] * 10, *periods, *known, *effect, *map(str, history.exog_names * 2)],
             "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * 2],
             "context": [
-                "the step",
-                "the level",
-                *["volatility"] * 2,
-                "point masses",
-                "the age",
+                *["the step", "the level", "volatility", "volatility", "point masses", "the age"],
                 *periods,
                 *[calendar] * 4,
-            ]
-            + ["the series"] * len(self.encoding.traits),
+                *["the series"] * len(self.encoding.traits),
+            ],
         }
 
     @property

@@ -65,7 +65,8 @@ def odd_cycles(series: Prepared) -> list[Cycle]:
     """The cycles that the sample shows beside its calendar's. All members share the search."""
     history = series.history
     first = max(first_row(history.values), len(history) - _LONGEST_SEARCH)
-    return series.once("odd cycles", lambda: found_cycles(history.values[first:], first, history.calendar.seasons))
+    seasons, is_dated = history.calendar.seasons, Steps.of(history, len(history) - 1, len(history)).times is not None
+    return series.once("odd cycles", lambda: found_cycles(history.values[first:], first, seasons, is_dated))
 
 
 def centre_terms(series: Prepared, steps: Steps, setting: Setting) -> list[Term]:

@@ -157,7 +157,7 @@ def _is_of_calendar(period: float, periods: tuple[float, ...]) -> bool:
     return bool((np.abs(ratios - np.rint(ratios)) < _SAME_PERIOD).any())
 
 
-def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...]) -> list[Cycle]:
+def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_dated: bool) -> list[Cycle]:
     """The periods with the most evidence in the values from the row `first` on, other than the calendar's."""
     steps = Steps(first + np.arange(len(values)), None, np.empty((len(values), 0)))
     values = _without_calendar(values, of_calendar)
@@ -172,7 +172,7 @@ def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...]) -> 
     merits = dict[Cycle, float]()
     for period in sorted(period for period in _shortlist(residuals) if not _is_of_calendar(period, of_calendar)):
         has_days = any(7 * cycle.period == period and merit > 0 for cycle, merit in merits.items())
-        is_usual = not of_calendar and period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
+        is_usual = not (of_calendar or is_dated) and period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
         cycle = _cycle("steps", period, _UNDATED_HURDLE if is_usual else searched, [])
         merits[cycle] = _merit(cycle, steps, residuals)[0]
     cycles = sorted((cycle for cycle in merits if merits[cycle] > 0), key=merits.__getitem__, reverse=True)

@@ -91,6 +91,8 @@ class Transform:
         each = [cls((max(least, shift / 2), ceiling + shift), shift) for shift in (middle * share for share in _SHIFTS)]
         if len(positive) < _FEWEST:
             return each[0]
+        # One outage would otherwise decide.
+        positive = np.maximum(positive, quantile(positive, 1 - _USUAL_SHARE))
         season = _seasonal_lag(positive)
         likelihoods = [_log_likelihood(positive, transform, season) for transform in each]
         likelihoods[0] += _LEAST_GAIN + _LEAST_GAIN_A_VALUE * len(positive)

@@ -17,14 +17,14 @@ from tsdensity.models.protocol.forecaster import PATHS, Forecaster, Scores
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import Support
 
-_VOTE_POWER, _MIDDLE_VOTES = 0.7, (0.4, 0.6)
+_VOTE_POWER, _MIDDLE_VOTES = 0.7, (0.46, 0.54)
 """The consensus at a level is the mean of the members' quantiles between these shares of the votes. A member's vote is
 its weight to this power, so a dull member restrains the others more than it weighs."""
 
-_MOST_FAVOUR = 0.3
+_MOST_FAVOUR = 0.25
 """Beyond their weight, the favoured members' votes take at most this share of the others'."""
 
-_LEASH, _LEASH_IN_TAILS = 0.08, 0.85
+_LEASH, _LEASH_IN_TAILS = 0.1, 0.85
 """A member's quantile counts as lying no further from the consensus than this share of the consensus's 80% interval,
 plus this share of the way from its median."""
 

@@ -74,7 +74,7 @@ to show a cycle that the panel shows."""
 _DIRECT_SPANS = 20
 """Overlapping transitions say the same, so the direct member loses weight where a series holds a step less often."""
 
-_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.115, -0.012, 0.045, 0.04
+_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.13, -0.014, 0.045, 0.04
 """An average errs less than its members expect, the more so the further ahead and the nearer its median."""
 
 _EMPIRICAL_VOTES = 3.3

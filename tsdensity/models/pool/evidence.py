@@ -24,7 +24,7 @@ _BLOCK_SHARE, _SHORTEST_BLOCK, _LONGEST_BLOCK = 0.1, 4, 100
 _FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
 """With each new block the older records count for this share. This many blocks are kept, and some of the holdout."""
 
-_UNSEEN_SPREAD = 0.08
+_UNSEEN_SPREAD = 0.14
 """The log spread grows by this at a step that is as long as the sample, which has shown no such change whole."""
 
 _CHECKED_ROWS = 2000
@@ -118,7 +118,7 @@ class Evidence:
                 # A member that has broken down shows it at the near steps, long before the far ones have any outcome.
                 log_weights = updated(log_weights, merged(changes, np.ones(len(changes)), power=0.5))
                 together = merged(records, _CARRIED ** np.arange(len(records))[::-1], power=0.5)
-                table += 2 * [np.append(*learn(together, log_weights, log_spread))]
+                table += 2 * [np.append(*learn(together, log_weights, log_spread, prior.pace))]
             found[rows] = np.column_stack(
                 [np.interp(np.log(steps[rows]), knots, column) for column in np.transpose(table)]
             )
@@ -135,6 +135,7 @@ class Prior:
         reaches: The step beyond which each member's weight falls as one over the step.
         tails: The slope of the spread's log factor in the size of the normal score, about a score of one.
         length: That of the sample. Steps that are a large part of it get a wider spread.
+        pace: A factor on the learning rate.
     """
 
     log_weights: Floats
@@ -145,10 +146,12 @@ class Prior:
     spread_slope: float = 0.0
     tails: float = 0.0
     length: float = np.inf
+    pace: float = 1.0
 
     @classmethod
     def even(cls, members: int) -> "Prior":
-        return cls(np.zeros(members), np.zeros(members), np.ones(members), np.full(members, np.inf))
+        """For members of which nothing is known, so that the evidence counts twice."""
+        return cls(np.zeros(members), np.zeros(members), np.ones(members), np.full(members, np.inf), pace=2.0)
 
     def at(self, step: float) -> tuple[Floats, float]:
         log_weights = self.log_weights + self.slopes * np.log(step) + np.log(np.minimum(self.reaches / step, 1))

@@ -105,17 +105,17 @@ def _trusted(record: Record) -> float:
     return record.forecasts**2 / (record.forecasts + _HALF_TRUSTED)
 
 
-def updated(log_weights: Floats, record: Record) -> Floats:
+def updated(log_weights: Floats, record: Record, pace: float = 1) -> Floats:
     """wₖ × lossₖ^(−η): exponential weights (Cesa-Bianchi and Lugosi, 2006). An unjudged member is average."""
     shares, is_judged = softmax(log_weights), ~np.isnan(record.losses)
     usual = shares[is_judged] @ record.losses[is_judged] / (shares[is_judged].sum() or 1)
     rate = _RATE + _RATE_BY_ROOT * _trusted(record) ** 0.5 + _RATE_BY_COUNT * _trusted(record)
-    return log_weights - rate * np.where(is_judged, record.losses, usual)
+    return log_weights - pace * rate * np.where(is_judged, record.losses, usual)
 
 
-def learn(record: Record, log_prior: Floats, log_spread: float) -> tuple[Floats, float]:
-    """The weights, and the posterior mean of the factor on the spread."""
-    weights = softmax(updated(log_prior, record))
+def learn(record: Record, log_prior: Floats, log_spread: float, pace: float = 1) -> tuple[Floats, float]:
+    """The weights, and the posterior mean of the factor on the spread. `pace` multiplies the learning rate."""
+    weights = softmax(updated(log_prior, record, pace))
     weights = np.maximum(weights - _NEGLIGIBLE * weights.max(), 0)
     posterior = softmax(
         -_SPREAD_RATE * _trusted(record) * record.by_spread - ((_LOG_SPREADS - log_spread) / _SPREAD_SD) ** 2 / 2

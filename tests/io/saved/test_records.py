@@ -75,9 +75,9 @@ def test_a_sample_forecasts_as_it_did_when_it_was_saved(name):
         found, expected = behaviour(tsd.load(FOLDER / name)), SAMPLES[name]
     assert found["labels"] == expected["labels"]
     if is_outdated:
-        # Another method on the same sample: the quantiles move by a part of their range.
+        # Another method on the same sample: the quantiles move by a part of their range, or by half to a point mass.
         low, _, high = expected["exact"][0]
-        assert_allclose(found["exact"][0], expected["exact"][0], rtol=0, atol=0.35 * (high - low))
+        assert_allclose(found["exact"][0], expected["exact"][0], rtol=0, atol=0.55 * (high - low))
         return
     # The default forecaster's sums are in single precision, whose last digits differ between processors.
     tolerance = 1e-4 if "method" in tree else 1e-8

@@ -58,7 +58,7 @@ class Source(NamedTuple):
         return cls(encoding, max(odd, default=0), series.sample_support)
 
     def states(self, design: Design, history: History) -> StateMaker:
-        return StateMaker(design, history, self.encoding, self.own_period, self.support.points)
+        return StateMaker(design, history, self.encoding, self.own_period, self.support)
 
 
 def _periods(history: History, setting: Setting) -> list[int]:

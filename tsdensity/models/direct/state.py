@@ -11,6 +11,7 @@ from tsdensity._util.storable import storable
 from tsdensity.models.direct.regressors import Encoding
 from tsdensity.models.effects.seasons import step_length
 from tsdensity.models.effects.terms import Steps
+from tsdensity.models.protocol.support import Support
 from tsdensity.series.calendars import Clock
 from tsdensity.series.calendars.base import DAY, HOUR, weekday_of
 from tsdensity.series.history import History
@@ -129,13 +130,13 @@ def _median(table: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class StateMaker:
-    """The variables for one series, which has the cycle `own_period` (or 0) and the point masses `points`."""
+    """The variables for one series, which has the cycle `own_period` (or 0)."""
 
     design: Design
     history: History
     encoding: Encoding
     own_period: int
-    points: tuple[float, ...]
+    support: Support
 
     def groups(self) -> dict[str, list[str]]:
         """For the three kinds of variables, what each is called in a summary."""
@@ -147,7 +148,7 @@ class StateMaker:
             "at_origin": [*["recent values"] * 10, *periods, *known, *effect, *map(str, history.exog_names * 2)],
             "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * 2],
             "context": [
-                *["the step", "the level", "volatility", "volatility", "point masses", "the age"],
+                *["the step", "the nearness of zero", "volatility", "volatility", "point masses", "the age"],
                 *periods,
                 *[calendar] * 4,
                 *["the series"] * len(self.encoding.traits),
@@ -188,10 +189,11 @@ class StateMaker:
             known_near, known_far = self._regressors(ahead, now, steps, scale, missing, first)
             at_origin = np.column_stack([*((column - centre) / scale for column in near + before), *known_near])
             at_target = np.column_stack([*((column - centre) / scale for column in far), *known_far])
-            in_points = _Windows(np.where(np.isnan(values), np.nan, np.isin(values, self.points))).mean(now, 4 * unit)
+            is_point = np.where(np.isnan(values), np.nan, np.isin(values, self.support.points))
+            in_points = _Windows(is_point).mean(now, 4 * unit)
             context = [
                 np.log(steps),
-                np.arcsinh(level / scale),
+                scale / (scale + np.abs(level)) * bool(self.support.sign),
                 changes / scale,
                 lately / scale,
                 in_points,

@@ -174,28 +174,8 @@ class QuantileAverage(Combination):
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
         """Each path takes its dependence over time from one member, and its values from the pool's quantiles."""
-        steps, origins, last = (
-            np.arange(1, horizon + 1),
-            series.last_row.repeat(horizon),
-            series.history.values[-1:, None],
-        )
-        weights, spreads = self._at_end(series, steps)
-        shares, leaders = self._path_shares(series, series.last_row)
+        leaders = self._path_shares(series, series.last_row)[1]
         counts = {k: int(own) for k, own in enumerate(path_counts(leaders, max(count, FEWEST_PATHS))) if own}
-        kept, others = rng.permutation(sum(counts.values()))[:count], path_counts(shares, FEWEST_PATHS)
-        whole = {
-            k: member.tables(series, origins, steps, int(others[k]))
-            for k, member in self._used.items()
-            if weights[:, k].any() and not (k in counts and member.has_paths)
-        }
-
-        def blocks() -> Iterator[tuple[tuple[Floats, ...], QuantileTable]]:
-            done = 0
-            for groups in self._members_paths(series, horizon, counts, kept, streams[0], scores):
-                rows, done = np.arange(done, done + len(groups[0])), done + len(groups[0])
-                tables = {k: series.support.tabulate(draws, last) for k, draws in zip(counts, groups, strict=True)}
-                tables |= {k: table.take(rows) for k, table in whole.items()}
-                yield groups, self._average(series, tables, origins[rows], weights[rows], spreads[rows])
-
-        streams = rng.spawn(2)
-        return recoupled(series, blocks(), kept, streams[1])
+        kept, streams = rng.permutation(sum(counts.values()))[:count], rng.spawn(2)
+        blocks = self._members_paths(series, horizon, counts, kept, streams[0], scores)
+        return recoupled(self, series, horizon, blocks, kept, streams[1])

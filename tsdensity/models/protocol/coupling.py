@@ -9,7 +9,6 @@ from itertools import count as counting
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints, in_blocks
-from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 
@@ -23,16 +22,23 @@ def _levels(draws: Floats, rng: np.random.Generator) -> Floats:
 
 
 def recoupled(
-    series: Prepared, blocks: Iterator[tuple[Sequence[Floats], QuantileTable]], kept: Ints, rng: np.random.Generator
+    forecaster: Forecaster,
+    series: Prepared,
+    horizon: int,
+    blocks: Iterator[Sequence[Floats]],
+    kept: Ints,
+    rng: np.random.Generator,
 ) -> Iterator[Floats]:
-    """The values at each step of the `kept` paths, each moved from its rank in its group to that quantile of a table.
+    """The values at each step of the `kept` paths, each moved from its rank in its group to the forecaster's quantile.
 
-    A block has some consecutive steps: the values (steps, paths) of each group of paths, and a table with a row each.
+    A block has some consecutive steps: the values (steps, paths) of each group of paths.
     """
+    whole = forecaster.tables(series, series.last_row.repeat(horizon), np.arange(1, horizon + 1))
     support, last = series.support, series.history.values[-1:, None]
     before = drawn_before = last[0]
-    streams = list[np.random.Generator]()
-    for groups, table in blocks:
+    streams, rows = list[np.random.Generator](), counting()
+    for groups in blocks:
+        table = whole.take(np.fromiter(rows, int, len(groups[0])))
         streams = streams or rng.spawn(len(groups))
         levels = np.hstack([_levels(draws, stream) for draws, stream in zip(groups, streams, strict=True)])
         for drawn, values in zip(
@@ -55,6 +61,5 @@ def with_margins(
     rng: np.random.Generator,
 ) -> Iterator[Floats]:
     """The `count` paths, moved to the forecaster's distribution at each step."""
-    table, rows = forecaster.tables(series, series.last_row.repeat(horizon), np.arange(1, horizon + 1)), counting()
-    blocks = (([block], table.take(np.fromiter(rows, int, len(block)))) for block in in_blocks(paths))
-    return recoupled(series, blocks, np.arange(count), rng.spawn(1)[0])
+    blocks = ([block] for block in in_blocks(paths))
+    return recoupled(forecaster, series, horizon, blocks, np.arange(count), rng.spawn(1)[0])

@@ -218,7 +218,7 @@ class Support:
 
     def describe(self) -> str:
         lower, upper = self.range
-        parts = [] if self.range == Bounds() else [f"from {lower + 0:g} to {upper + 0:g}"]
+        parts = [f"at {side} {at + 0:g}" for side, at in (("least", lower), ("most", upper)) if np.isfinite(at)]
         parts += ["whole numbers"] * self.is_count
         if self.sign * (lower if self.sign > 0 else upper) < 0:
             parts.append(f"not {'below' if self.sign > 0 else 'above'} zero unless a trend leads there")

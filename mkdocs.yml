@@ -14,7 +14,7 @@ plugins:
           options: {heading_level: 3, show_root_heading: true, show_root_full_path: false, show_source: false}
 nav:
   - index.md
-  - Worked tasks: [tasks/forecast.md, tasks/sales.md, tasks/volatility.md, tasks/check.md]
+  - Worked tasks: [tasks/forecast.md, tasks/sales.md, tasks/panel.md, tasks/volatility.md, tasks/check.md]
   - Guide:
       - choosing.md
       - forecasts.md

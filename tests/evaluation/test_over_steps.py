@@ -73,3 +73,10 @@ def test_the_fans_show_every_step(record):
     heights = np.concatenate([each.get_paths()[0].vertices[:, 1] for each in ax.collections])
     for end in record.forecasts.interval(0.9).to_numpy()[-2:].ravel():
         assert np.abs(heights - end).min() < 1e-6
+
+
+def test_a_missing_last_outcome_hides_no_other_step():
+    x = X.copy()
+    x.iloc[64], x.iloc[66] = 1e4, np.nan
+    record = tsd.backtest(MODEL, x, start=60, refit=None, horizon=3, step=4).over_all_steps()
+    assert record.loss("crps").max() > 1e3

@@ -97,3 +97,49 @@ def test_future_rows_name_the_dates_even_after_missing_values():
     assert tsd.forecast_panel(past, 7, model, known_exog=future)["a"].index.tolist() == days[140:].tolist()
     fit = tsd.fit_panel(past, model, known_exog="price")
     assert fit.forecast(7, known_exog=future)["a"].index.tolist() == days[140:].tolist()
+
+
+def test_a_newcomer_borrows_an_effect_that_it_has_not_seen():
+    rng, days = np.random.default_rng(0), pd.date_range("2025-01-01", periods=90, name="ds")
+    offers = pd.DataFrame(rng.random((90, 8)) < 0.2, days) * 1.0
+    offers.iloc[-3:], offers.iloc[:-3, 0] = [[0], [1], [0]], 0
+    sales = (100 * (1 + offers) * rng.normal(1, 0.05, offers.shape))[:-3]
+    sales.iloc[:-20, 0] = np.nan
+    plans = {name: offers[[name]].set_axis(["offer"], axis=1) for name in sales}
+    panel = tsd.forecast_panel(sales, 3, known_exog=plans)
+    assert_allclose(panel[0].median(), [100, 200, 100], rtol=0.2)
+
+
+def test_a_new_series_gathers_its_rows_night_by_night(panel, tmp_path):
+    for night in (-3, -2):
+        with pytest.warns(tsd.FailedSeriesWarning, match="too short"):
+            panel = panel.append({"new": SHOPS["shop 0"].iloc[[night]]})
+    panel.save(tmp_path / "shops.tsd")
+    panel = tsd.load(tmp_path / "shops.tsd").append({"new": SHOPS["shop 0"][-1:]})
+    assert_allclose(panel["new"].history.values, SHOPS["shop 0"][-3:])
+    assert panel.errors == {}
+
+
+def test_names_that_a_file_turned_into_numbers_are_the_same_series():
+    series = {"1": SHOPS["shop 0"][:-1], "x": SHOPS["shop 1"]}
+    fit = tsd.fit_panel(series, tsd.GaussianAR(), freq=pd.offsets.MonthBegin())
+    later = fit.append({1: SHOPS["shop 0"][-1:]})
+    assert (list(later), len(later["1"].history)) == (["1", "x"], len(SHOPS))
+
+
+def test_a_few_dates_take_the_panels_calendar_and_a_region_needs_no_future():
+    frame = SHOPS.iloc[:, :3].copy()
+    frame.iloc[:-5, 0] = frame.iloc[[-4, -2], 0] = np.nan
+    long = frame.reset_index().melt("ds", var_name="unique_id", value_name="y").dropna().assign(region="north")
+    fit = tsd.fit_panel(long, known_exog="region")
+    for panel in (tsd.forecast_panel(long, 2, known_exog="region"), fit.forecast(2)):
+        assert panel["shop 0"].index.month.tolist() == [7, 8]
+
+
+@pytest.mark.filterwarnings("ignore::tsdensity.FailedSeriesWarning", "ignore::RuntimeWarning")
+def test_short_or_wild_series_cost_the_others_nothing():
+    years = pd.Series([1.0, 3, 2], pd.date_range("2020", periods=3, freq="YS"))
+    series = {"a": SHOPS["shop 0"], "b": SHOPS["shop 1"], "wild": 1e200 * SHOPS["shop 2"], "c": years, "d": years + 1}
+    assert {"a", "b", "c", "d"} <= set(tsd.forecast_panel(series, 2))
+    series = {"a": SHOPS["shop 0"], "b": SHOPS["shop 1"], "closed": SHOPS["shop 2"][:8]}
+    assert {"a", "b"} <= set(tsd.backtest_panel(series, step=9))

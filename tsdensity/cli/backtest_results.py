@@ -12,7 +12,7 @@ from tsdensity._util.errors import InputError, TsdensityWarning, warn
 from tsdensity._util.terminal import printable
 from tsdensity.evaluation.backtesting import backtest
 from tsdensity.evaluation.comparison import compare, comparison_findings, shown_comparison
-from tsdensity.evaluation.record import LEVELS, Backtest, sparseness
+from tsdensity.evaluation.record import LEVELS, Backtest, thinning
 from tsdensity.evaluation.schedule import Schedule, count_before
 from tsdensity.evaluation.verdicts import percent
 from tsdensity.io.table_formats import as_json
@@ -48,7 +48,7 @@ class BacktestRequest:
         schedule = Schedule(
             count_before(history, settings["start"]), None, settings["horizon"], None, False, settings["step"]
         )
-        step = settings["step"] * (1 if self.settings["all_horizons"] else sparseness(history, schedule))
+        step = settings["step"] * (1 if self.settings["all_horizons"] else thinning(history, schedule))
         settings.update(all_horizons=True, step=step)
         return backtest(model, history, **settings).over_all_steps()
 

@@ -115,7 +115,7 @@ def compare(
         raise InputError(f"There is no backtest called {reference!r}. Choose the reference from {names}.")
     records = list(backtests.values())
     pairs = list(zip(records, shared, strict=True))
-    atoms = np.array([record.atoms_met[rows] for record, rows in pairs])
+    atoms = np.array([record.point_mass_shares[rows] for record, rows in pairs])
     is_alike = (atoms == atoms[0]).all()
     if score == "log_score" and not is_alike:
         raise InputError(f"The log score cannot rank these: {_ATOMS}. Rank by crps.")

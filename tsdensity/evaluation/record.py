@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count as counting
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,8 @@ if TYPE_CHECKING:
 LEVELS = (0.01, 0.05)
 SHORTFALL_LEVEL = 0.025
 """The Basel Committee's level for expected shortfall."""
+
+_NO_MODEL = "This backtest has no model to forecast the earlier steps with. Run it with all_horizons=True."
 
 _MOST_FORECASTS = 100_000
 """That many distributions take about 200 MB and a minute to score."""
@@ -177,8 +180,8 @@ class Backtest(Saveable):
         if self._shorter:
             return replace(self, is_over_steps=True)
         if self.model is None:
-            raise InputError("This backtest has no model to forecast the earlier steps with.")
-        step = self.schedule.step * sparseness(self.history, self.schedule)
+            raise InputError(_NO_MODEL)
+        step = self.schedule.step * thinning(self.history, self.schedule)
         schedule = replace(self.schedule, step=step, all_horizons=True)
         # What there is to warn of was said the first time.
         with held_warnings():
@@ -194,9 +197,11 @@ class Backtest(Saveable):
             return values(self).to_numpy()
         total, count = np.zeros(len(self)), np.zeros(len(self))
         for record in self._by_horizon:
-            _, ours, theirs = np.intersect1d(self.positions, record.positions, return_indices=True)
-            total[ours] += values(record).to_numpy()[theirs]
-            count[ours] += 1
+            # An origin whose last outcome is missing has no row, so its other steps count with the next origin's.
+            is_whole = record.positions + self.horizon < len(self.history)
+            rows = np.minimum(np.searchsorted(self.positions, record.positions[is_whole]), len(self) - 1)
+            total += np.bincount(rows, values(record).to_numpy()[is_whole], len(self))
+            count += np.bincount(rows, minlength=len(self))
         return total / count
 
     def scores_by_horizon(self, level: ArrayLike = 0.01, coverage: float = 0.9) -> pd.DataFrame:
@@ -245,7 +250,7 @@ class Backtest(Saveable):
             return
         history, steps = self.history, np.arange(1, self.horizon + 1)
         if self.model is None:
-            raise InputError("This backtest has no model to forecast the earlier steps with.")
+            raise InputError(_NO_MODEL)
         roller = Roller(self._fitter or self.model, history, self.schedule, self._freq)
         for whole in self.schedule.blocks(history):
             block = replace(whole, origins=np.intersect1d(whole.origins, self.positions))
@@ -267,7 +272,7 @@ class Backtest(Saveable):
         return self._series(self._measures.at_outcomes("point_mass") > 0, "at_point_mass")
 
     @property
-    def atoms_met(self) -> np.ndarray:
+    def point_mass_shares(self) -> np.ndarray:
         """For each origin, the share of the scored outcomes that fell on a point mass."""
         return self._mean_over_steps(lambda record: record.at_point_mass)
 
@@ -488,9 +493,13 @@ def _distinct(levels: ArrayLike) -> list[float]:
     return list(dict.fromkeys(check_levels("levels", levels)))
 
 
-def sparseness(history: History, schedule: Schedule) -> int:
-    """The factor by which the origins must be thinned if the forecasts of all their steps are to be kept."""
-    return math.ceil(max(len(history) - schedule.start, 1) / schedule.step * schedule.horizon / _MOST_FORECASTS)
+def thinning(history: History, schedule: Schedule) -> int:
+    """The factor by which the origins must be thinned if the forecasts of all their steps are to be kept.
+
+    It shares no divisor with a season, or every origin might fall on the same hour.
+    """
+    least = math.ceil(max(len(history) - schedule.start, 1) / schedule.step * schedule.horizon / _MOST_FORECASTS)
+    return next(k for k in counting(least) if math.gcd(k, math.prod(map(round, history.calendar.seasons))) == 1)
 
 
 def run(

@@ -52,10 +52,14 @@ def for_each(
     for category, messages in warned.items():
         first, *others = messages
         warn(f"Series {first!r}: {messages[first]}" + f" Likewise {_listed(others)}." * bool(others), category)
-    if not results:
-        first = next(iter(errors))
-        raise InputError(f"No series of {len(errors):,} succeeded. The first, {first!r}: {errors[first]}")
+    check_some_left(errors, len(items))
     return results, errors
+
+
+def check_some_left(errors: Mapping[Hashable, str], total: int) -> None:
+    if len(errors) == total:
+        first = next(iter(errors))
+        raise InputError(f"No series of {total:,} succeeded. The first, {first!r}: {errors[first]}")
 
 
 def warn_of(errors: Mapping[Hashable, str], total: int) -> None:

@@ -15,9 +15,9 @@ from tsdensity.models.protocol.estimated import EstimatedFit, Tabulated, fit_mod
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.stepwise import checked_forecast
 from tsdensity.models.protocol.support import Support
-from tsdensity.panels.each import for_each, warn_of
+from tsdensity.panels.each import check_some_left, for_each, warn_of
 from tsdensity.panels.pooling import Pooled, can_pool, sample_of, with_answers
-from tsdensity.panels.regressors import Inputs, Layout
+from tsdensity.panels.regressors import Inputs, Layout, with_future, with_usual_calendar
 from tsdensity.panels.results import PanelForecast
 from tsdensity.series.history import History
 
@@ -27,7 +27,7 @@ class PanelModel:
     """What the user said of a panel.
 
     Attributes:
-        names: Those of the series that have a fit.
+        names: Those of the series that could be read.
         columns: For `exog` and `known_exog`, the frame's own columns that hold them.
     """
 
@@ -45,6 +45,8 @@ class PanelModel:
             shared = Pooled.of(self.model, sample_of(series.values(), partial(_history, self.freq)))
         work = partial(_fitted, shared.ready(1, n_jobs) if shared else self.model, self.freq)
         entries, errors = for_each(work, series, n_jobs, progress, "Fitting")
+        errors |= _refusals(entries)
+        check_some_left(errors, len(series))
         warn_of(errors, len(series))
         return PanelFit(
             replace(self, names=tuple(entries)),
@@ -57,18 +59,19 @@ class PanelModel:
 
     def refit(self, histories: tuple[History, ...], sizes: tuple[int, ...]) -> "PanelFit":
         """The fit on the first rows of each history, with the rest appended."""
-        fit = self.fit(
-            {name: each.window(0, size) for name, each, size in zip(self.names, histories, sizes, strict=True)},
-            None,
-            None,
-        )
         whole = dict(zip(self.names, histories, strict=True))
-        return replace(fit, _entries=tuple(fit._entry(name).on(whole[name], fit._pooled) for name in fit))
+        ends = {name: size or len(whole[name]) for name, size in zip(whole, sizes, strict=True)}
+        samples = {name: history.window(0, ends[name]) for name, history in whole.items()}
+        fit = self.fit(samples, None, None)
+        return replace(fit, _entries=tuple(entry.on(whole[name], fit._pooled) for name, entry in fit._all.items()))
 
 
 @storable
 class _Entry(NamedTuple):
-    """One series' fit. Of an `EstimatedFit` only the parameters are kept: its state would take ten times the memory."""
+    """One series' fit. Of an `EstimatedFit` only the parameters are kept: its state would take ten times the memory.
+
+    A series that the model refused has a `sample_size` of 0 and the reason as its `fit`. It waits for more values.
+    """
 
     history: History
     sample_size: int
@@ -95,7 +98,7 @@ class _Entry(NamedTuple):
 
     def on(self, history: History, pooled: Pooled | None) -> "_Entry":
         """After the rows that a longer history has."""
-        if self.support is not None and self.fit.can_go_back:
+        if not self.sample_size or (self.support is not None and self.fit.can_go_back):
             return self._replace(history=history)
         moved = Stepped(self.whole(pooled), len(self.history)).moved(Prepared(history))
         return _Entry.of(moved.fit, history, self.sample_size)
@@ -107,13 +110,20 @@ def _history(freq: Any, given: Inputs | History) -> History:
 
 def _fitted(model: Any, freq: Any, given: Inputs | History) -> _Entry:
     history = _history(freq, given)
-    return _Entry.of(fit_model(model, history, **({} if freq is None else {"freq": freq})), history, len(history))
+    try:
+        return _Entry.of(fit_model(model, history, **({} if freq is None else {"freq": freq})), history, len(history))
+    except InputError as error:
+        return _Entry(history, 0, str(error))
+
+
+def _refusals(entries: Mapping[Hashable, _Entry]) -> dict[Hashable, str]:
+    return {name: entry.fit for name, entry in entries.items() if not entry.sample_size}
 
 
 def _appended(model: Any, pooled: Pooled | None, freq: Any, revise: bool, task: tuple[_Entry | None, Inputs]) -> _Entry:
     entry, inputs = task
-    if entry is None:
-        return _fitted(pooled or model, freq, inputs)
+    if entry is None or not entry.sample_size:
+        return _fitted(pooled or model, freq, inputs.after(entry.history) if entry else inputs)
     regressors = inputs.regressors(optional=True)
     if isinstance(model, Model):
         fit = entry.whole(pooled).append(inputs.x, **regressors, **({"revise": True} if revise else {}))
@@ -123,15 +133,15 @@ def _appended(model: Any, pooled: Pooled | None, freq: Any, revise: bool, task: 
     return entry.on(entry.history.extend(inputs.x, **regressors), pooled)
 
 
-def _with_future(horizon: int, task: tuple[_Entry, Inputs]) -> tuple[History, int]:
+def _ahead(horizon: int, task: tuple[_Entry, Inputs]) -> tuple[History, int]:
     entry, inputs = task
     future = inputs.regressors(optional=True).get("known_exog")
-    return entry.history.with_known(inputs.lead(entry.history, horizon) + horizon, future), entry.sample_size
+    return with_future(entry.history, inputs.lead(entry.history, horizon) + horizon, future), entry.sample_size
 
 
 def _forecast(model: Any, horizon: int, options: dict[str, Any], task: tuple[_Entry, Inputs]) -> Predictive:
     entry, inputs = task
-    fit, history = entry.whole(model if isinstance(model, Pooled) else None), _with_future(horizon, task)[0]
+    fit, history = entry.whole(model if isinstance(model, Pooled) else None), _ahead(horizon, task)[0]
     exog = {name: rows for name, rows in inputs.regressors(optional=True).items() if name == "exog"}
     lead = 0 if options else inputs.lead(history, horizon)
     return checked_forecast(fit, history, len(history) - 1, lead + horizon, **options, **exog).iloc[lead:]
@@ -168,8 +178,12 @@ class PanelFit(Saveable, Mapping[Hashable, Any]):
         )
 
     @cached_property
-    def _by_name(self) -> dict[Hashable, _Entry]:
+    def _all(self) -> dict[Hashable, _Entry]:
         return dict(zip(self._specification.names, self._entries, strict=True))
+
+    @cached_property
+    def _by_name(self) -> dict[Hashable, _Entry]:
+        return {name: entry for name, entry in self._all.items() if entry.sample_size}
 
     def _entry(self, name: Hashable) -> _Entry:
         if name not in self._by_name and name in self.errors:
@@ -183,10 +197,10 @@ class PanelFit(Saveable, Mapping[Hashable, Any]):
         return name in self._by_name
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._specification.names)
+        return iter(self._by_name)
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._by_name)
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -209,7 +223,7 @@ class PanelFit(Saveable, Mapping[Hashable, Any]):
         future = self._specification.layout.future(self._by_name, exog=exog, known_exog=known_exog)
         tasks = {name: (entry, future[name]) for name, entry in self._by_name.items()}
         model = self._pooled.ready(horizon, n_jobs) if self._pooled else self.model
-        model = with_answers(model, tasks.values(), partial(_with_future, horizon), horizon, self._specification.pooled)
+        model = with_answers(model, tasks.values(), partial(_ahead, horizon), horizon, self._specification.pooled)
         work = partial(_forecast, model, horizon, {"cumulative": True} if cumulative else {})
         results, errors = for_each(work, tasks, n_jobs, self._progress, "Forecasting")
         warn_of(errors, len(self))
@@ -228,18 +242,23 @@ class PanelFit(Saveable, Mapping[Hashable, Any]):
         specification, n_jobs = self._specification, self._n_jobs if n_jobs is None else n_jobs
         given = {"exog": exog, "known_exog": known_exog}
         series = specification.layout.inputs(frame, dict(specification.columns), **given)
+        # A file whose names happen to be all digits is read with numbers for them.
+        by_text = {str(name): name for name in self._all}
+        series = {name if name in self._all else by_text.get(str(name), name): each for name, each in series.items()}
+        if self._pooled:
+            series = with_usual_calendar(series, max((entry.history for entry in self._entries), key=len))
         work = partial(
             _appended, self.model, self._pooled and self._pooled.ready(1, n_jobs), specification.freq, revise
         )
-        tasks = {name: (self._by_name.get(name), inputs) for name, inputs in series.items()}
+        tasks = {name: (self._all.get(name), inputs) for name, inputs in series.items()}
         results, errors = for_each(work, tasks, n_jobs, self._progress, "Appending")
-        warn_of(errors, len(series))
-        entries = self._by_name | results
+        warn_of(errors | _refusals(results), len(series))
+        entries = self._all | results
         return replace(
             self,
             _specification=replace(specification, names=tuple(entries)),
             _entries=tuple(entries.values()),
-            _errors=tuple(errors.items()),
+            _errors=tuple((_refusals(entries) | errors).items()),
         )
 
     def __repr__(self) -> str:

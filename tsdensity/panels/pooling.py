@@ -1,7 +1,7 @@
 """A model whose series learn together: what they share is estimated once, on a bounded sample of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -53,14 +53,11 @@ def can_pool(model: Any) -> bool:
     return is_native(model) and type(model).share is not Specification.share
 
 
-def _samples(shared: Shared) -> Iterator[tuple[Shared, str]]:
-    """Where the forests' samples are: the one for forecasts, and the one without the holdouts."""
-    return ((part, "direct") for part in (shared, shared.get("holdout", {})) if "direct" in part)
-
-
-def _light(shared: Shared) -> Shared:
-    """Without the series themselves, which a worker does not need once the steps asked for have been learnt."""
-    return {name: _light(part) if name == "holdout" else replace(part, histories=()) for name, part in shared.items()}
+def _for_workers(shared: Shared, horizon: int) -> Shared:
+    """What has been learnt for the steps up to the horizon, without the series that it was learnt from."""
+    return {
+        name: _for_workers(part, horizon) if name == "holdout" else part.up_to(horizon) for name, part in shared.items()
+    }
 
 
 def _judge(shared: Shared, bands: list[range], history: History) -> Any:
@@ -83,11 +80,16 @@ class Pooled(Model):
         panels = defaultdict(list)
         with held_warnings(), one_blas_thread():
             for history in sample:
-                with suppress(InputError):
+                with suppress(Exception):
                     if not history.is_constant:
                         model.setting(history, log=False)
                         panels[group_of(history)].append(model.prepare(history))
-            return cls(model, {group: model.share(panel) for group, panel in panels.items() if len(panel) > 1})
+            groups = dict[tuple[Any, ...], Shared]()
+            for group, panel in panels.items():
+                # If the group cannot learn together, each series is fitted alone, and answers for itself.
+                with suppress(Exception):
+                    groups[group] = model.share(panel) if len(panel) > 1 else {}
+            return cls(model, groups)
 
     def shared(self, history: History) -> Shared:
         return {**self.groups.get(group_of(history), {}), **self.answers}
@@ -102,18 +104,14 @@ class Pooled(Model):
         """With all that the steps up to the horizon need, learnt here once, in a form that is quick to send."""
         for shared in self.groups.values():
             with held_warnings(), one_blas_thread():
-                for part, name in _samples(shared):
-                    list(part[name].by_band(np.array([horizon])))
+                sent = _for_workers(shared, horizon)
             if peers := shared.get("evidence"):
                 bands = [
                     band for band in narrow_bands(peers.histories[0].calendar, horizon) if band[0] not in peers.records
                 ]
                 if bands:
-                    peers.note(
-                        bands,
-                        list(parallel_map(partial(_judge, _light(shared), bands), peers.histories, n_jobs, False)),
-                    )
-        return replace(self, groups={group: _light(shared) for group, shared in self.groups.items()})
+                    peers.note(bands, list(parallel_map(partial(_judge, sent, bands), peers.histories, n_jobs, False)))
+        return replace(self, groups={group: _for_workers(shared, horizon) for group, shared in self.groups.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +168,7 @@ def _sample_ends(history: History, settings: Mapping[str, Any]) -> list[Any]:
         return []
     with suppress(InputError):
         options = [settings[name] for name in ("refit", "horizon", "window", "cumulative", "step")]
-        schedule = Schedule(count_before(history, settings["start"]), *options, allows_holes=True)
+        schedule = replace(Schedule(count_before(history, settings["start"]), *options), allows_holes=True)
         return [history.index[block.stop - 1] for block in schedule.blocks(history)]
     return []
 
@@ -193,7 +191,7 @@ def with_answers(
     if member is None or not is_native(pooled.model):
         return model
     with held_warnings():
-        return replace(pooled, answers=member.foresee(sample_of(items, read, None), horizon, together))
+        return replace(pooled, answers=member.batch_answers(sample_of(items, read, None), horizon, together))
 
 
 def for_forecasts(

@@ -1,28 +1,52 @@
 """Each series of a panel with its own regressors."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tsdensity._util.errors import InputError
+from tsdensity._util.held_warnings import held_warnings
 from tsdensity.panels.splitting import ID, TIME, VALUE, labels_of, rows_by_name, split
+from tsdensity.series.calendars import Calendar, Events
 from tsdensity.series.history import History, as_history
 from tsdensity.series.labels import as_labels, is_undated
 from tsdensity.series.layout import following_until, kind_of
 
+_FEWEST_DATES = 10
+"""Fewer may seem to be every second day, or business days, by chance."""
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """A series, and by keyword of `fit` the pieces of its regressors: from the panel itself, then from beside it."""
+    """A series, and by keyword of `fit` the pieces of its regressors: from the panel itself, then from beside it.
+
+    A series with too few dates to show its calendar takes the panel's `usual` one, if it fills half of its steps.
+    """
 
     x: Any
     pieces: dict[str, list[Any]]
+    usual: Calendar | None = None
 
     def history(self, freq: Any) -> History:
+        if freq is None and self.usual:
+            with suppress(InputError):
+                history = as_history(self.x, freq=self.usual, **self.regressors())
+                if np.isnan(history.values).mean() < 0.5:
+                    return history
         return as_history(self.x, freq=freq, **self.regressors())
+
+    def after(self, earlier: History) -> "Inputs":
+        """These rows and earlier ones, to be read afresh: a few dates may not have shown their calendar."""
+        x, regressors = earlier.to_pandas(0, len(earlier))
+        new = self.regressors(optional=True)
+        pieces = {role: [old, pd.DataFrame(new[role])] if role in new else [old] for role, old in regressors.items()}
+        values = _joined(x.to_frame(VALUE), pd.Series(self.x).to_frame(VALUE))[VALUE]
+        return Inputs(values.rename(x.name), pieces, self.usual)
 
     def lead(self, history: History, horizon: int) -> int:
         """The number of steps before the future rows of `known_exog`, if those are as many as the horizon.
@@ -45,6 +69,32 @@ class Inputs:
         return {
             role: pieces[0] if len(pieces) == 1 else _joined(*pieces) for role, pieces in self.pieces.items() if pieces
         }
+
+
+def with_usual_calendar(series: dict[Hashable, Inputs], longest: History | None = None) -> dict[Hashable, Inputs]:
+    """The series with few dates are offered the calendar of the `longest`, which is by default one of these."""
+    is_dated = (isinstance(getattr(each.x, "index", None), pd.DatetimeIndex) for each in series.values())
+    counts = {name: series[name].x.count() for name in compress(series, is_dated)}
+    if short := [name for name, count in counts.items() if count < _FEWEST_DATES]:
+        with suppress(InputError), held_warnings():
+            longest = longest or as_history(series[max(counts, key=counts.__getitem__)].x)
+            is_regular = isinstance(longest.index, pd.DatetimeIndex) and not isinstance(longest.calendar, Events)
+            if is_regular and len(longest) >= _FEWEST_DATES:
+                return series | {name: replace(series[name], usual=longest.calendar) for name in short}
+    return series
+
+
+def with_future(history: History, horizon: int, future: Any = None) -> History:
+    """`History.with_known`, but a column that has never changed, such as a region, needs no future rows."""
+    past = history.known_frame(0, history.index)
+    if constants := {name: column.dropna().iloc[0] for name, column in past.items() if column.nunique() == 1}:
+        if future is None and len(constants) == past.shape[1] and len(history.known) == len(history):
+            future = pd.DataFrame(index=history.future(horizon))
+        if isinstance(future, pd.DataFrame):
+            future = future.copy()
+            for name in constants.keys() - set(future):
+                future[name] = constants[name]
+    return history.with_known(horizon, future)
 
 
 def _joined(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,8 @@ from functools import partial
 from operator import methodcaller
 from typing import Any
 
+import pandas as pd
+
 from tsdensity._util.checks import MAX_HORIZON, check_count, check_model
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.predictive import Predictive
@@ -15,9 +17,10 @@ from tsdensity.models.pool.auto import default_model
 from tsdensity.models.protocol.estimated import fit_model
 from tsdensity.panels.each import for_each, warn_of
 from tsdensity.panels.fit import PanelFit, PanelModel
-from tsdensity.panels.pooling import for_backtests, for_forecasts
-from tsdensity.panels.regressors import Inputs, Layout
+from tsdensity.panels.pooling import can_pool, for_backtests, for_forecasts
+from tsdensity.panels.regressors import Inputs, Layout, with_future, with_usual_calendar
 from tsdensity.panels.results import PanelBacktest, PanelForecast
+from tsdensity.series.calendars.offsets import named_calendar
 
 
 def _chosen(model: Any, holidays: Any) -> Any:
@@ -33,11 +36,11 @@ def _forecast(model: Any, horizon: int, cumulative: bool, freq: Any, inputs: Inp
     # A user's own model need not know the options that are not in use.
     options: dict[str, Any] = {"cumulative": True} if cumulative else {}
     timing = {} if freq is None else {"freq": freq}
-    if not inputs.pieces:
+    if not (inputs.pieces or inputs.usual):
         return model.fit(inputs.x, **timing).forecast(horizon, **options)
     history = inputs.history(freq)
     lead = 0 if cumulative else inputs.lead(history, horizon)
-    history = history.with_known(lead + horizon)
+    history = with_future(history, lead + horizon)
     if history.known_names and not isinstance(model, Model):
         # As in a backtest, it gets aligned rows: the past ones in `fit` and the future ones in `forecast`.
         options["known_exog"] = history.known_frame(len(history), history.future(lead + horizon))
@@ -97,6 +100,7 @@ def forecast_panel(
     """
     model = _chosen(model, holidays)
     series = Layout(id_column, time_column, value_column).inputs(frame, exog=exog, known_exog=known_exog)
+    series = with_usual_calendar(series) if pooled and can_pool(model) else series
     check_count("horizon", horizon, MAX_HORIZON)
     each = for_forecasts(model, series.values(), methodcaller("history", freq), pooled, horizon, n_jobs)
     work = partial(_forecast, each, horizon, cumulative, freq)
@@ -131,8 +135,13 @@ def fit_panel(
     """
     layout, regressors = Layout(id_column, time_column, value_column), {"exog": exog, "known_exog": known_exog}
     columns = tuple(layout.columns_inside(frame, **regressors).items())
+    if isinstance(freq, pd.DateOffset):
+        # A file cannot hold an offset.
+        freq = named_calendar(freq) if hasattr(freq, "holidays") else freq.freqstr
     specification = PanelModel(_chosen(model, holidays), bool(pooled), freq, layout, columns)
-    return specification.fit(layout.inputs(frame, **regressors), n_jobs, progress)
+    series = layout.inputs(frame, **regressors)
+    series = with_usual_calendar(series) if pooled and can_pool(specification.model) else series
+    return specification.fit(series, n_jobs, progress)
 
 
 def backtest_panel(

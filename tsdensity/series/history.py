@@ -191,9 +191,9 @@ class History:
                 self.index[first + step] if first + step < len(self) else self.future(first + step - len(self) + 1)[-1]
             )
             raise InputError(
-                f"A {horizon:,}-step forecast needs known_exog for every step, but {self.known_names[0]!r} has no "
-                f"value for step {step + 1:,} ({show_label(label)}). Pass the future rows as known_exog=, or set freq "
-                f"if that is no step of the series ({self.calendar})."
+                f"A {horizon:,}-step forecast needs known_exog for every step, but the column {self.known_names[0]!r} "
+                f"has no value for step {step + 1:,} ({show_label(label)}). Pass the future rows as known_exog=, or "
+                f"set freq if that is no step of the series ({self.calendar})."
             )
         return history
 

@@ -88,3 +88,36 @@ def test_known_dates_may_be_appended_again_and_revised(rng):
         fit.append(revised[72:])
     expected = tsd.LevelDensity().fit(x[:70]).append(revised[70:]).forecast(2).to_frame()
     assert_allclose(fit.append(revised[72:], revise=True).forecast(2).to_frame(), expected)
+
+
+def test_a_revision_of_the_sample_is_as_if_it_had_been_right(rng):
+    right = dated(np.append(rng.poisson(5, 60), [-2.5, -3.5]))
+    fit = tsd.AutoDensity().fit(right.clip(lower=0).round()).append(right[-3:], revise=True)
+    assert fit.forecast(2).to_frame().equals(tsd.forecast(right, 2).to_frame())
+
+
+def test_regressors_that_were_appended_to_a_sibling_fit_leave_no_trace(rng):
+    offer = dated(rng.random(131), "MS")
+    x = (8 * offer + rng.normal(0, 0.3, 131))[:130]
+    used, fresh = (tsd.AutoDensity().fit(x[:100], known_exog=offer[:100]) for _ in range(2))
+    used.append(x[100:], known_exog=1 - offer[100:]).forecast()
+    found, expected = (fit.append(x[100:], known_exog=offer[100:]).forecast().to_frame() for fit in (used, fresh))
+    assert found.equals(expected)
+
+
+def test_a_missing_switch_has_its_mean_effect(rng):
+    offer = dated(rng.random(302) < 0.3)
+    x = (100 + 80 * offer + rng.normal(0, 5, 302))[:300]
+    offer.iloc[300] = np.nan
+    assert tsd.forecast(x, 2, known_exog=offer).mean().iloc[0] == pytest.approx(100 + 80 * offer.mean(), abs=8)
+
+
+def test_rent_and_fortnightly_pay_come_on_their_dates(rng):
+    rent = dated(1200 * (pd.date_range("2010", periods=728).day == 1))
+    pay = dated(np.where(np.arange(200) % 14 == 6, rng.normal(5000, 100, 200), 0))
+    assert (tsd.forecast(rent, 34).point_mass(0).iloc[[2, 33]] < 0.25).all()
+    assert (tsd.forecast(pay, 17).point_mass(0).iloc[[2, 16]] < 0.25).all()
+
+
+def test_two_sales_have_no_events_to_show():
+    assert tsd.AutoDensity().fit(dated(np.eye(48)[9] + 3 * np.eye(48)[30], "MS")).events().empty

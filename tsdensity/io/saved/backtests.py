@@ -126,7 +126,10 @@ def _forecasts(record: Backtest) -> tuple[Any, ...]:
 def _split(record: Backtest) -> tuple[Any, ...]:
     failures = tuple((*astuple(failure.block), failure.reason) for failure in record._failures)
     horizons = tuple(map(_forecasts, record._by_horizon))
-    return _storable(record.model), record.history.plain(), failures, horizons, record.is_over_steps or None
+    # Without what its panel shared, the model would make the earlier steps otherwise.
+    is_whole = not hasattr(record._fitter, "stands_for") or record.horizon == 1 or record._shorter
+    model = _storable(record.model) if is_whole else None
+    return model, record.history.plain(), failures, horizons, record.is_over_steps or None
 
 
 def _build(model: Any, history: Any, failures: Any, horizons: Any, over_steps: Any) -> Backtest:

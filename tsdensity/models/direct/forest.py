@@ -73,7 +73,7 @@ def _on_grid(values: Floats) -> Floats:
 
 
 def _columns(states: States, steps: Ints, longest: int) -> Floats:
-    """The regression's. What holds at the origin fades with the step, at two rates."""
+    """The regression's columns. What holds at the origin fades with the step, at two rates."""
     quickly, slowly = np.exp(-steps / 3)[:, None], np.exp(-2 * steps / longest)[:, None]
     near, far = states.at_origin, states.at_target
     return np.hstack([near, far, near * quickly, near * slowly, far * slowly, np.ones((len(steps), 1))])
@@ -104,7 +104,7 @@ def _regression(columns: Floats, past: DirectTransitions) -> tuple[Floats, Float
 
 
 def _variables(states: States, predictions: Floats, is_sheared: bool) -> Floats:
-    """Those of a tree. One that weighs sheared transitions sees how each guess differs from the regression's."""
+    """The variables that a tree splits on. For sheared transitions, each guess is set against the regression's."""
     shift = is_sheared * predictions[:, None]
     parts = states.at_origin - shift, states.at_target - shift, states.context, predictions[:, None]
     return _on_grid(np.hstack(parts, dtype=np.float32))

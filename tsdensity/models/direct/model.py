@@ -1,7 +1,8 @@
 """`DirectDensity`, its sample of transitions and its forecaster."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from tsdensity._util.errors import InputError
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.direct.forest import DirectTransitions, Forest
-from tsdensity.models.direct.regressors import Encoding
+from tsdensity.models.direct.regressors import Encoding, relative_slopes
 from tsdensity.models.direct.state import Design, StateMaker, States
 from tsdensity.models.effects.choice import odd_cycles
 from tsdensity.models.location_scale.template import borrowed_paths
@@ -24,8 +25,8 @@ from tsdensity.models.protocol.support import MOST_POINTS, Support, first_row
 from tsdensity.series.calendars import Calendar
 from tsdensity.series.history import History
 
-FEWEST_VALUES = 12
-"""With fewer there are too few transitions to tell a state from chance."""
+_FEWEST_TARGETS = 4
+"""A forest needs transitions that end in this many distinct values."""
 
 _MOST_TRANSITIONS, _FOR_EACH_VALUE, _TREES = 12_000, 8, 10
 """A forest has at most this many transitions, in all and for each value, and this many trees of each kind. Three times
@@ -90,7 +91,8 @@ class TransitionSample:
         longest = max(len(series) - first_row(series.history.values) for series in panel)
         periods = tuple(period for period in _periods(panel[0].history, setting) if period + 4 < longest) or (1,)
         unit = periods[0] if 4 < periods[0] < longest / 6 else 4
-        design = Design(periods, any(source.own_period for source in sources), unit, setting.seasons is None)
+        slopes = relative_slopes([series.history for series in panel], unit if unit == periods[0] else 1)
+        design = Design(periods, any(source.own_period for source in sources), unit, setting.seasons is None, slopes)
         return cls(
             design,
             tuple(series.history for series in panel),
@@ -124,15 +126,20 @@ class TransitionSample:
         return DirectTransitions(states, ahead[kept], scaled[kept], atoms[kept], times, len(np.unique(ends)))
 
     def forest(self, number: int, steps: range) -> Forest | None:
-        """That of a band, or None if the series are too short for it or were not sent along."""
+        """The forest of a band, or None if the series are too short for it or were not sent along."""
         if number not in self.forests and self.histories:
             most = _MOST_TRANSITIONS // (1 + self.is_rough) // len(self.histories)
             parts = [part for k in range(len(self.histories)) if (part := self._transitions(k, steps, most))]
             self.forests[number] = None
-            if sum(part.targets for part in parts) >= FEWEST_VALUES / 3:
+            if sum(part.targets for part in parts) >= _FEWEST_TARGETS:
                 past = DirectTransitions.joined(parts)
                 self.forests[number] = Forest.of(past, _TREES // (1 + self.is_rough))
         return self.forests.get(number)
+
+    def up_to(self, horizon: int) -> "TransitionSample":
+        """The forests of the steps up to the horizon, without the series. Later steps take the last of them."""
+        bands = takewhile(lambda band: band[0] <= horizon, wide_bands(self.calendar))
+        return replace(self, histories=(), forests={k: self.forest(k, band) for k, band in enumerate(bands)})
 
     def by_band(self, steps: Ints) -> Iterator[tuple[Ints, Forest]]:
         """Row numbers of the steps, with their forest. A band that the series are too short for has the one before."""
@@ -175,13 +182,15 @@ class DirectDensity(Specification):
         return TransitionSample.of(panel, setting, [self.source(series) for series in panel])
 
     def share(self, panel: Sequence[Prepared]) -> dict[str, Any]:
-        return {self.name: self._sample(panel)}
+        sample = self._sample(panel)
+        return {self.name: sample} if sample.forest(0, next(wide_bands(sample.calendar))) else {}
 
     def estimate(self, series: Prepared) -> "DirectForecaster":
         own = None if self.name in series.shared else self._sample([series])
         forecaster = DirectForecaster(self, own, self.source(series))
         if forecaster.sample(series).forest(0, next(wide_bands(series.history.calendar))) is None:
-            raise InputError(f"The series is too short: this model needs about {FEWEST_VALUES} values that vary.")
+            needed = _FIRST_ORIGIN + _FEWEST_TARGETS + 1
+            raise InputError(f"The series is too short: this model needs at least {needed} values that vary.")
         return forecaster
 
 
@@ -208,11 +217,14 @@ class DirectForecaster(Tabulated):
         make = self.source.states(self.sample(series).design, history)
         states = make(origins, steps)
         deviations, slots = forest.draws(states, steps)
-        if history.known_names and (has_hole := np.isnan(history.known[origins + steps]).any(axis=1)).any():
-            # A missing regressor may be a standard deviation either way.
-            low, high = (forest.predictions(make(origins, steps, missing), steps) for missing in (-1, 1))
+        if history.known_names and (holes := np.isnan(history.known[origins + steps])).any():
+            # Each missing regressor adds the variance of its own effect.
+            centre, variances = forest.predictions(states, steps), np.zeros(len(steps))
+            for column in np.flatnonzero(holes.any(axis=0)):
+                moved = make(origins, steps, np.eye(holes.shape[1])[column])
+                variances += holes[:, column] * (forest.predictions(moved, steps) - centre) ** 2
             scores = np.random.default_rng(0).permutation(strata(deviations.shape[1]))
-            deviations = deviations + (has_hole * (high - low) / 2)[:, None] * scores
+            deviations = deviations + np.sqrt(variances)[:, None] * scores
         numbers = np.full(MOST_POINTS + 2, -1)
         numbers[_slots(self.source.support)] = np.arange(self.source.support.atom_count)
         values = states.level[:, None] + np.nan_to_num(states.scale)[:, None] * deviations

@@ -1,6 +1,7 @@
 """A series' regressors and holidays as the direct member sees them."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from tsdensity.series.history import History
 from tsdensity.series.holidays import Holidays, holiday_names
 
 _FARTHEST = 6
-"""Standardised regressors are cut off here, since a forest cannot extrapolate and its line should not."""
+"""Standardised regressors are cut off here, so that one wrong value cannot carry the regression away."""
 
 _KNOTS, _MOST_BENT = (-1, 0, 1), 4
 """Where a regressor's own effect may bend, if there are at most this many regressors."""
@@ -25,32 +26,50 @@ _HARMONICS, _FEWEST_FOR_HARMONICS = np.array([1, 2]), 2000
 """From this many rows on, the effect of a few regressors may vary over a cycle."""
 
 _FEWEST_FOR_EFFECTS, _LATEST, _FOLDS, _RIDGE = 200, 12_000, 4, 10
-_LONGEST_HOLIDAY_STEP = 31
-"""In days."""
+_LONGEST_FLAGGED_STEP = 16
+"""In days. Nearly every longer step holds some holiday."""
 
 
-def _curve_columns(standard: Floats, steps: Steps, period: int, is_rich: bool) -> Floats:
-    """Each regressor with its bends. If `is_rich`, also its recent mean, and both times the cycle's harmonics.
+def _curve_columns(standard: Floats, steps: Steps, period: int, varies_by_phase: bool) -> Floats:
+    """Each regressor with its bends. With `varies_by_phase`, also its recent mean, and both times harmonics.
 
     Heat, for one, acts on demand with a delay, and more by day than by night.
     """
     table = np.nan_to_num(standard)
-    if is_rich:
+    if varies_by_phase:
         table = np.hstack([table, pd.DataFrame(table).rolling(max(period // 2, 2), 1).mean()])
     if standard.shape[1] <= _MOST_BENT:
         table = np.hstack([table, *(np.maximum(table - knot, 0) for knot in _KNOTS)])
-    if not is_rich:
+    if not varies_by_phase:
         return table
     waves = Cycle("day" if step_length(steps) < DAY else "steps", period, _HARMONICS, 0).columns(steps)
     return np.hstack([table, (table[:, None] * waves[..., None]).reshape(len(table), -1)])
 
 
-def _effect_slopes(columns: Floats, values: Floats, period: int) -> Floats:
-    """A ridge regression on what a moving level and the season leave, shrunk as far as it fails on unseen stretches."""
+def _deviations(columns: Floats, values: Floats, period: int) -> Floats:
+    """The columns and then the values, less a moving level and the season. Rows with a hole are left out."""
     table = pd.DataFrame(np.column_stack([columns, values]))
     table -= table.ewm(span=max(8 * period, 20)).mean()
-    table = (table - table.groupby(table.index % period).transform("mean")).dropna().to_numpy()
-    if len(table) < _FEWEST_FOR_EFFECTS:
+    return (table - table.groupby(table.index % period).transform("mean")).dropna().to_numpy()
+
+
+def relative_slopes(histories: Sequence[History], period: int) -> Floats:
+    """The usual change of a panel's series, as a share of their level, for one unit of each numeric known regressor."""
+    tables: list[Floats] = [np.zeros((0, len(histories[0].known_names) + 1))]
+    for history in histories if len(histories) > 1 and histories[0].known_names else ():
+        rows = slice(max(len(history) - _LATEST // len(histories) - 100, 0), len(history))
+        known = pd.DataFrame(history.known[rows] * [levels is None for levels in history.known_levels])
+        shares = history.values[rows] / (np.nanmean(np.abs(history.values)) * np.sign(np.nanmean(history.values)) or 1)
+        tables.append(_deviations(known.fillna(known.mean()).fillna(0).to_numpy(), shares, period))
+    table = np.vstack(tables)
+    gram = table.T @ table
+    ridge = np.diag(np.diag(gram)[:-1] * _RIDGE / max(len(table), 1) + 1e-300)
+    return np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1])
+
+
+def _effect_slopes(columns: Floats, values: Floats, period: int, fewest: int) -> Floats:
+    """A ridge regression on what a moving level and the season leave, shrunk as far as it fails on unseen stretches."""
+    if len(table := _deviations(columns, values, period)) < fewest:
         return np.zeros(table.shape[1] - 1)
     grams = np.array([fold.T @ fold for fold in np.array_split(table, _FOLDS)])
     whole, ridge = grams.sum(axis=0), _RIDGE * np.eye(table.shape[1] - 1)
@@ -67,22 +86,25 @@ class Encoding:
 
     Attributes:
         category_means: For each known regressor, the series' mean in each of its categories, or None for numbers.
+        moments: The means and the standard deviations of the standardised known regressors.
         effect_slopes: Those of the series on its known regressors. A forest that serves many series cannot learn them.
-        period, is_rich: As for `_curve_columns`.
+        period, varies_by_phase: As for `_curve_columns`.
         traits: A number for each regressor that tells this series from others, as a store's region does.
     """
 
     category_means: tuple[Floats | None, ...]
     known: Regressors
+    moments: Floats
     exog: Regressors
     effect_slopes: Floats
     period: int
-    is_rich: bool
+    varies_by_phase: bool
     holidays: Holidays
     traits: Floats
 
     @classmethod
-    def of(cls, history: History, period: int, holidays: Holidays) -> "Encoding":
+    def of(cls, history: History, period: int, holidays: Holidays, fewest: int = _FEWEST_FOR_EFFECTS) -> "Encoding":
+        """With under `fewest` rows the effect is not estimated, since a forest would trust its noise."""
         known, values = history.known[: len(history)], pd.Series(history.values)
         means = tuple(
             None if levels is None else values.groupby(codes).mean().reindex(range(len(levels))).to_numpy()
@@ -90,27 +112,34 @@ class Encoding:
         )
         numbers = _as_numbers(known, means)
         scaling, exog = Regressors.of(numbers), Regressors.of(history.exog)
-        is_rich = period > 2 * _HARMONICS[-1] and len(means) <= _MOST_BENT and len(history) >= _FEWEST_FOR_HARMONICS
-        slopes, first = np.zeros(0), max(len(history) - _LATEST, 0)
+        is_long = len(history) >= _FEWEST_FOR_HARMONICS
+        varies_by_phase = is_long and period > 2 * _HARMONICS[-1] and len(means) <= _MOST_BENT
+        slopes: Floats = np.zeros(0)
+        first = max(len(history) - _LATEST, 0)
         if means:
             steps = Steps.of(history, first, len(history))
-            columns = _curve_columns(_standardised(scaling, numbers[first:]), steps, period, is_rich)
-            slopes = _effect_slopes(columns, history.values[first:], period)
+            columns = _curve_columns(_standardised(scaling, numbers[first:]), steps, period, varies_by_phase)
+            slopes = _effect_slopes(columns, history.values[first:], period, fewest)
         centres = [
             zlib.crc32(repr(levels[0]).encode()) / 2**32 if levels else centre
             for centre, levels in zip(scaling.centres, history.known_levels, strict=True)
         ]
         traits = np.arcsinh(np.append(centres, exog.centres))
-        return cls(means, scaling, exog, slopes, period, bool(is_rich), holidays, traits)
+        standard = pd.DataFrame(_standardised(scaling, numbers))
+        moments = np.nan_to_num([standard.mean(), standard.std()])
+        return cls(means, scaling, moments, exog, slopes, period, bool(varies_by_phase), holidays, traits)
 
-    def known_ahead(self, steps: Steps, missing: float = np.nan) -> Floats:
-        """(steps, columns): the regressors with `missing` in their holes, and then whether a step holds a holiday."""
+    def known_ahead(self, steps: Steps, missing: Floats | float = 0.0) -> Floats:
+        """(steps, columns): the regressors, and then whether a step holds a holiday.
+
+        A hole holds the column's mean plus `missing` standard deviations.
+        """
         table = _standardised(self.known, _as_numbers(steps.known, self.category_means))
-        table = np.where(np.isnan(table), missing, table)
+        table = np.where(np.isnan(table), self.moments[0] + missing * self.moments[1], table)
         if not self.holidays:
             return table
         span, is_holiday = max(step_length(steps) / DAY, 1), np.zeros(len(table))
-        if steps.times is not None and span <= _LONGEST_HOLIDAY_STEP / 2:
+        if steps.times is not None and span <= _LONGEST_FLAGGED_STEP:
             days = (steps.times[:, None] // DAY - np.arange(round(span))).astype("M8[D]")
             names = holiday_names(self.holidays, pd.DatetimeIndex(days.ravel().astype("M8[s]")))
             is_holiday = (names != "").reshape(days.shape).any(axis=1) * 1.0
@@ -118,7 +147,7 @@ class Encoding:
 
     def effect(self, known: Floats, steps: Steps) -> Floats:
         """That of the rows of `known_ahead`, in the series' units."""
-        columns = _curve_columns(known[:, : len(self.category_means)], steps, self.period, self.is_rich)
+        columns = _curve_columns(known[:, : len(self.category_means)], steps, self.period, self.varies_by_phase)
         return row_products(columns, self.effect_slopes)
 
     def past(self, exog: Floats) -> Floats:

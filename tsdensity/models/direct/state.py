@@ -26,6 +26,9 @@ _CYCLES, _MANY_CYCLES = 7, 28
 _IN_MONTHS = (4, 12)
 """The cycles of calendars in which the weekday of a label means nothing."""
 
+_FEWEST_TO_CUT = 10
+"""Among fewer values an outlier cannot be told, and cutting one off could leave a scale of nearly zero."""
+
 _FARTHEST = 8
 """In scales. Larger variables are cut off, so that a wrong value cannot carry the regression away."""
 
@@ -39,12 +42,14 @@ class Design(NamedTuple):
         has_own_period: Whether a series may have one more.
         unit: The number of steps in which the spans of means are measured.
         has_calendar: Whether the time of day, the weekday and the date enter.
+        relative_slopes: The panel's usual effects of the known regressors, which a new series borrows.
     """
 
     periods: tuple[int, ...]
     has_own_period: bool
     unit: int
     has_calendar: bool
+    relative_slopes: Floats
 
 
 class States(NamedTuple):
@@ -81,7 +86,7 @@ def _summaries(values: Floats, origins: Ints, rates: Floats, window: int) -> Flo
                 high, highest = min(value, highest), max(value, highest)
             if value < low:
                 low, lowest = max(value, lowest), min(value, lowest)
-        if high > low:
+        if high > low and len(recent) >= _FEWEST_TO_CUT:
             lowest, highest = 2 * low - high, 2 * high - low
         seen, before, lately, overall, changes = 0, 0.0, 0.0, 0.0, 0.0
         for value in recent:
@@ -143,10 +148,11 @@ class StateMaker:
         periods = [f"the cycle of {period} steps" for period in self._periods]
         history, calendar = self.history, "the calendar"
         known = [*map(str, history.known_names), *["holidays"] * bool(self.encoding.holidays)]
-        effect = ["the known regressors"] * bool(history.known_names)
+        effect = known[:1] if len(history.known_names) == 1 else ["the known regressors"] * bool(history.known_names)
+        copies = 2 + bool(self.design.relative_slopes.any())
         return {
             "at_origin": [*["recent values"] * 10, *periods, *known, *effect, *map(str, history.exog_names * 2)],
-            "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * 2],
+            "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * copies],
             "context": [
                 *["the step", "the nearness of zero", "volatility", "volatility", "point masses", "the age"],
                 *periods,
@@ -159,8 +165,8 @@ class StateMaker:
     def _periods(self) -> tuple[int, ...]:
         return self.design.periods + (self.own_period or 1,) * self.design.has_own_period
 
-    def __call__(self, origins: Ints, steps: Ints, missing: float = np.nan) -> States:
-        """From nothing later than each origin but the known regressors, which have `missing` in their holes."""
+    def __call__(self, origins: Ints, steps: Ints, missing: Floats | float = 0.0) -> States:
+        """From nothing later than each origin but the known regressors. `missing` is as for `known_ahead`."""
         unit, periods = self.design.unit, self._periods
         window = min(_SPANS[-1] * unit, _LONGEST_WINDOW)
         first = max(
@@ -187,6 +193,7 @@ class StateMaker:
             near += [mean - level + centre for mean in (quick, slow, slowest)]
             before, far, spreads = self._cycles(series, now, steps, self._clock_changes(ahead))
             known_near, known_far = self._regressors(ahead, now, steps, scale, missing, first)
+            known_far += self._borrowed(ahead, now, steps, level / scale)
             at_origin = np.column_stack([*((column - centre) / scale for column in near + before), *known_near])
             at_target = np.column_stack([*((column - centre) / scale for column in far), *known_far])
             is_point = np.where(np.isnan(values), np.nan, np.isin(values, self.support.points))
@@ -245,7 +252,7 @@ class StateMaker:
         return before, far, spreads
 
     def _regressors(
-        self, ahead: Steps, now: Ints, steps: Ints, scale: Floats, missing: float, first: int
+        self, ahead: Steps, now: Ints, steps: Ints, scale: Floats, missing: Floats | float, first: int
     ) -> tuple[list[Floats], list[Floats]]:
         """Each as it is, and against what it was when the level and the past cycles were seen."""
         near, far, unit, targets = list[Floats](), list[Floats](), self.design.unit, now + steps
@@ -269,6 +276,14 @@ class StateMaker:
             exog = _Windows(self.encoding.past(self.history.exog[first : first + now.max() + 1]))
             near += [exog.at(now), exog.mean(now, unit)]
         return near, far
+
+    def _borrowed(self, ahead: Steps, now: Ints, steps: Ints, level: Floats) -> list[Floats]:
+        """The panel's usual effect at this `level`, against what it was when the level was seen."""
+        if not self.design.relative_slopes.any():
+            return []
+        known = _Windows(ahead.known)
+        changes = np.nan_to_num(known.at(now + steps) - known.mean(now, 2 * self.design.unit))
+        return [np.vecdot(changes, self.design.relative_slopes) * level]
 
     def _calendar(self, targets: Steps) -> list[np.ndarray]:
         """The time of day, the weekday, and the day of the year and of the month; or the points of the cycles."""

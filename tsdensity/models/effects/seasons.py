@@ -152,8 +152,8 @@ def _without_calendar(values: Floats, periods: tuple[float, ...]) -> Floats:
 
 
 def _is_of_calendar(period: float, periods: tuple[float, ...]) -> bool:
-    """Whether it is about a divisor of one of the calendar's periods, or a multiple."""
-    ratios = np.array([max(other / period, period / other) for other in periods])
+    """Whether it is about a divisor of one of the calendar's periods, or a multiple of over four."""
+    ratios = np.array([max(other / period, period / other) for other in periods if not 1.5 < period / other < 4.5])
     return bool((np.abs(ratios - np.rint(ratios)) < _SAME_PERIOD).any())
 
 

@@ -65,9 +65,9 @@ def _is_at_a_point(shares: Floats, points: int) -> Bools:
 @storable
 @dataclass(frozen=True, eq=False)
 class Occurrence:
-    """log(pₖ / p₀) = logit(overall shareₖ) + slopesₖ · (1, recent shares, effects, expected size); p₀ is the rest's.
+    """logit pₖ = logit(overall shareₖ) + slopesₖ · (1, recent shares, effects, expected size).
 
-    Each point mass is fitted against the ordinary values on its own (Begg and Gray, 1984). That the sizes are
+    Each point mass is fitted on its own, and they are scaled down if they add up to over 1. That the sizes are
     modelled apart from their occurrence is the idea of Croston (1972). The first `points` masses are at fixed values.
     """
 
@@ -82,7 +82,7 @@ class Occurrence:
         """From the regressors at some origins, and the number of the point mass that followed each."""
         design, slopes = _design(overall, shares, effects, sizes), np.tile(_PRIOR, (len(overall), 1))
         for atom, own in enumerate(slopes):
-            rows = ((outcomes == atom) | (outcomes == -1)) & ((atom < points) | ~_is_at_a_point(shares, points))
+            rows = (atom < points) | ~_is_at_a_point(shares, points)
             columns, is_hit = design[rows, atom], outcomes[rows] == atom
             for _ in range(_NEWTON_STEPS):
                 chances = expit(logit(overall[atom]) + columns @ own)
@@ -95,7 +95,7 @@ class Occurrence:
         """(rows, atoms)."""
         design = _design(self.overall, shares, effects, sizes)
         logs = [design[:, atom] @ slopes + logit(self.overall[atom]) for atom, slopes in enumerate(self.slopes)]
-        odds = np.exp(np.clip(logs, -12, 12))
-        if 0 < self.points < len(odds):
-            odds[-1] *= ~_is_at_a_point(shares, self.points)
-        return (odds / (1 + odds.sum(axis=0))).T
+        chances = expit(np.clip(logs, -12, 12))
+        if 0 < self.points < len(chances):
+            chances[-1] *= ~_is_at_a_point(shares, self.points)
+        return (chances / np.maximum(chances.sum(axis=0) + 1e-6, 1)).T

@@ -60,7 +60,7 @@ class Preparation:
         occurrence, atom_shares: The effects on each point mass's indicator, and its share of the sample.
         innovation_sd: The standard deviation of an ordinary innovation.
         special_day_sd: That of a special day's effect about its estimate.
-        regressor_sds: That of each known regressor's effect.
+        missing_effects: The mean and the standard deviation that a hole in each known regressor adds.
     """
 
     first: int
@@ -76,7 +76,7 @@ class Preparation:
     atom_shares: Floats
     innovation_sd: float
     special_day_sd: float
-    regressor_sds: Floats
+    missing_effects: Floats
     events: EventReader
     exog: Regressors
     known: Regressors
@@ -112,11 +112,10 @@ class Preparation:
         count = steps.known.shape[1]
         spread = self.spread.only([term for term in self.spread.terms if getattr(term, "column", -1) < count])
         factor = np.exp(spread.at(steps)) * self.known.widening(steps.known, self.trusted(0, count))
-        variances = self.special_day_sd**2 * self.is_special(steps) + (
-            np.isnan(steps.known) * self.regressor_sds**2
-        ).sum(axis=1)
+        holes, (means, sds) = np.isnan(steps.known), self.missing_effects
+        variances = self.special_day_sd**2 * self.is_special(steps) + (holes * sds**2).sum(axis=1)
         occurrence = np.reshape([effects.at(steps) for effects in self.occurrence], (-1, len(factor))).T
-        return Outlook(self.centre.at(steps), factor, np.sqrt(variances), occurrence)
+        return Outlook(self.centre.at(steps) + (holes * means).sum(axis=1), factor, np.sqrt(variances), occurrence)
 
     def exog_factor(self, exog: Floats, trusted_in_mean: Floats | float) -> Floats:
         """The factor on the scale of the value after each row."""
@@ -168,12 +167,15 @@ def _special_day_sd(centre: EffectsEstimate, is_special: Bools, innovation_sd: f
     return max(float(np.mean(special**2)) * (1 + fitted) / (1 - fitted) - innovation_sd**2, 0) ** 0.5
 
 
-def _regressor_sds(centre: Effects, steps: Steps) -> Floats:
-    sds = np.zeros(steps.known.shape[1])
-    for term, effect in zip(centre.terms, centre.each(steps) if sds.size else (), strict=False):
+def _missing_effects(centre: Effects, steps: Steps) -> Floats:
+    """For each known regressor, how far its mean effect lies above that of a hole, and its standard deviation."""
+    moments, hole = np.zeros((2, steps.known.shape[1])), steps.take(slice(1))
+    in_hole = centre.each(hole._replace(known=np.full(hole.known.shape, np.nan)))
+    for term, effect, usual in zip(centre.terms, centre.each(steps) if moments.size else (), in_hole, strict=False):
         if isinstance(term, Curve | CategoryEffects):
-            sds[term.column] = effect[~np.isnan(steps.known[:, term.column])].std()
-    return sds
+            seen = effect[~np.isnan(steps.known[:, term.column])]
+            moments[:, term.column] = seen.mean() - usual.item(), seen.std()
+    return moments
 
 
 def _recent_effects(series: Prepared, values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None) -> Effects:
@@ -229,7 +231,7 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
         atom_shares=np.array([(np.nansum(indicator) + 0.5) / (count + 1) for indicator in indicators]),
         innovation_sd=0.0,
         special_day_sd=0.0,
-        regressor_sds=_regressor_sds(centre.effects, steps),
+        missing_effects=_missing_effects(centre.effects, steps),
         events=reader,
         # A row that no value has followed has taught nothing, so it is no part of the past range.
         exog=Regressors.of(history.exog[first:-1][~np.isnan(raw[1:])]),

@@ -29,7 +29,7 @@ from tsdensity.series.history import History
 _FEWEST_VALUES = 3
 
 _PRETRAINED_SHARE, _SHARE_ON_RETURNS = 0.5, 0.1
-"""A pretrained model is about as good as the pool, and errs otherwise. On returns it has no mean to find."""
+"""A pretrained model is about as good as the pool, and makes other errors. On returns it has no mean to find."""
 
 
 @dataclass(frozen=True, kw_only=True)

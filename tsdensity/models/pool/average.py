@@ -21,12 +21,15 @@ _VOTE_POWER, _MIDDLE_VOTES = 0.7, (0.46, 0.54)
 """The consensus at a level is the mean of the members' quantiles between these shares of the votes. A member's vote is
 its weight to this power, so a dull member restrains the others more than it weighs."""
 
-_MOST_FAVOUR = 0.25
-"""Beyond their weight, the favoured members' votes take at most this share of the others'."""
+_MOST_EXTRA_VOTES = 0.25
+"""Beyond their weight, the members with a vote factor above 1 take at most this share of the others' votes."""
 
-_LEASH, _LEASH_IN_TAILS = 0.1, 0.85
+_DISTANCE, _TAIL_DISTANCE = 0.1, 0.85
 """A member's quantile counts as lying no further from the consensus than this share of the consensus's 80% interval,
 plus this share of the way from its median."""
+
+_MASS_DISTANCE, _LEAST_MASS_DISTANCE = 0.7, 0.04
+"""The same for a point mass: this many standard deviations of its indicator, plus this probability."""
 
 _DISAGREEMENT = 0.6
 """The average's median errs with a standard deviation of this share of the members' disagreement."""
@@ -37,11 +40,11 @@ _EVEN_PATHS, _TEMPLATE_STEP = 0.3, 4
 """This share of the paths goes evenly to the members that simulate, and the rest by their weights at this step."""
 
 
-def leashed(quantiles: Floats, consensus: Floats, slack: float = 1) -> Floats:
-    """Cut off near the `consensus` (rows, levels)."""
+def winsorised(quantiles: Floats, consensus: Floats, slack: float = 1) -> Floats:
+    """The quantiles, cut off near the `consensus` (rows, levels)."""
     width, distances = consensus[:, [_HIGH]] - consensus[:, [_LOW]], np.abs(consensus - consensus[:, [MEDIAN]])
-    leash = slack * (_LEASH * width + _LEASH_IN_TAILS * distances)
-    return quantiles.clip(consensus - leash, consensus + leash)
+    reach = slack * (_DISTANCE * width + _TAIL_DISTANCE * distances)
+    return quantiles.clip(consensus - reach, consensus + reach)
 
 
 def shares_of_rest(shares: Floats, masses: Floats) -> Floats:
@@ -54,27 +57,41 @@ def _votes(weights: Floats, factors: Floats) -> Floats:
     """Shares that add up to 1. The members with a factor above 1 may restrain the others, but not outvote them."""
     votes, is_favoured = factors[:, None, None] * weights**_VOTE_POWER, factors > 1
     favoured, others, weight = votes[is_favoured].sum(0), votes[~is_favoured].sum(0), weights[is_favoured].sum(0)
-    share = np.minimum(favoured / (favoured + others), weight + _MOST_FAVOUR * (1 - weight))
+    share = np.minimum(favoured / (favoured + others), weight + _MOST_EXTRA_VOTES * (1 - weight))
     return votes * np.where(is_favoured[:, None, None], share / (favoured + 1e-300), (1 - share) / (others + 1e-300))
 
 
-def restrained_mean(quantiles: Floats, weights: Floats, votes: Floats) -> tuple[Floats, Floats]:
+def _consensus(values: Floats, votes: Floats) -> Floats:
+    """The mean of the members' `values` (members, rows, any) between the middle shares of the votes."""
+    order = np.argsort(values, axis=0)
+    passed = np.take_along_axis(np.broadcast_to(votes, values.shape), order, 0).cumsum(axis=0)
+    shares = np.diff(passed.clip(*_MIDDLE_VOTES), axis=0, prepend=_MIDDLE_VOTES[0]) / np.ptp(_MIDDLE_VOTES)
+    return (shares * np.take_along_axis(values, order, 0)).sum(axis=0)
+
+
+def restrained_mean(quantiles: Floats, weights: Floats, vote_factors: Floats) -> tuple[Floats, Floats]:
     """The weighted mean of members' `quantiles` (members, rows, levels), each first cut off near their consensus.
 
     Also their disagreement (rows, 1): the mean distance of their medians from its own, each up to one 80% interval.
-
-    `weights` (members, rows, 1) add up to 1, and `votes` has a factor on each member's vote.
+    The `weights` (members, rows, 1) add up to 1.
     """
-    votes, order = _votes(weights, votes), np.argsort(quantiles, axis=0)
-    passed = np.take_along_axis(np.broadcast_to(votes, quantiles.shape), order, 0).cumsum(axis=0)
-    shares = np.diff(passed.clip(*_MIDDLE_VOTES), axis=0, prepend=_MIDDLE_VOTES[0]) / np.ptp(_MIDDLE_VOTES)
     middle = quantiles[weights[..., 0].argmax(axis=0), np.arange(quantiles.shape[1]), MEDIAN][:, None]
-    consensus = (shares * (np.take_along_axis(quantiles, order, 0) - middle)).sum(axis=0)
+    consensus = _consensus(quantiles - middle, _votes(weights, vote_factors))
     width = consensus[:, [_HIGH]] - consensus[:, [_LOW]]
-    mean = np.sort((weights * leashed(quantiles - middle, consensus)).sum(axis=0))
+    mean = np.sort((weights * winsorised(quantiles - middle, consensus)).sum(axis=0))
     centre = middle + mean[:, [MEDIAN]]
     disagreement = (weights * np.minimum(np.abs(quantiles[..., [MEDIAN]] - centre), width)).sum(axis=0)
     return middle + mean, disagreement
+
+
+def _restrained_masses(masses: Floats, weights: Floats, vote_factors: Floats) -> Floats:
+    """The same for the probabilities of point masses, whose standard deviation at p is in proportion to √(p(1 − p))."""
+    if not masses.size:
+        return masses.sum(axis=0)
+    consensus = _consensus(masses, _votes(weights, vote_factors))
+    reach = _MASS_DISTANCE * np.sqrt(np.abs(consensus * (1 - consensus))) + _LEAST_MASS_DISTANCE
+    mean = (weights * masses.clip(consensus - reach, consensus + reach)).sum(axis=0)
+    return mean / np.maximum(mean.sum(axis=1, keepdims=True), 1)
 
 
 def _stretched(quantiles: Floats, factor: Floats, disagreement: Floats, support: Support, last: Floats) -> Floats:
@@ -159,7 +176,7 @@ class QuantileAverage(Combination):
                 support,
                 series.history.values[origins[rows], None],
             )
-        return QuantileTable(average, (shares * masses).sum(axis=0))
+        return QuantileTable(average, _restrained_masses(masses, shares, self.prior.votes[list(tables)]))
 
     def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
         weights, spreads = self._weights(series, origins, steps)

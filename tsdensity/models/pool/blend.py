@@ -10,7 +10,7 @@ import pandas as pd
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
-from tsdensity.models.pool.average import leashed, shares_of_rest
+from tsdensity.models.pool.average import shares_of_rest, winsorised
 from tsdensity.models.pool.mixture import FEWEST_PATHS
 from tsdensity.models.protocol.coupling import with_margins
 from tsdensity.models.protocol.estimated import Tabulated
@@ -46,7 +46,7 @@ class Blend(Tabulated):
     def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
         ours, theirs = (each.tables(series, origins, steps, paths) for each in (self.pool, self.pretrained))
         shares, masses = np.array([1 - self.share, self.share])[:, None, None], np.array([ours.masses, theirs.masses])
-        quantiles = np.array([ours.quantiles, leashed(theirs.quantiles, ours.quantiles, _SLACK)])
+        quantiles = np.array([ours.quantiles, winsorised(theirs.quantiles, ours.quantiles, _SLACK)])
         return QuantileTable(np.sort((shares_of_rest(shares, masses) * quantiles).sum(0)), (shares * masses).sum(0))
 
     def paths(

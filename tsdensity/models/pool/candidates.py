@@ -69,13 +69,16 @@ _ON_LOG_SCALE = 0.6
 
 _DIRECT_BY_STEP, _DIRECT_IN_A_PANEL, _DIRECT_FOR_A_NEWCOMER = 0.2, 1.0, 3.0
 """The direct member's log weight grows by this for each log step, in a panel, and again for a series that is too short
-to show a cycle that the panel shows."""
+to show a cycle or an effect that the panel shows."""
 
 _DIRECT_SPANS = 20
 """Overlapping transitions say the same, so the direct member loses weight where a series holds a step less often."""
 
-_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.13, -0.014, 0.045, 0.04
+_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.16, -0.014, 0.045, 0.04
 """An average errs less than its members expect, the more so the further ahead and the nearer its median."""
+
+_SPREAD_WHEN_SHORT, _SPREAD_BY_SIZE = 3.0, 0.04
+"""Members overrate themselves on a short sample. On a long one they agree, which leaves less to average out."""
 
 _EMPIRICAL_VOTES = 3.3
 """The empirical members restrain the others as if they had this many times the weight's usual vote."""
@@ -106,7 +109,8 @@ def is_like_returns(series: Prepared) -> bool:
 def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> dict[Any, float]:
     sizes = np.abs(observed[atom_numbers(observed, np.nan, series.support) == -1])
     if len(sizes) < _FEWEST_FOR_FILTERS:
-        return {}
+        # With two point masses, a filter can still say when each occurs.
+        return {FilteredDensity(): usual["filtered"]} if len(series.support.points) > 1 else {}
     changes, scales = np.diff(observed), [False]
     is_coarse = series.support.is_count and np.median(sizes) < _LEAST_LOGGED_COUNT
     if series.support.sign and sizes.max() > _LOG_WORTHY * sizes.min() and not is_coarse:
@@ -123,8 +127,8 @@ def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> d
     falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
     if len(changes) >= _FEWEST_INCREMENTS and min(falls, rises) <= min(_MOST_REVERSALS, max(falls, rises) // 4):
         direction = 1 if rises > falls else -1
-        for log in (False, True):
-            priors[Increments(member=FilteredDensity(log=log), direction=direction)] = usual["increments"]
+        for member in (FilteredDensity(log=True), LevelDensity()):
+            priors[Increments(member=member, direction=direction)] = usual["increments"]
     return priors
 
 
@@ -138,7 +142,8 @@ def candidates(series: Prepared, seasons: tuple[float, ...] | None) -> tuple[lis
     # A forest goes on gaining from more values, long after the filters have settled.
     direct = usual["direct"] + np.log(np.clip(count / _LONG, 1, 10))
     if panel:
-        is_newcomer = count < LEAST_CYCLES * panel.design.periods[-1] < panel.usual_length
+        lacks_effects = panel.design.relative_slopes.any() and count < min(panel.usual_length / 3, _FEWEST_FOR_STATES)
+        is_newcomer = lacks_effects or count < LEAST_CYCLES * panel.design.periods[-1] < panel.usual_length
         priors[DirectDensity()] = direct + _DIRECT_IN_A_PANEL + _DIRECT_FOR_A_NEWCOMER * is_newcomer
     elif count >= _FEWEST_FOR_FOREST:
         priors[DirectDensity()] = direct + 2.5 * np.log(min(count / _FEWEST_FOR_STATES, 1))
@@ -150,7 +155,7 @@ def candidates(series: Prepared, seasons: tuple[float, ...] | None) -> tuple[lis
     slopes = np.array([_DIRECT_BY_STEP * isinstance(member, DirectDensity) for member in priors])
     votes = np.array([_EMPIRICAL_VOTES if isinstance(member, Empirical) else 1.0 for member in priors])
     reaches = np.where((slopes > 0) & (not panel), count / _DIRECT_SPANS, np.inf)
-    # Members overrate themselves on a short sample, and on a long one they agree, which leaves less to average out.
-    spread = _LOG_SPREAD + 1.5 / max(count, 15) + 0.025 * size + _SPREAD_IN_A_PANEL * bool(panel)
+    spread = _LOG_SPREAD + _SPREAD_WHEN_SHORT / max(count, 15) + _SPREAD_BY_SIZE * size
+    spread += _SPREAD_IN_A_PANEL * bool(panel)
     log_weights = np.array(list(priors.values()))
     return list(priors), Prior(log_weights, slopes, votes, reaches, spread, _LOG_SPREAD_BY_STEP, _TAILS, count)

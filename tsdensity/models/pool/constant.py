@@ -64,15 +64,6 @@ class ConstantFit(EstimatedFit):
     def has_atom(self) -> bool:
         return True
 
-    def effects(self) -> pd.DataFrame:
-        return pd.DataFrame(index=self.history.index)
-
-    def effect_sizes(self) -> pd.DataFrame:
-        return pd.DataFrame(columns=["lowest", "highest"], dtype=float)
-
-    def events(self) -> pd.DataFrame:
-        return pd.DataFrame(index=self.history.index[:0], columns=["event", "value"])
-
     def volatility(self) -> pd.Series:
         return pd.Series(0.0, self.history.index, name="volatility")
 

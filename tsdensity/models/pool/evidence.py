@@ -31,8 +31,9 @@ _CHECKED_ROWS = 2000
 
 
 def fingerprint(series: Prepared, stop: int) -> int:
-    """A checksum of the latest values before the row `stop`, which tells a series from another or from a revision."""
-    return zlib.crc32(np.ascontiguousarray(series.history.values[max(stop - _CHECKED_ROWS, 0) : stop]).tobytes())
+    """A checksum of the latest rows before `stop`, which tells a series from another or from a revision."""
+    history, rows = series.history, slice(max(stop - _CHECKED_ROWS, 0), stop)
+    return zlib.crc32(np.column_stack([history.values[rows], history.exog[rows], history.known[rows]]).tobytes())
 
 
 @storable
@@ -55,7 +56,7 @@ class Evidence:
     early: tuple[Prepared, list[Forecaster | None]] | None = derived()
 
     def holdout(self, series: Prepared, band: range) -> Record:
-        """Of the latest part of the sample, by members that were fitted without it."""
+        """The record on the latest part of the sample, of members that were fitted without it."""
         seen = series.sample_support.seen
         if (key := (band[0], seen, 0)) not in self.records:
             if self.early is None and (early := early_part(sample := series.until(seen))):
@@ -71,7 +72,7 @@ class Evidence:
     def _block(
         self, series: Prepared, judges: Sequence[Forecaster | None], band: range, first: int, stop: int
     ) -> Record:
-        """Of the values in some rows after the sample, by the members themselves."""
+        """The members' record on the values in some rows after the sample."""
         if (key := (band[0], stop, fingerprint(series, stop))) not in self.records:
             last = int(np.flatnonzero(~np.isnan(series.history.values[:stop]))[-1])
             found = trial(judges, series.until(last + 1), series.sample_support.seen - 1, first, band)

@@ -1,7 +1,7 @@
 """The evidence on a pool's members that the series of a panel share, as far as they prove alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,9 +46,17 @@ class PeerEvidence:
         self, shared: Mapping[str, Any], bands: list[range], history: History
     ) -> tuple[int, tuple[str, ...], list[Record]]:
         """One peer's fingerprint, its members' names and a record for each band."""
-        series = self.pool.prepare(history, shared)
-        evidence = self.pool.evidence(series)
-        return fingerprint(series, len(series)), evidence.names, [evidence.holdout(series, band) for band in bands]
+        try:
+            series = self.pool.prepare(history, shared)
+            evidence = self.pool.evidence(series)
+            return fingerprint(series, len(series)), evidence.names, [evidence.holdout(series, band) for band in bands]
+        except Exception:
+            # Its own forecast will report the cause. It must not cost the others theirs.
+            return 0, (), [Record.empty(0)] * len(bands)
+
+    def up_to(self, horizon: int) -> "PeerEvidence":
+        """The records of the steps up to the horizon, without the series."""
+        return replace(self, histories=(), records={k: each for k, each in self.records.items() if k <= horizon})
 
     def note(self, bands: list[range], findings: list[tuple[int, tuple[str, ...], list[Record]]]) -> None:
         for place, band in enumerate(bands):

@@ -27,11 +27,14 @@ _LONGEST_CONTEXT, _PATCH = 8192, 16
 """Chronos-2 reads this many values, and writes this many steps at a time."""
 
 _DRAWS, _TAIL_CURVE = 400, 0.15
-"""Its quantiles become this many evenly spaced draws. Beyond its outer levels they bend outwards, by this times the
-squared excess in normal scores, which is about the tail of a Student t with seven degrees of freedom."""
+"""The model's quantiles become this many evenly spaced draws. Beyond its outer levels they bend outwards, by this times
+the squared excess in normal scores, which is about the tail of a Student t with seven degrees of freedom."""
+
+_FEWEST_FOR_EFFECTS = 20
+"""From this many rows on, the regressors' effect is taken out for a model that cannot read them."""
 
 _NEAR_A_POINT = 0.02
-"""It has no point masses. A draw counts as in one if it lies within this share of the series' standard deviation."""
+"""The model has no point masses. A draw is in one if it lies within this share of the series' standard deviation."""
 
 
 def check_name(name: Any) -> str:
@@ -72,14 +75,15 @@ class Chronos(Specification):
 
     def _forecaster(self, history: History) -> "ChronosForecaster":
         period = round(min(history.calendar.seasons, default=1))
-        encoding = Encoding.of(history, period if len(history) > 10 * period else 1, self.holidays or ())
+        period = period if len(history) > 10 * period else 1
+        encoding = Encoding.of(history, period, self.holidays or (), _FEWEST_FOR_EFFECTS)
         return ChronosForecaster(self, encoding)
 
     def estimate(self, series: Prepared) -> "ChronosForecaster":
         network(self.pretrained)
         return self._forecaster(series.history)
 
-    def foresee(self, panel: Sequence[tuple[History, int]], horizon: int, together: bool) -> dict[str, Any]:
+    def batch_answers(self, panel: Sequence[tuple[History, int]], horizon: int, together: bool) -> dict[str, Any]:
         """For `Prepared.shared`: the answers for some series, each with its sample's size, asked in batches."""
         groups, answers = defaultdict(list), dict[Any, Floats]()
         for history, size in panel:

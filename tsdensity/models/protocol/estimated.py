@@ -217,7 +217,7 @@ class EstimatedFit(Fit):
     """What `AutoDensity`, `Pool` and the single members return.
 
     `append` moves the state on, adds transitions and lets a pool's weights go on learning. Coefficients, bandwidths
-    and forests stay.
+    and forests stay, unless it revises the sample that they come from.
 
     Attributes:
         model: The specification.
@@ -242,10 +242,14 @@ class EstimatedFit(Fit):
 
     def append(self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False) -> Self:
         longer = super().append(new_values, exog, known_exog, revise=revise)
-        has_changed = revise and longer.history.common_rows(self.history) < len(self.history)
-        if has_changed and any(isinstance(leaf, Stepped) for _, leaf in self._forecaster.leaves(self._series)):
-            raise InputError("A member of your own cannot take back values that it has seen. Fit the pool again.")
-        return longer
+        unchanged = longer.history.common_rows(self.history) if revise else len(self.history)
+        has_stepped = unchanged < len(self.history) and not self._forecaster.can_go_back
+        if unchanged >= self.sample_size and not has_stepped:
+            return longer
+        # The estimates, or the state of a user's own member, rest on values that have been taken back.
+        sample = longer.history.window(0, self.sample_size)
+        fit = self.model.fit(sample) if sample.is_constant else self.model._fit(sample, self._shared)
+        return replace(fit, history=longer.history)
 
     @property
     def _series(self) -> Prepared:
@@ -284,14 +288,10 @@ class EstimatedFit(Fit):
                 yield findings
 
     @property
-    def _heaviest(self) -> Findings:
-        if findings := next(self._all_findings(), None):
-            return findings
-        raise InputError("This fit has no filters to show. Use a model with some, such as FilteredDensity().")
-
-    @property
     def _volatile(self) -> Findings:
-        return next((each for each in self._all_findings() if each.has_varying_scale), None) or self._heaviest
+        if not (findings := list(self._all_findings())):
+            raise InputError("This fit has no filters to show. Use a model with some, such as FilteredDensity().")
+        return next((each for each in findings if each.has_varying_scale), findings[0])
 
     def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
         if (self.history.known_names or self.history.exog_names) and (findings := next(self._all_findings(), None)):
@@ -319,15 +319,17 @@ class EstimatedFit(Fit):
 
     def effects(self) -> pd.DataFrame:
         """The calendar's and the known regressors' effect on each value, a column each, in the series' units."""
-        return self._heaviest.effects()
+        return next((each.effects() for each in self._all_findings()), pd.DataFrame(index=self.history.index))
 
     def effect_sizes(self) -> pd.DataFrame:
         """The `lowest` and `highest` value of each effect and each special day, at the series' latest level."""
-        return self._heaviest.effect_sizes()
+        none = pd.DataFrame(columns=["lowest", "highest"], dtype=float)
+        return next((each.effect_sizes() for each in self._all_findings()), none)
 
     def events(self) -> pd.DataFrame:
         """The launch, one-off values, level shifts and discontinuation that were recognised: `event` and `value`."""
-        return self._heaviest.events()
+        none = pd.DataFrame(index=self.history.index[:0], columns=["event", "value"])
+        return next((each.events() for each in self._all_findings()), none)
 
     def volatility(self) -> pd.Series:
         """The filter's standard deviation of each value given those before it, in the series' units.

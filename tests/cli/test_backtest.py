@@ -35,7 +35,7 @@ def test_the_report_has_scores_tests_baselines_and_plain_words():
 
 
 def test_risk_is_reported_only_for_returns_or_on_request():
-    returns = "--dataset", "wti", "--returns", "--model", "riskmetrics", "--start", "8000"
+    returns = "--dataset", "wti", "--returns", "--model", "kernel", "--start", "8000", "--no-baselines"
     for arguments, is_shown in ((SUNSPOTS, False), ((*SUNSPOTS, "--quantiles", "0.01"), True), (returns, True)):
         text = run(*arguments).stdout
         assert [part in text for part in ("crps_lower", "kupiec 1%", "Traffic light")] == [is_shown] * 3

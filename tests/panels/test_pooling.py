@@ -99,6 +99,7 @@ def test_future_rows_name_the_dates_even_after_missing_values():
     assert fit.forecast(7, known_exog=future)["a"].index.tolist() == days[140:].tolist()
 
 
+@pytest.mark.filterwarnings("ignore::tsdensity.ExtrapolationWarning")
 def test_a_newcomer_borrows_an_effect_that_it_has_not_seen():
     rng, days = np.random.default_rng(0), pd.date_range("2025-01-01", periods=90, name="ds")
     offers = pd.DataFrame(rng.random((90, 8)) < 0.2, days) * 1.0

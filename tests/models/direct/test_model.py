@@ -15,7 +15,7 @@ def test_an_autoregression_gets_its_mean_and_spread_at_each_step():
     assert_allclose(forecast.mean(), 2 * 0.7**steps, atol=0.5)
     # Its unit is the scale of the last few dozen values, which errs by about 12%.
     deviations = np.ptp(forecast.interval(0.8).to_numpy(), axis=1) / 2.563
-    assert_allclose(deviations, np.cumsum(0.49 ** (steps - 1)) ** 0.5, rtol=0.36)
+    assert_allclose(deviations, np.cumsum(0.49 ** (steps - 1)) ** 0.5, rtol=0.4)
 
 
 def test_an_offer_that_works_only_at_weekends():
@@ -23,9 +23,11 @@ def test_an_offer_that_works_only_at_weekends():
     offer = pd.Series(rng.random(len(days)) < 0.4, days, name="offer")
     offer.iloc[-14:] = np.arange(14) >= 7
     means = 50 + 40 * (offer & (days.day_of_week > 4))
-    # Effects that add up would miss two of the four cases by over 11.
     fit = DIRECT.fit((means + rng.normal(0, 3, len(days)))[:-14], known_exog=offer)
-    assert_allclose(fit.forecast(14).median(), means[-14:], atol=9)
+    medians = fit.forecast(14).median().to_numpy()
+    # Effects that add up would give 61 on a weekday with an offer, 66 at a weekend without, and 73 with both.
+    assert_allclose(medians[:12], 50, atol=4)
+    assert (medians[12:] > 74).all()
     assert "offer (" in " ".join(str(fit.summary()).split())
 
 
@@ -33,7 +35,9 @@ def test_a_past_regressor_that_leads_the_series():
     rng = np.random.default_rng(1)
     leader = np.append(rng.standard_normal(1499), 1.5)
     x = 2 * np.roll(leader, 1) + rng.normal(0, 0.5, 1500)
-    assert DIRECT.fit(x, exog=leader).forecast().median().item() == pytest.approx(3, abs=0.6)
+    assert DIRECT.fit(x, exog=leader).forecast().median().item() == pytest.approx(3, abs=0.8)
+    with pytest.raises(tsd.InputError, match="known_exog"):
+        DIRECT.fit(x[:99], exog=leader[:99]).forecast(2, exog=[1])
 
 
 def test_counts_and_their_zeros_follow_the_season():

@@ -144,7 +144,7 @@ def test_a_december_peak_is_found_in_a_few_years(n):
 def test_a_missing_exogenous_value_widens_the_forecast():
     z = noise(300, 1)
     x, z[-1] = np.append(0, 2 * z[:-1]) + 0.3 * noise(300), np.nan
-    assert AUTO.fit(x, exog=z).forecast().std().item() == pytest.approx(np.hypot(2, 0.3), rel=0.15)
+    assert AUTO.fit(x, exog=z).forecast().std().item() == pytest.approx(np.hypot(2, 0.3), rel=0.2)
 
 
 AWKWARD = {

@@ -124,7 +124,13 @@ class QuantileAverage(Combination):
 
     def _weights(self, series: Prepared, origins: Ints, steps: Ints) -> tuple[Floats, Floats]:
         judges = [judge or member for judge, member in zip(self.judges, self.members, strict=True)]
-        return self.evidence.weights(series, judges, self.prior, origins, steps)
+        weights, spreads = self.evidence.weights(series, judges, self.prior, origins, steps)
+        if series.exog_ahead is not None:
+            # Only members that go step by step can follow given rows of `exog`, and their first step shows how well.
+            first = self.evidence.weights(series, judges, self.prior, origins, np.ones_like(steps))[0]
+            first = (first + 1e-9) * [bool(member and member.has_paths) for member in self.members]
+            weights[steps > 1] = (first / first.sum(axis=1, keepdims=True))[steps > 1]
+        return weights, spreads
 
     def _at_end(self, series: Prepared, steps: Ints) -> tuple[Floats, Floats]:
         return self._weights(series, series.last_row.repeat(len(steps)), steps)

@@ -27,6 +27,7 @@ class Blend(Tabulated):
     """Q = (1 − `share`) Q of the pool + `share` Q of the pretrained model, which is first cut off near the pool's.
 
     The share is fixed: a holdout would cost dozens of calls, and the model may have been trained on those very values.
+    Where the future of `exog` is given, which only the pool can follow, it is the pool alone.
     """
 
     pool: Tabulated
@@ -44,6 +45,8 @@ class Blend(Tabulated):
         self.pretrained.expect(series, origins, steps)
 
     def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
+        if series.exog_ahead is not None:
+            return self.pool.tables(series, origins, steps, paths)
         ours, theirs = (each.tables(series, origins, steps, paths) for each in (self.pool, self.pretrained))
         shares, masses = np.array([1 - self.share, self.share])[:, None, None], np.array([ours.masses, theirs.masses])
         quantiles = np.array([ours.quantiles, winsorised(theirs.quantiles, ours.quantiles, _SLACK)])

@@ -20,6 +20,7 @@ from tsdensity.models.location_scale.members import (
     Member,
     RandomWalkDensity,
     ShearedDensity,
+    TrendDensity,
 )
 from tsdensity.models.location_scale.preparation import atom_numbers
 from tsdensity.models.pool.empirical import KINDS, Empirical
@@ -52,6 +53,7 @@ _MOST_REVERSALS, _FEWEST_INCREMENTS = 2, 8
 _PRIORS = {
     "filtered": (0.4, 0.7),
     "local level": (0.6, -0.3),
+    "damped trend": (-0.1, 0.2),
     "sheared": (-0.2, 0.2),
     "random walk": (-0.5, -0.3),
     "local linear": (-0.7, 0.8),
@@ -119,6 +121,7 @@ def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> d
     members: list[Member] = [kind(log=log) for log in scales for kind in kinds]
     if series.support.repeats or robust_scale(changes) < _WANDERING * robust_scale(observed):
         members.append(RandomWalkDensity(log=scales[0]))
+        members += [TrendDensity(log=scales[-1])] * (len(sizes) < _LONG and not series.support.repeats)
     elif len(sizes) >= _FEWEST_FOR_LINES:
         members.append(LocalLinearDensity(log=scales[-1]))
     priors: dict[Any, float] = {

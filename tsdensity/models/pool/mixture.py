@@ -47,6 +47,10 @@ class Combination(Tabulated):
     def drives_own_paths(self) -> bool:
         return all(member.drives_own_paths for member in self._used.values())
 
+    @property
+    def has_paths(self) -> bool:
+        return any(member.has_paths for member in self._used.values())
+
     def moved(self, series: Prepared) -> Self:
         return replace(self, members=tuple(member and member.moved(series) for member in self.members))
 

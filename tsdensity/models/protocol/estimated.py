@@ -271,15 +271,20 @@ class EstimatedFit(Fit):
     def _one_step(self, origins: Ints) -> Distribution:
         return self._forecasts(self._series, origins, np.ones(len(origins), int))
 
+    def _given(self, exog: Floats) -> Prepared:
+        if not (self._forecaster.has_paths or np.isnan(exog).all()):
+            raise InputError("This model cannot follow future rows of exog. Leave them out, or pass it as known_exog.")
+        return self._series.with_exog(exog)
+
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         origins = self._series.last_row.repeat(len(steps))
-        return [self._forecasts(self._series.with_exog(exog), origins, np.array(steps), cumulative)]
+        return [self._forecasts(self._given(exog), origins, np.array(steps), cumulative)]
 
     def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
         return self._forecasts(self._series, origins, np.full(len(origins), horizon), cumulative)
 
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-        return self._forecaster.paths(self._series.with_exog(exog), len(exog) + 1, paths, rng)
+        return self._forecaster.paths(self._given(exog), len(exog) + 1, paths, rng)
 
     def _all_findings(self) -> Iterator[Findings]:
         """Those of the members that have any, heaviest first."""

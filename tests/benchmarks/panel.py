@@ -1,9 +1,8 @@
-"""Many series on one and on two workers, each with one BLAS thread.
+"""A panel of daily sales over three years, fitted and forecast four weeks ahead, by size and by workers.
 
 python -m tests.benchmarks.panel [SERIES]
 """
 
-import os
 import sys
 import time
 from contextlib import contextmanager
@@ -11,21 +10,25 @@ from contextlib import contextmanager
 import joblib
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_info, threadpool_limits
 
 import tsdensity as tsd
-from tests.benchmarks.measure import print_table
+from tests.benchmarks.measure import print_table, seconds_and_megabytes
 from tests.local_cluster import two_workers
-from tests.support import autoregression
 from tsdensity._util.parallel import parallel_map
 
-VALUES, HORIZON = 250, 1
+DAYS, HORIZON = pd.date_range("2022-01-01", "2024-12-31"), 28
 
 
-@contextmanager
-def one_process():
-    with threadpool_limits(1):
-        yield
+def sales(count):
+    """Counts of many sizes, with a weekly and a yearly cycle and a wandering level."""
+    rng = np.random.default_rng(0)
+    cycles = 0.3 * (DAYS.day_of_week > 4) + 0.2 * np.sin(2 * np.pi * DAYS.day_of_year.to_numpy() / 365)
+    logs = rng.normal(2, 1.2, count) + cycles[:, None] + rng.normal(0, 0.01, (len(DAYS), count)).cumsum(axis=0)
+    return pd.DataFrame(rng.poisson(np.exp(logs)), DAYS)
+
+
+def fit_and_forecast(count):
+    return tsd.fit_panel(sales(count), progress=False).forecast(HORIZON).to_frame()
 
 
 def two_processes():
@@ -38,63 +41,26 @@ def two_dask_workers():
         yield
 
 
-def blas_threads(frame):
-    """After a first forecast, so that the workers have started and loaded their libraries."""
-    tsd.forecast_panel(frame, HORIZON, n_jobs=1).to_frame()
-    return max(pool["num_threads"] for pool in threadpool_info())
-
-
-def usage(_):
-    """The pause lets each worker take some of these."""
-    time.sleep(0.05)
-    import resource
-
-    used = resource.getrusage(resource.RUSAGE_SELF)
-    return os.getpid(), (used.ru_utime + used.ru_stime, used.ru_minflt)
-
-
-def seconds_and_faults():
-    """CPU time and minor page faults so far, summed over this process and the workers."""
-    return np.sum(list(dict([*parallel_map(usage, range(16)), usage(None)]).values()), axis=0)
+def warm_up(_):
+    """So that the workers have started and loaded their libraries."""
+    tsd.forecast(sales(1)[0], HORIZON).to_frame()
 
 
 def main(count):
-    frame = pd.DataFrame({f"s{seed}": autoregression(VALUES, seed=seed) for seed in range(count)})
-    rows, serial = [], None
-    for name, workers in {"One": one_process, "Two": two_processes, "Two, through Dask": two_dask_workers}.items():
+    sizes = [(each, *seconds_and_megabytes(fit_and_forecast, each)) for each in (count // 2, count)]
+    print_table(["Series", "CPU seconds", "Peak MB"], [[f"{figure:,.0f}" for figure in row] for row in sizes])
+    rows, first = [], None
+    for name, workers in {"Two": two_processes, "Two, through Dask": two_dask_workers}.items():
         with workers():
-            threads = max(parallel_map(blas_threads, [frame.iloc[:, :1]] * 8))
-            before = seconds_and_faults()
+            list(parallel_map(warm_up, range(6)))
             start = time.perf_counter()
-            table = tsd.forecast_panel(frame, HORIZON, progress=False).to_frame()
+            table = fit_and_forecast(count)
             elapsed = time.perf_counter() - start
-            cpu, faults = seconds_and_faults() - before
-        serial = serial or (table, elapsed)
-        pd.testing.assert_frame_equal(table, serial[0], rtol=1e-9)
-        rows.append(
-            [
-                name,
-                f"{count:,} of {VALUES}",
-                threads,
-                f"{cpu:.1f}",
-                f"{faults:,.0f}",
-                f"{elapsed:.1f}",
-                f"{serial[1] / elapsed:.2f}",
-            ]
-        )
-    print_table(
-        [
-            "Workers",
-            "Series of values",
-            "BLAS threads a worker",
-            "CPU seconds",
-            "Page faults",
-            "Seconds",
-            "Times as fast",
-        ],
-        rows,
-    )
+        first = table if first is None else first
+        pd.testing.assert_frame_equal(table, first, rtol=1e-9)
+        rows.append([name, f"{elapsed:.0f}", f"{sizes[-1][1] / elapsed:.2f}"])
+    print_table(["Workers", "Seconds", "Times as fast as one"], rows)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 800)

@@ -13,7 +13,7 @@ from tsdensity._util.errors import InputError
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.direct.forest import DirectTransitions, Forest
-from tsdensity.models.direct.regressors import Encoding, relative_slopes
+from tsdensity.models.direct.regressors import Encoding, PanelEffects
 from tsdensity.models.direct.state import Design, StateMaker, States
 from tsdensity.models.effects.choice import odd_cycles
 from tsdensity.models.location_scale.template import borrowed_paths
@@ -91,8 +91,8 @@ class TransitionSample:
         longest = max(len(series) - first_row(series.history.values) for series in panel)
         periods = tuple(period for period in _periods(panel[0].history, setting) if period + 4 < longest) or (1,)
         unit = periods[0] if 4 < periods[0] < longest / 6 else 4
-        slopes = relative_slopes([series.history for series in panel], unit if unit == periods[0] else 1)
-        design = Design(periods, any(source.own_period for source in sources), unit, setting.seasons is None, slopes)
+        effects = PanelEffects.of([series.history for series in panel], unit if unit == periods[0] else 1)
+        design = Design(periods, any(source.own_period for source in sources), unit, setting.seasons is None, effects)
         return cls(
             design,
             tuple(series.history for series in panel),

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from tsdensity._util.storable import storable
 from tsdensity.models.effects.regressors import Regressors
 from tsdensity.models.effects.seasons import step_length
 from tsdensity.models.effects.terms import Cycle, Steps
-from tsdensity.series.calendars.base import DAY
+from tsdensity.series.calendars.base import DAY, WEEK
 from tsdensity.series.history import History
 from tsdensity.series.holidays import Holidays, holiday_names
 
@@ -26,6 +27,9 @@ _HARMONICS, _FEWEST_FOR_HARMONICS = np.array([1, 2]), 2000
 """From this many rows on, the effect of a few regressors may vary over a cycle."""
 
 _FEWEST_FOR_EFFECTS, _LATEST, _FOLDS, _RIDGE = 200, 12_000, 4, 10
+_LEAST_ROWS = 100
+"""A panel's effects come from at least this many of each series' latest rows."""
+
 _LONGEST_FLAGGED_STEP = 16
 """In days. Nearly every longer step holds some holiday."""
 
@@ -53,18 +57,43 @@ def _deviations(columns: Floats, values: Floats, period: int) -> Floats:
     return (table - table.groupby(table.index % period).transform("mean")).dropna().to_numpy()
 
 
-def relative_slopes(histories: Sequence[History], period: int) -> Floats:
-    """The usual change of a panel's series, as a share of their level, for one unit of each numeric known regressor."""
-    tables: list[Floats] = [np.zeros((0, len(histories[0].known_names) + 1))]
-    for history in histories if len(histories) > 1 and histories[0].known_names else ():
-        rows = slice(max(len(history) - _LATEST // len(histories) - 100, 0), len(history))
-        known = pd.DataFrame(history.known[rows] * [levels is None for levels in history.known_levels])
-        shares = history.values[rows] / (np.nanmean(np.abs(history.values)) * np.sign(np.nanmean(history.values)) or 1)
-        tables.append(_deviations(known.fillna(known.mean()).fillna(0).to_numpy(), shares, period))
-    table = np.vstack(tables)
-    gram = table.T @ table
-    ridge = np.diag(np.diag(gram)[:-1] * _RIDGE / max(len(table), 1) + 1e-300)
-    return np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1])
+@storable
+class PanelEffects(NamedTuple):
+    """What the numeric known regressors and the time of `year` do to a panel's series, as a share of their level.
+
+    A new series has seen neither, and borrows this. Only steps of a week or more have a `year`.
+    """
+
+    year: Cycle | None
+    slopes: Floats
+
+    @classmethod
+    def of(cls, histories: Sequence[History], period: int) -> "PanelEffects | None":
+        first = histories[0]
+        steps = Steps.of(first, 0, len(first))
+        has_year = WEEK - DAY <= step_length(steps) < np.inf and first.calendar.seasons
+        longest = max(first.calendar.seasons, default=0)
+        year = Cycle("year", longest, np.arange(1, int(longest / 2) + 1), 0) if has_year else None
+        if len(histories) < 2 or not (year or first.known_names):
+            return None
+        tables, draft = [], cls(year, np.zeros(0))
+        for history in histories:
+            start = max(len(history) - _LATEST // len(histories) - _LEAST_ROWS, 0)
+            columns = pd.DataFrame(draft._columns(history, Steps.of(history, start, len(history))))
+            level = np.nanmean(np.abs(history.values)) * np.sign(np.nanmean(history.values)) or 1
+            filled = columns.fillna(columns.mean()).fillna(0).to_numpy()
+            tables.append(_deviations(filled, history.values[start:] / level, 1 if year else period))
+        gram = sum(table.T @ table for table in tables) + np.zeros((1, 1))
+        ridge = np.diag(np.diag(gram)[:-1] * _RIDGE / (sum(map(len, tables)) + 1) + 1e-300)
+        return cls(year, np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1]))
+
+    def _columns(self, history: History, steps: Steps) -> Floats:
+        numeric = steps.known * [levels is None for levels in history.known_levels]
+        return np.hstack([numeric, self.year.columns(steps)]) if self.year else numeric
+
+    def at(self, history: History, steps: Steps) -> Floats:
+        """(steps, columns): each column's part, NaN where a regressor is missing."""
+        return self._columns(history, steps) * self.slopes
 
 
 def _effect_slopes(columns: Floats, values: Floats, period: int, fewest: int) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity._util.storable import storable
-from tsdensity.models.direct.regressors import Encoding
+from tsdensity.models.direct.regressors import Encoding, PanelEffects
 from tsdensity.models.effects.seasons import step_length
 from tsdensity.models.effects.terms import Steps
 from tsdensity.models.protocol.support import Support
@@ -42,14 +42,13 @@ class Design(NamedTuple):
         has_own_period: Whether a series may have one more.
         unit: The number of steps in which the spans of means are measured.
         has_calendar: Whether the time of day, the weekday and the date enter.
-        relative_slopes: The panel's usual effects of the known regressors, which a new series borrows.
     """
 
     periods: tuple[int, ...]
     has_own_period: bool
     unit: int
     has_calendar: bool
-    relative_slopes: Floats
+    effects: PanelEffects | None
 
 
 class States(NamedTuple):
@@ -149,10 +148,10 @@ class StateMaker:
         history, calendar = self.history, "the calendar"
         known = [*map(str, history.known_names), *["holidays"] * bool(self.encoding.holidays)]
         effect = known[:1] if len(history.known_names) == 1 else ["the known regressors"] * bool(history.known_names)
-        copies = 2 + bool(self.design.relative_slopes.any())
+        borrowed = ["the panel's effects"] * (self.design.effects is not None)
         return {
             "at_origin": [*["recent values"] * 10, *periods, *known, *effect, *map(str, history.exog_names * 2)],
-            "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * copies],
+            "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * 2, *borrowed],
             "context": [
                 *["the step", "the nearness of zero", "volatility", "volatility", "point masses", "the age"],
                 *periods,
@@ -279,11 +278,10 @@ class StateMaker:
 
     def _borrowed(self, ahead: Steps, now: Ints, steps: Ints, level: Floats) -> list[Floats]:
         """The panel's usual effect at this `level`, against what it was when the level was seen."""
-        if not self.design.relative_slopes.any():
+        if self.design.effects is None:
             return []
-        known = _Windows(ahead.known)
-        changes = np.nan_to_num(known.at(now + steps) - known.mean(now, 2 * self.design.unit))
-        return [np.vecdot(changes, self.design.relative_slopes) * level]
+        parts = _Windows(self.design.effects.at(self.history, ahead))
+        return [np.nansum(parts.at(now + steps) - parts.mean(now, 2 * self.design.unit), axis=1) * level]
 
     def _calendar(self, targets: Steps) -> list[np.ndarray]:
         """The time of day, the weekday, and the day of the year and of the month; or the points of the cycles."""

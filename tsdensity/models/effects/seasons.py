@@ -157,6 +157,11 @@ def _is_of_calendar(period: float, periods: tuple[float, ...]) -> bool:
     return bool((np.abs(ratios - np.rint(ratios)) < _SAME_PERIOD).any())
 
 
+def _divisors(period: float, of_calendar: tuple[float, ...]) -> list[Cycle]:
+    """The calendar's cycles that a longer one holds. A fortnight must show more than its weeks do."""
+    return [_cycle("steps", other, 0, []) for other in of_calendar if other < period]
+
+
 def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_dated: bool) -> list[Cycle]:
     """The periods with the most evidence in the values from the row `first` on, other than the calendar's."""
     steps = Steps(first + np.arange(len(values)), None, np.empty((len(values), 0)))
@@ -173,7 +178,7 @@ def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_
     for period in sorted(period for period in _shortlist(residuals) if not _is_of_calendar(period, of_calendar)):
         has_days = any(7 * cycle.period == period and merit > 0 for cycle, merit in merits.items())
         is_usual = not (of_calendar or is_dated) and period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
-        cycle = _cycle("steps", period, _UNDATED_HURDLE if is_usual else searched, [])
+        cycle = _cycle("steps", period, _UNDATED_HURDLE if is_usual else searched, _divisors(period, of_calendar))
         merits[cycle] = _merit(cycle, steps, residuals)[0]
     cycles = sorted((cycle for cycle in merits if merits[cycle] > 0), key=merits.__getitem__, reverse=True)
     if not cycles:
@@ -186,7 +191,7 @@ def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_
     chosen.sort(key=lambda cycle: cycle.period)
     chosen = [cycle for cycle in chosen if cycle.hurdle == _UNDATED_HURDLE or _beats_dynamics(cycle, values, steps)]
     return [
-        _cycle("steps", cycle.period, _HURDLE, chosen[:number])
+        _cycle("steps", cycle.period, _HURDLE, chosen[:number] + _divisors(cycle.period, of_calendar))
         for number, cycle in enumerate(chosen[: 2 - bool(of_calendar)])
     ]
 

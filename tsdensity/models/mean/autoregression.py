@@ -56,9 +56,9 @@ class RegressionFilter(MeanFilter):
     def start(self) -> Floats:
         return self.signals.start()
 
-    @cached_property
+    @property
     def _by_lag(self) -> Floats:
-        return np.ascontiguousarray(self.slopes.T)
+        return np.ascontiguousarray(self.slopes.T, float)
 
     def advance(self, state: Floats, values: Floats, exog: Floats) -> Floats:
         means: Floats
@@ -171,7 +171,8 @@ class Autoregression(Mean):
                 safer = np.resize(draws[~explodes] if not explodes.all() else random_walk, draws.shape)
             draws = np.where(explodes[:, None], safer, draws)
         signals, columns = candidates.in_use(draws)
-        slopes = np.ascontiguousarray(draws[:, columns])
+        # A panel keeps these for every series, so they are compact and share no memory with the other draws.
+        slopes = draws[:, columns].astype(np.float32)
         size = float(np.count_nonzero(errors) / DRAWS)
-        exog_slopes, constants = draws[:, candidates.exog], draws[:, candidates.constant]
+        exog_slopes, constants = draws[:, candidates.exog].copy(), draws[:, candidates.constant].copy()
         return RegressionFilter(signals, slopes, exog_slopes, constants, size, search.describe_best())

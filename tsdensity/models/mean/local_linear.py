@@ -139,6 +139,5 @@ class LocalLinear(Mean):
         margin = _MARGIN * np.ptp(pairs.y)
         # A transition at an anchor has no part in its own line; the others have.
         size = (len(pairs) - len(anchors)) * (lags + 1) / count
-        return LocalLinearFilter(
-            each[lags].z[anchors], lines, pairs.y.min() - margin, pairs.y.max() + margin, count, size
-        )
+        states, lines = each[lags].z[anchors].astype(np.float32), lines.astype(np.float32)
+        return LocalLinearFilter(states, lines, pairs.y.min() - margin, pairs.y.max() + margin, count, size)

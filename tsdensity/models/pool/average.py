@@ -31,7 +31,7 @@ plus this share of the way from its median."""
 _MASS_DISTANCE, _LEAST_MASS_DISTANCE = 0.7, 0.04
 """The same for a point mass: this many standard deviations of its indicator, plus this probability."""
 
-_DISAGREEMENT = 0.6
+_DISAGREEMENT = 0.9
 """The average's median errs with a standard deviation of this share of the members' disagreement."""
 
 _LOW, _HIGH = np.searchsorted(LEVELS, [0.1, 0.89])

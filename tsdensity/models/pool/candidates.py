@@ -76,7 +76,7 @@ to show a cycle or an effect that the panel shows."""
 _DIRECT_SPANS = 20
 """Overlapping transitions say the same, so the direct member loses weight where a series holds a step less often."""
 
-_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.16, -0.014, 0.045, 0.04
+_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.2, -0.014, 0.045, 0.04
 """An average errs less than its members expect, the more so the further ahead and the nearer its median."""
 
 _SPREAD_WHEN_SHORT, _SPREAD_BY_SIZE = 3.0, 0.04
@@ -145,7 +145,7 @@ def candidates(series: Prepared, seasons: tuple[float, ...] | None) -> tuple[lis
     # A forest goes on gaining from more values, long after the filters have settled.
     direct = usual["direct"] + np.log(np.clip(count / _LONG, 1, 10))
     if panel:
-        lacks_effects = panel.design.relative_slopes.any() and count < min(panel.usual_length / 3, _FEWEST_FOR_STATES)
+        lacks_effects = bool(series.history.known_names) and count < min(panel.usual_length / 3, _FEWEST_FOR_STATES)
         is_newcomer = lacks_effects or count < LEAST_CYCLES * panel.design.periods[-1] < panel.usual_length
         priors[DirectDensity()] = direct + _DIRECT_IN_A_PANEL + _DIRECT_FOR_A_NEWCOMER * is_newcomer
     elif count >= _FEWEST_FOR_FOREST:

@@ -89,10 +89,9 @@ class Transform:
         least = max(low / (2 if values.min() == 0 else 5), middle / 1000)
         least *= min(low / np.quantile(positive[: len(positive) // 2 + 1], 0.05), 1) ** 2
         each = [cls((max(least, shift / 2), ceiling + shift), shift) for shift in (middle * share for share in _SHIFTS)]
-        if len(positive) < _FEWEST:
+        # What is next to zero says as little of the shift as zero does.
+        if len(positive := positive[positive > middle / 1000]) < _FEWEST:
             return each[0]
-        # One outage would otherwise decide.
-        positive = np.maximum(positive, quantile(positive, 1 - _USUAL_SHARE))
         season = _seasonal_lag(positive)
         likelihoods = [_log_likelihood(positive, transform, season) for transform in each]
         likelihoods[0] += _LEAST_GAIN + _LEAST_GAIN_A_VALUE * len(positive)

@@ -9,6 +9,7 @@ import pandas as pd
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, SCORES, QuantileTable
+from tsdensity.models.mean import DRAWS
 from tsdensity.models.pool.evidence import Evidence, Prior
 from tsdensity.models.pool.mixture import FEWEST_PATHS, Combination, path_counts
 from tsdensity.models.protocol.bands import narrow_bands, wide_bands
@@ -36,8 +37,8 @@ _DISAGREEMENT = 0.9
 
 _LOW, _HIGH = np.searchsorted(LEVELS, [0.1, 0.89])
 
-_EVEN_PATHS, _TEMPLATE_STEP = 0.3, 4
-"""This share of the paths goes evenly to the members that simulate, and the rest by their weights at this step."""
+_LEAST_PATH_SHARE, _TEMPLATE_STEP = 0.04, 4
+"""A member that simulates gets this share of the paths, plus its weight at this step."""
 
 
 def winsorised(quantiles: Floats, consensus: Floats, slack: float = 1) -> Floats:
@@ -158,13 +159,12 @@ class QuantileAverage(Combination):
         table.loc["factor on the spread"] = self._at_end(series, self._shown_steps(series, None))[1]
         return table
 
-    def _path_shares(self, series: Prepared, origin: Ints) -> tuple[Floats, Floats]:
-        """Each member's share of the paths, and its weight among the members that have paths."""
+    def _path_weights(self, series: Prepared, origin: Ints) -> Floats:
+        """The weights of the members that have paths, and 0 for the others. If none has, the first stands in."""
         has_paths = np.array([bool(member and member.has_paths) for member in self.members])
         has_paths = has_paths if has_paths.any() else np.arange(len(has_paths)) == min(self._used)
         weights = self._weights(series, origin, np.array([_TEMPLATE_STEP]))[0][0] * has_paths
-        weights = weights / weights.sum() if weights.any() else has_paths / has_paths.sum()
-        return (1 - _EVEN_PATHS) * weights + _EVEN_PATHS * has_paths / has_paths.sum(), weights
+        return weights if weights.any() else 1e-9 * has_paths
 
     def _average(
         self, series: Prepared, tables: dict[int, QuantileTable], origins: Ints, weights: Floats, spreads: Floats
@@ -188,7 +188,9 @@ class QuantileAverage(Combination):
         weights, spreads = self._weights(series, origins, steps)
         counts = np.full(len(self.members), paths)
         if (steps > 1).any():
-            counts = path_counts(self._path_shares(series, origins[[origins.argmin()]])[0], paths)
+            # A member's simulation error matters as its weight does.
+            shares = self._path_weights(series, origins[[origins.argmin()]]) + _LEAST_PATH_SHARE
+            counts = DRAWS * np.ceil(np.minimum(shares, 1) * paths / DRAWS).astype(int)
         used = ((k, member) for k, member in self._used.items() if weights[:, k].any())
         tables = {k: member.tables(series, origins, steps, int(counts[k])) for k, member in used}
         return self._average(series, tables, origins, weights, spreads)
@@ -197,7 +199,7 @@ class QuantileAverage(Combination):
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
         """Each path takes its dependence over time from one member, and its values from the pool's quantiles."""
-        leaders = self._path_shares(series, series.last_row)[1]
+        leaders = self._path_weights(series, series.last_row)
         counts = {k: int(own) for k, own in enumerate(path_counts(leaders, max(count, FEWEST_PATHS))) if own}
         kept, streams = rng.permutation(sum(counts.values()))[:count], rng.spawn(2)
         blocks = self._members_paths(series, horizon, counts, kept, streams[0], scores)

@@ -117,12 +117,14 @@ def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> d
     is_coarse = series.support.is_count and np.median(sizes) < _LEAST_LOGGED_COUNT
     if series.support.sign and sizes.max() > _LOG_WORTHY * sizes.min() and not is_coarse:
         scales = [False, True] if len(sizes) < _LONG else [True]
-    kinds = [FilteredDensity, LevelDensity, *[ShearedDensity] * (len(sizes) >= _FEWEST_FOR_STATES)]
+    # A panel's forest learns whatever the two nonlinear members would.
+    is_alone = DirectDensity().name not in series.shared
+    kinds = [FilteredDensity, LevelDensity, *[ShearedDensity] * (is_alone and len(sizes) >= _FEWEST_FOR_STATES)]
     members: list[Member] = [kind(log=log) for log in scales for kind in kinds]
     if series.support.repeats or robust_scale(changes) < _WANDERING * robust_scale(observed):
         members.append(RandomWalkDensity(log=scales[0]))
         members += [TrendDensity(log=scales[-1])] * (len(sizes) < _LONG and not series.support.repeats)
-    elif len(sizes) >= _FEWEST_FOR_LINES:
+    elif is_alone and len(sizes) >= _FEWEST_FOR_LINES:
         members.append(LocalLinearDensity(log=scales[-1]))
     priors: dict[Any, float] = {
         member: usual[member.title] + _ON_LOG_SCALE * member.log - np.log(len(scales)) for member in members

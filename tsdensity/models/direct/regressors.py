@@ -161,7 +161,7 @@ class Encoding:
     def known_ahead(self, steps: Steps, missing: Floats | float = 0.0) -> Floats:
         """(steps, columns): the regressors, and then whether a step holds a holiday.
 
-        A hole holds the column's mean plus `missing` standard deviations.
+        A hole holds the column's mean plus `missing` standard deviations, so it stays a hole if that is NaN.
         """
         table = _standardised(self.known, _as_numbers(steps.known, self.category_means))
         table = np.where(np.isnan(table), self.moments[0] + missing * self.moments[1], table)

@@ -41,7 +41,7 @@ _LEAST_PATH_SHARE, _TEMPLATE_STEP = 0.04, 4
 """A member that simulates gets this share of the paths, plus its weight at this step."""
 
 
-def winsorised(quantiles: Floats, consensus: Floats, slack: float = 1) -> Floats:
+def winsorised(quantiles: Floats, consensus: Floats, slack: Floats | float = 1) -> Floats:
     """The quantiles, cut off near the `consensus` (rows, levels)."""
     width, distances = consensus[:, [_HIGH]] - consensus[:, [_LOW]], np.abs(consensus - consensus[:, [MEDIAN]])
     reach = slack * (_DISTANCE * width + _TAIL_DISTANCE * distances)

@@ -49,7 +49,9 @@ class Blend(Tabulated):
             return self.pool.tables(series, origins, steps, paths)
         ours, theirs = (each.tables(series, origins, steps, paths) for each in (self.pool, self.pretrained))
         shares, masses = np.array([1 - self.share, self.share])[:, None, None], np.array([ours.masses, theirs.masses])
-        quantiles = np.array([ours.quantiles, winsorised(theirs.quantiles, ours.quantiles, _SLACK)])
+        # A pool that expects a point mass says little of where the other values lie.
+        slack = _SLACK / (1 + 1e-3 - ours.masses.sum(axis=1, keepdims=True)) ** 2
+        quantiles = np.array([ours.quantiles, winsorised(theirs.quantiles, ours.quantiles, slack)])
         return QuantileTable(np.sort((shares_of_rest(shares, masses) * quantiles).sum(0)), (shares * masses).sum(0))
 
     def paths(

@@ -117,7 +117,7 @@ class ChronosForecaster(Tabulated):
         """About the steps after the history's end."""
         first = max(len(history) - _LONGEST_CONTEXT, 0)
         values, exog = history.values[first:], history.exog[first:]
-        known = self.encoding.known_ahead(steps := Steps.of(history, first, len(history) + horizon))
+        known = self.encoding.known_ahead(steps := Steps.of(history, first, len(history) + horizon), np.nan)
         effect: Floats = np.zeros(len(known))
         if not network(self.model.pretrained).takes_regressors:
             effect = self.encoding.effect(known, steps) if history.known_names else effect

@@ -135,7 +135,7 @@ def fit_panel(
     """
     layout, regressors = Layout(id_column, time_column, value_column), {"exog": exog, "known_exog": known_exog}
     columns = tuple(layout.columns_inside(frame, **regressors).items())
-    if isinstance(freq, pd.DateOffset):
+    if isinstance(freq, pd.offsets.BaseOffset):
         # A file cannot hold an offset.
         freq = named_calendar(freq) if hasattr(freq, "holidays") else freq.freqstr
     specification = PanelModel(_chosen(model, holidays), bool(pooled), freq, layout, columns)

@@ -23,7 +23,7 @@ def dated(values, freq):
 
 def test_a_random_walk_is_not_taken_to_revert():
     covered = []
-    for seed in range(6):
+    for seed in range(16):
         x = 100 + noise(150, seed).cumsum()
         band = tsd.forecast(x, 100).iloc[-1].interval(0.9).to_numpy()[0]
         covered.append(np.diff(stats.norm.cdf(band, x[-1], 10)))

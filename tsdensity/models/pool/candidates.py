@@ -76,7 +76,7 @@ to show a cycle or an effect that the panel shows."""
 _DIRECT_SPANS = 20
 """Overlapping transitions say the same, so the direct member loses weight where a series holds a step less often."""
 
-_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.2, -0.014, 0.045, 0.04
+_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.21, -0.016, 0.045, 0.04
 """An average errs less than its members expect, the more so the further ahead and the nearer its median."""
 
 _SPREAD_WHEN_SHORT, _SPREAD_BY_SIZE = 3.0, 0.04

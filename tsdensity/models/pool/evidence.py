@@ -24,7 +24,7 @@ _BLOCK_SHARE, _SHORTEST_BLOCK, _LONGEST_BLOCK = 0.1, 4, 100
 _FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
 """With each new block the older records count for this share. This many blocks are kept, and some of the holdout."""
 
-_UNSEEN_SPREAD = 0.14
+_UNSEEN_SPREAD = 0.2
 """The log spread grows by this at a step that is as long as the sample, which has shown no such change whole."""
 
 _CHECKED_ROWS = 2000

@@ -121,3 +121,7 @@ def test_rent_and_fortnightly_pay_come_on_their_dates(rng):
 
 def test_two_sales_have_no_events_to_show():
     assert tsd.AutoDensity().fit(dated(np.eye(48)[9] + 3 * np.eye(48)[30], "MS")).events().empty
+
+
+def test_a_few_returns_of_exactly_zero_leave_the_density_whole(rng):
+    assert not tsd.AutoDensity().fit(rng.standard_normal(1200) * (rng.random(1200) > 0.02)).has_atom

@@ -24,7 +24,8 @@ MOST_POINTS = 2
 """The number of fixed values that can have a point mass: enough for a floor and a ceiling."""
 
 _FREQUENT = 0.05
-"""Zero at the edge of a series' range, or "no change", has a point mass from this share of the sample on."""
+"""A value inside the range, or "no change", needs this share of the sample for a point mass. Zero at an edge needs no
+more."""
 
 _FEWEST_ARRIVALS, _FEWEST_AT_AN_EDGE = 3, 5
 """A value other than zero must be reached anew this often to be a point mass, and to be a floor or a ceiling."""
@@ -84,7 +85,10 @@ def _points(observed: Floats) -> tuple[tuple[float, ...], Bounds]:
     nearby = sliding_window_view(np.pad(counts - 1.0, 2), 5)[:, [0, 1, 3, 4]].max(axis=1)
     usual = np.maximum(nearby, np.sort(counts - 1.0)[: max(len(counts) - MOST_POINTS, 1)].mean() * (len(counts) > 2))
     stands_out = counts - 1 > np.where(is_edge, 1, 1.5) * usual + 3 * np.sqrt(usual)
-    is_zero = (values == 0) & (counts > 1) & (stands_out | (is_edge & (counts >= _FREQUENT * len(observed))))
+    is_frequent = counts >= _FREQUENT * len(observed)
+    # A rare one inside the range, such as a return of exactly zero, would cost the forecast its density for nothing.
+    stands_out &= is_edge | is_frequent
+    is_zero = (values == 0) & (counts > 1) & (stands_out | (is_edge & is_frequent))
     found = np.flatnonzero(is_zero | ((stands_out | (len(values) <= MOST_POINTS)) & (arrivals >= _FEWEST_ARRIVALS)))
     found = found[np.argsort(-counts[found], kind="stable")[:MOST_POINTS]]
     limits = values[found[is_zero[found] | (arrivals[found] >= _FEWEST_AT_AN_EDGE)]]

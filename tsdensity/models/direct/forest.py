@@ -1,7 +1,9 @@
 """The transition density over a band of steps: past transitions, moved along a regression and weighted by a forest."""
 
+import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -245,6 +247,14 @@ class Forest:
         numbers = past.values, errors, past.atoms.astype(np.int8)
         return cls(slopes, tuple(plain), tuple(sheared), *numbers, longest, float(np.clip(growth, 0, 0.5)), importances)
 
+    @cached_property
+    def _packed(self) -> bytes:
+        return pickle.dumps(tuple(getattr(self, field.name) for field in fields(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A panel sends its forests with every task, so their hundreds of arrays are packed and unpacked once."""
+        return _unpacked, (self._packed,)
+
     def predictions(self, states: States, steps: Ints) -> Floats:
         return np.vecdot(_columns(states, np.minimum(steps, self.longest), self.longest), self.slopes)
 
@@ -261,3 +271,8 @@ class Forest:
         deviations = np.hstack([self.values[plain] - predictions[:, None], self.errors[sheared]])
         widening = np.maximum(steps / self.longest, 1)[:, None] ** self.growth
         return predictions[:, None] + widening * deviations, self.atoms[np.hstack([plain, sheared])]
+
+
+@lru_cache(8)
+def _unpacked(packed: bytes) -> Forest:
+    return Forest(*pickle.loads(packed))

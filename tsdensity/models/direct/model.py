@@ -139,7 +139,8 @@ class TransitionSample:
     def up_to(self, horizon: int) -> "TransitionSample":
         """The forests of the steps up to the horizon, without the series. Later steps take the last of them."""
         bands = takewhile(lambda band: band[0] <= horizon, wide_bands(self.calendar))
-        return replace(self, histories=(), forests={k: self.forest(k, band) for k, band in enumerate(bands)})
+        forests = {k: self.forest(k, band) for k, band in enumerate(bands)}
+        return replace(self, histories=(), sources=(), forests=forests)
 
     def by_band(self, steps: Ints) -> Iterator[tuple[Ints, Forest]]:
         """Row numbers of the steps, with their forest. A band that the series are too short for has the one before."""

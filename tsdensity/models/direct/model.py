@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from tsdensity.models.direct.state import Design, StateMaker, States
 from tsdensity.models.effects.choice import odd_cycles
 from tsdensity.models.location_scale.template import borrowed_paths
 from tsdensity.models.protocol.bands import wide_bands
-from tsdensity.models.protocol.estimated import Setting, Specification, Tabulated
+from tsdensity.models.protocol.estimated import Setting, Specification, Stateless
 from tsdensity.models.protocol.forecaster import PATHS, Scores, strata
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import MOST_POINTS, Support, first_row
@@ -55,7 +55,7 @@ class Source(NamedTuple):
     def of(cls, series: Prepared, setting: Setting) -> "Source":
         odd = [round(cycle.period) for cycle in odd_cycles(series)] if setting.seasons is None else []
         period = min(_periods(series.history, setting), default=1)
-        encoding = Encoding.of(series.history, period if len(series) > 10 * period else 1, setting.holidays)
+        encoding = Encoding.of(series.history, period, setting.holidays)
         return cls(encoding, max(odd, default=0), series.sample_support)
 
     def states(self, design: Design, history: History) -> StateMaker:
@@ -136,6 +136,10 @@ class TransitionSample:
                 self.forests[number] = Forest.of(past, _TREES // (1 + self.is_rough))
         return self.forests.get(number)
 
+    @property
+    def first_forest(self) -> Forest | None:
+        return self.forest(0, next(wide_bands(self.calendar)))
+
     def up_to(self, horizon: int) -> "TransitionSample":
         """The forests of the steps up to the horizon, without the series. Later steps take the last of them."""
         bands = takewhile(lambda band: band[0] <= horizon, wide_bands(self.calendar))
@@ -184,12 +188,12 @@ class DirectDensity(Specification):
 
     def share(self, panel: Sequence[Prepared]) -> dict[str, Any]:
         sample = self._sample(panel)
-        return {self.name: sample} if sample.forest(0, next(wide_bands(sample.calendar))) else {}
+        return {self.name: sample} if sample.first_forest else {}
 
     def estimate(self, series: Prepared) -> "DirectForecaster":
         own = None if self.name in series.shared else self._sample([series])
         forecaster = DirectForecaster(self, own, self.source(series))
-        if forecaster.sample(series).forest(0, next(wide_bands(series.history.calendar))) is None:
+        if forecaster.sample(series).first_forest is None:
             needed = _FIRST_ORIGIN + _FEWEST_TARGETS + 1
             raise InputError(f"The series is too short: this model needs at least {needed} values that vary.")
         return forecaster
@@ -197,7 +201,7 @@ class DirectDensity(Specification):
 
 @storable
 @dataclass(frozen=True, eq=False)
-class DirectForecaster(Tabulated):
+class DirectForecaster(Stateless):
     """Its state is the latest stretch of the series itself. In a panel it has no sample of its `own`."""
 
     own: TransitionSample | None
@@ -205,13 +209,6 @@ class DirectForecaster(Tabulated):
 
     def sample(self, series: Prepared) -> TransitionSample:
         return self.own or series.shared[self.model.name]
-
-    @property
-    def has_paths(self) -> bool:
-        return False
-
-    def moved(self, series: Prepared) -> Self:
-        return self
 
     def _table(self, series: Prepared, forest: Forest, origins: Ints, steps: Ints) -> QuantileTable:
         history = series.history

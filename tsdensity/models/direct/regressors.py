@@ -27,6 +27,10 @@ _HARMONICS, _FEWEST_FOR_HARMONICS = np.array([1, 2]), 2000
 """From this many rows on, the effect of a few regressors may vary over a cycle."""
 
 _FEWEST_FOR_EFFECTS, _LATEST, _FOLDS, _RIDGE = 200, 12_000, 4, 10
+
+_FEWEST_CYCLES = 10
+"""A season is taken off a series and its regressors only once it has been seen more often than this."""
+
 _LEAST_ROWS = 100
 """A panel's effects come from at least this many of each series' latest rows."""
 
@@ -69,12 +73,14 @@ class PanelEffects(NamedTuple):
 
     @classmethod
     def of(cls, histories: Sequence[History], period: int) -> "PanelEffects | None":
+        if len(histories) < 2:
+            return None
         first = histories[0]
         steps = Steps.of(first, 0, len(first))
         has_year = WEEK - DAY <= step_length(steps) < np.inf and first.calendar.seasons
         longest = max(first.calendar.seasons, default=0)
         year = Cycle("year", longest, np.arange(1, int(longest / 2) + 1), 0) if has_year else None
-        if len(histories) < 2 or not (year or first.known_names):
+        if not (year or first.known_names):
             return None
         tables, draft = [], cls(year, np.zeros(0))
         for history in histories:
@@ -134,6 +140,7 @@ class Encoding:
     @classmethod
     def of(cls, history: History, period: int, holidays: Holidays, fewest: int = _FEWEST_FOR_EFFECTS) -> "Encoding":
         """With under `fewest` rows the effect is not estimated, since a forest would trust its noise."""
+        period = period if len(history) > _FEWEST_CYCLES * period else 1
         known, values = history.known[: len(history)], pd.Series(history.values)
         means = tuple(
             None if levels is None else values.groupby(codes).mean().reindex(range(len(levels))).to_numpy()

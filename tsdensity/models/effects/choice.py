@@ -63,10 +63,14 @@ def _regressors(history: History, steps: Steps, on_spread: bool) -> list[Term]:
 
 def odd_cycles(series: Prepared) -> list[Cycle]:
     """The cycles that the sample shows beside its calendar's. All members share the search."""
-    history = series.history
-    first = max(first_row(history.values), len(history) - _LONGEST_SEARCH)
-    seasons, is_dated = history.calendar.seasons, Steps.of(history, len(history) - 1, len(history)).times is not None
-    return series.once("odd cycles", lambda: found_cycles(history.values[first:], first, seasons, is_dated))
+
+    def search() -> list[Cycle]:
+        history = series.history
+        first = max(first_row(history.values), len(history) - _LONGEST_SEARCH)
+        is_dated = Steps.of(history, len(history) - 1, len(history)).times is not None
+        return found_cycles(history.values[first:], first, history.calendar.seasons, is_dated)
+
+    return series.once("odd cycles", search)
 
 
 def centre_terms(series: Prepared, steps: Steps, setting: Setting) -> list[Term]:

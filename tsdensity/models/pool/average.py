@@ -1,5 +1,6 @@
 """The pool with learnt weights: an average of quantiles that no one member can carry away."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ import pandas as pd
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, SCORES, QuantileTable
-from tsdensity.models.mean import DRAWS
+from tsdensity.models.mean.base import whole_draws
 from tsdensity.models.pool.evidence import Evidence, Prior
 from tsdensity.models.pool.mixture import FEWEST_PATHS, Combination, path_counts
 from tsdensity.models.protocol.bands import narrow_bands, wide_bands
@@ -137,14 +138,8 @@ class QuantileAverage(Combination):
         return self._weights(series, series.last_row.repeat(len(steps)), steps)
 
     def _shown_steps(self, series: Prepared, horizon: int | None) -> Ints:
-        return np.array(
-            [
-                band[-1]
-                for band in narrow_bands(
-                    series.history.calendar, horizon or next(wide_bands(series.history.calendar))[-1]
-                )
-            ]
-        )
+        calendar = series.history.calendar
+        return np.array([band[-1] for band in narrow_bands(calendar, horizon or next(wide_bands(calendar))[-1])])
 
     def weights(self, series: Prepared, horizon: int | None = None) -> pd.DataFrame:
         steps = self._shown_steps(series, horizon)
@@ -190,7 +185,7 @@ class QuantileAverage(Combination):
         if (steps > 1).any():
             # A member's simulation error matters as its weight does.
             shares = self._path_weights(series, origins[[origins.argmin()]]) + _LEAST_PATH_SHARE
-            counts = DRAWS * np.ceil(np.minimum(shares, 1) * paths / DRAWS).astype(int)
+            counts = np.array([whole_draws(math.ceil(min(share, 1) * paths)) for share in shares])
         used = ((k, member) for k, member in self._used.items() if weights[:, k].any())
         tables = {k: member.tables(series, origins, steps, int(counts[k])) for k, member in used}
         return self._average(series, tables, origins, weights, spreads)

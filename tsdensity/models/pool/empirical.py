@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count as counting
-from typing import Literal, Self, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy.special import ndtr
@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
-from tsdensity.models.protocol.estimated import Specification, Tabulated
+from tsdensity.models.protocol.estimated import Specification, Stateless
 from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores
 from tsdensity.models.protocol.prepared import Prepared
 
@@ -47,15 +47,8 @@ class Empirical(Specification):
 
 
 @storable
-class EmpiricalForecaster(Tabulated):
+class EmpiricalForecaster(Stateless):
     """It has neither parameters nor a state."""
-
-    @property
-    def has_paths(self) -> bool:
-        return False
-
-    def moved(self, series: Prepared) -> Self:
-        return self
 
     def _draws(self, series: Prepared, origins: Ints, steps: Ints) -> Floats:
         values, period = series.history.values, self.model.period

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -18,7 +18,7 @@ from tsdensity.models.direct.regressors import Encoding
 from tsdensity.models.effects.terms import Steps
 from tsdensity.models.location_scale.template import borrowed_paths
 from tsdensity.models.pretrained.network import Context, network
-from tsdensity.models.protocol.estimated import Specification, Tabulated
+from tsdensity.models.protocol.estimated import Specification, Stateless
 from tsdensity.models.protocol.forecaster import PATHS, Scores, strata
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.series.history import History
@@ -75,7 +75,6 @@ class Chronos(Specification):
 
     def _forecaster(self, history: History) -> "ChronosForecaster":
         period = round(min(history.calendar.seasons, default=1))
-        period = period if len(history) > 10 * period else 1
         encoding = Encoding.of(history, period, self.holidays or (), _FEWEST_FOR_EFFECTS)
         return ChronosForecaster(self, encoding)
 
@@ -101,17 +100,10 @@ def _whole_patches(steps: int) -> int:
 
 @storable
 @dataclass(frozen=True, eq=False)
-class ChronosForecaster(Tabulated):
+class ChronosForecaster(Stateless):
     """It holds the model's name and no weights. Its state is the latest stretch of the series itself."""
 
     encoding: Encoding
-
-    @property
-    def has_paths(self) -> bool:
-        return False
-
-    def moved(self, series: Prepared) -> Self:
-        return self
 
     def question(self, history: History, horizon: int) -> _Question:
         """About the steps after the history's end."""

@@ -211,6 +211,17 @@ class Tabulated(Forecaster):
         return [], [self.describe(series)]
 
 
+class Stateless(Tabulated):
+    """A forecaster that reads the series afresh at each origin, and knows each step's distribution alone."""
+
+    @property
+    def has_paths(self) -> bool:
+        return False
+
+    def moved(self, series: Prepared) -> Self:
+        return self
+
+
 @storable
 @dataclass(frozen=True, eq=False, repr=False)
 class EstimatedFit(Fit):

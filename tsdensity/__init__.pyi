@@ -30,21 +30,26 @@ from .finance.transforms import differences, returns
 from .io import read_frame, read_series
 from .io.saved import load
 from .kde.bandwidth import Bandwidth
+from .kde.bivariate import BivariateKernel
 from .kde.inference.memory import DependenceWarning
 from .kde.selectors.auto import AutoBandwidth
 from .kde.selectors.cross_validation import CrossValidation
 from .kde.selectors.neighbours import NearestNeighbours
-from .kde.selectors.pilot import PilotPlugIn
+from .kde.selectors.pilot import LocalPlugIn, PilotPlugIn
 from .kde.selectors.plugin import PlugIn
 from .kde.selectors.power_law import PowerLaw
+from .kde.selectors.recursive import Recursive
 from .models.base import Fit, Model
 from .models.baselines import (
+    CIR,
     HAR,
     FilteredHistoricalSimulation,
     GaussianAR,
     HistoricalSimulation,
+    QuantileRegression,
     RiskMetrics,
     SeasonalNaive,
+    Vasicek,
 )
 from .models.direct.model import DirectDensity
 from .models.joint.forecast import JointForecast
@@ -75,11 +80,13 @@ from .theory.studies.running import monte_carlo
 from .theory.studies.study import Study
 
 __all__ = [
+    "CIR",
     "HAR",
     "AutoBandwidth",
     "AutoDensity",
     "Backtest",
     "Bandwidth",
+    "BivariateKernel",
     "CalendarWarning",
     "ConstantSeriesWarning",
     "CrossValidation",
@@ -98,6 +105,7 @@ __all__ = [
     "JointForecast",
     "LevelDensity",
     "LocalLinearDensity",
+    "LocalPlugIn",
     "Model",
     "NearestNeighbours",
     "OutOfScaleWarning",
@@ -112,7 +120,9 @@ __all__ = [
     "PowerLaw",
     "Predictive",
     "PricePaths",
+    "QuantileRegression",
     "RandomWalkDensity",
+    "Recursive",
     "RefitWarning",
     "RiskMetrics",
     "SeasonalNaive",
@@ -123,6 +133,7 @@ __all__ = [
     "TrendDensity",
     "TsdensityWarning",
     "UndefinedEstimateWarning",
+    "Vasicek",
     "WorkerDiedError",
     "backtest",
     "backtest_panel",

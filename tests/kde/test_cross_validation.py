@@ -118,7 +118,10 @@ def test_binning_is_exact_on_data_that_lie_on_the_lattice(loss):
     x = np.round(autoregression(200, seed=6) * 8) / 8
     transitions = tsd.TransitionDensity().fit(x).transitions
     binned = Binned(
-        StandardisedPairs(transitions, np.ones(2), np.ones(2), np.zeros(2), None), np.full(2, 1 / 8), loss, gap=3
+        StandardisedPairs(transitions, np.zeros(1), np.ones(2), np.ones(2), np.zeros(2), None),
+        np.full(2, 1 / 8),
+        loss,
+        gap=3,
     )
     expected = naive_criterion(x, [1], 0.5, 0.6, loss, 3) / (199 if loss == "ml" else 1)
     assert binned(np.array([0.5, 0.6]))[0] == pytest.approx(expected, rel=1e-9)

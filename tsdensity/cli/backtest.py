@@ -20,8 +20,8 @@ from tsdensity.cli.pictures import Pictures, picture_options
 from tsdensity.evaluation.losses import RANKED
 from tsdensity.models.baselines.choice import BASELINES
 from tsdensity.panels.pooling import for_backtests
-from tsdensity.panels.splitting import TIME
 from tsdensity.panels.tables import Nixtla
+from tsdensity.series.panel import TIME
 
 
 def _settings(

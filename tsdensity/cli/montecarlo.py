@@ -41,6 +41,7 @@ PROCESSES: dict[str, Callable[..., Any]] = {
     "sv": processes.StochasticVolatility,
     "cir": processes.CoxIngersollRoss,
     "copula": processes.GaussianCopula,
+    "var": lambda a=0.5, b=0.2, c=0.1, d=0.6: processes.VAR([[a, b], [c, d]]),
     "fgn": processes.FractionalGaussianNoise,
 }
 
@@ -53,10 +54,10 @@ def _process(process: str, parameters: tuple[float, ...] | None) -> Any:
 
 
 def _model(
-    bandwidth: str | None, method: str | None, lags: int | None, kernel: str, target: str
+    bandwidth: str | None, method: str | None, lags: int | None, kernel: str, is_next_density: bool
 ) -> TransitionDensity | None:
     """The model to study, or None for the standard checks, which choose their own."""
-    if bandwidth is None and method is None and lags is None and target == "density":
+    if bandwidth is None and method is None and lags is None and is_next_density:
         return None
     try:
         width = float(bandwidth or "")
@@ -154,8 +155,9 @@ def _as_json(result: TheoryCheck | Study) -> str:
     type=click.Choice(list(TARGETS)),
     default="density",
     show_default=True,
-    help="What that estimator estimates. For a quantile, a --point is LEVEL,Z.",
+    help="What that estimator estimates. For a quantile or the shortfall, a --point is LEVEL,Z.",
 )
+@click.option("--horizon", type=int, default=1, show_default=True, help="How many steps after the state it looks.")
 @click.option("--table", type=click.Choice(list(TABLES)), help="Write this one table, not the report.")
 @click.option("--latex", is_flag=True, help="Write the table as LaTeX. An --output that ends in .tex implies it.")
 @picture_options
@@ -170,6 +172,7 @@ def montecarlo(
     method: str | None,
     lags: int | None,
     target: str,
+    horizon: int,
     table: str | None,
     latex: bool,
 ) -> None:
@@ -177,9 +180,9 @@ def montecarlo(
 
     With no options it checks Lemma 1 (bias), Lemma 2 (variance) and Theorem 3 (the limit law) of Chen, Linton and
     Robinson (2001) in the equal and the Roussas case, and shows that false claims are rejected. With --bandwidth,
-    --method, --lags or --target it studies that one estimator instead.
+    --method, --lags, --target or --horizon it studies that one estimator instead.
     """
-    model = _model(bandwidth, method, lags, kernel, target)
+    model = _model(bandwidth, method, lags, kernel, target == "density" and horizon == 1)
     if table == "rates" and len(set(settings["n"])) < 2:
         raise InputError("--table rates needs at least two sample sizes. Give --n a list.")
     for option, path in {"--output": output.path, "--plot": pictures.plot, "--report": pictures.report}.items():
@@ -188,7 +191,7 @@ def montecarlo(
     result = (
         check_theory(process, kernel=kernel, **settings)
         if model is None
-        else monte_carlo(process, model, target=target, **settings)
+        else monte_carlo(process, model, target=target, horizon=horizon, **settings)
     )
     chosen = table or ("verdicts" if model is None else "table")
     if latex or (output.format == "table" and output.path and output.path.suffix.lower() == ".tex"):

@@ -17,9 +17,9 @@ from tsdensity.io.regressors import with_regressors
 from tsdensity.io.repeats import one_row_each
 from tsdensity.io.table import Table
 from tsdensity.panels.each import for_each
-from tsdensity.panels.splitting import ID, TIME, VALUE, has_repeated_dates, rows_by_name
 from tsdensity.panels.tables import Nixtla, long_table
 from tsdensity.series.labels import as_labels, is_undated
+from tsdensity.series.panel import ID, TIME, VALUE, has_repeated_dates, rows_by_name
 
 Readings = dict[Hashable, pd.DataFrame | InputError]
 """Each series with its regressors, or why it could not be read."""

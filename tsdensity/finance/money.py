@@ -117,9 +117,9 @@ def profit_and_loss(forecast: Any, position: Any) -> Any:
         for name, amount in zip(names, amounts, strict=True)
         if name in forecast.exact
     }
-    # Each past step's gain on today's holdings, so that a fan's history is their value. A holiday has none.
-    past = np.nan_to_num(forecast.origin.values[:, held])
-    worth = amounts * _growth(past.cumsum(axis=0) - past.sum(axis=0))
-    draws = gain(forecast.draws[:, held]) * amounts[:, None]
-    origin = replace(forecast.origin, values=-worth * gain(-past))
-    return replace(forecast, draws=draws, names=names, origin=origin, exact=exact)
+    draws, origin = gain(forecast.draws[:, held]) * amounts[:, None], forecast.origin
+    if origin is not None:
+        # Each past step's gain on today's holdings, so that a fan's history is their value. A holiday has none.
+        past = np.nan_to_num(origin.values[:, held])
+        origin = replace(origin, values=-amounts * _growth(past.cumsum(axis=0) - past.sum(axis=0)) * gain(-past))
+    return replace(forecast, draws=draws, names=names, origin=origin, exact=exact, limits=None)

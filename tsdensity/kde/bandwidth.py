@@ -1,7 +1,9 @@
 """The bandwidths of the estimator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from inspect import signature
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +11,7 @@ from numpy.typing import ArrayLike
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import MAX_ROWS, check_count, check_numbers
 from tsdensity._util.errors import InputError
+from tsdensity.kde.transitions import as_given
 
 PerVariable: TypeAlias = float | tuple[float, ...]
 
@@ -20,6 +23,10 @@ def _plain(name: str, value: ArrayLike, positive: bool = True) -> PerVariable:
     return numbers.item() if numbers.size == 1 else tuple(numbers.tolist())
 
 
+def _required_arguments(function: Callable[..., Any]) -> int:
+    return sum(parameter.default is parameter.empty for parameter in signature(function).parameters.values())
+
+
 @dataclass(frozen=True, init=False)
 class Bandwidth:
     """Kernel standard deviations, in the data's units.
@@ -27,45 +34,84 @@ class Bandwidth:
     f̂(y|z) = Σ K_a(y − Yᵢ − shear·(z − Zᵢ)) K_b(z − Zᵢ) / Σ K_c(z − Zᵢ), as in Chen, Linton and Robinson (2001).
 
     Args:
-        a: For the next value.
+        a: For the next value. For a vector: one value, or one for each column.
         b: For the state, in the numerator: one value, or one for each lag and exogenous column. Defaults to `a`.
             For a categorical variable it is the λ of its discrete kernel, between 0 and 1.
         c: For the state, in the denominator. Defaults to `b`, which gives mass 1.
         shear: The slope along which a past transition is moved to the present state.
         neighbours: Use, in place of b and c, the distance from each state to the past one of this rank in nearness.
+        factor: A function of arrays z, or of y and z, by which a, b and c are multiplied wherever the estimate is
+            taken. A c other than b is multiplied by its square, as in the Roussas case.
+        recursive: A rate r and a count m. The bandwidths of the i-th transition are multiplied likewise by (i/m)^(−r),
+            so that a new transition only adds a term to each sum (Roussas, 1991).
 
     Examples:
         >>> Bandwidth(0.5, b=[1, 2])
         Bandwidth(a=0.5, b=(1.0, 2.0), c=(1.0, 2.0), shear=0.0)
     """
 
-    a: float
+    a: Any
     b: PerVariable
     c: PerVariable
     shear: PerVariable
     neighbours: int | None
+    factor: Callable[..., Any] | None
+    recursive: tuple[float, float] | None
 
     def __init__(
         self,
-        a: float,
+        a: ArrayLike,
         b: ArrayLike | None = None,
         c: ArrayLike | None = None,
         shear: ArrayLike = 0,
         neighbours: int | None = None,
+        factor: Callable[..., Any] | None = None,
+        recursive: tuple[float, float] | None = None,
     ) -> None:
-        if np.ndim(a):
-            raise InputError(f"The bandwidth's a must be one number, not {a!r}. Give the lags' bandwidths as b.")
         object.__setattr__(self, "a", _plain("a", a))
         object.__setattr__(self, "b", self.a if b is None else _plain("b", b))
         object.__setattr__(self, "c", self.b if c is None else _plain("c", c))
         object.__setattr__(self, "shear", _plain("shear", shear, positive=False))
         object.__setattr__(self, "neighbours", neighbours and check_count("neighbours", neighbours, MAX_ROWS))
+        object.__setattr__(self, "factor", factor)
+        object.__setattr__(self, "recursive", None if recursive is None else _plain("recursive", recursive))
         if neighbours is not None and (not neighbours or self.b != self.c):
             raise InputError("Nearest-neighbour bandwidths need at least one neighbour, and have no separate c.")
+        if factor is not None and not (callable(factor) and _required_arguments(factor) in (1, 2)):
+            raise InputError(f"factor must be a function of z, or of y and z, not {factor!r:.60}.")
+        if recursive is not None and (np.size(recursive) != 2 or recursive[0] >= 1):
+            raise InputError(f"recursive must be a rate below 1 and a count, such as (1/6, 500), not {recursive!r}.")
+        if len(self._variations) > 1:
+            raise InputError(f"A bandwidth varies in one way only. Give one of {' and '.join(self._variations)}.")
+
+    @property
+    def _variations(self) -> list[str]:
+        return [name for name in ("neighbours", "factor", "recursive") if getattr(self, name) is not None]
+
+    @property
+    def varies(self) -> bool:
+        """Whether it differs between states, values or transitions."""
+        return bool(self._variations)
+
+    @property
+    def varies_with_value(self) -> bool:
+        return self.factor is not None and _required_arguments(self.factor) == 2
+
+    def factors(self, states: Floats, values: Floats | None = None) -> Floats:
+        """`factor` at each row of states. One that depends on y is 1 where no `values` are given."""
+        if self.factor is None or (self.varies_with_value and values is None):
+            return np.ones(1)
+        arguments = (values, as_given(states)) if self.varies_with_value else (as_given(states),)
+        found = check_numbers("What factor returns", self.factor(*arguments))
+        # An unknown state has no bandwidth of its own.
+        found = np.where(np.isnan(states).any(axis=1), 1, found) if found.shape in ((), (len(states),)) else found
+        if found.shape != (len(states),) or not (np.isfinite(found) & (found > 0)).all():
+            raise InputError("A bandwidth's factor must return one positive number for each state. Correct it.")
+        return found
 
     def __repr__(self) -> str:
-        neighbours = "" if self.neighbours is None else f", neighbours={self.neighbours}"
-        return f"Bandwidth(a={self.a}, b={self.b}, c={self.c}, shear={self.shear}{neighbours})"
+        varying = "".join(f", {name}={getattr(self, name)}" for name in self._variations)
+        return f"Bandwidth(a={self.a}, b={self.b}, c={self.c}, shear={self.shear}{varying})"
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike) -> "Bandwidth":

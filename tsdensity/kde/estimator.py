@@ -7,9 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdensity._util.arrays import CACHE_CELLS, Bools, Floats, Ints, chunks
+from tsdensity.distributions.bounds import Bounds
+from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.mixture import Mixture
+from tsdensity.distributions.partitioned import assemble
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.borrowing import COUNT_SCALE, borrowed_share, estimation_variance, nearest_weights
 from tsdensity.kde.neighbourhood import Neighbourhood, log_closeness, neighbour_widths, normalise
 from tsdensity.kde.sampling import draw_by_rejection, draw_by_weight
 from tsdensity.kde.transitions import Transitions, subsample
@@ -19,6 +23,7 @@ _SCREEN = 128
 """Most states have a neighbour among this many transitions, which spares a search of all."""
 _NARROWEST = 0.05
 """Ties can shrink a nearest-neighbour bandwidth only to this share of b."""
+_WEIGHTLESS = 1e-12
 
 
 class Estimate(NamedTuple):
@@ -27,6 +32,13 @@ class Estimate(NamedTuple):
     mixture: Mixture
     mass: Floats
     empty: Bools
+
+
+class Window(NamedTuple):
+    """Proper weights (rows, n), and the share of each row's that is `borrowed` from beyond the kernel's window."""
+
+    weights: Floats
+    borrowed: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +70,18 @@ class Estimator:
         """The values less their shear: the centres of the kernels, up to a shift by state."""
         return self.transitions.sheared(self.slopes).y
 
+    @cached_property
+    def _by_transition(self) -> Floats:
+        """The factor on each transition's bandwidths, or one for all."""
+        if self.bandwidth.recursive is None:
+            return np.ones(1)
+        rate, count = self.bandwidth.recursive
+        return (np.arange(1, len(self.transitions) + 1) / count) ** -rate
+
+    def _factors(self, states: Floats, count: int, values: Floats | None = None) -> Floats:
+        """Those on the bandwidths, which broadcast to (states, the first `count` transitions)."""
+        return self.bandwidth.factors(states, values)[:, None] * self._by_transition[:count]
+
     def _widths_at(self, states: Floats, widths: Floats, seen: Ints | None = None) -> Floats:
         rank = self.bandwidth.neighbours
         return widths if rank is None else neighbour_widths(states, self.transitions.z, rank, _NARROWEST * widths, seen)
@@ -65,30 +89,38 @@ class Estimator:
     def _closeness(self, states: Floats, past: Floats, widths: Floats, kernel: Kernel | None = None) -> Floats:
         return log_closeness(kernel or self.kernel.positive, states, past, widths, self.transitions.categories)
 
-    def _logs(self, states: Floats, widths: Floats, seen: Ints | None = None) -> Floats:
+    def _logs(self, states: Floats, widths: Floats, seen: Ints | None = None, factors: Floats | None = None) -> Floats:
         past = self.transitions.z if seen is None else self.transitions.z[: seen.max()]
-        logs = self._closeness(states[:, None], past[None], self._widths_at(states, widths, seen))
+        widths = self._widths_at(states, widths, seen)
+        if self.bandwidth.factor or self.bandwidth.recursive:
+            widths = widths[:, None, None] * (self._factors(states, len(past)) if factors is None else factors)
+        logs = self._closeness(states[:, None], past[None], widths)
+        if self.bandwidth.recursive:
+            logs -= np.log(widths / widths[..., :1] * self._by_transition[0]).sum(axis=0)
         if seen is not None:
             logs[:, seen.min() :][np.arange(seen.min(), seen.max()) >= seen[:, None]] = -np.inf
         return logs
 
-    def _mixture(self, kernel: Kernel, states: Floats, weights: Floats) -> Mixture:
-        count, scale = weights.shape[1], np.array([[self.bandwidth.a]])
-        centres = self.residuals[None, :count]
+    def _mixture(self, kernel: Kernel, states: Floats, weights: Floats, values: Floats | None = None) -> Mixture:
+        count = weights.shape[1]
+        centres, scales = self.residuals[None, :count], self.bandwidth.a * self._factors(states, count, values)
         if not self.slopes.any():
-            return Mixture(kernel, weights, centres, scale)
+            return Mixture(kernel, weights, centres, scales)
         if np.isnan(states).any():
             centres = centres + (np.isnan(states) * self.slopes) @ self.transitions.z[:count].T
-        return Mixture(kernel, weights, centres, scale, np.nan_to_num(states) @ self.slopes[:, None])
+        return Mixture(kernel, weights, centres, scales, np.nan_to_num(states) @ self.slopes[:, None])
 
-    def estimate(self, states: Floats) -> Estimate:
-        """The estimator exactly as it is defined, improper or not."""
+    def estimate(self, states: Floats, values: Floats | None = None) -> Estimate:
+        """The estimator exactly as it is defined, improper or not. A bandwidth may depend on each row's value."""
         weights, mass = np.empty((len(states), len(self.transitions))), np.empty((len(states), 1))
         empty = np.empty(len(states), dtype=bool)
-        weigh = self._raw_weights if self.kernel.positive is self.kernel else self._signed_weights
         for rows in chunks(*weights.shape, CACHE_CELLS):
-            weights[rows], mass[rows], empty[rows] = weigh(states[rows])
-        return Estimate(self._mixture(self.kernel, states, weights), mass, empty)
+            if self.kernel.positive is self.kernel:
+                found = self._raw_weights(states[rows], None if values is None else values[rows])
+            else:
+                found = self._signed_weights(states[rows])
+            weights[rows], mass[rows], empty[rows] = found
+        return Estimate(self._mixture(self.kernel, states, weights, values), mass, empty)
 
     def _products(self, states: Floats, widths: Floats) -> Floats:
         """Πⱼ K((zⱼ − Zⱼ)/bⱼ) for continuous variables, with a row for each state."""
@@ -108,22 +140,28 @@ class Estimator:
         empty = (total <= 0) | (denominator <= 0)
         return closeness / np.where(empty, np.inf, total), total / np.where(empty, np.nan, denominator), empty[:, 0]
 
-    def _raw_weights(self, states: Floats) -> tuple[Floats, Floats, Bools]:
-        b, c, _ = self._per_variable
-        closeness, log_total = normalise(self._logs(states, b))
+    def _raw_weights(self, states: Floats, values: Floats | None) -> tuple[Floats, Floats, Bools]:
+        (b, c, _), factors = self._per_variable, self._factors(states, len(self.transitions), values)
+        closeness, log_total = normalise(self._logs(states, b, factors=factors))
         mass, empty = np.ones_like(log_total), np.isneginf(log_total[:, 0])
         if (b != c).any():
-            log_denominator = normalise(self._logs(states, c))[1]
+            log_denominator = normalise(self._logs(states, c, factors=factors**2))[1]
             empty |= np.isneginf(log_denominator[:, 0])
             with np.errstate(over="ignore"):
-                mass[~empty] = np.exp(log_total[~empty] - log_denominator[~empty]) * np.prod(c / b)
+                mass[~empty] = np.exp(log_total[~empty] - log_denominator[~empty])
+            mass *= np.prod(c / b) * factors[:, :1] ** len(b)
         weights = self.method.weigh(Neighbourhood(self.transitions.numeric(states), self.transitions.z, closeness))
         mass[empty if weights.unsolved is None else empty | weights.unsolved] = np.nan
         return weights.values, mass, empty
 
-    def _is_sparse(self, peak: Floats) -> Bools:
+    @cached_property
+    def _peak(self) -> float:
+        """The log closeness of a transition at the state itself."""
+        return len(self.widths) * self.kernel.positive.logpdf(np.zeros(1)).item()
+
+    def _is_sparse(self, nearest: Floats) -> Bools:
         """Whether the closest transition, given its log closeness, lies beyond the kernel's reach."""
-        return peak < (len(self.widths) * GAUSSIAN.logpdf(np.zeros(1)) - GAUSSIAN.reach**2 / 2)
+        return nearest < self._peak - GAUSSIAN.reach**2 / 2
 
     def sparse(self, states: Floats, seen: Ints) -> Bools:
         """Which states have no past transition within reach."""
@@ -136,45 +174,94 @@ class Estimator:
             sparse[few] = self._is_sparse(self._logs(states[few], self.widths, seen[few]).max(axis=1))
         return sparse
 
-    def _nearest(self, state: Floats, count: int) -> Floats:
-        """Equal weights on the √n nearest of the first n transitions, and on any that tie with them."""
-        logs = self._closeness(state, self.transitions.z[:count], self.widths, GAUSSIAN)
-        rank = int(np.sqrt(count))
-        chosen = logs >= np.partition(logs, -rank)[-rank] * (1 + 1e-9)
-        return chosen / chosen.sum()
+    def _nearest(self, states: Floats, past: Floats, counts: Floats | None = None) -> Floats:
+        return nearest_weights(self._closeness(states[:, None], past[None], self.widths, GAUSSIAN), counts)
 
-    def proper_weights(self, states: Floats, seen: Ints | None = None) -> Floats:
+    def _own_window(self, states: Floats, past: Floats, logs: Floats) -> Window:
+        """With the weights that are not borrowed."""
+        closeness, log_total = normalise(logs)
+        borrowed = borrowed_share(np.exp(log_total[:, 0] - self._peak))
+        weights = self.method.weigh(Neighbourhood(self.transitions.numeric(states), past, closeness)).proper().values
+        return Window(weights * (1 - borrowed[:, None]) if borrowed.any() else weights, borrowed)
+
+    def window(self, states: Floats, seen: Ints | None = None) -> Window:
         """Weights that are never negative and add up to 1, whatever the state."""
         seen = np.full(len(states), len(self.transitions)) if seen is None else seen
-        weights = np.zeros((len(states), seen.max()))
+        weights, borrowed = np.zeros((len(states), seen.max())), np.empty(len(states))
         for rows in chunks(len(states), seen.max(), CACHE_CELLS):
-            logs = self._logs(states[rows], self.widths, seen[rows])
-            sparse, count = self._is_sparse(logs.max(axis=1)), logs.shape[1]
-            near = Neighbourhood(self.transitions.numeric(states[rows]), self.transitions.z[:count], normalise(logs)[0])
-            weights[rows, :count] = self.method.weigh(near).proper().values
-            for row in rows.start + np.flatnonzero(sparse):
-                weights[row, : seen[row]] = self._nearest(states[row], seen[row])
+            past, logs = self.transitions.z[: seen[rows].max()], self._logs(states[rows], self.widths, seen[rows])
+            weights[rows, : len(past)], borrowed[rows] = self._own_window(states[rows], past, logs)
+            thin = rows.start + np.flatnonzero(borrowed[rows])
+            for count in set(seen[thin].tolist()):
+                some = thin[seen[thin] == count]
+                weights[some, :count] += borrowed[some, None] * self._nearest(states[some], past[:count])
+        return Window(weights, borrowed)
+
+    def window_on_cells(self, states: Floats, cells: Floats, counts: Floats) -> Floats:
+        """The weights of `window`, for past states that are gathered into cells with `counts` each."""
+        widths = self._widths_at(states, self.widths)
+        widths = widths[:, None, None] * self.bandwidth.factors(states)[:, None] if self.bandwidth.factor else widths
+        weights, borrowed = self._own_window(
+            states, cells, self._closeness(states[:, None], cells, widths) + np.log(counts)
+        )
+        if (thin := np.flatnonzero(borrowed)).size:
+            weights[thin] += borrowed[thin, None] * self._nearest(states[thin], cells, counts)
         return weights
 
-    def proper(self, states: Floats, seen: Ints | None = None) -> Mixture:
-        """The proper distribution that forecasts use."""
-        return self._mixture(self.kernel.positive, states, self.proper_weights(states, seen))
+    def _widened(self, states: Floats, window: Window, seen: Ints) -> Mixture:
+        """Borrowed transitions lie far from the state, so they are moved to it along the least-squares line.
 
-    def draw_centres(self, states: Floats, rng: np.random.Generator) -> Floats:
-        """For each state, the centre of a kernel drawn from `proper`."""
+        The kernels widen by the error in that.
+        """
+        most = np.count_nonzero(window.weights > _WEIGHTLESS, axis=1).max()
+        columns = np.argpartition(window.weights, -most)[:, -most:]
+        weights = np.take_along_axis(window.weights, columns, 1)
+        weights[weights <= _WEIGHTLESS] = 0
+        centres, added = np.empty(columns.shape), np.empty((len(states), 1))
+        for row, (state, share) in enumerate(zip(states, window.borrowed, strict=True)):
+            past = self.transitions.take(slice(seen[row]))
+            own = columns[row] % len(past)
+            slopes = self.slopes if self.slopes.any() else np.sqrt(share) * past.slopes()
+            centres[row] = past.y[own] + np.nan_to_num(state - past.z[own]) @ slopes
+            added[row] = share * estimation_variance(past, state)
+        factors = self._factors(states, window.weights.shape[1])
+        scales = self.bandwidth.a * (factors[0, columns] if self.bandwidth.recursive else factors)
+        variance = Mixture(self.kernel.positive, weights, centres, scales).var()
+        return Mixture(self.kernel.positive, weights, centres, np.sqrt(scales**2 + added * variance))
+
+    def proper(self, states: Floats, bounds: Bounds, seen: Ints | None = None) -> Distribution:
+        """The proper distribution of the next value."""
+        seen = np.full(len(states), len(self.transitions)) if seen is None else seen
+        weights, borrowed = self.window(states, seen)
+
+        def build(borrows: bool, rows: Ints) -> Distribution:
+            if borrows:
+                return bounds.confine(self._widened(states[rows], Window(weights[rows], borrowed[rows]), seen[rows]))
+            return bounds.confine(self._mixture(self.kernel.positive, states[rows], weights[rows]))
+
+        return assemble(borrowed > 0, build)
+
+    def draw(self, states: Floats, rng: np.random.Generator) -> Ints:
+        """For each state, a transition drawn with the weights of `window`."""
         past, count = self.transitions.z, len(self.transitions)
-        peak = len(self.widths) * self.kernel.positive.logpdf(np.zeros(1))
 
         def propose(paths: Ints, uniforms: Floats) -> tuple[Ints, Floats]:
             picks = (uniforms * count).astype(int)
-            return picks, np.exp(self._closeness(states[paths, None], past[picks], self.widths) - peak)
+            return picks, np.exp(self._closeness(states[paths, None], past[picks], self.widths) - self._peak)
 
         # Only plain kernel weights are known without a look at every transition.
-        plain = not (self.method.balanced or self.transitions.categories or self.bandwidth.neighbours)
-        picks = draw_by_rejection(propose, len(states), count // 2, rng) if plain else np.full(len(states), -1)
+        plain = not (self.method.balanced or self.transitions.categories or self.bandwidth.varies)
+        # The chance that this many proposals all fail is the borrowed share.
+        patience = round(count / COUNT_SCALE)
+        picks = draw_by_rejection(propose, len(states), patience, rng) if plain else np.full(len(states), -1)
         left, uniforms = picks < 0, rng.random(len(states))
         # One variable is rounded far below its bandwidth, so that many paths share a row of weights.
-        step = min(self.widths[0], np.ptp(past[:, 0]) / 8) / 32
+        step = min(self.widths[0], np.ptp(past[:, 0]) / 8 or np.inf) / 32
         rounded = past[0] + np.rint((states - past[0]) / step) * step if len(self.widths) == 1 else states
-        picks[left] = draw_by_weight(self.proper_weights, rounded[left], count, uniforms[left])
-        return self.transitions.y[picks] + np.nan_to_num(states - past[picks]) @ self.slopes
+        picks[left] = draw_by_weight(
+            lambda some: self._nearest(some, past) if plain else self.window(some).weights,
+            rounded[left],
+            count,
+            uniforms[left],
+        )
+        return picks

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.bounds import Bounds
@@ -19,6 +19,7 @@ from tsdensity.distributions.distribution import Continuous
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.distributions.lattice import occupied
 from tsdensity.distributions.mixture import Mixture
+from tsdensity.kde.borrowing import borrowed_share
 from tsdensity.kde.estimator import Estimator
 
 _PER_BANDWIDTH = 2.5
@@ -35,8 +36,8 @@ _MOST_NODES, _FARTHEST = 2**15 - 1, 1e6
 """A node's number is sorted as a short integer."""
 _FREE_CELLS, _CELLS_A_TRANSITION = 2**20, 12
 """A table may have this many cells, and more in a long series, whose narrow bandwidths and far outliers need them."""
-_FAINTEST = 1e-12
-"""A state whose closeness adds up to less is beyond the bands' precision, or sparse."""
+_MASS_OF_ONE = _PER_BANDWIDTH**2 * np.pi / np.sqrt(2)
+"""What a transition at the state itself adds to a row of masses."""
 
 
 class _Axis(NamedTuple):
@@ -166,11 +167,9 @@ class TransitionGrid:
             count, table = least, self._bulk if least else np.zeros_like(table)
         return count, table
 
-    def mixture(self, states: Floats, seen: Ints | None = None) -> Mixture:
-        """`Estimator.proper`, condensed. It is quickest if `seen` does not fall from one call to the next."""
-        estimator, narrow = self.estimator, np.array([[self.estimator.bandwidth.a / np.sqrt(2)]])
-        seen = np.full(len(states), len(estimator.transitions)) if seen is None else seen
-        distances = np.minimum(np.abs(states - self._z.nodes) / estimator.widths, _BAND / 2)
+    def _masses(self, states: Floats, seen: Ints) -> Floats:
+        """It is quickest if `seen` does not fall from one call to the next."""
+        distances = np.minimum(np.abs(states - self._z.nodes) / self.estimator.widths, _BAND / 2)
         closeness, masses = np.exp(-(distances**2)) * (distances < _BAND / 2), np.empty((len(states), self.width))
         order = np.argsort(seen, kind="stable")
         for rows in np.split(order, [np.count_nonzero(seen < self._bulk_size)]):
@@ -180,19 +179,14 @@ class TransitionGrid:
                 table = table.copy() if seen[rows[-1]] > count else table
                 masses[rows] = _masses(table, count, self._z, self._y, closeness[rows], seen[rows])
                 self._latest = int(seen[rows[-1]]), table
-        for row in np.flatnonzero(masses.sum(axis=1) < _FAINTEST):
-            weights = estimator.proper_weights(states[[row]], seen[[row]])[0]
-            near = np.flatnonzero(weights > _FAINTEST * weights.max())
-            centres = estimator.residuals[None, near]
-            masses[row] = Mixture(GAUSSIAN, weights[None, near], centres, narrow).pdf(self._y.nodes[None])
-        weights = masses / masses.sum(axis=1, keepdims=True)
-        shift = states @ estimator.slopes[:, None] if estimator.slopes.any() else np.zeros((1, 1))
-        return Mixture(GAUSSIAN, weights, self._y.nodes[None], narrow, shift)
+        return masses
 
-    @staticmethod
-    def folded(mixture: Mixture, bounds: Bounds) -> Mixture:
-        """A node beyond a bound is no transition to be moved onto it, but stands for its mirror image."""
-        return Mixture(GAUSSIAN, mixture.weights, bounds.fold(mixture.centres), mixture.scales, mixture.shift)
-
-    def confined(self, states: Floats, seen: Ints, bounds: Bounds) -> Continuous:
-        return bounds.confine(self.folded(self.mixture(states, seen), bounds))
+    def proper(self, states: Floats, bounds: Bounds, seen: Ints) -> tuple[Continuous, Bools]:
+        """`Estimator.proper`, condensed; and the rows in which it is not that, because they borrow transitions."""
+        masses, slopes = self._masses(states, seen), self.estimator.slopes
+        totals = masses.sum(axis=1, keepdims=True)
+        shift = states @ slopes[:, None] if slopes.any() else np.zeros((1, 1))
+        # A node beyond a bound is no transition to be moved onto it, but stands for its mirror image.
+        nodes, narrow = bounds.fold(self._y.nodes[None]), np.array([[self.estimator.bandwidth.a / np.sqrt(2)]])
+        mixture = Mixture(GAUSSIAN, masses / np.maximum(totals, _MASS_OF_ONE), nodes, narrow, shift)
+        return bounds.confine(mixture), borrowed_share(totals[:, 0] / _MASS_OF_ONE) > 0

@@ -45,15 +45,15 @@ class GaussianReference:
     @classmethod
     def _of(cls, pairs: Transitions, scales: Floats, correlation: Floats) -> "GaussianReference":
         """The positions of categorical levels are no quantities, so they get unit scale and no correlation."""
-        is_number = np.append(True, pairs.continuous)
+        is_number = np.append(np.ones(len(scales) - pairs.z.shape[1], bool), pairs.continuous)
         unrelated = np.eye(len(scales))
         return cls(np.where(is_number, scales, 1), np.where(np.outer(is_number, is_number), correlation, unrelated))
 
     def independent(self) -> "GaussianReference":
         return GaussianReference(self.scales, np.eye(len(self.scales)))
 
-    def regression(self) -> tuple[Floats, float, float]:
-        """In standard units: the slopes, the variance that they leave, and the determinant of the state's variance."""
-        state, cross = self.correlation[1:, 1:], self.correlation[0, 1:]
+    def regression(self, outputs: int = 1) -> tuple[Floats, Floats, float]:
+        """In standard units: the outputs' slopes, the covariance that they leave, and the state's determinant."""
+        state, cross = self.correlation[outputs:, outputs:], self.correlation[outputs:, :outputs]
         slopes = np.linalg.lstsq(state, cross)[0]
-        return slopes, float(1 - slopes @ cross), float(np.linalg.det(state))
+        return slopes, self.correlation[:outputs, :outputs] - slopes.T @ cross, float(np.linalg.det(state))

@@ -22,14 +22,15 @@ def _uniform_pairs(keys: np.ndarray, salts: np.ndarray) -> tuple[Floats, Floats]
 def draw_by_rejection(
     propose: Callable[[Ints, Floats], tuple[Ints, Floats]], paths: int, patience: int, rng: np.random.Generator
 ) -> Ints:
-    """For each path the first proposal that is accepted, or −1 if about `patience` were not.
+    """For each path the first proposal that is accepted, or −1 if `patience` were not.
 
     `propose(paths, uniforms)` gives a candidate for each uniform (paths, tries), and its chance of being accepted.
     """
     keys = rng.integers(2**64, size=paths, dtype=np.uint64)
     salts = np.random.default_rng(rng.integers(2**63))
     picks, tries = np.full(paths, -1), 2
-    while tries <= max(patience // 2, 2) and (pending := np.flatnonzero(picks < 0)).size:
+    while patience > 0 and (pending := np.flatnonzero(picks < 0)).size:
+        tries = min(tries, patience)
         salt = salts.integers(2**64, size=tries, dtype=np.uint64)
         for part in chunks(len(pending), tries, CACHE_CELLS):
             which, threshold = _uniform_pairs(keys[pending[part]], salt)
@@ -37,7 +38,7 @@ def draw_by_rejection(
             accepted = threshold < chances
             first = np.arange(len(accepted)), accepted.argmax(axis=1)
             picks[pending[part]] = np.where(accepted[first], candidates[first], -1)
-        tries *= 2
+        patience, tries = patience - tries, 2 * tries
     return picks
 
 

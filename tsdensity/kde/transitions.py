@@ -16,17 +16,19 @@ class Transitions:
     """Values `y` (n,), the states `z` (n, d) before them, and each value's ascending position in `time`.
 
     If some variables are categorical, `categories` has an entry for each variable: None for a continuous one.
+    In a panel, `groups` has the ascending number of each pair's series.
     """
 
     y: Floats
     z: Floats
     time: Ints
     categories: tuple[Categories | None, ...] = ()
+    groups: Ints | None = None
 
     @classmethod
-    def complete(cls, y: Floats, z: Floats, first: int = 0) -> "Transitions":
+    def complete(cls, y: Floats, z: Floats, first: int = 0, groups: Ints | None = None) -> "Transitions":
         """The pairs in which nothing is missing. The pair in row i has the position `first` + i."""
-        everything = cls(y, z, np.arange(first, first + len(y)))
+        everything = cls(y, z, np.arange(first, first + len(y)), groups=groups)
         missing = np.isnan(y + z.sum(axis=1))
         return everything.take(~missing) if missing.any() else everything
 
@@ -43,16 +45,17 @@ class Transitions:
         return np.where(self.continuous, states, np.nan) if self.categories else states
 
     def take(self, rows: np.ndarray | slice) -> "Transitions":
-        return Transitions(self.y[rows], self.z[rows], self.time[rows], self.categories)
+        groups = None if self.groups is None else self.groups[rows]
+        return Transitions(self.y[rows], self.z[rows], self.time[rows], self.categories, groups)
 
     def thinned(self, most: int) -> "Transitions":
         """At most `most` pairs, chosen by `subsample`."""
         return self if len(self) <= most else self.take(subsample(len(self), most))
 
     def unordered(self) -> "Transitions":
-        """The same pairs in an order that depends only on their values, and with no two neighbours in time."""
-        pairs = self.take(np.lexsort((self.y, *self.z.T)))
-        return replace(pairs, time=np.arange(len(self)) * MAX_ROWS)
+        """The same pairs in an order that depends only on their values. Only those of one group share a time."""
+        pairs = self.take(np.lexsort((self.y, *self.z.T, *([] if self.groups is None else [self.groups]))))
+        return replace(pairs, time=(np.arange(len(self)) if pairs.groups is None else pairs.groups) * MAX_ROWS)
 
     def slopes(self) -> Floats:
         """Those of the values on the continuous variables, by least squares."""
@@ -77,12 +80,15 @@ def subsample(count: int, most: int) -> Ints:
 
 
 def lagged(values: Floats, lags: tuple[int, ...]) -> Floats:
-    """Row t holds the given lags of the value at t + 1: lag 1 is `values[t]`. NaN before the start."""
-    check_cells("The table of lagged values", len(values), len(lags))
-    table = np.full((len(lags), len(values)), np.nan)
-    for row, lag in zip(table, lags, strict=True):
-        row[lag - 1 :] = values[: max(len(values) - lag + 1, 0)]
-    return table.T
+    """Row t holds the given lags of the value at t + 1: lag 1 is `values[t]`. NaN before the start.
+
+    Of a table, each lag has all the columns.
+    """
+    check_cells("The table of lagged values", values.size, len(lags))
+    table = np.full((len(lags), *values.shape[1:], len(values)), np.nan)
+    for rows, lag in zip(table, lags, strict=True):
+        rows[..., lag - 1 :] = values[: max(len(values) - lag + 1, 0)].T
+    return table.reshape(len(lags) * int(np.prod(values.shape[1:])), len(values)).T
 
 
 def rounding_step(values: Floats) -> float:

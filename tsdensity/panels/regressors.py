@@ -11,11 +11,11 @@ import pandas as pd
 
 from tsdensity._util.errors import InputError
 from tsdensity._util.held_warnings import held_warnings
-from tsdensity.panels.splitting import ID, TIME, VALUE, labels_of, rows_by_name, split
 from tsdensity.series.calendars import Calendar, Events
 from tsdensity.series.history import History, as_history
 from tsdensity.series.labels import as_labels, is_undated
 from tsdensity.series.layout import following_until, kind_of
+from tsdensity.series.panel import ID, TIME, VALUE, labels_of, rows_by_name, split
 
 _FEWEST_DATES = 10
 """Fewer may seem to be every second day, or business days, by chance."""

@@ -13,8 +13,8 @@ from tsdensity._util.summary import Summary
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.record import LEVELS, Backtest
 from tsdensity.panels.each import for_each, warn_of
-from tsdensity.panels.splitting import ID, TIME
 from tsdensity.panels.tables import Nixtla, backtest_table, forecast_table, long_table
+from tsdensity.series.panel import ID, TIME
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

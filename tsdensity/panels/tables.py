@@ -12,7 +12,7 @@ from tsdensity._util.errors import InputError
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.evaluation.losses import interval_levels
 from tsdensity.evaluation.record import Backtest
-from tsdensity.panels.splitting import ID, TIME, VALUE
+from tsdensity.series.panel import ID, TIME, VALUE
 
 _CUTOFF = "cutoff"
 

@@ -71,5 +71,5 @@ def plot_correlation(joint: JointForecast, ax: "Axes | None" = None, step: int |
         ax.text(column, row, f"{value:z.2f}", ha="center", va="center", fontsize="x-small", color=colour)
     ax.figure.colorbar(image, ax=ax, shrink=0.8)
     date = name_of(joint.index[-1 if step is None else step - 1])
-    label(ax, f"Correlations {'of the sums up to' if joint.origin.cumulative else 'for'} {date}", "", "")
+    label(ax, f"Correlations {'of the sums up to' if joint.cumulative else 'for'} {date}", "", "")
     return ax

@@ -29,9 +29,10 @@ def _plot(
     variable: Hashable = None,
     coverage: float = 0.95,
     band: bool = True,
+    bandwidth: Any = None,
 ) -> "Axes":
     states, index = states_along(fit, z, variable, _STATES)
-    table, ax = estimate(states, coverage=coverage, band=band), new_axes(ax)
+    table, ax = estimate(states, coverage=coverage, band=band, bandwidth=bandwidth), new_axes(ax)
     name, x = f"{100 * coverage:g}% {'band' if band else 'at each state'}", index.to_numpy()
     if x.dtype.kind == "f":
         ax.fill_between(x, table["lower"], table["upper"], color=tint(ax, 0.25), linewidth=0, label=name)
@@ -50,7 +51,7 @@ def _plot(
 
 
 def plot_mean(fit: ConditionalDensity, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
-    """E(Y|z) in its confidence band, along one state variable. The options are `variable`, `coverage` and `band`."""
+    """E(Y|z) in its confidence band, along one `variable`. Other options are `coverage`, `band` and `bandwidth`."""
     return _plot(fit, fit.conditional_mean, ("Conditional mean", response_name(fit)), ax, z, **options)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from tsdensity._util.errors import InputError
-from tsdensity.plots.style import GREY, label, legend, name_of, new_axes, series_style
+from tsdensity.plots.style import GREY, MARKERS, label, legend, name_of, new_axes, series_style
 from tsdensity.theory.studies.study import Study
 
 if TYPE_CHECKING:
@@ -19,15 +19,24 @@ _MOST_NAMED, _MOST_QUANTILES = 12, 200
 
 
 def _series(study: Study) -> Iterator[tuple[Study, int, dict[str, Any]]]:
-    """Each model's study with the number of each point, and how that pair is drawn."""
-    pairs = product(study.models.items(), enumerate(study.point_names))
-    for place, ((model, one), (point, name)) in enumerate(pairs):
-        text = f"{name_of(model)} {name}" if len(study.models) > 1 else name
-        marks = {"label": text if place < _MOST_NAMED else None, "linestyle": "none", "markersize": 4}
-        yield one, point, series_style(place) | marks
+    """Each model's study with the number of each point, and how that pair is drawn.
+
+    Of several models, each has a colour and each point a marker.
+    """
+    for (place, one), (point, name) in product(enumerate(study.models.values()), enumerate(study.point_names)):
+        style = series_style(point) | {"linestyle": "none", "markersize": 4}
+        if len(study.models) > 1:
+            yield one, point, style | {"color": series_style(place)["color"]}
+        else:
+            yield one, point, style | {"label": name if point < _MOST_NAMED else None}
 
 
 def _legend(study: Study, ax: "Axes") -> None:
+    if len(study.models) > 1:
+        for place, model in enumerate(study.models):
+            ax.fill_between([], [], color=series_style(place)["color"], label=name_of(model))
+        for point, name in enumerate(study.point_names[: len(MARKERS)]):
+            ax.plot([], [], MARKERS[point], color=GREY, markersize=4, label=name)
     legend(ax, f"({', '.join(study.points.names)})")
 
 
@@ -41,7 +50,9 @@ def _against_n(study: Study, ax: "Axes | None", column: str, lines: dict[str, tu
         rows: pd.DataFrame = one.table.iloc[point :: len(study.points)]
         # Points are set a little apart, so that their bars do not hide each other.
         n = rows["n"] * 1.2 ** ((place + 0.5) / count - 0.5)
-        ax.errorbar(n, rows[column].abs(), 2 * rows[f"{column}_mcse"].fillna(0), elinewidth=1, **style)
+        size, reach = rows[column].abs(), 2 * rows[f"{column}_mcse"].fillna(0)
+        bars = [reach.clip(upper=size), reach.clip(upper=1 - size)] if column == "coverage" else reach
+        ax.errorbar(n, size, bars, elinewidth=1, **style)
         for name, (_, dashes) in drawn.items():
             marker = "_" if len(rows) == 1 else ""
             ax.plot(n, rows[name].abs(), dashes, color=style["color"], linewidth=1, marker=marker, markersize=14)
@@ -70,17 +81,18 @@ def plot_bias(study: Study, ax: "Axes | None" = None) -> "Axes":
 
 
 def plot_variance(study: Study, ax: "Axes | None" = None) -> "Axes":
-    """The variance against n on log axes, beside Lemma 2 and its leading term."""
-    lines = {"variance_theory": ("Lemma 2", "-"), "variance_leading": ("Leading term", ":")}
+    """The variance against n on log axes, beside the theory and its leading term."""
+    lines = {"variance_theory": ("Theory", "-"), "variance_leading": ("Leading term", ":")}
     return _on_log_axes(study, _against_n(study, ax, "variance", lines), "variance", "Simulated variance")
 
 
 def plot_coverage(study: Study, ax: "Axes | None" = None) -> "Axes":
-    """The intervals' coverage against n, beside their level."""
+    """The coverage of an interval around each estimate against n, beside the theory and the level."""
     request = study.plan.request
-    ax = _against_n(study, ax, "coverage", {"coverage_theory": ("Theory", "-")} if request.interval == "plain" else {})
+    ax = _against_n(study, ax, "coverage", {"coverage_theory": ("Theory", "-")} if len(study.models) == 1 else {})
     ax.axhline(request.coverage, color=GREY, linestyle="--", linewidth=1, label="Nominal")
-    label(ax, f"Coverage of the {request.interval} interval", "Transitions, n", "Share that held the truth")
+    interval = "the plain interval" if request.interval == "plain" else f"the estimate ± {request.pointwise:.2f} s.d."
+    label(ax, f"Coverage of {interval}", "Transitions, n", "Share that held the truth")
     _legend(study, ax)
     return ax
 

@@ -18,12 +18,16 @@ from tsdensity.models.base import Fit
 from tsdensity.models.transition.conditional import ConditionalDensity
 from tsdensity.models.transition.states import state_labels
 from tsdensity.plots import densities
-from tsdensity.plots.style import COVERAGES, PALETTE, label, legend, name_of, new_axes, tint
+from tsdensity.plots.contours import mass_above, shade_regions
+from tsdensity.plots.style import COVERAGES, PALETTE, accent, label, legend, name_of, new_axes, tint
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 101
+_SLIVER = 0.1
+"""Where changes have under this share of the values' variance, the densities of the values are too thin to read."""
+_CONTOUR_STATES, _CONTOUR_VALUES = 80, 400
 
 
 def _column(fit: ConditionalDensity, variable: Hashable) -> int:
@@ -34,7 +38,8 @@ def _column(fit: ConditionalDensity, variable: Hashable) -> int:
 
 def response_name(fit: ConditionalDensity) -> str:
     if not isinstance(fit, Fit):
-        return "y"
+        lead = getattr(fit, "lead", None)
+        return "y" if lead is None else "Next value" if lead == 1 else f"Value {lead:,} steps later"
     return "Next value" if fit.history.name is None else f"Next value of {name_of(fit.history.name)}"
 
 
@@ -87,17 +92,31 @@ def states_along(
     return _labelled(fit, states), pd.Index(shown, name=title)
 
 
-def _along(fit: ConditionalDensity, z: ArrayLike | None, variable: Hashable, count: int) -> Predictive:
+def _shows_change(fit: ConditionalDensity, variable: Hashable, change: bool | None, least_share: float) -> bool:
+    """By default, whether the change from the variable has under this share of the next value's variance."""
+    pairs, column = fit.transitions, _column(fit, variable)
+    if change and not pairs.continuous[column]:
+        raise InputError("A change is taken from a continuous variable. Choose one, or leave out change.")
+    is_persistent = pairs.continuous[column] and np.var(pairs.y - pairs.z[:, column]) < least_share * pairs.y.var()
+    return bool(is_persistent if change is None else change)
+
+
+def _along(fit: ConditionalDensity, z: ArrayLike | None, variable: Hashable, count: int, change: bool) -> Predictive:
     states, index = states_along(fit, z, variable, count)
-    return replace(fit.given(states), index=index, name=response_name(fit))
+    laws = replace(fit.given(states), index=index, name=response_name(fit))
+    return replace(laws - pd.Series(index, index), name=f"{laws.name}, less the state") if change else laws
 
 
 def plot_transitions(
-    fit: ConditionalDensity, ax: "Axes | None" = None, z: ArrayLike | None = None, variable: Hashable = None
+    fit: ConditionalDensity,
+    ax: "Axes | None" = None,
+    z: ArrayLike | None = None,
+    variable: Hashable = None,
+    change: bool | None = None,
 ) -> "Axes":
-    """Stacked densities of the next value at the values `z` of one state variable, by default the first."""
-    ax = densities.plot_stacked(_along(fit, z, variable, 20), ax)
-    ax.set_title(ax.get_title().replace("Predictive", "Transition" if isinstance(fit, Fit) else "Conditional"))
+    """Stacked densities of the next value, or of its `change`, at the values `z` of one state variable."""
+    ax = densities.plot_stacked(_along(fit, z, variable, 20, _shows_change(fit, variable, change, _SLIVER)), ax)
+    ax.set_title(ax.get_title().replace("Predictive", _kind(fit)))
     return ax
 
 
@@ -107,9 +126,45 @@ def plot_transition_regions(
     z: ArrayLike | None = None,
     variable: Hashable = None,
     coverage: ArrayLike = COVERAGES,
+    change: bool | None = None,
 ) -> "Axes":
-    """Highest-density regions of the next value at the values `z` of one state variable, by default the first."""
-    return densities.plot_regions(_along(fit, z, variable, 32), ax, coverage)
+    """Highest-density regions of the next value, or of its `change`, at the values `z` of one state variable."""
+    return densities.plot_regions(
+        _along(fit, z, variable, 32, _shows_change(fit, variable, change, _SLIVER)), ax, coverage
+    )
+
+
+def plot_transition_contours(
+    fit: ConditionalDensity,
+    ax: "Axes | None" = None,
+    z: ArrayLike | None = None,
+    variable: Hashable = None,
+    coverage: ArrayLike = COVERAGES,
+    change: bool | None = None,
+) -> "Axes":
+    """Contours of the highest-density regions over one state variable, with the median and the line of no change."""
+    pairs, column = fit.transitions, _column(fit, variable)
+    if not pairs.continuous[column]:
+        raise InputError("Contours are drawn over a continuous variable. Choose one, or use plot_regions.")
+    low, high = np.quantile(pairs.z[:, column], [0.005, 0.995])
+    z = np.linspace(low, high, _CONTOUR_STATES) if z is None else np.unique(check_numbers("z", z))
+    if len(np.unique(z)) < 2:
+        raise InputError("Contours need at least two states. Give more as z, or use plot.")
+    is_change = _shows_change(fit, variable, change, _SLIVER / 2)
+    laws, ax = _along(fit, z, variable, 0, is_change), new_axes(ax, (6.4, 5.2))
+    limits = laws.interval(0.99).to_numpy()
+    y = np.linspace(limits.min(), limits.max(), _CONTOUR_VALUES)
+    shade_regions(ax, z, y, np.transpose([mass_above(row) for row in laws.pdf(y).to_numpy()]), coverage)
+    ax.plot(z, laws.median().to_numpy(), color=accent(), linewidth=1.4, label="Median")
+    if is_change or (column == 0 and (isinstance(fit, Fit) or pairs.groups is not None)):
+        ax.plot(z, z * (not is_change), "--", color=PALETTE[1], linewidth=1.2, label="No change")
+    label(ax, f"{_kind(fit)} density", str(laws.index.name), str(laws.name))
+    legend(ax)
+    return ax
+
+
+def _kind(fit: ConditionalDensity) -> str:
+    return "Transition" if isinstance(fit, Fit) or getattr(fit, "lead", None) else "Conditional"
 
 
 def plot_band(

@@ -14,7 +14,7 @@ _CAPTIONS = {
     "bias": "The marks should close in on the lines as n grows.",
     "variance": "The marks should follow the solid lines.",
     "qq": "Normal errors lie on a straight line. Bias shifts it off the diagonal.",
-    "coverage": "The share of replications whose interval held the true value.",
+    "coverage": "Bias lowers the coverage of an interval around the estimate. That of fit.inference is in the tables.",
 }
 _WORDS = {
     "passed": "passed",

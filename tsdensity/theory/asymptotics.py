@@ -1,8 +1,8 @@
 """The asymptotic bias, variance and error of the kernel estimate, and the bandwidths that minimise the error.
 
 `y` and `z` broadcast, and with several lags the last axis of `z` runs over them. `bandwidth` is a `Bandwidth`, or one
-number for a = b = c. `kernel`, `method` and `lags` are those of `TransitionDensity`. `target` is "density", "cdf"
-or "quantile"; for quantiles `y` holds the levels.
+number for a = b = c. `kernel`, `method` and `lags` are those of `TransitionDensity`. `target` is "density", "cdf",
+"quantile", "shortfall" or "mean". For quantiles and the shortfall `y` holds the levels, and for the mean it is unused.
 """
 
 from collections.abc import Sequence
@@ -21,8 +21,9 @@ from tsdensity.kde.selectors.plugin import CASES
 from tsdensity.kde.weights import get_method
 from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.expansion import Expansion
-from tsdensity.theory.processes.base import Process, normal_pdf
-from tsdensity.theory.targets import TARGETS, QuantileExpansion
+from tsdensity.theory.processes.base import Process, is_gaussian, normal_pdf
+from tsdensity.theory.serial import Serial
+from tsdensity.theory.targets import TARGETS, QuantileExpansion, ShortfallExpansion
 from tsdensity.theory.terms import arguments, defined, v1
 from tsdensity.theory.truth import Truth
 
@@ -43,13 +44,17 @@ def _setting(
     truth, balanced = Truth(process, TransitionDensity(lags).lag_list), get_method(method).balanced
     if balanced and widths.b != widths.c:
         raise InputError(f"The method {method!r} has no separate denominator. Use c = b, or method='nw'.")
-    if widths.neighbours:
-        raise InputError("The theory is for bandwidths that do not vary with the state. Leave out neighbours.")
+    if widths.varies:
+        raise InputError("The theory is for bandwidths that do not vary. Leave out neighbours, factor and recursive.")
     return look_up("target", target, TARGETS)(truth, get_kernel(kernel), balanced), widths
 
 
 def _points(theory: Expansion, y: ArrayLike) -> Floats:
-    return check_probability("The level", y) if isinstance(theory, QuantileExpansion) else check_numbers("y", y)
+    return (
+        check_probability("The level", y)
+        if isinstance(theory, QuantileExpansion | ShortfallExpansion)
+        else check_numbers("y", y)
+    )
 
 
 def _size(n: float) -> float:
@@ -79,14 +84,20 @@ def variance(
     n: float,
     bandwidth: Bandwidth | float,
     refined: bool = True,
+    serial: bool = False,
     **model: Any,
 ) -> Any:
     """Lemma 2, V₁/(nc) + V₂/(na²) − V₃/(nc), and its like for any lags. It is the same for every method.
 
-    With `refined=False` it is the leading variance: V₂/(na²) if b = c, and V₂/(na²) + V₁/(nc) otherwise. `model`
-    is as in `bias`.
+    With `refined=False` it is the leading variance: V₂/(na²) if b = c, and V₂/(na²) + V₁/(nc) otherwise. With
+    `serial` it is the variance at these bandwidths, with the covariances between transitions. Those are exact for a
+    Gaussian process and kernel, and otherwise simulated to about 2%. `model` is as in `bias`.
     """
     theory, widths = _setting(process, bandwidth, **model)
+    if serial:
+        values, states = arguments(theory.truth, _points(theory, y), z)
+        states = np.broadcast_to(states, (*values.shape, states.shape[-1])).reshape(values.size, -1)
+        return defined(Serial(theory, _size(n), widths).covariance(values.ravel(), states, True).reshape(values.shape))
     return defined(theory.variance(*arguments(theory.truth, _points(theory, y), z), _size(n), widths, refined))
 
 
@@ -97,14 +108,20 @@ def covariance(
     n: float,
     bandwidth: Bandwidth | float,
     refined: bool = True,
+    serial: bool = False,
     **model: Any,
 ) -> Any:
     """The covariance matrix of the estimates at several `y` and one state. The arguments are those of `variance`.
 
-    Off the diagonal, the leading form is 0 if b = c, and R g(y₁) g(y₂) / (n c f(z)) otherwise.
+    Off the diagonal, the leading form is 0 if b = c, and R g(y₁) g(y₂) / (n c f(z)) otherwise. With `serial`,
+    each y may have a state of its own.
     """
     theory, widths = _setting(process, bandwidth, **model)
     values, state = np.atleast_1d(_points(theory, y)), theory.truth.states(z)
+    if serial and values.ndim == 1 and state.shape[:-1] in ((), values.shape):
+        return defined(
+            Serial(theory, _size(n), widths).covariance(values, np.broadcast_to(state, (len(values), state.shape[-1])))
+        )
     if values.ndim > 1 or state.ndim > 1:
         raise InputError("The covariance is across a list of y at one state z. Across states it is 0 in the limit.")
     return defined(theory.covariance(values, state, _size(n), widths, refined))
@@ -214,7 +231,7 @@ def gaussian_expectations(process: Any, y: ArrayLike, z: ArrayLike, bandwidth: B
         >>> np.round(gaussian_expectations(tsd.processes.AR(0.5, 0.75**0.5), 0.7, 0.3, 0.4), 8).tolist()
         [0.12310266, 0.35631445]
     """
-    if not is_gaussian(process):
+    if not is_gaussian(process) or np.ndim(process.mean):
         raise InputError("The expectations are exact for Gaussian AR, ARMA and fractional noise only. Pass one.")
     theory, widths = _setting(process, bandwidth)
     values, states = arguments(theory.truth, y, z)
@@ -224,8 +241,3 @@ def gaussian_expectations(process: Any, y: ArrayLike, z: ArrayLike, bandwidth: B
     noise = np.sqrt(own + widths.a**2 + (shear * b) ** 2 - slope**2 * (own + b**2))
     numerator = normal_pdf(values - process.mean, slope * state, noise) * normal_pdf(state, 0, np.sqrt(own + b**2))
     return numerator[()], normal_pdf(state, 0, np.sqrt(own + c**2))[()]
-
-
-def is_gaussian(process: Any) -> bool:
-    """Whether a process is Gaussian with known autocovariances."""
-    return hasattr(process, "autocovariances") and getattr(process, "df", None) is None

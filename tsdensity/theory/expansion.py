@@ -1,6 +1,7 @@
 """The first terms of the bias and the variance, on arrays, for any method, lags and bandwidths."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial.legendre import leggauss
@@ -20,6 +21,31 @@ def overlap(kernel: Kernel, b: float, c: float) -> float:
     return float(reach * _WEIGHTS @ (kernel.pdf(u / b) * kernel.pdf(u / c)) / (b * c))
 
 
+class Influence(NamedTuple):
+    """The error at each point is `factors` times that of a weighted mean of a function of the next value.
+
+    That function is a kernel at the `places` ("density"), its integral ("cdf"), the value ("mean"), or the smoothed
+    distance beyond the places on the side of the factor's sign ("excess").
+    """
+
+    kind: str
+    places: Floats
+    factors: Floats
+
+    def take(self, rows: Any) -> "Influence":
+        return Influence(self.kind, self.places[rows], self.factors[rows])
+
+    def of(self, values: Floats, kernel: Kernel, a: Any) -> Floats:
+        """With a first axis for the points, on which `values` may vary too."""
+        places, factors = (part.reshape(-1, *[1] * max(values.ndim - 1, 1)) for part in (self.places, self.factors))
+        u = (places - values) / a
+        if self.kind == "excess":
+            return factors * a * kernel.shortfall(-np.sign(factors) * u)
+        if self.kind == "mean":
+            return factors * values
+        return factors * (kernel.cdf(u) if self.kind == "cdf" else kernel.pdf(u) / a)
+
+
 @dataclass(frozen=True, eq=False)
 class Expansion:
     """The theory of one estimator on one process. It is `balanced` for local linear and weighted Nadaraya-Watson."""
@@ -27,6 +53,10 @@ class Expansion:
     truth: Truth
     kernel: Kernel = GAUSSIAN
     balanced: bool = False
+
+    def influence(self, y: Floats, z: Floats) -> Influence:
+        """At pairs of a point and a state."""
+        return Influence("density", y, np.ones(len(y)))
 
     def _along(self, y: Floats, z: Floats, rise: float, run: Floats) -> Floats:
         """Half the curvature, in a direction, of what the weights average: f(y, ·)/f(z), or f(y|·) if balanced."""

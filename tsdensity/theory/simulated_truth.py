@@ -13,10 +13,9 @@ from tsdensity.distributions.lattice import linear_bins
 from tsdensity.kde.inference.local import Localiser
 from tsdensity.kde.inference.responses import CorrectedKernel
 from tsdensity.kde.inference.widths import value_width
-from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.theory.processes.base import Process, known_law
 from tsdensity.theory.processes.recursion import Recursion
-from tsdensity.theory.truth import Section, Truth, simulated, spread_around
+from tsdensity.theory.truth import Section, Truth, simulated, spread_around, transitions_in
 
 DRAWS = 2_000_000
 """At a normal mode, this many draws from one state give the density to about 0.2%; so long a path, to about 1%."""
@@ -61,7 +60,7 @@ class SimulatedTruth(Truth):
             values = np.vstack([paths, np.full(_CHAINS, np.nan)]).T.ravel()
         else:
             values = simulated(self.process, DRAWS, rng)
-        return Localiser(Transitions.complete(values[1:], lagged(values, self.lags)[:-1]), Bounds(), serial=False)
+        return Localiser(transitions_in(values, self.lags), Bounds(), serial=False)
 
     @cached_property
     def _known(self) -> dict[tuple[float, ...], _Binned]:
@@ -103,6 +102,8 @@ class SimulatedTruth(Truth):
         binned = self._at(state)
         if target == "density":
             return binned.pdf(points)
+        if target not in ("cdf", "quantile"):
+            return Section(binned.nodes, binned.masses, np.ones(len(binned.nodes))).value(target, points)
         return np.interp(points, *((binned.nodes, binned.below) if target == "cdf" else (binned.below, binned.nodes)))
 
 

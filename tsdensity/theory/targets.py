@@ -1,4 +1,4 @@
-"""The expansions for the distribution function and for quantiles, which follow from that for the density."""
+"""The expansions for the distribution function, quantiles, the mean and the shortfall, from that for the density."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from tsdensity._util.arrays import Floats
+from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.kde.bandwidth import Bandwidth
-from tsdensity.theory.expansion import Expansion
-from tsdensity.theory.truth import QUANTILE_LEVELS, Section
+from tsdensity.theory.expansion import Expansion, Influence
+from tsdensity.theory.truth import QUANTILE_LEVELS, Section, shortfall_side
 
 
 def _by_state(function: Callable[[Floats, Floats], Floats], points: Floats, z: Floats) -> Floats:
@@ -31,6 +32,9 @@ class CdfExpansion(Expansion):
 
     as in Li and Racine (2008). The leading form drops the term in a.
     """
+
+    def influence(self, y: Floats, z: Floats) -> Influence:
+        return Influence("cdf", y, np.ones(len(y)))
 
     def bias(self, y: Floats, z: Floats, bandwidth: Bandwidth) -> Floats:
         def at_state(y: Floats, state: Floats) -> Floats:
@@ -77,6 +81,10 @@ class CdfExpansion(Expansion):
 class QuantileExpansion(CdfExpansion):
     """The error of a quantile is that of F̂ there, over −g (Bahadur's representation). Its points are levels."""
 
+    def influence(self, y: Floats, z: Floats) -> Influence:
+        places, density = self._places(y, z)
+        return Influence("cdf", places, -1 / density)
+
     def _places(self, p: Floats, z: Floats) -> tuple[Floats, Floats]:
         """The quantiles, and the density there."""
         y = _by_state(lambda p, state: self.truth.section(state).quantile(p), p, z)
@@ -97,4 +105,60 @@ class QuantileExpansion(CdfExpansion):
         return QUANTILE_LEVELS, np.full(len(QUANTILE_LEVELS), 1 / len(QUANTILE_LEVELS))
 
 
-TARGETS: dict[str, type[Expansion]] = {"density": Expansion, "cdf": CdfExpansion, "quantile": QuantileExpansion}
+@dataclass(frozen=True, eq=False)
+class MeanExpansion(Expansion):
+    """The error of E(Y|z) is ∫ r(y) (f̂ − f) dy, with r(y) = y. So n f(z) · variance = Πⱼ (R/bⱼ) · Var(r(Y)|z)."""
+
+    def influence(self, y: Floats, z: Floats) -> Influence:
+        return Influence("mean", 0 * y, np.ones(len(y)))
+
+    def _responses(self, points: Floats, state: Floats) -> tuple[Floats, Section]:
+        """r at the nodes of the state's section, less its mean, in a row for each point."""
+        section = self.truth.section(state)
+        table = self.influence(points, np.tile(state, (len(points), 1))).of(
+            section.y, GAUSSIAN, 1e-9 * self.truth.scale
+        )
+        return table - table @ (section.weights * section.density)[:, None], section
+
+    def bias(self, y: Floats, z: Floats, bandwidth: Bandwidth) -> Floats:
+        def at_state(points: Floats, state: Floats) -> Floats:
+            table, section = self._responses(points, state)
+            return table @ (section.weights * Expansion.bias(self, section.y, state, bandwidth))
+
+        return _by_state(at_state, y, z)
+
+    def covariance(self, y: Floats, state: Floats, n: float, bandwidth: Bandwidth, refined: bool) -> Floats:
+        table, section = self._responses(y, state)
+        in_states = np.prod(self.kernel.roughness / bandwidth.per_variable(len(state))[0])
+        return in_states * (table * section.weights * section.density) @ table.T / (n * self.truth.marginal(state))
+
+    def _variance(self, y: Floats, z: Floats, n: float, bandwidth: Bandwidth, refined: bool) -> Floats:
+        return _by_state(lambda points, state: np.diag(self.covariance(points, state, n, bandwidth, refined)), y, z)
+
+    def nodes(self, section: Section) -> tuple[Floats, Floats]:
+        return np.zeros(1), np.ones(1)
+
+
+@dataclass(frozen=True, eq=False)
+class ShortfallExpansion(MeanExpansion):
+    """The same with r(y) = −max(ζ − y, 0)/p at the p-quantile ζ, whose own error drops out. Its points are levels."""
+
+    def influence(self, y: Floats, z: Floats) -> Influence:
+        side, share = shortfall_side(y)
+        return Influence(
+            "excess", _by_state(lambda p, state: self.truth.section(state).quantile(p), y, z), side / share
+        )
+
+    def nodes(self, section: Section) -> tuple[Floats, Floats]:
+        return QUANTILE_LEVELS, np.full(len(QUANTILE_LEVELS), 1 / len(QUANTILE_LEVELS))
+
+
+TARGETS: dict[str, type[Expansion]] = {
+    "density": Expansion,
+    "cdf": CdfExpansion,
+    "quantile": QuantileExpansion,
+    "mean": MeanExpansion,
+    "shortfall": ShortfallExpansion,
+}
+BY_LEVEL = ("quantile", "shortfall")
+"""The targets whose points are levels, and not values."""

@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from tsdensity._util.arrays import Floats, Seed
 from tsdensity._util.checks import check_numbers
 from tsdensity._util.errors import InputError
-from tsdensity.kde.transitions import robust_scale
+from tsdensity.kde.transitions import Transitions, lagged, robust_scale
 from tsdensity.theory.processes.base import Law, Process, law_of
 
 QUANTILE_LEVELS = np.linspace(0.05, 0.95, 10)
 """A quantile function's integrated error is its mean over these."""
 
-_PILOT = 20_000
+_PILOT, _GLIMPSE = 20_000, 100
 _FINE_NODES = 12_001
 _STEP = 0.01
 """Of the finite differences, in units of `Truth.scale`."""
@@ -26,9 +26,25 @@ _STEP = 0.01
 def simulated(process: Process, count: int, rng: Seed) -> Floats:
     """`process.simulate`, checked, since the process may be a user's."""
     values = check_numbers("What simulate returns", process.simulate(count, rng))
-    if values.shape != (count,) or not np.isfinite(values).all():
-        raise InputError(f"simulate({count}, rng) must return {count} finite numbers. Correct the process.")
+    if values.shape[:1] != (count,) or values.ndim > 2 or not np.isfinite(values).all():
+        raise InputError(
+            f"simulate({count}, rng) must return {count} finite numbers, or rows of them. Correct the process."
+        )
     return values
+
+
+def first_variable(values: Floats) -> Floats:
+    """The series itself, or of a vector the one whose next value is studied."""
+    return values if values.ndim == 1 else values[:, 0]
+
+
+def transitions_in(values: Floats, lags: tuple[int, ...]) -> Transitions:
+    return Transitions.complete(first_variable(values)[1:], lagged(values, lags)[:-1], first=1)
+
+
+def shortfall_side(levels: Floats) -> tuple[Floats, Floats]:
+    """The sign of the tail that an expected shortfall at each level is of, and that tail's probability."""
+    return np.where(levels > 0.5, 1.0, -1.0), np.minimum(levels, 1 - levels)
 
 
 class Section(NamedTuple):
@@ -49,6 +65,16 @@ class Section(NamedTuple):
     def quantile(self, p: ArrayLike) -> Floats:
         masses = self.weights * self.density
         return np.interp(np.asarray(p), (np.cumsum(masses) - masses / 2) / masses.sum(), self.y)
+
+    def value(self, target: str, points: Floats) -> Floats:
+        """Any target but the density."""
+        if target in ("cdf", "quantile"):
+            return getattr(self, target)(points)
+        masses = self.weights * self.density / (self.weights @ self.density)
+        if target == "mean":
+            return np.full(np.shape(points), masses @ self.y)
+        (side, share), edge = shortfall_side(points), self.quantile(points)
+        return edge + side * (np.maximum(side[..., None] * (self.y - edge[..., None]), 0) @ masses) / share
 
     def thinned(self) -> "Section":
         return Section(self.y[::4], 4 * self.weights[::4], self.density[::4])
@@ -81,9 +107,18 @@ class Truth:
         return law_of(self.process, self.lags)
 
     @cached_property
-    def pilot(self) -> Floats:
-        """A path that shows where the process lives."""
+    def path(self) -> Floats:
+        """One that shows where the process lives."""
         return simulated(self.process, _PILOT, np.random.default_rng(0))
+
+    @property
+    def pilot(self) -> Floats:
+        return first_variable(self.path)
+
+    @cached_property
+    def width(self) -> int:
+        """The number of variables in a state."""
+        return len(self.lags) * simulated(self.process, _GLIMPSE, np.random.default_rng(0))[0].size
 
     @cached_property
     def scale(self) -> float:
@@ -100,9 +135,11 @@ class Truth:
 
     def states(self, z: ArrayLike) -> Floats:
         """A user's `z` with a last axis for the lags."""
-        states, count = check_numbers("z", z), len(self.lags)
+        states, count = check_numbers("z", z), self.width
         if count > 1 and states.shape[-1:] != (count,):
-            raise InputError(f"The last axis of z must hold the {count} lags, but z has the shape {states.shape}.")
+            raise InputError(
+                f"The last axis of z must hold the {count} state variables, but z has the shape {states.shape}."
+            )
         return states[..., None] if count == 1 else states
 
     def marginal(self, states: Floats) -> Floats:
@@ -116,11 +153,10 @@ class Truth:
         return Section(y, weights, self.law.conditional(y, state))
 
     def value(self, target: str, points: Floats, state: Floats) -> Floats:
-        """The density or the distribution function at some values of one state, or the quantiles at some levels."""
+        """The target at some values or levels, at one state."""
         if target == "density":
             return self.law.conditional(points, state)
-        section = self.section(state, _FINE_NODES)
-        return section.cdf(points) if target == "cdf" else section.quantile(points)
+        return self.section(state, _FINE_NODES).value(target, points)
 
     def curvature(self, density: Callable[[float], Floats], size: float) -> Floats:
         """The second derivative of `density(t)` at 0, or NaN at a kink. `size` is that of a typical value."""

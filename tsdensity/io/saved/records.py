@@ -7,30 +7,37 @@ the fields or their meaning is a new `VERSION`, and the older versions must stil
 from tsdensity.io.saved.backtests import BACKTEST
 from tsdensity.io.saved.kind import record
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.bivariate import BivariateKernel
 from tsdensity.kde.categories import Categories
 from tsdensity.kde.selectors.auto import AutoBandwidth
 from tsdensity.kde.selectors.base import Selection
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.kde.selectors.neighbours import NearestNeighbours
-from tsdensity.kde.selectors.pilot import PilotPlugIn
+from tsdensity.kde.selectors.pilot import LocalPlugIn, PilotPlugIn, PointFactors, StateFactors
 from tsdensity.kde.selectors.plugin import PlugIn
 from tsdensity.kde.selectors.power_law import PowerLaw
+from tsdensity.kde.selectors.recursive import Recursive
 from tsdensity.kde.transitions import Transitions
 from tsdensity.models import mean, volatility
 from tsdensity.models.baselines import (
+    CIR,
     HAR,
     FilteredHistoricalSimulation,
     GaussianAR,
     HistoricalSimulation,
+    QuantileRegression,
     RiskMetrics,
     SeasonalNaive,
+    Vasicek,
 )
 from tsdensity.models.baselines.autoregression import AutoregressionFit
 from tsdensity.models.baselines.filtered_historical import FilteredHistoricalFit
 from tsdensity.models.baselines.har import HARFit
 from tsdensity.models.baselines.historical import HistoricalFit
+from tsdensity.models.baselines.quantile_regression import QuantileRegressionFit
 from tsdensity.models.baselines.riskmetrics import RiskMetricsFit
 from tsdensity.models.baselines.seasonal_naive import SeasonalNaiveFit
+from tsdensity.models.baselines.short_rate import CIRFit, VasicekFit
 from tsdensity.models.direct.model import DirectDensity
 from tsdensity.models.joint.model import JointDensity
 from tsdensity.models.joint.portfolio import Portfolio
@@ -38,9 +45,10 @@ from tsdensity.models.location_scale import members
 from tsdensity.models.pool.auto import AutoDensity
 from tsdensity.models.pool.pool import Pool
 from tsdensity.models.pretrained.model import Chronos
-from tsdensity.models.transition.conditional import PairsFit
 from tsdensity.models.transition.fit import TransitionFit
 from tsdensity.models.transition.model import TransitionDensity
+from tsdensity.models.transition.pairs import PairsFit
+from tsdensity.models.transition.vector import VectorTransitionFit
 from tsdensity.panels.fit import PanelModel
 from tsdensity.panels.regressors import Layout
 from tsdensity.series import calendars
@@ -51,18 +59,22 @@ VERSION, OLDEST_WRITTEN = 3, 2
 
 RECORDS = {
     "fit.kernel": record(TransitionFit, "history model selection sigma rho exog_categories"),
-    "fit.pairs": record(PairsFit, "model selection pairs names"),
-    "fit.autoregression": record(AutoregressionFit, "history intercept slopes scale"),
+    "fit.pairs": record(PairsFit, "model selection pairs names", lead=3),
+    "fit.vector": record(VectorTransitionFit, "history model selection slopes", since=3),
+    "fit.autoregression": record(AutoregressionFit, "history intercept slopes scale", exog_slopes=3),
     "fit.historical": record(HistoricalFit, "history window bandwidth"),
     "fit.riskmetrics": record(RiskMetricsFit, "history decay mean first_variance"),
     "fit.filtered_historical": record(
         FilteredHistoricalFit, "history mean omega alpha gamma beta first_variance residuals"
     ),
-    "fit.har": record(HARFit, "history lags intercept slopes scale floor"),
+    "fit.har": record(HARFit, "history lags intercept slopes scale floor", exog_slopes=3),
+    "fit.quantile_regression": record(QuantileRegressionFit, "history lags levels intercepts slopes scale", since=3),
+    "fit.vasicek": record(VasicekFit, "history step speed mean volatility", since=3),
+    "fit.cir": record(CIRFit, "history step speed mean volatility", since=3),
     "fit.seasonal_naive": record(SeasonalNaiveFit, "history period scale"),
     "backtest": BACKTEST,
     "history": record(History, "values index name calendar exog exog_names skipped known known_names known_levels"),
-    "pairs": record(Transitions, "y z time categories"),
+    "pairs": record(Transitions, "y z time categories", groups=3),
     "calendar.numbers": record(calendars.Numbers, "step periods"),
     "calendar.periods": record(calendars.Periods, "step words periods"),
     "calendar.events": record(calendars.Events, ""),
@@ -93,6 +105,9 @@ RECORDS = {
     "model.joint": record(JointDensity, "margins", since=3),
     "model.portfolio": record(Portfolio, "weights model money"),
     "model.filtered_historical": record(FilteredHistoricalSimulation, "window"),
+    "model.quantile_regression": record(QuantileRegression, "lags levels", since=3),
+    "model.vasicek": record(Vasicek, "step", since=3),
+    "model.cir": record(CIR, "step", since=3),
     "model.har": record(HAR, "lags log"),
     "model.seasonal_naive": record(SeasonalNaive, "period"),
     "mean.autoregression": record(mean.Autoregression, "max_order slow_means"),
@@ -105,7 +120,12 @@ RECORDS = {
     "volatility.constant": record(volatility.ConstantVolatility, ""),
     "volatility.components": record(volatility.ComponentVolatility, ""),
     "kernel.model": record(TransitionDensity, "lags kernel method bandwidth bounds shear"),
-    "kernel.bandwidth": record(Bandwidth, "a b c shear neighbours"),
+    "kernel.bandwidth": record(Bandwidth, "a b c shear neighbours", factor=3, recursive=3),
+    "kernel.state_factors": record(StateFactors, "states factors", since=3),
+    "kernel.point_factors": record(PointFactors, "states values slope factors", since=3),
+    "kernel.bivariate": record(BivariateKernel, "function", since=3),
+    "selector.local": record(LocalPlugIn, "case pointwise", since=3),
+    "selector.recursive": record(Recursive, "rate case", since=3),
     "kernel.selection": record(Selection, "bandwidth rule criterion converged at_bound smoothed_away plugin"),
     "kernel.categories": record(Categories, "levels ordered"),
     "selector.auto": record(AutoBandwidth, ""),

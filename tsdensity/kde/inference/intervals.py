@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import ndtr
 
 from tsdensity._util.arrays import Floats, chunks
 from tsdensity._util.errors import InputError, UndefinedEstimateWarning, warn
@@ -18,13 +19,15 @@ from tsdensity.kde.inference.uncertainty import Request, Spread, score_interval,
 COLUMNS = ("bias", "std_error", "lower", "upper")
 _SCALE_STEP = 0.1
 """In the logarithm of the scale, for a central difference."""
+_TAIL, _TAIL_POINTS = 0.3, 30
+"""A tail's scale is read from this share of the values, at this many quantiles."""
 
 
 def warn_if_sparse(limits: Floats) -> None:
     if np.isnan(limits).any():
         warn(
-            f"Some intervals are NaN because fewer than {MIN_EFFECTIVE} effective transitions lie around the state. "
-            "Use a state nearer to the data, fewer lags or a longer series.",
+            f"Some intervals are NaN because fewer than {MIN_EFFECTIVE} effective transitions lie around the state, "
+            "or in a panel fewer than two effective series. Use a state nearer to the data, fewer lags or more data.",
             UndefinedEstimateWarning,
         )
 
@@ -92,8 +95,10 @@ def plain_intervals(
         raise InputError(
             "The plain interval does not hold within three bandwidths of a bound. Use interval='corrected'."
         )
-    if estimator.transitions.categories:
-        raise InputError("The plain interval is for continuous states. Use interval='corrected'.")
+    if estimator.transitions.categories or estimator.transitions.groups is not None or estimator.bandwidth.factor:
+        raise InputError(
+            "The plain interval is for one series' continuous states and fixed bandwidths. Use interval='corrected'."
+        )
     distinct, slots = np.unique(states, axis=0, return_inverse=True)
     totals = estimator.total_closeness(distinct)[slots.ravel()]
     density, roughness = np.maximum(estimate, 0), estimator.kernel.roughness
@@ -133,6 +138,18 @@ def _quantile_function(values: Floats, weights: Floats, bounds: Bounds) -> Calla
     return lambda p: np.where(p <= 0, bounds.lower, np.where(p >= 1, bounds.upper, ends[np.searchsorted(rising, p)]))
 
 
+def _lower_limit(quantile: Callable[[Floats], Floats], p: Floats, counts: Floats, critical: float) -> Floats:
+    """That of the p-quantile from `counts` effective values.
+
+    Where even the least value is too high a limit, the tail is taken to be exponential, with the mean excess θ that
+    the lowest values show. The least of m values then lies θ log(E/(mp)) above the quantile, for a unit exponential E.
+    """
+    levels = p - critical * np.sqrt(p * (1 - p) / counts)
+    excess = quantile(np.array(_TAIL)) - quantile(_TAIL * (np.arange(_TAIL_POINTS) + 0.5) / _TAIL_POINTS).mean()
+    depth = np.log(np.maximum(-np.log(ndtr(-critical)) / (counts * p), 1))
+    return np.where(levels > 0, quantile(levels), quantile(np.minimum(p, 0.5 / counts)) - excess * depth)
+
+
 def quantile_intervals(sample: Localiser, p: Floats, states: Floats, estimate: Floats, request: Request) -> Floats:
     """The `COLUMNS`, as rows, for the estimated p-quantiles: the y at which F(y|state) = p is not rejected."""
 
@@ -140,11 +157,15 @@ def quantile_intervals(sample: Localiser, p: Floats, states: Floats, estimate: F
         levels, quantile = p[pairs], _quantile_function(local.values, local.regression.weights, sample.bounds)
         centres = quantile(levels)
         found = spread(local, lambda part: Indicator(centres[part]), len(pairs), request)
-        error = np.sqrt(levels * (1 - levels) * found.dependence / local.regression.effective)
+        counts = local.regression.effective / found.dependence
+
+        def limits(critical: float) -> Floats:
+            upper = -_lower_limit(lambda level: -quantile(1 - level), 1 - levels, counts, critical)
+            return np.array([_lower_limit(quantile, levels, counts, critical), upper]).clip(*sample.bounds)
+
         # The width of a 95% interval gives a steadier standard error than an estimate of the density would.
-        width = quantile(levels + 1.96 * error) - quantile(levels - 1.96 * error)
-        limits = quantile(levels - found.critical * error), quantile(levels + found.critical * error)
-        return np.array([estimate[pairs] - centres, width / (2 * 1.96), *limits])
+        lower, upper = limits(1.96)
+        return np.array([estimate[pairs] - centres, (upper - lower) / (2 * 1.96), *limits(found.critical)])
 
     return _by_state(sample, states, at_state)
 

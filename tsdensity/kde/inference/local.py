@@ -1,5 +1,6 @@
 """The transitions around a state, made ready for inference there."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,11 +11,13 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE, LocalQuadratic
 from tsdensity.kde.inference.scale_error import scale_error
-from tsdensity.kde.inference.widths import state_widths, value_width, widest
+from tsdensity.kde.inference.widths import first_rows, starting_widths, state_widths, value_width, widest
 from tsdensity.kde.transitions import Transitions, rounding_step
 
 _NOTABLE = 0.02
 """A share of the local values, on one value or against a bound, that moving them would visibly smear."""
+_FEWEST_SERIES = 2
+"""In a panel, no interval is given on fewer effective series. One says nothing of how series differ."""
 
 
 class Local(NamedTuple):
@@ -26,7 +29,9 @@ class Local(NamedTuple):
         observed: Their values.
         values: The same, moved along the conditional mean to this state.
         a: The bandwidth for `values`.
-        blocks: Where each stretch of time begins, within which terms may be correlated. None for independent pairs.
+        blocks: Where each cluster begins, within which terms may be correlated: a stretch of time, or a panel's series.
+            None for independent pairs.
+        groups: For a panel, the series of every transition in the whole sample that `regression` was drawn from.
     """
 
     regression: LocalQuadratic
@@ -35,15 +40,36 @@ class Local(NamedTuple):
     values: Floats
     a: float
     blocks: Ints | None
+    groups: Ints | None
+
+    @property
+    def shares(self) -> Floats:
+        """Each cluster's share of the weight."""
+        return np.add.reduceat(self.regression.weights, self.blocks if self.blocks is not None else [0])
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of a variance: a panel's effective number of series, and otherwise infinite."""
+        return np.inf if self.groups is None else float(1 / np.sum(self.shares**2))
 
 
 @dataclass(frozen=True, eq=False)
 class Localiser:
-    """A sample from which the `Local` at any state is drawn. It is `serial` if its rows follow each other in time."""
+    """A sample from which the `Local` at any state is drawn. It is `serial` if its rows follow each other in time.
+
+    A user's `a`, or `b` for each continuous variable, takes the place of the one that would be chosen.
+    """
 
     pairs: Transitions
     bounds: Bounds
     serial: bool
+    a: float | None = None
+    b: Floats | None = None
+
+    @cached_property
+    def clusters(self) -> Ints | None:
+        """The ascending number of each transition's series in a panel, or of its stretch of √n steps."""
+        return np.arange(len(self.pairs)) // math.isqrt(len(self.pairs)) if self.serial else self.pairs.groups
 
     @cached_property
     def _past(self) -> Floats:
@@ -62,29 +88,36 @@ class Localiser:
     def scale_error(self) -> float:
         return scale_error(self.pairs) if self.serial else 0.0
 
-    def at(self, state: Floats) -> Local | None:
-        """None if too few transitions lie around the state. Only those at its own categorical levels count."""
+    def at(self, state: Floats, moment: int | None = None) -> Local | None:
+        """None if too few transitions lie around the state. Only those at its own categorical levels count.
+
+        The bandwidths suit the whole distribution, or else only the first or the second `moment`.
+        """
         if self.pairs.categories:
             continuous = self.pairs.continuous
             cell = np.flatnonzero((self.pairs.z[:, ~continuous] == state[~continuous]).all(axis=1))
             offsets = self._past.take(cell, axis=1) - state[continuous, None]
         else:
             cell, offsets = np.arange(len(self.pairs)), self._past - state[:, None]
-        local = self._local(cell, offsets, detrend=True)
-        return self._local(cell, offsets, detrend=False) if local and self._is_anchored(local) else local
+        local = self._local(cell, offsets, moment, detrend=True)
+        is_anchored = local and not moment and self._is_anchored(local)
+        return self._local(cell, offsets, moment, detrend=False) if is_anchored else local
 
-    def _local(self, cell: Ints, offsets: Floats, detrend: bool) -> Local | None:
-        y = self.pairs.y[cell]
-        widths, rise = state_widths(offsets, y, self._widest, self._steps[1:] / 2, detrend)
+    def _local(self, cell: Ints, offsets: Floats, moment: int | None, detrend: bool) -> Local | None:
+        y, clusters = self.pairs.y[cell], None if self.clusters is None else self.clusters[cell]
+        start = floor = self.b
+        if start is None or floor is None:
+            start, floor = starting_widths(offsets, self._widest, bool(moment)), self._steps[1:] / 2
+        widths, rise = state_widths(offsets, y, start, floor, detrend, clusters, tests_scale=moment != 1)
         regression = LocalQuadratic(offsets, widths)
         if regression.effective < MIN_EFFECTIVE:
             return None
         rows, observed = cell[regression.rows], y[regression.rows]
         values = (observed - rise[regression.rows]).clip(*self.bounds)
-        a = max(value_width(values, regression.closeness, values[regression.core]), self._steps[0] / 2)
-        stretches = rows // int(np.sqrt(len(self.pairs)))
-        blocks = np.flatnonzero(np.append(True, stretches[1:] != stretches[:-1])) if self.serial else None
-        return Local(regression, rows, observed, values, a, blocks)
+        a = self.a or max(value_width(values, regression.closeness, values[regression.core]), self._steps[0] / 2)
+        blocks = None if clusters is None else first_rows(clusters[regression.rows])
+        local = Local(regression, rows, observed, values, a, blocks, None if self.serial else clusters)
+        return local if local.freedom >= _FEWEST_SERIES else None
 
     def _is_anchored(self, local: Local) -> bool:
         """Whether the values press against a bound or pile up on one value. Neither moves with the mean."""

@@ -9,7 +9,7 @@ from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 from tsdensity.kde.inference.intervals import warn_if_sparse
 from tsdensity.kde.inference.local import Local, Localiser
-from tsdensity.kde.inference.uncertainty import MAX_BAND_POINTS, Request, squared_sums, uniform_critical
+from tsdensity.kde.inference.uncertainty import MAX_BAND_POINTS, Request, squared_sums, studentised, uniform_critical
 
 _MOST_LEVERAGE = 0.75
 """A transition that all but fits itself would otherwise divide by zero."""
@@ -22,17 +22,18 @@ def _residuals(local: Local, responses: Floats) -> Floats:
 
 
 def _regression(
-    sample: Localiser, states: Floats, response: Callable[[Local], Floats], request: Request
-) -> tuple[Floats, Floats, float]:
-    """The estimates at each state, their sandwich standard errors, and the critical value.
+    sample: Localiser, states: Floats, moment: int, response: Callable[[Local], Floats], request: Request
+) -> tuple[Floats, Floats, Floats]:
+    """The estimates at each state, their sandwich standard errors, and the critical values.
 
     A band holds over all the states at once. Estimates covary through the transitions that they share.
     """
     if request.band and len(states) > MAX_BAND_POINTS:
         raise InputError(f"A band has at most {MAX_BAND_POINTS:,} states, not {len(states):,}. Use fewer.")
-    (estimates, errors), influences = np.full((2, len(states)), np.nan), []
+    (estimates, errors, freedoms), influences = np.full((3, len(states)), np.nan), []
     for slot, state in enumerate(states):
-        if local := sample.at(state):
+        if local := sample.at(state, moment):
+            freedoms[slot] = local.freedom
             responses = response(local)
             terms = local.regression.weights * _residuals(local, responses)
             estimates[slot] = local.regression.weights @ responses
@@ -40,15 +41,16 @@ def _regression(
             if request.band:
                 influences.append(sparse.csr_array((terms, local.rows, [0, len(terms)]), (1, len(sample.pairs))))
     warn_if_sparse(estimates)
-    if not influences:
-        return estimates, errors, request.pointwise
-    table = sparse.vstack(influences)
-    return estimates, errors, uniform_critical((table @ table.T).toarray(), request)
+    critical = request.pointwise
+    if influences:
+        table = sparse.vstack(influences)
+        critical = uniform_critical((table @ table.T).toarray(), request)
+    return estimates, errors, studentised(critical, freedoms)
 
 
 def mean_intervals(sample: Localiser, states: Floats, request: Request) -> Floats:
     """Rows of E(Y|z), its standard error, and the lower and upper limit."""
-    mean, error, critical = _regression(sample, states, lambda local: local.observed, request)
+    mean, error, critical = _regression(sample, states, 1, lambda local: local.observed, request)
     return np.array([mean, error, mean - critical * error, mean + critical * error])
 
 
@@ -65,7 +67,7 @@ def variance_intervals(sample: Localiser, states: Floats, request: Request) -> F
         average = np.average(values, weights=regression.closeness)
         return values + max(average / 2 - regression.weights @ values, 0)
 
-    variance, error, critical = _regression(sample, states, squares, request)
+    variance, error, critical = _regression(sample, states, 2, squares, request)
     share = np.divide(error, variance, out=np.zeros_like(error), where=variance > 0)
     # Squares are skewed: the upper limit must reach farther than the logarithm alone would take it.
     return np.array(

@@ -113,11 +113,15 @@ class LocalQuadratic:
         fitted = self.fitted(pseudo)
         return fitted - self.weights @ pseudo, values - fitted
 
-    def resampled_weights(self, draws: int, block: int, seed: int) -> Iterator[Floats]:
-        """The weights refitted on circular block resamples of the transitions, some rows of draws at a time."""
+    def resampled_weights(self, draws: int, block: int, seed: int, groups: Ints | None) -> Iterator[Floats]:
+        """The weights refitted on resamples of circular blocks or of whole `groups`, some rows of draws at a time."""
         rng = np.random.default_rng(seed)
         for part in chunks(draws, len(self._design) * self.total):
-            closeness = _block_counts(part.stop - part.start, self.total, block, rng)[:, self.rows] * self.closeness
+            if groups is None:
+                counts = _block_counts(part.stop - part.start, self.total, block, rng)[:, self.rows]
+            else:
+                counts = _block_counts(part.stop - part.start, groups.max() + 1, 1, rng)[:, groups[self.rows]]
+            closeness = counts * self.closeness
             inverse, miss = _inverse((closeness[:, None] * self._design) @ self._design.T)
             yield (closeness * (inverse[:, 0] @ self._design))[miss < _UNIDENTIFIED]
 

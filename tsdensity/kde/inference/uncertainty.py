@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri, stdtrit
 
 from tsdensity._util.arrays import Floats, Seed, chunks
 from tsdensity._util.checks import MAX_PATHS, check_count, check_probability, look_up
@@ -19,6 +19,8 @@ MAX_BAND_POINTS = 2_000
 _BAND_DRAWS = 10_000
 _CHANCE_RATIO, _MOST_INFLATION = 1.2, 1.5
 """Chance often gives the stretches this much more variance. Beyond it theirs is raised in proportion, up to a limit."""
+_MOST_SHARE = 0.75
+"""A series that has all the weight would otherwise divide by zero."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Request:
     draws: int = 499
     block: int | None = None
     rng: Seed = 0
+    bandwidth: Any = None
 
     def __post_init__(self) -> None:
         if check_probability("coverage", self.coverage).ndim:
@@ -39,6 +42,8 @@ class Request:
         check_count("draws", self.draws, MAX_PATHS, least=20)
         if self.band and self.interval == "plain":
             raise InputError("The plain interval is pointwise. For a band, use interval='corrected' or 'bootstrap'.")
+        if self.bandwidth is not None and self.interval == "plain":
+            raise InputError("The plain interval uses the fit's own bandwidths. Give yours to the model.")
         if self.block is not None and self.interval != "bootstrap":
             raise InputError("block is the bootstrap's block length. Add interval='bootstrap', or leave it out.")
 
@@ -87,14 +92,24 @@ def squared_sums(terms: Floats, local: Local) -> Floats:
     The terms are uncorrelated if the state is Markov. Otherwise, as under stochastic volatility, their sums over
     stretches of √n steps nearly are, and show more variance. The greater of the two estimates is taken. Where
     dependence is clear, the stretches understate it: they cut it off, and a few of them carry the sum.
+
+    A panel's series are independent clusters. Each one's sum is scaled as by a jackknife that leaves it out (MacKinnon,
+    Nielsen and Webb, 2023).
     """
     variance = np.einsum("ij,ij->i", terms, terms)
     if local.blocks is None:
         return variance
     sums = np.add.reduceat(terms, local.blocks, axis=1)
+    if local.groups is not None:
+        return np.maximum(variance, np.sum((sums / (1 - local.shares.clip(0, _MOST_SHARE))) ** 2, axis=1))
     clustered = np.einsum("ij,ij->i", sums, sums)
     ratio = np.divide(clustered, variance, out=np.ones_like(variance), where=variance > 0)
     return np.maximum(variance, clustered * (ratio / _CHANCE_RATIO).clip(1, _MOST_INFLATION))
+
+
+def studentised(critical: float, freedom: Any) -> Any:
+    """A normal critical value as Student's t."""
+    return np.where(np.isinf(freedom), critical, -stdtrit(freedom, ndtr(-critical)))[()]
 
 
 def spread(local: Local, response_at: Callable[[slice], Response], count: int, request: Request) -> Spread:
@@ -111,11 +126,13 @@ def spread(local: Local, response_at: Callable[[slice], Response], count: int, r
         sandwich[part] = correction * np.einsum("ij,ij->i", terms, terms)
         variance[part] = correction * squared_sums(terms, local)
     if not request.band and request.interval != "bootstrap":
-        return Spread(mean, sandwich, variance, request.pointwise)
+        return Spread(mean, sandwich, variance, studentised(request.pointwise, local.freedom))
     response, parts = response_at(slice(None)), list(chunks(len(values), count))
     if request.interval == "bootstrap":
+        if local.groups is not None and request.block is not None:
+            raise InputError("A panel's bootstrap resamples whole series. Leave out block.")
         block = request.block_length(regression.total, local.blocks is not None)
-        resamples = regression.resampled_weights(request.draws, block, request.seed)
+        resamples = regression.resampled_weights(request.draws, block, request.seed, local.groups)
         draws = np.vstack([sum(rows[:, part] @ response(values[part]).T for part in parts) for rows in resamples])
         variance, products = draws.var(axis=0, ddof=1), np.atleast_2d(np.cov(draws.T))
     else:
@@ -123,7 +140,8 @@ def spread(local: Local, response_at: Callable[[slice], Response], count: int, r
         for part in parts:
             terms = (response(values[part]) - mean[:, None]) * weights[part]
             products += terms @ terms.T
-    return Spread(mean, sandwich, variance, uniform_critical(products, request) if request.band else request.pointwise)
+    critical = uniform_critical(products, request) if request.band else request.pointwise
+    return Spread(mean, sandwich, variance, studentised(critical, local.freedom))
 
 
 def uniform_critical(covariance: Floats, request: Request) -> float:

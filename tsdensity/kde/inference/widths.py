@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity.kde.inference.quadratic import LocalQuadratic, order_statistics, squared_lengths
 from tsdensity.kde.transitions import robust_scale
 
@@ -16,6 +16,9 @@ _NORMAL_IQR = 1.349
 _WIDEST = 0.7
 """b starts at this times s n^(−1/(5 + q)), three quarters of rule (3.12) at ρ = 0.5. That is narrow enough for a kink
 that the tests are too weak to find."""
+_MOMENT_WIDENING, _MOMENT_SHARE = 4.0, 0.25
+"""The mean and the variance start this many times as wide, at about Stanton's (1997) bandwidth. The tests of fit look
+at them directly, and so can be trusted to narrow it. For them a window is sparse with under this share of the data."""
 _PILOT = 2.5
 """How many times as wide the window is in which the quadratic must fit. A kink's bias, over the standard error, falls
 as the power 3/2 of this, and a smooth function's as the power 9/2."""
@@ -49,38 +52,64 @@ def widest(past: Floats) -> Floats:
     return np.array([_WIDEST * _scale(column) * count ** (-1 / (5 + variables)) for column in past.T])
 
 
-def _misfit(pilot: LocalQuadratic, residuals: Floats) -> Floats:
+def _sum_variances(terms: Floats, clusters: Ints | None) -> Floats:
+    """That of the sum along the last axis: the greater of the estimates for independent terms and for clusters."""
+    plain = np.vecdot(terms, terms) + 1e-12
+    if clusters is None or not len(clusters):
+        return plain
+    sums = np.add.reduceat(terms, first_rows(clusters), axis=-1)
+    return np.maximum(plain, sums.var(axis=-1) * sums.shape[-1])
+
+
+def first_rows(clusters: Ints) -> Ints:
+    """Where each run of one cluster's number begins."""
+    return np.flatnonzero(np.append(True, clusters[1:] != clusters[:-1]))
+
+
+def _misfit(pilot: LocalQuadratic, residuals: Floats, clusters: Ints | None, tests_scale: bool) -> Floats:
     """For each variable, how far the residuals' location and scale are from quadratic in it. 1 is the limit.
 
     Score tests of cubic and quartic terms see smooth departures and kinks. Von Neumann's test, on the residuals in the
-    order of the variable, sees those that wiggle too fast for a polynomial.
+    order of the variable, sees those that wiggle too fast for a polynomial. A persistent series stays near one state
+    through a calm or a wild spell, so what only the transitions of one cluster share is no evidence.
     """
     unit = 2 * order_statistics(np.abs(residuals[pilot.core]), 0.5)[0] or np.abs(residuals).mean() or 1.0
     bounded = residuals / np.sqrt(unit**2 + residuals**2)
-    scores = np.array([bounded, bounded * bounded])
+    scores = np.array([bounded, bounded * bounded][: 1 + tests_scale])
     scores = (scores - pilot.fitted(scores)) * pilot.closeness
     misfits = []
     for u in pilot.u:
         cube = u * u * u
-        terms = np.array([cube, cube * u])
-        terms -= pilot.fitted(terms)
-        chi_squared = ((terms @ scores.T) ** 2 / ((terms * terms) @ (scores * scores).T + 1e-12)).sum()
-        ordered = scores[0, u.argsort()]
-        products = ordered[1:] * ordered[:-1]
-        serial = max(products.sum(), 0) ** 2 / (products @ products + 1e-12)
+        powers = np.array([cube, cube * u])
+        terms = (powers - pilot.fitted(powers))[:, None] * scores
+        chi_squared = (terms.sum(axis=-1) ** 2 / _sum_variances(terms, clusters)).sum()
+        order = u.argsort()
+        products = np.zeros(len(u))
+        products[order[1:]] = scores[0, order[1:]] * scores[0, order[:-1]]
+        if clusters is not None:
+            products[order[1:]] *= clusters[order[1:]] != clusters[order[:-1]]
+        serial = max(products.sum(), 0) ** 2 / _sum_variances(products, clusters)
         misfits.append(max(chi_squared / _CHI_SQUARED, serial / _SERIAL_SCORE**2))
     return np.array(misfits)
 
 
-def state_widths(offsets: Floats, y: Floats, start: Floats, floor: Floats, detrend: bool) -> tuple[Floats, Floats]:
+def starting_widths(offsets: Floats, widths: Floats, is_moment: bool) -> Floats:
+    """Wider for a window that would hold few transitions. `offsets` is Zᵢ − z, with a row for each variable."""
+    widths, wanted = (
+        (_MOMENT_WIDENING * widths, max(_WANTED, _MOMENT_SHARE * offsets.shape[1])) if is_moment else (widths, _WANTED)
+    )
+    nearby = np.exp(-0.5 * np.minimum(squared_lengths(offsets * (1 / widths[:, None])), _FAR**2)).sum()
+    return widths * min(max(wanted / max(nearby, 1), 1), _MOST_WIDENING ** len(widths)) ** (1 / max(len(widths), 1))
+
+
+def state_widths(
+    offsets: Floats, y: Floats, start: Floats, floor: Floats, detrend: bool, clusters: Ints | None, tests_scale: bool
+) -> tuple[Floats, Floats]:
     """The bandwidths b, and how far the local quadratic mean rises from the state to each transition's state.
 
-    `offsets` is Zᵢ − z, with a row for each variable. Without `detrend` the rise is taken as 0, so the bandwidths must
-    be narrow enough for the mean's movement too.
+    Without `detrend` the rise is taken as 0, so the bandwidths must be narrow enough for the mean's movement too.
     """
-    nearby = np.exp(-0.5 * np.minimum(squared_lengths(offsets * (1 / start[:, None])), _FAR**2)).sum()
-    widening = min(max(_WANTED / max(nearby, 1), 1), _MOST_WIDENING ** len(start)) ** (1 / max(len(start), 1))
-    widths, rise = widening * start, np.zeros(len(y))
+    widths, rise = start, np.zeros(len(y))
     for _ in range(_MAX_STEPS):
         pilot = LocalQuadratic(offsets, _PILOT * widths)
         if not pilot.effective:
@@ -90,7 +119,8 @@ def state_widths(offsets: Floats, y: Floats, start: Floats, floor: Floats, detre
             rise[pilot.rows], residuals = pilot.robust_trend(values)
         else:
             residuals = values - order_statistics(values[pilot.core], 0.5)[0]
-        misfit = _misfit(pilot, residuals) * min(pilot.effective / _FEW, 1) ** 2
+        own = None if clusters is None else clusters[pilot.rows]
+        misfit = _misfit(pilot, residuals, own, tests_scale) * min(pilot.effective / _FEW, 1) ** 2
         is_amiss = (misfit > 1) & (widths > floor)
         if not is_amiss.any():
             break

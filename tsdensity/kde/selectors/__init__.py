@@ -8,14 +8,17 @@ from tsdensity.kde.selectors.base import Selector
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.kde.selectors.function import FunctionSelector
 from tsdensity.kde.selectors.neighbours import NearestNeighbours
-from tsdensity.kde.selectors.pilot import PilotPlugIn
+from tsdensity.kde.selectors.pilot import LocalPlugIn, PilotPlugIn
 from tsdensity.kde.selectors.plugin import PlugIn
+from tsdensity.kde.selectors.recursive import Recursive
 
 SELECTORS: dict[str, Selector] = {
     "auto": AutoBandwidth(),
     "plugin": PlugIn(),
     "plugin_roussas": PlugIn("roussas"),
     "pilot": PilotPlugIn(),
+    "local": LocalPlugIn(),
+    "recursive": Recursive(),
     "cv_ls": CrossValidation("ls"),
     "cv_ml": CrossValidation("ml"),
     "cv_cdf": CrossValidation("cdf"),

@@ -18,7 +18,7 @@ _LEVEL = 0.02
 _TESTED = 20_000
 _MOST_STATE_CELLS, _RESIDUAL_CELLS, _ROWS_A_CELL = 12, 4, 10
 _LEAST_NOISE, _EXACT = 0.02, 1e-16
-_CLEAR_GAIN = 3.0
+CLEAR_GAIN = 3.0
 """In log-likelihood. Choosing two bandwidths gains about this much by chance once in twenty times."""
 
 
@@ -41,6 +41,7 @@ def looks_gaussian(pairs: Transitions) -> bool:
     Jarque and Bera's test is applied to the residuals and to each state variable. Pearson's χ² test, on a table of
     their quantiles, asks whether the residuals are independent of each.
     """
+    pairs = pairs.thinned(_TESTED)
     states = (pairs.z - pairs.z.mean(axis=0)) / np.where(np.ptp(pairs.z, axis=0) > 0, pairs.z.std(axis=0), 1)
     centred = pairs.y - pairs.y.mean()
     residuals = centred - states @ np.linalg.lstsq(states, centred)[0]
@@ -59,12 +60,17 @@ def looks_gaussian(pairs: Transitions) -> bool:
     return bool(min(pvalues) * len(pvalues) > _LEVEL)
 
 
+def is_persistent(pairs: Transitions) -> bool:
+    """Whether the state explains so much that any window with enough transitions would blur an unsheared estimate."""
+    return bool(_LEAST_NOISE * pairs.y.var() > pairs.sheared(pairs.slopes()).y.var() > _EXACT * pairs.y.var())
+
+
 @dataclass(frozen=True)
 class AutoBandwidth(Selector):
     """The plug-in rule (3.12) wherever the data bear it out, and likelihood cross-validation where they do not.
 
     The rule is kept if the transitions look like a Gaussian autoregression, and also if cross-validation cannot raise
-    the held-out log-likelihood by more than 3. Categorical states are always cross-validated.
+    the held-out log-likelihood by more than 3. Categorical states and panels are always cross-validated.
 
     Where the state explains over 98% of the variance, as with a daily interest rate, any window that holds enough
     transitions would blur the estimate. Cross-validation is then done under the least-squares shear, unless the model
@@ -82,15 +88,16 @@ class AutoBandwidth(Selector):
     def select(self, problem: Problem) -> Selection:
         rule, validation, pairs = PlugIn().select(problem), self.validation, problem.transitions
         kept = replace(rule, plugin=rule.bandwidth)
-        if len(pairs) < validation.fewest or (not pairs.categories and looks_gaussian(pairs.thinned(_TESTED))):
+        has_rule = not pairs.categories and pairs.groups is None
+        if len(pairs) < validation.fewest or (has_rule and looks_gaussian(pairs)):
             return kept
-        if problem.slopes is None and _LEAST_NOISE > pairs.sheared(pairs.slopes()).y.var() / pairs.y.var() > _EXACT:
+        if problem.slopes is None and is_persistent(pairs):
             return replace(self._sheared(problem), plugin=rule.bandwidth)
         chosen = replace(validation.select(problem), plugin=rule.bandwidth)
-        if pairs.categories:
+        if not has_rule:
             return chosen
         own, rules = validation.evaluate(problem, [chosen.bandwidth, rule.bandwidth])
-        return chosen if rules - own > _CLEAR_GAIN else kept
+        return chosen if rules - own > CLEAR_GAIN else kept
 
     def _sheared(self, problem: Problem) -> Selection:
         slopes = problem.transitions.slopes()

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -82,6 +83,9 @@ class Selection:
 
 class Selector(ABC):
     """A way to choose bandwidths from data."""
+
+    varies: ClassVar[bool] = False
+    """Whether its bandwidths differ between states, values or transitions."""
 
     @abstractmethod
     def select(self, problem: Problem) -> Selection: ...

@@ -1,6 +1,7 @@
 """Bandwidths that widen where past states are sparse."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy import optimize
@@ -35,6 +36,7 @@ class NearestNeighbours(Selector):
     """
 
     k: int | None = None
+    varies: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if self.k is not None:

@@ -1,10 +1,11 @@
 """Plug-in rules with kernel estimates of the unknown derivatives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
+import scipy
 
 from tsdensity._util.arrays import Floats, chunks
 from tsdensity._util.checks import check_numbers, look_up
@@ -19,6 +20,8 @@ _EQUATIONS = {"equal": "(3.10)", "roussas": "(3.9)"}
 _STATES, _SPARSEST_SHARE = 100, 0.1
 _WIDEST, _NARROWEST = 3.0, 0.1
 """Limits, as multiples of the Gaussian rule."""
+_TABULATED = np.r_[0, 0.003, 0.01, np.linspace(0.025, 0.975, 39), 0.99, 0.997, 1]
+"""The quantiles of the data at which a local bandwidth is kept."""
 
 
 class _Pilot(NamedTuple):
@@ -48,6 +51,53 @@ def _estimate(y: Floats, z: Floats, grid: Floats, states: Floats, h: float) -> _
     design = ((ratios[2:] - ratios[0] * marginal[2:]) * marginal[2:]).sum(axis=0)
     b1, b2 = (curvature / total + ratios[1]) / 2, ratios[0] * marginal[1] / 2
     return _Pilot(total / (len(y) * h**q), ratios[0], b1, b2, design)
+
+
+class _Errors(NamedTuple):
+    """The estimated error terms of a problem. The Gaussian rule's bandwidth and the pilot's are in standard units."""
+
+    problem: Problem
+    case: str
+    gaussian: float
+    pilot: float
+
+    @classmethod
+    def of(cls, problem: Problem, case: str) -> "_Errors":
+        if problem.transitions.categories:
+            raise InputError("The pilot rule needs derivatives, which a categorical variable lacks. Use 'cv_ml'.")
+        if case == "roussas":
+            single_correlation(problem.reference, "The Roussas rule")
+        (n, q), robust = problem.transitions.z.shape, GaussianReference.robust(problem.transitions)
+        gaussian = equal_rule(robust, GAUSSIAN, n) * np.exp(np.log(robust.scales / problem.reference.scales).mean())
+        # At this rate the pilot's smoothing bias and its noise offset each other in the squared bias.
+        return cls(problem, case, gaussian, gaussian * n ** (1 / (q + 5) - 1 / (q + 7)))
+
+    def at(self, states: Floats, values: Floats | None) -> tuple[Floats, Floats, Floats]:
+        """V and B² as (states, values), by default on a grid over all values; and f(z)."""
+        problem, scales = self.problem, self.problem.reference.scales
+        pairs = problem.transitions
+        centre, step = np.median(pairs.y), self.pilot / 1.5
+        y = (pairs.y - centre) / scales[0]
+        if values is None:
+            grid = step * occupied(np.clip(y, *np.quantile(y, [0.001, 0.999])) / step, 6)
+        else:
+            grid = (values - centre) / scales[0]
+        pilot = _estimate(y, pairs.z / scales[1:], grid, states / scales[1:], self.pilot)
+        r, g = problem.kernel.roughness, pilot.conditional
+        if self.case == "roussas":
+            variance, bias = (r * g**2 + r**2 * g) / pilot.marginal, pilot.b1
+        else:
+            variance = r ** len(scales) * g / pilot.marginal
+            bias = pilot.b1 - pilot.b2 - problem.method.balanced * pilot.design
+        return variance, bias**2, pilot.marginal[:, 0]
+
+    def best(self, variance: Floats, squared_bias: Floats) -> Floats:
+        """The bandwidth in standard units."""
+        n, q = self.problem.transitions.z.shape
+        precision = 4 * n * squared_bias / ((q + 1) * np.where(variance > 0, variance, np.inf))
+        return np.maximum(
+            (precision + (_WIDEST * self.gaussian) ** -(q + 5)) ** (-1 / (q + 5)), _NARROWEST * self.gaussian
+        )
 
 
 @dataclass(frozen=True)
@@ -85,40 +135,93 @@ class PilotPlugIn(Selector):
             object.__setattr__(self, "z", tuple(np.ravel(self.z).tolist()))  # type: ignore[arg-type]
 
     def select(self, problem: Problem) -> Selection:
-        if problem.transitions.categories:
-            raise InputError("The pilot rule needs derivatives, which a categorical variable lacks. Use 'cv_ml'.")
-        if self.case == "roussas":
-            single_correlation(problem.reference, "The Roussas rule")
-        (n, q), scales = problem.transitions.z.shape, problem.reference.scales
-        robust = GaussianReference.robust(problem.transitions)
-        gaussian = equal_rule(robust, GAUSSIAN, n) * np.exp(np.log(robust.scales / scales).mean())
-        # At this rate the pilot's smoothing bias and its noise offset each other in the squared bias.
-        variance, squared_bias = self._error_terms(problem, gaussian * n ** (1 / (q + 5) - 1 / (q + 7)))
-        precision = 4 * n * squared_bias / ((q + 1) * variance) if variance > 0 else 0
-        standard = (precision + (_WIDEST * gaussian) ** -(q + 5)) ** (-1 / (q + 5))
-        bandwidth = scaled(max(standard, _NARROWEST * gaussian), problem.reference, self.case)
-        place = ", ".join(f"{name} = {value}" for name, value in (("y", self.y), ("z", self.z)) if value is not None)
-        return Selection(bandwidth, f"pilot plug-in {_EQUATIONS[self.case]}" + f" at {place}" * bool(place))
-
-    def _error_terms(self, problem: Problem, h: float) -> tuple[float, float]:
-        """V and B², summed over the points of interest."""
-        pairs, scales = problem.transitions, problem.reference.scales
+        errors = _Errors.of(problem, self.case)
+        pairs = problem.transitions
         states = pairs.thinned(_STATES).z if self.z is None else np.atleast_2d(np.asarray(self.z, dtype=float))
         if states.shape[1] != pairs.z.shape[1]:
             raise InputError(f"z must hold one value for each of the {pairs.z.shape[1]} state variables.")
-        centre = np.median(pairs.y)
-        y, step = (pairs.y - centre) / scales[0], h / 1.5
-        if self.y is None:
-            grid, width = step * occupied(np.clip(y, *np.quantile(y, [0.001, 0.999])) / step, 6), step
-        else:
-            shear = 0 if problem.slopes is None else states[0] @ problem.slopes
-            grid, width = np.array([self.y - shear - centre]) / scales[0], 1.0
-        pilot = _estimate(y, pairs.z / scales[1:], grid, states / scales[1:], h)
-        r, g = problem.kernel.roughness, pilot.conditional
-        if self.case == "roussas":
-            variance, bias = (r * g**2 + r**2 * g) / pilot.marginal, pilot.b1
-        else:
-            variance = r ** len(scales) * g / pilot.marginal
-            bias = pilot.b1 - pilot.b2 - problem.method.balanced * pilot.design
-        dense = pilot.marginal[:, 0] >= np.quantile(pilot.marginal, _SPARSEST_SHARE)
-        return width * variance[dense].sum(), width * (bias[dense] ** 2).sum()
+        shear = 0 if problem.slopes is None else states[0] @ problem.slopes
+        variance, squared_bias, marginal = errors.at(states, None if self.y is None else np.array([self.y - shear]))
+        dense = marginal >= np.quantile(marginal, _SPARSEST_SHARE)
+        standard = float(errors.best(variance[dense].sum(), squared_bias[dense].sum()))
+        place = ", ".join(f"{name} = {value}" for name, value in (("y", self.y), ("z", self.z)) if value is not None)
+        rule = f"pilot plug-in {_EQUATIONS[self.case]}" + f" at {place}" * bool(place)
+        return Selection(scaled(standard, problem.reference, self.case), rule)
+
+
+@dataclass(frozen=True, repr=False)
+class StateFactors:
+    """A bandwidth's factor at some ascending states, and between them by interpolation."""
+
+    states: tuple[float, ...]
+    factors: tuple[float, ...]
+
+    def __call__(self, z: Floats) -> Floats:
+        return np.interp(z, self.states, self.factors)
+
+    def __repr__(self) -> str:
+        return f"<a function of z, from {min(self.factors):.2f} to {max(self.factors):.2f}>"
+
+
+@dataclass(frozen=True, repr=False)
+class PointFactors:
+    """The same with a row for each state, and a column for each of the ascending `values` of y − slope · z."""
+
+    states: tuple[float, ...]
+    values: tuple[float, ...]
+    slope: float
+    factors: tuple[tuple[float, ...], ...]
+
+    def __call__(self, y: Floats, z: Floats) -> Floats:
+        axes = self.states, self.values
+        points = np.column_stack([z, y - self.slope * z]).clip(*np.array([[axis[0], axis[-1]] for axis in axes]).T)
+        return scipy.interpolate.interpn(axes, np.array(self.factors), points)
+
+    def __repr__(self) -> str:
+        return f"<a function of y and z, from {np.min(self.factors):.2f} to {np.max(self.factors):.2f}>"
+
+
+@dataclass(frozen=True)
+class LocalPlugIn(Selector):
+    """a(z) or a(y, z): at each place the bandwidth of `PilotPlugIn` there, for one state variable.
+
+    The estimated squared bias is averaged over the pilot's window, since it is noisy and has zeros. The result's a and
+    b are those of the overall rule, and its `factor` holds the variation.
+
+    Args:
+        case: "equal" for (3.10), or "roussas" for (3.9).
+        pointwise: Vary with y as well. The estimate's mass is then not 1, and forecasts use the overall rule.
+
+    Examples:
+        >>> import tsdensity as tsd
+        >>> fit = tsd.TransitionDensity(bandwidth=LocalPlugIn()).fit(tsd.datasets.load("sunspots"))
+        >>> bool(fit.bandwidth.factor(150) > fit.bandwidth.factor(20))
+        True
+    """
+
+    case: str = "equal"
+    pointwise: bool = False
+    varies: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        look_up("case", self.case, _EQUATIONS)
+
+    def select(self, problem: Problem) -> Selection:
+        single_correlation(problem.reference, "A local plug-in rule")
+        overall, errors = PilotPlugIn(self.case).select(problem).bandwidth, _Errors.of(problem, self.case)
+        pairs, scales = problem.transitions, problem.reference.scales
+        states, values = (np.unique(np.quantile(each, _TABULATED)) for each in (pairs.z[:, 0], pairs.y))
+        terms = np.array(errors.at(states[:, None], values if self.pointwise else None)[:2])
+
+        def averaging(nodes: Floats, scale: float) -> Floats:
+            weights = GAUSSIAN.pdf((nodes[:, None] - nodes) / (errors.pilot * scale)) * np.gradient(nodes)
+            return weights / weights.sum(axis=1, keepdims=True)
+
+        terms = terms @ averaging(values, scales[0]).T if self.pointwise else terms.sum(axis=2, keepdims=True)
+        factors = errors.best(terms[0], averaging(states, scales[1]) @ terms[1]) * scales[0] / overall.a
+        factor: StateFactors | PointFactors = StateFactors(tuple(states.tolist()), tuple(factors[:, 0].tolist()))
+        if self.pointwise:
+            slope = 0.0 if problem.slopes is None else problem.slopes.item()
+            factor = PointFactors(factor.states, tuple(values.tolist()), slope, tuple(map(tuple, factors.tolist())))
+        rule = f"local plug-in {_EQUATIONS[self.case]}, by state{' and value' * self.pointwise}"
+        return Selection(replace(overall, factor=factor), rule)

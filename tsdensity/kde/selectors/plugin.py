@@ -15,18 +15,22 @@ CASES = {"equal": "(3.12)", "roussas": "(3.11)"}
 _DEGENERATE = 1e-12
 
 
-def equal_rule(reference: GaussianReference, kernel: Kernel, n: int) -> float:
-    """a/σ for a = b = c and q state variables; (3.12) when q = 1."""
-    slopes, noise, volume = reference.regression()
-    q = len(slopes)
-    if noise < _DEGENERATE or volume <= 0 or np.linalg.eigvalsh(reference.correlation)[0] < _DEGENERATE:
+def equal_rule(reference: GaussianReference, kernel: Kernel, n: int, outputs: int = 1) -> float:
+    """a/σ for a = b = c; (3.12) for one state variable. The reference's first `outputs` variables are the next values.
+
+    With the slopes B and the residual covariance S, the bias is a² tr(M ∂²f/∂y∂y′)/2 for M = I + B′B.
+    """
+    slopes, noise, volume = reference.regression(outputs)
+    if volume <= 0 or np.linalg.eigvalsh(reference.correlation)[0] < _DEGENERATE:
         raise InputError(
             "The next value or a conditioning variable is an exact linear function of the others, so no rule gives "
             "a bandwidth. Drop the redundant variable, or pass a Bandwidth."
         )
-    variance = (q + 1) * kernel.roughness ** (q + 1) * np.sqrt((2 * np.pi) ** q * volume)
-    squared_bias = 3 * (1 + slopes @ slopes) ** 2 / (8 * np.sqrt(np.pi) * noise**2.5)
-    return float((variance / (n * squared_bias)) ** (1 / (q + 5)))
+    count, curvature = len(reference.scales), np.linalg.solve(noise, np.eye(outputs) + slopes.T @ slopes)
+    variance = count * kernel.roughness**count * np.sqrt((2 * np.pi) ** len(slopes) * volume)
+    squared_bias = (2 * np.sum(curvature * curvature.T) + curvature.trace() ** 2) / 4
+    squared_bias /= np.sqrt((4 * np.pi) ** outputs * np.linalg.det(noise))
+    return float((variance / (n * squared_bias)) ** (1 / (count + 4)))
 
 
 def roussas_rule(reference: GaussianReference, kernel: Kernel, n: int, sigma: float = 1.0) -> float:

@@ -1,9 +1,9 @@
 """`GaussianAR`: a linear autoregression with normal errors."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,18 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import MAX_LAGS, check_count
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
+from tsdensity.distributions.distribution import Distribution
+from tsdensity.distributions.mixture import normal
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Model
-from tsdensity.models.baselines.common import SCALE_FLOOR, GaussianFit, interpolated, observed_values
+from tsdensity.models.baselines.common import (
+    SCALE_FLOOR,
+    BaselineFit,
+    GaussianFit,
+    filled_exog,
+    interpolated,
+    standardised_exog,
+)
 from tsdensity.series.history import History
 
 _MOST_LAGS, _ROWS_A_LAG = 12, 10
@@ -24,7 +33,8 @@ _MOST_LAGS, _ROWS_A_LAG = 12, 10
 class GaussianAR(Model):
     """xₜ = c + φ₁xₜ₋₁ + … + φₚxₜ₋ₚ + sεₜ with standard normal εₜ, by least squares (Hamilton, 1994, chapters 4 and 5).
 
-    Only complete runs of p + 1 values are fitted. A forecast's missing lags are interpolated.
+    Only complete runs of p + 1 values are fitted. A forecast's missing lags are interpolated. `exog` adds γ·wₜ₋₁. Its
+    future rows are simulated along with the series, unless they are given.
 
     Args:
         lags: p. By default the order up to 12 with the least AIC.
@@ -42,68 +52,86 @@ class GaussianAR(Model):
             check_count("lags", self.lags, MAX_LAGS, least=0)
 
     def _fit(self, history: History) -> "AutoregressionFit":
-        values = observed_values(self, history)
-        centre, unit = values.mean(), values.std()
-        standard = (history.values - centre) / unit
-        order = _order_by_aic(standard) if self.lags is None else self.lags
-        runs = _runs(standard, order)
-        if len(runs) < order + 2:
+        centre, unit = np.nanmean(history.values), np.nanstd(history.values)
+        standard, (exog, exog_centres, exog_units) = (history.values - centre) / unit, standardised_exog(history)
+        order = _order_by_aic(standard, exog) if self.lags is None else self.lags
+        runs, count = _runs(standard, exog, order), order + exog.shape[1]
+        if len(runs) < count + 2:
             raise InputError(
                 f"The series is too short: it has {len(runs)} complete run(s) of {order + 1} values and this model "
-                f"needs {order + 2}. Give a longer series, or use fewer lags."
+                f"needs {count + 2}. Give a longer series, or use fewer lags."
             )
-        coefficients, variance = _least_squares(runs, order)
-        slopes, scale = coefficients[1:], unit * np.sqrt(variance * len(runs) / (len(runs) - order - 1))
-        return AutoregressionFit(history, centre * (1 - slopes.sum()) + unit * coefficients[0], slopes, scale)
+        coefficients, variance = _least_squares(runs, count)
+        (constant,), effects, slopes = np.split(coefficients, [1, 1 + exog.shape[1]])
+        effects, scale = effects * unit / exog_units, unit * np.sqrt(variance * len(runs) / (len(runs) - count - 1))
+        intercept = centre * (1 - slopes.sum()) + unit * constant - effects @ exog_centres
+        return AutoregressionFit(history, intercept, slopes, scale, effects if history.exog_names else None)
 
 
-def _runs(values: Floats, order: int) -> Transitions:
-    return Transitions.complete(values, lagged(values, tuple(range(2, order + 2))))
+def _runs(values: Floats, exog: Floats, order: int) -> Transitions:
+    """The regressors come before the lags."""
+    return Transitions.complete(values, np.hstack([lagged(exog, (2,)), lagged(values, tuple(range(2, order + 2)))]))
 
 
-def _least_squares(runs: Transitions, order: int) -> tuple[Floats, float]:
-    """The intercept and slopes, and the mean squared residual."""
-    design = np.column_stack([np.ones(len(runs)), runs.z[:, :order]])
+def _least_squares(runs: Transitions, count: int) -> tuple[Floats, float]:
+    """The intercept and the first `count` variables' slopes, and the mean squared residual."""
+    design = np.column_stack([np.ones(len(runs)), runs.z[:, :count]])
     coefficients = np.linalg.lstsq(design, runs.y)[0]
     return coefficients, max(float(np.mean((runs.y - design @ coefficients) ** 2)), SCALE_FLOOR**2)
 
 
-def _order_by_aic(values: Floats) -> int:
+def _order_by_aic(values: Floats, exog: Floats) -> int:
     """All orders are judged on the same rows, so the highest is one that gaps leave enough rows for."""
     half = np.count_nonzero(~np.isnan(values)) / 2
     for most in range(_MOST_LAGS, 0, -1):
-        runs = _runs(values, most)
+        runs = _runs(values, exog, most)
         if len(runs) >= max(_ROWS_A_LAG * most, half):
-            criteria = [len(runs) * np.log(_least_squares(runs, order)[1]) + 2 * order for order in range(most + 1)]
+            criteria = [
+                len(runs) * np.log(_least_squares(runs, exog.shape[1] + order)[1]) + 2 * order
+                for order in range(most + 1)
+            ]
             return int(np.argmin(criteria))
     return 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AutoregressionFit(GaussianFit):
-    """c, (φ₁, …, φₚ) and s."""
+    """c, (φ₁, …, φₚ), s, and γ if there are regressors."""
 
     intercept: float
     slopes: Floats
     scale: float
+    exog_slopes: Floats | None = None
+
+    forecasts_exog = True
 
     @cached_property
     def _filled(self) -> Floats:
         return interpolated(self.history.values)
 
-    def _continued(self, origins: Ints, noise: Callable[[], Floats | float]) -> Iterator[Floats]:
+    @property
+    def _effects(self) -> Floats:
+        return np.empty(0) if self.exog_slopes is None else self.exog_slopes
+
+    def _means(self, origins: Ints, future: Floats | None) -> Iterator[Floats]:
         state = self._filled[np.maximum(origins[:, None] - np.arange(len(self.slopes)), 0)]
-        while True:
-            values = self.intercept + state @ self.slopes + noise()
+        effects = chain(
+            [filled_exog(self.history)[origins] @ self._effects],
+            repeat(0) if future is None else future @ self._effects,
+        )
+        for effect in effects:
+            values = self.intercept + state @ self.slopes + effect
             state = np.column_stack([values, state])[:, :-1]
             yield values
 
-    def _moments(self, origins: Ints, horizon: int, cumulative: bool) -> tuple[Floats, Floats]:
+    def _moments(
+        self, origins: Ints, horizon: int, cumulative: bool, future: Floats | None = None
+    ) -> tuple[Floats, Floats]:
         from scipy.signal import lfilter
 
         responses = lfilter([1], [1, *-self.slopes], np.eye(1, horizon)[0])
         with np.errstate(over="ignore", invalid="ignore"):
-            means = np.column_stack(list(islice(self._continued(origins, lambda: 0.0), horizon)))
+            means = np.column_stack(list(islice(self._means(origins, future), horizon)))
             if cumulative:
                 means, responses = means.cumsum(axis=1), responses.cumsum()
             deviations = self.scale * np.sqrt(np.cumsum(responses**2))
@@ -111,11 +139,24 @@ class AutoregressionFit(GaussianFit):
             raise InputError(f"The autoregression is explosive and overflows within {horizon:,} steps. Ask for fewer.")
         return means, np.broadcast_to(deviations, means.shape)
 
+    def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
+        is_normal = horizon == 1 or self.exog_slopes is None
+        return (GaussianFit if is_normal else BaselineFit)._replay(self, origins, horizon, cumulative)
+
+    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
+        if np.isnan(exog).any():
+            return BaselineFit._later_steps(self, steps, cumulative, exog)
+        means, deviations = self._moments(self._last, steps.stop - 1, cumulative, exog)
+        return [normal(means[0, steps.start - 1 :], deviations[0, steps.start - 1 :])]
+
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-        return self._continued(self._last.repeat(paths), lambda: rng.normal(0, self.scale, paths))
+        slopes, lags = np.append(self.slopes, self._effects), tuple(range(1, len(self.slopes) + 1))
+        return self._recursion(
+            lambda states: self.intercept + states @ slopes + rng.normal(0, self.scale, paths), lags, paths, exog, rng
+        )
 
     def summary(self) -> Summary:
         """The coefficients and the errors' standard deviation."""
-        names = ["intercept", *(f"lag {lag + 1}" for lag in range(len(self.slopes)))]
-        table = pd.DataFrame({"coefficient": [self.intercept, *self.slopes]}, names)
+        names = ["intercept", *(f"lag {lag + 1}" for lag in range(len(self.slopes))), *self.history.exog_names]
+        table = pd.DataFrame({"coefficient": [self.intercept, *self.slopes, *self._effects]}, names)
         return self._summary(f"Gaussian AR({len(self.slopes)})", {"Error s.d.": f"{self.scale:.6g}"}, [table])

@@ -1,8 +1,8 @@
 """What the baselines share."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,8 @@ from tsdensity._util.summary import Summary
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.mixture import normal
 from tsdensity.models.base import Fit, Model
+from tsdensity.models.effects.exog_dynamics import ExogPaths
+from tsdensity.models.protocol.recursion import recursive_paths
 from tsdensity.series.history import History
 
 SCALE_FLOOR = 1e-8
@@ -40,6 +42,21 @@ def observed_values(model: Model, history: History) -> Floats:
     return history.values[~np.isnan(history.values)]
 
 
+def standardised_exog(history: History) -> tuple[Floats, Floats, Floats]:
+    """The regressors in standard units, and their means and standard deviations."""
+    if not history.exog_names:
+        return history.exog, np.empty(0), np.empty(0)
+    centres, scales = np.nanmean(history.exog, axis=0), np.nanstd(history.exog, axis=0)
+    scales[scales == 0] = 1
+    return (history.exog - centres) / scales, centres, scales
+
+
+def filled_exog(history: History) -> Floats:
+    """A missing regressor keeps its last value, or before its first has its mean."""
+    table = pd.DataFrame(history.exog)
+    return table.ffill().fillna(table.mean()).to_numpy() if history.exog_names else history.exog
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class BaselineFit(Fit):
     """A fit that counts observations and passes over gaps."""
@@ -59,6 +76,23 @@ class BaselineFit(Fit):
     @property
     def _last(self) -> Ints:
         return np.array([len(self.history) - 1])
+
+    def _recursion(
+        self,
+        draw: Callable[[Floats], Floats],
+        lags: tuple[int, ...],
+        paths: int,
+        exog: Floats,
+        rng: np.random.Generator,
+    ) -> Iterator[Floats]:
+        """Paths on which `draw` gives the next values from a table of the lags and then the regressors."""
+        history, depth = self.history, max(lags, default=1)
+        latest = interpolated(history.values)[np.maximum(len(history) - 1 - np.arange(depth), 0), None]
+        regressors = ExogPaths(replace(history, exog=filled_exog(history)), exog, paths) if history.exog_names else None
+        steps = recursive_paths(
+            lambda _, states: draw(states)[:, None], latest, lags, len(exog) + 1, paths, regressors, rng
+        )
+        return (values[:, 0] for values in steps)
 
     def _summary(self, title: str, facts: Mapping[str, str], tables: Sequence[pd.DataFrame] = ()) -> Summary:
         name = {} if self.history.name is None else {"Series": str(self.history.name)}

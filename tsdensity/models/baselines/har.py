@@ -16,7 +16,7 @@ from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.scipy_laws import from_scipy
 from tsdensity.models.base import Model
 from tsdensity.models.baselines.autoregression import AutoregressionFit
-from tsdensity.models.baselines.common import SCALE_FLOOR, BaselineFit, interpolated, observed_values
+from tsdensity.models.baselines.common import SCALE_FLOOR, BaselineFit, interpolated, standardised_exog
 from tsdensity.series.history import History
 
 
@@ -24,7 +24,7 @@ from tsdensity.series.history import History
 class HAR(Model):
     """yₜ₊₁ = c + Σₖ βₖ mean(yₜ, …, yₜ₋ₖ₊₁) + sεₜ₊₁ with standard normal εₜ, by least squares (Corsi, 2009).
 
-    Missing values within a mean are interpolated.
+    Missing values within a mean are interpolated. `exog` adds γ·wₜ, as in `GaussianAR`.
 
     Args:
         lags: The lengths k of the means; by default a day, a week and a month of trading days.
@@ -50,40 +50,47 @@ class HAR(Model):
             raise InputError(f"log must be True, False or None, not {self.log!r}.")
 
     def _fit(self, history: History) -> "HARFit":
-        least, values, lags = float(observed_values(self, history).min()), history.values, tuple(self.lags)
+        least, values, lags = float(np.nanmin(history.values)), history.values, tuple(self.lags)
         if self.log and least <= 0:
             raise InputError(f"log=True needs positive values, but the least is {least:g}. Use log=False.")
-        origins = np.flatnonzero(~np.isnan(np.diff(values)))
+        origins = np.flatnonzero(~np.isnan(np.diff(values) + history.exog[:-1].sum(axis=1)))
         origins = origins[origins >= lags[-1] - 1]
-        if len(origins) < len(lags) + 2:
+        if len(origins) < (needed := len(lags) + len(history.exog_names) + 2):
             raise InputError(
                 f"The series is too short: {len(origins):,} value(s) after the first {lags[-1]:,} follow an observed "
-                f"one, and this model needs {len(lags) + 2}. Give a longer series, or use shorter lags."
+                f"one, and this model needs {needed}. Give a longer series, or use shorter lags."
             )
         if self.log is not False and least > 0:
-            logs = _regression(np.log(values), origins, lags)
+            logs = _regression(np.log(values), origins, lags, history)
             # By the Jacobian, a scale in logarithms compares with one in levels at the geometric mean.
             typical = np.exp(np.log(values[origins + 1]).mean())
-            if self.log or logs.scale * typical < _regression(values, origins, lags).scale:
-                return HARFit(history, lags, *logs, least)
-        return HARFit(history, lags, *_regression(values, origins, lags), None)
+            if self.log or logs.scale * typical < _regression(values, origins, lags, history).scale:
+                return HARFit(history, lags, *logs[:3], least, logs.exog_slopes)
+        levels = _regression(values, origins, lags, history)
+        return HARFit(history, lags, *levels[:3], None, levels.exog_slopes)
 
 
 class _Regression(NamedTuple):
     intercept: float
     slopes: Floats
     scale: float
+    exog_slopes: Floats | None
 
 
-def _regression(values: Floats, origins: Ints, lags: tuple[int, ...]) -> _Regression:
+def _regression(values: Floats, origins: Ints, lags: tuple[int, ...], history: History) -> _Regression:
     centre, unit = np.nanmean(values), np.nanstd(values)
     standard = (interpolated(values) - centre) / unit
     sums, targets = np.append(0, standard.cumsum()), standard[origins + 1]
-    design = np.column_stack([np.ones(len(origins)), *((sums[origins + 1] - sums[origins + 1 - k]) / k for k in lags)])
+    exog, exog_centres, exog_units = standardised_exog(history)
+    means = ((sums[origins + 1] - sums[origins + 1 - k]) / k for k in lags)
+    design = np.column_stack([np.ones(len(origins)), *means, exog[origins]])
     coefficients = np.linalg.lstsq(design, targets)[0]
     scale = np.linalg.norm(targets - design @ coefficients) / np.sqrt(len(origins) - len(coefficients))
-    intercept = centre * (1 - coefficients[1:].sum()) + unit * coefficients[0]
-    return _Regression(float(intercept), coefficients[1:], float(unit * max(scale, SCALE_FLOOR)))
+    slopes, effects = coefficients[1 : 1 + len(lags)], coefficients[1 + len(lags) :] * unit / exog_units
+    intercept = centre * (1 - slopes.sum()) + unit * coefficients[0] - effects @ exog_centres
+    return _Regression(
+        float(intercept), slopes, float(unit * max(scale, SCALE_FLOOR)), effects if len(effects) else None
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,6 +102,9 @@ class HARFit(BaselineFit):
     slopes: Floats
     scale: float
     floor: float | None
+    exog_slopes: Floats | None = None
+
+    forecasts_exog = True
 
     @property
     def log(self) -> bool:
@@ -107,7 +117,7 @@ class HARFit(BaselineFit):
         if self.floor is not None:
             history = replace(history, values=np.log(np.where(history.values <= 0, self.floor, history.values)))
         slopes = (np.arange(lags[-1])[:, None] < lags) @ (self.slopes / lags)
-        return AutoregressionFit(history, self.intercept, slopes, self.scale)
+        return AutoregressionFit(history, self.intercept, slopes, self.scale, self.exog_slopes)
 
     def _lognormal(self, means: Floats, deviations: Floats) -> Distribution:
         from scipy.stats import lognorm
@@ -120,16 +130,16 @@ class HARFit(BaselineFit):
     def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
         if not self.log:
             return self._linear._replay(origins, horizon, cumulative)
-        if cumulative and horizon > 1:
+        if (cumulative or self.history.exog_names) and horizon > 1:
             return super()._replay(origins, horizon, cumulative)
         return self._lognormal(*(table[:, -1] for table in self._linear._moments(origins, horizon, False)))
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         if not self.log:
             return self._linear._later_steps(steps, cumulative, exog)
-        if cumulative:
+        if cumulative or np.isnan(exog).any():
             return super()._later_steps(steps, cumulative, exog)
-        moments = self._linear._moments(self._last, steps.stop - 1, False)
+        moments = self._linear._moments(self._last, steps.stop - 1, False, exog)
         return [self._lognormal(*(table[0, steps.start - 1 :] for table in moments))]
 
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
@@ -138,6 +148,6 @@ class HARFit(BaselineFit):
 
     def summary(self) -> Summary:
         """The coefficients and the errors' standard deviation."""
-        names = ["intercept", *(f"mean of {k}" for k in self.lags)]
-        table = pd.DataFrame({"coefficient": [self.intercept, *self.slopes]}, names)
+        names = ["intercept", *(f"mean of {k}" for k in self.lags), *self.history.exog_names]
+        table = pd.DataFrame({"coefficient": [self.intercept, *self.slopes, *self._linear._effects]}, names)
         return self._summary("HAR in logarithms" if self.log else "HAR", {"Error s.d.": f"{self.scale:.6g}"}, [table])

@@ -7,7 +7,9 @@ import pandas as pd
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
+from tsdensity.kde.reference import GaussianReference
 from tsdensity.models.effects.regressors import Regressors
+from tsdensity.series.history import History
 
 _LEVEL_DECAY = 0.85
 """Beside its last value a regressor follows a mean of about its last seven, as realised volatility does."""
@@ -99,3 +101,40 @@ class ExogDynamics:
         state[..., 0] = scaling.standardised(row)
         state[..., 1] += (1 - _LEVEL_DECAY) * (state[..., 0] - state[..., 1])
         return row
+
+
+class ExogPaths:
+    """The regressors along the paths of a model that has no innovations of its own. Those of an AR(1) stand in.
+
+    Attributes:
+        row: Their present values on each path.
+    """
+
+    def __init__(self, history: History, future: Floats, paths: int, present: Floats | None = None) -> None:
+        """`future` has NaN for a value that is to be forecast. `present` takes the place of the history's last row."""
+        past = history.exog if present is None else present[None]
+        self.row, self._future = np.tile(past[-1], (paths, 1)), iter(future)
+        self._dynamics: ExogDynamics | None = None
+        if np.isnan(future).any():
+            values, reference = history.values, GaussianReference.of_series(history.values, (1,))
+            self._mean, self._sigma, self._rho = np.nanmean(values), reference.scales[0], reference.correlation[0, 1]
+            self._dynamics = ExogDynamics.of(
+                history.exog, self._shocks(values, np.append(np.nan, values[:-1])), self._levels(values)
+            )
+            self._state = self._dynamics.start(past, np.full(paths, len(past) - 1))
+
+    def _levels(self, values: Floats) -> Floats:
+        return (values - self._mean) / self._sigma
+
+    def _shocks(self, values: Floats, before: Floats) -> Floats:
+        return (self._levels(values) - self._rho * self._levels(before)) / np.sqrt(1 - self._rho**2)
+
+    def advance(self, values: Floats, before: Floats, rng: np.random.Generator) -> None:
+        """To the next row, once the series has gone from `before` to `values`."""
+        given = next(self._future)
+        if self._dynamics:
+            self.row = self._dynamics.advance(
+                self._state, given, self._shocks(values, before), self._levels(before), rng
+            )
+        else:
+            self.row = np.tile(given, (len(values), 1))

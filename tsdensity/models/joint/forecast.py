@@ -45,13 +45,15 @@ class JointForecast:
         names: The series.
         origin: Where the forecast starts from, with a column of past values for each series.
         exact: For some series, what gives their own model's forecast.
+        limits: The least and the greatest value that any series can have at each date.
     """
 
     draws: Floats
     index: pd.Index
     names: tuple[Hashable, ...]
-    origin: Origin
+    origin: Origin | None = None
     exact: Mapping[Hashable, Callable[[], Predictive]] = field(default_factory=dict)
+    limits: Floats | None = None
 
     def __post_init__(self) -> None:
         self.draws.setflags(write=False)
@@ -73,17 +75,33 @@ class JointForecast:
         check_known("the brackets", [name], self.names)
         if name in self.exact:
             return replace(self.exact[name](), index=self.index, name=name)
-        return replace(self.portfolio({name: 1}), name=name)
+        return replace(self._sum(self._weights({name: 1}), self.limits), name=name)
 
     def _weights(self, weights: Any) -> Floats:
         return np.ones(len(self.names)) if weights is None else by_column(weights, self.names)
 
     def portfolio(self, weights: Any = None) -> Predictive:
         """The distribution of Σ wᵢxᵢ, in the series' own units. For money from log returns, see `profit_and_loss`."""
-        vector = self._weights(weights)
-        rows = stack([from_draws(row, Bounds()) for row in vector @ self.draws])
-        past = self.origin.values[:, vector != 0] @ vector[vector != 0]
-        return Predictive(rows, self.index, "portfolio", replace(self.origin, values=past))
+        return self._sum(self._weights(weights), None)
+
+    def _sum(self, vector: Floats, limits: Floats | None) -> Predictive:
+        bounds = [Bounds()] * len(self) if limits is None else [Bounds(*pair) for pair in limits.tolist()]
+        rows = stack(list(map(from_draws, vector @ self.draws, bounds)))
+        origin = self.origin and replace(self.origin, values=self.origin.values[:, vector != 0] @ vector[vector != 0])
+        return Predictive(rows, self.index, "portfolio", origin)
+
+    @property
+    def cumulative(self) -> bool:
+        """Whether the rows are of running sums."""
+        return bool(self.origin and self.origin.cumulative)
+
+    def mean(self) -> pd.DataFrame:
+        """Dates by series."""
+        return pd.DataFrame(np.column_stack([self[name].mean() for name in self.names]), self.index, self.columns)
+
+    def std(self) -> pd.DataFrame:
+        """Dates by series."""
+        return pd.DataFrame(np.column_stack([self[name].std() for name in self.names]), self.index, self.columns)
 
     def contributions(self, weights: Any = None, level: float = 0.025) -> pd.DataFrame:
         """Dates by series: E[wᵢxᵢ | the portfolio is beyond its quantile], the Euler allocation (Tasche, 1999).
@@ -106,12 +124,13 @@ class JointForecast:
             row += (total - row.sum()) * betas / betas.sum()
         return pd.DataFrame(table + 0.0, self.index, self.columns)
 
-    def _at(self, step: int | None) -> Floats:
+    def draws_at(self, step: int | None = None) -> Floats:
+        """(series, draws) this many steps ahead; by default at the last date."""
         return self.draws[-1 if step is None else check_count("step", step, len(self)) - 1]
 
     def covariance(self, step: int | None = None) -> pd.DataFrame:
         """The covariances this many steps ahead; by default at the last date."""
-        draws = self._at(step)
+        draws = self.draws_at(step)
         return pd.DataFrame(np.atleast_2d(np.cov(draws - draws[:, :1])), self.columns, self.columns)
 
     def correlation(self, step: int | None = None) -> pd.DataFrame:
@@ -142,7 +161,7 @@ class JointForecast:
                 ExtrapolationWarning,
             )
         draws = np.array([conditioned(each, columns, row) for each, row in zip(self.draws, wanted, strict=True)])
-        return replace(self, draws=draws, exact={})
+        return replace(self, draws=draws, exact={}, limits=None)
 
     def covar(self, target: Any, given: Hashable, level: float = 0.05) -> pd.Series:
         """CoVaR: a quantile of `target` when the series `given` is at its own (Adrian and Brunnermeier, 2016).
@@ -157,7 +176,8 @@ class JointForecast:
     def to_frame(self, quantiles: Any = (0.05, 0.5, 0.95), shortfall: float | None = 0.05) -> pd.DataFrame:
         """Each margin's `Predictive.to_frame`, with a row for each series and date."""
         tables = [self[name].to_frame(quantiles, shortfall) for name in self.names]
-        return pd.concat(tables).set_axis(pd.MultiIndex.from_product([self.columns.rename("series"), self.index]))
+        rows = self.index.to_flat_index()
+        return pd.concat(tables).set_axis(pd.MultiIndex.from_product([self.columns.rename("series"), rows]))
 
     def plot_contributions(self, ax: "Axes | None" = None, weights: Any = None, level: float = 0.025) -> "Axes":
         """`contributions` at the last date, beside each holding's own expected shortfall."""
@@ -171,6 +191,14 @@ class JointForecast:
 
         return plots.plot_correlation(self, ax, step)
 
+    def plot_contours(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Highest-density regions of two `series`, by default the first. Other options are `step` and `coverage`."""
+        from tsdensity import plots
+
+        return plots.plot_joint_contours(self, ax, **options)
+
     def __repr__(self) -> str:
-        span = f"{len(self):,} step(s) to {show_label(self.index[-1])}{', cumulative' * self.origin.cumulative}"
+        span = f"{len(self):,} row(s)"
+        if self.origin:
+            span = f"{len(self):,} step(s) to {show_label(self.index[-1])}{', cumulative' * self.cumulative}"
         return f"<JointForecast of {len(self.names):,} series, {span}>"

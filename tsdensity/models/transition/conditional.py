@@ -1,8 +1,8 @@
 """The estimator f̂(y|z) as users call it: its values, confidence intervals, moments and plots."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -11,29 +11,40 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import BLOCK_CELLS, Floats, Ints, Seed, chunks
-from tsdensity._util.checks import check_numbers, check_probability
-from tsdensity._util.errors import InputError, SparseStateWarning, UndefinedEstimateWarning, warn
+from tsdensity._util.checks import MAX_HORIZON, check_count, check_numbers, check_probability
+from tsdensity._util.errors import InputError, warn
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds, BoundsLike
-from tsdensity.distributions.distribution import Continuous
+from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.kernels import get_kernel
-from tsdensity.distributions.partitioned import Deferred
+from tsdensity.distributions.partitioned import Deferred, stack
 from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.bivariate import BivariateKernel
 from tsdensity.kde.estimator import Estimator
 from tsdensity.kde.inference import intervals
 from tsdensity.kde.inference.local import Localiser
 from tsdensity.kde.inference.memory import DependenceWarning, doubt_about
 from tsdensity.kde.inference.moments import mean_intervals, variance_intervals
 from tsdensity.kde.inference.uncertainty import Request
+from tsdensity.kde.pointwise import Pointwise
 from tsdensity.kde.selectors import resolve
 from tsdensity.kde.selectors.auto import AutoBandwidth
 from tsdensity.kde.selectors.base import Problem, Selection
 from tsdensity.kde.selectors.cross_validation import CrossValidation
 from tsdensity.kde.transitions import Transitions
 from tsdensity.kde.weights import get_method
-from tsdensity.models.base import Saveable
-from tsdensity.models.transition.states import read_states, state_index, state_labels
+from tsdensity.models.transition.scalar import ScalarDynamics
+from tsdensity.models.transition.states import (
+    EMPTY,
+    UNSOLVED,
+    paired,
+    read_states,
+    state_index,
+    state_labels,
+    warn_if_sparse,
+    warn_undefined,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,8 +52,6 @@ if TYPE_CHECKING:
 _GRID, _RANGE = 41, (0.025, 0.975)
 """By default a moment is estimated at this many states, between these quantiles of the past ones."""
 
-_EMPTY = "no past state lies in the kernel's window (an empty window). Use a larger bandwidth or the Gaussian kernel"
-_UNSOLVED = "the state lies outside the hull of its neighbours, so the weighted problem has no solution. Use `given`"
 _ABOVE_MASS = "the level is above the estimate's total mass, which is not 1 when b ≠ c (the Roussas case). Use `given`"
 
 
@@ -62,7 +71,7 @@ class KernelSettings(Protocol):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ConditionalDensity(ABC):
+class ConditionalDensity(ScalarDynamics):
     """A fitted kernel estimate of f(y|z).
 
     `pdf`, `cdf` and `quantile` broadcast as numpy does. With several conditioning variables, the last axis of `z`
@@ -83,11 +92,6 @@ class ConditionalDensity(ABC):
         """The pairs that are smoothed."""
 
     @property
-    @abstractmethod
-    def variables(self) -> tuple[Hashable, ...]:
-        """The names of the conditioning variables."""
-
-    @property
     def bandwidth(self) -> Bandwidth:
         return self.selection.bandwidth
 
@@ -104,9 +108,20 @@ class ConditionalDensity(ABC):
     def _bounds(self) -> Bounds:
         return Bounds.parse(self.model.bounds)
 
+    @cached_property
+    def _pointwise(self) -> Pointwise | None:
+        kernel = self.model.kernel if isinstance(self.model.kernel, BivariateKernel) else None
+        return Pointwise(self.estimator, self._bounds, kernel) if kernel or self.bandwidth.varies_with_value else None
+
     def pdf(self, y: ArrayLike, z: ArrayLike) -> Any:
         """f̂(y|z). It can be negative under local linear weights, and its mass is 1 only if b = c."""
-        return self._evaluate(lambda shape, mass, y: mass * shape.pdf(y), check_numbers("y", y), z)
+        if not self._pointwise:
+            return self._evaluate(lambda shape, mass, y: mass * shape.pdf(y), check_numbers("y", y), z)
+        values, states = paired(check_numbers("y", y)[..., None], self._states(z))
+        density = self._pointwise.pdf(values.ravel(), states.reshape(-1, states.shape[-1]))
+        if np.isnan(density[~np.isnan(values.ravel())]).any():
+            warn_undefined(EMPTY)
+        return density.reshape(states.shape[:-1])[()]
 
     def cdf(self, y: ArrayLike, z: ArrayLike) -> Any:
         """The integral of `pdf` up to y."""
@@ -116,15 +131,21 @@ class ConditionalDensity(ABC):
         """The first y at which `cdf` reaches p."""
         return self._evaluate(_quantile, check_probability("The level", p), z, _ABOVE_MASS)
 
-    def given(self, z: ArrayLike) -> Predictive:
-        """The proper distribution of the next value for each state."""
-        states = self._states(z).reshape(-1, len(self.variables))
+    def given(self, z: ArrayLike, horizon: int = 1) -> Predictive:
+        """For each state, the proper distribution of the value `horizon` steps later."""
+        is_next = check_count("horizon", horizon, MAX_HORIZON) == 1
+        starts = self._states(z).reshape(-1, len(self.variables)) if is_next else self._starts(z)
+        states = (
+            starts if is_next else np.reshape([self._state_of(start) for start in starts], (-1, len(self.variables)))
+        )
         if isinstance(z, pd.DataFrame) or (isinstance(z, pd.Series) and len(z) == len(states)):
             index = z.index
         else:
             index = state_index(states, self.variables, self.transitions.categories)
-        self._warn_if_sparse(states, np.full(len(states), self.nobs))
-        return Predictive(Deferred(self._proper, states, self.nobs), index)
+        warn_if_sparse(self.estimator, states, np.full(len(states), self.nobs))
+        if is_next:
+            return Predictive(Deferred(self._proper, states, self.nobs), index)
+        return Predictive(stack([next(self._later(start, range(horizon, horizon + 1))) for start in starts]), index)
 
     def criterion(self, bandwidths: Sequence[Bandwidth], selector: CrossValidation | None = None) -> Floats:
         """A cross-validation criterion at each of some bandwidths; by default the model's own, else least squares."""
@@ -146,13 +167,14 @@ class ConditionalDensity(ABC):
         draws: int = 499,
         block: int | None = None,
         rng: Seed = 0,
+        bandwidth: Any = None,
     ) -> pd.DataFrame:
         """f̂(y|z) with its estimated bias and a confidence interval for f(y|z), a row for each pair of y and z.
 
         `density − bias` is a local quadratic regression of a fourth-order kernel, and `std_error` is that corrected
         estimate's own. It takes its bandwidths from the data around each state, whatever the fit's are. The interval
         leans upwards where few values are near, as Wilson's for a proportion does. A `DependenceWarning` says if the
-        series looks non-stationary or has long memory.
+        series looks non-stationary or has long memory. In a panel the standard errors are clustered by series.
 
         Args:
             y: Values, broadcast against the states.
@@ -164,6 +186,8 @@ class ConditionalDensity(ABC):
             draws: The number of bootstrap resamples.
             block: Their block length. Defaults to n^(1/3) for a series, and to 1 for pairs.
             rng: Seeds the bootstrap and the band's critical value.
+            bandwidth: The standard deviation of the window around the state, or one for each variable, in place of
+                the one that would be chosen. A `Bandwidth` sets a as well.
 
         Examples:
             >>> import tsdensity as tsd
@@ -171,7 +195,7 @@ class ConditionalDensity(ABC):
             >>> list(fit.inference([40, 60], 50).columns)
             ['density', 'bias', 'std_error', 'lower', 'upper']
         """
-        request = Request(coverage, interval, band, draws, block, rng)
+        request = Request(coverage, interval, band, draws, block, rng, bandwidth)
         return self._inference("density", "y", y, z, self.pdf, request)
 
     def cdf_inference(self, y: ArrayLike, z: ArrayLike, coverage: float = 0.95, **options: Any) -> pd.DataFrame:
@@ -179,7 +203,7 @@ class ConditionalDensity(ABC):
         return self._inference("cdf", "y", y, z, self.cdf, Request(coverage, **options))
 
     def quantile_inference(self, p: ArrayLike, z: ArrayLike, coverage: float = 0.95, **options: Any) -> pd.DataFrame:
-        """`inference` for quantiles, with the same options. A limit is infinite where the data cannot set one."""
+        """`inference` for quantiles, with the same options. A limit beyond the data rests on an exponential tail."""
         request = Request(coverage, **options)
         return self._inference("quantile", "p", p, z, self.quantile, request)
 
@@ -193,7 +217,7 @@ class ConditionalDensity(ABC):
         points = np.broadcast_to(points, estimate.shape).ravel()
         states = np.broadcast_to(self._states(z), (*estimate.shape, count)).reshape(-1, count)
         if request.interval != "plain":
-            table = intervals.INTERVALS_FOR[name](self._localiser, points, states, estimate.ravel(), request)
+            table = intervals.INTERVALS_FOR[name](self._sample(request), points, states, estimate.ravel(), request)
         elif name == "density":
             table = intervals.plain_intervals(self.estimator, self._bounds, points, states, estimate.ravel(), request)
         else:
@@ -204,7 +228,13 @@ class ConditionalDensity(ABC):
         return pd.DataFrame(np.vstack([estimate.ravel(), table]).T, index, [name, *intervals.COLUMNS])
 
     def conditional_mean(
-        self, z: ArrayLike | None = None, coverage: float = 0.95, *, band: bool = False, rng: Seed = 0
+        self,
+        z: ArrayLike | None = None,
+        coverage: float = 0.95,
+        *,
+        band: bool = False,
+        rng: Seed = 0,
+        bandwidth: Any = None,
     ) -> pd.DataFrame:
         """E(Y|z) by local quadratic regression (Fan and Gijbels, 1996), with a confidence interval at each state.
 
@@ -215,6 +245,7 @@ class ConditionalDensity(ABC):
             coverage: The confidence level, as a fraction.
             band: Cover all the given states at once.
             rng: Seeds the band's critical value.
+            bandwidth: As in `inference`.
 
         Examples:
             >>> import tsdensity as tsd
@@ -222,10 +253,16 @@ class ConditionalDensity(ABC):
             >>> fit.conditional_mean([-1, 1])["mean"].round(1).tolist()
             [-0.5, 0.5]
         """
-        return self._moment("mean", mean_intervals, z, Request(coverage, band=band, rng=rng))
+        return self._moment("mean", mean_intervals, z, Request(coverage, band=band, rng=rng, bandwidth=bandwidth))
 
     def conditional_variance(
-        self, z: ArrayLike | None = None, coverage: float = 0.95, *, band: bool = False, rng: Seed = 0
+        self,
+        z: ArrayLike | None = None,
+        coverage: float = 0.95,
+        *,
+        band: bool = False,
+        rng: Seed = 0,
+        bandwidth: Any = None,
     ) -> pd.DataFrame:
         """Var(Y|z), by the same regression of squared residuals (Fan and Yao, 1998), with `conditional_mean`'s options.
 
@@ -237,7 +274,9 @@ class ConditionalDensity(ABC):
             >>> round(fit.conditional_variance(0)["variance"].item(), 1)
             1.0
         """
-        return self._moment("variance", variance_intervals, z, Request(coverage, band=band, rng=rng))
+        return self._moment(
+            "variance", variance_intervals, z, Request(coverage, band=band, rng=rng, bandwidth=bandwidth)
+        )
 
     def _moment(self, name: str, build: Callable[..., Floats], z: ArrayLike | None, request: Request) -> pd.DataFrame:
         pairs = self.estimator.transitions
@@ -252,27 +291,45 @@ class ConditionalDensity(ABC):
             states = np.linspace(low, high, _GRID)[:, None]
         self._warn_of_dependence()
         index = state_index(states, self.variables, pairs.categories)
-        return pd.DataFrame(build(self._localiser, states, request).T, index, [name, "std_error", "lower", "upper"])
+        return pd.DataFrame(
+            build(self._sample(request), states, request).T, index, [name, "std_error", "lower", "upper"]
+        )
 
     def _plot(self, name: str, *arguments: Any, **options: Any) -> "Axes":
         from tsdensity import plots
 
         return getattr(plots, name)(self, *arguments, **options)
 
-    def plot(self, ax: "Axes | None" = None, z: ArrayLike | None = None, variable: Hashable = None) -> "Axes":
-        """Stacked densities of the next value at the values `z` of one state variable, by default the first."""
-        return self._plot("plot_transitions", ax, z, variable)
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        z: ArrayLike | None = None,
+        variable: Hashable = None,
+        change: bool | None = None,
+    ) -> "Axes":
+        """Stacked densities of the next value at the values `z` of one state variable, by default the first.
+
+        With `change` they are of the next value less that variable. By default they are if the series is persistent.
+        """
+        return self._plot("plot_transitions", ax, z, variable, change)
 
     def plot_regions(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Highest-density regions by state. The options are `z`, `variable` and `coverage`."""
+        """Highest-density regions by state. The options are `z`, `variable`, `coverage` and `change`."""
         return self._plot("plot_transition_regions", ax, **options)
+
+    def plot_contours(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+        """Contours of the density over the state and the next value, with the line of no change (Quah, 1997).
+
+        The options are those of `plot_regions`.
+        """
+        return self._plot("plot_transition_contours", ax, **options)
 
     def plot_band(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
         """The density at one state, by default the median one, in its confidence band. Options are `inference`'s."""
         return self._plot("plot_band", ax, z, **options)
 
     def plot_mean(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
-        """The conditional mean in its confidence band. The options are `variable`, `coverage` and `band`."""
+        """The conditional mean in its band. The options are `variable`, `coverage`, `band` and `bandwidth`."""
         return self._plot("plot_mean", ax, z, **options)
 
     def plot_variance(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
@@ -292,6 +349,16 @@ class ConditionalDensity(ABC):
     def _localiser(self) -> Localiser:
         return Localiser(self.estimator.transitions, self._bounds, serial=self._series is not None)
 
+    def _sample(self, request: Request) -> Localiser:
+        if request.bandwidth is None:
+            return self._localiser
+        is_whole = isinstance(request.bandwidth, Bandwidth)
+        given = request.bandwidth if is_whole else Bandwidth(1, request.bandwidth)
+        if given.varies or isinstance(given.a, tuple):
+            raise InputError("An interval's bandwidth is a number, one for each variable, or a plain Bandwidth.")
+        b = given.per_variable(len(self.variables))[0][self.transitions.continuous]
+        return replace(self._localiser, a=given.a if is_whole else None, b=b)
+
     @cached_property
     def _dependence_warning(self) -> str | None:
         return None if self._series is None else doubt_about(self._series)
@@ -300,19 +367,8 @@ class ConditionalDensity(ABC):
         if self._dependence_warning:
             warn(self._dependence_warning, DependenceWarning)
 
-    def _proper(self, states: Floats, seen: Ints | None = None) -> Continuous:
-        return self._bounds.confine(self.estimator.proper(states, seen))
-
-    def _warn_if_sparse(self, states: Floats, seen: Ints) -> None:
-        sparse = self.estimator.sparse(states, seen) if len(states) else np.zeros(0, dtype=bool)
-        if sparse.any():
-            first = ", ".join(f"{value:g}" for value in states[sparse][0])
-            others = f" (and {sparse.sum() - 1:,} more)" if sparse.sum() > 1 else ""
-            warn(
-                f"No past state is near the state {first}{others}: the kernel's window is empty. "
-                "The forecast uses the nearest transitions instead.",
-                SparseStateWarning,
-            )
+    def _proper(self, states: Floats, seen: Ints | None = None) -> Distribution:
+        return self.estimator.proper(states, self._bounds, seen)
 
     def _states(self, z: ArrayLike) -> Floats:
         """`z` with a last axis that runs over the variables."""
@@ -323,16 +379,20 @@ class ConditionalDensity(ABC):
     ) -> Any:
         states, points, rows, columns = _tabulate(points, self._states(z))
         table, causes = np.empty((len(states), points.shape[1])), set()
-        for part in chunks(len(states) if table.size else 0, self.nobs, 4 * BLOCK_CELLS):
-            mixture, mass, empty = self.estimator.estimate(states[part])
+        for part in chunks(len(states) if table.size else 0, self.nobs, 0 if self._pointwise else 4 * BLOCK_CELLS):
+            mixture, mass, empty = (
+                self._pointwise.estimate(states[part.start])
+                if self._pointwise
+                else self.estimator.estimate(states[part])
+            )
             mixture.weights[empty, 0] = 1  # any stand-in will do where the mass is NaN
             table[part] = measure(self._bounds.confine(mixture), mass, points if len(points) == 1 else points[part])
             undefined = np.isnan(mass[:, 0])
-            causes |= {_EMPTY if is_empty else _UNSOLVED for is_empty in empty[undefined]}
+            causes |= {EMPTY if is_empty else UNSOLVED for is_empty in empty[undefined]}
             if cause and np.isnan(table[part][~undefined]).any():
                 causes.add(cause)
         for found in sorted(causes):
-            warn(f"Some results are NaN because {found}.", UndefinedEstimateWarning)
+            warn_undefined(found)
         return table[rows, columns][()]
 
     def _summary(self, title: str, facts: dict[str, str]) -> Summary:
@@ -351,6 +411,7 @@ class ConditionalDensity(ABC):
         table = pd.DataFrame({"b": b, "c": c} | ({"shear": shear} if shear.any() else {}), list(self.variables))
         notes = [f"The bandwidth {name} ended at the lower bound of the search." for name in selection.at_bound]
         notes += [f"The data smooth {self.variables[j]} away: it has no influence." for j in selection.smoothed_away]
+        notes += [f"The bandwidths are multiplied by {bandwidth.factor}."] * bool(bandwidth.factor)
         notes += [
             f"{name} has {len(levels.levels):,} {'un' * (not levels.ordered)}ordered levels, and its b is a weight λ."
             for name, levels in zip(self.variables, self.transitions.categories, strict=False)
@@ -369,12 +430,7 @@ def _tabulate(points: Floats, states: Floats) -> tuple[Floats, Floats, Ints, Int
 
     Arguments that span a grid share their kernel values; others are taken pair by pair.
     """
-    try:
-        shape = np.broadcast_shapes(points.shape, states.shape[:-1])
-    except ValueError:
-        raise InputError(
-            f"The shapes {points.shape} and {states.shape[:-1]} of the points and states differ."
-        ) from None
+    shape = paired(points[..., None], states)[1].shape[:-1]
     size, count = int(np.prod(shape)), states.shape[-1]
     distinct_points, columns = np.unique(points, return_inverse=True)
     flat = states.reshape(-1, count)
@@ -384,29 +440,3 @@ def _tabulate(points: Floats, states: Floats) -> tuple[Floats, Floats, Ints, Int
         return distinct.reshape(-1, count), distinct_points[None], rows, columns
     pairs = np.broadcast_to(states, (*shape, count)).reshape(-1, count), np.broadcast_to(points, shape).reshape(-1, 1)
     return *pairs, np.arange(size).reshape(shape), np.zeros(shape, dtype=int)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PairsFit(ConditionalDensity, Saveable):
-    """The estimator on pairs (Y, Z) that are not lags of one series."""
-
-    pairs: Transitions
-    names: tuple[Hashable, ...]
-
-    @property
-    def transitions(self) -> Transitions:
-        return self.pairs
-
-    @property
-    def variables(self) -> tuple[Hashable, ...]:
-        return self.names
-
-    def summary(self) -> Summary:
-        """The sample, the bandwidths and the rule that chose them."""
-        return self._summary("Kernel conditional density", {"Pairs (n)": str(self.nobs)})
-
-    def __repr__(self) -> str:
-        return f"<PairsFit on {self.nobs:,} pairs>"
-
-    def _repr_html_(self) -> str:
-        return self.summary().as_html()

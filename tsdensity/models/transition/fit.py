@@ -10,21 +10,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from tsdensity._util.arrays import Floats, Ints
-from tsdensity._util.checks import check_cells
+from tsdensity._util.arrays import Floats, Ints, Seed
+from tsdensity._util.checks import MAX_HORIZON, check_count
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.abridged import Abridged
 from tsdensity.distributions.bounds import Bounds
-from tsdensity.distributions.distribution import Continuous, Distribution
+from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.kernels import GAUSSIAN
-from tsdensity.distributions.partitioned import Deferred
+from tsdensity.distributions.partitioned import Deferred, assemble
+from tsdensity.distributions.predictive import Predictive
+from tsdensity.kde.chain import Chain
 from tsdensity.kde.transitions import Transitions, lagged
 from tsdensity.models.base import Fit
-from tsdensity.models.effects.exog_dynamics import ExogDynamics
+from tsdensity.models.effects.exog_dynamics import ExogPaths
 from tsdensity.models.transition.conditional import ConditionalDensity
-from tsdensity.models.transition.propagation import chapman_kolmogorov
-from tsdensity.models.transition.states import CategoriesByVariable, encoded_rows
+from tsdensity.models.transition.dynamics import step_index
+from tsdensity.models.transition.states import CategoriesByVariable, encoded_rows, warn_if_sparse
 from tsdensity.series.history import History
 
 if TYPE_CHECKING:
@@ -88,6 +90,43 @@ class TransitionFit(ConditionalDensity, Fit):
     def _series(self) -> Floats:
         return self.history.values
 
+    @property
+    def _name(self) -> Hashable:
+        return self.history.name
+
+    @cached_property
+    def _chain(self) -> Chain:
+        return Chain((self.estimator,), self._bounds, self.model.lag_list)
+
+    def _present(self) -> Floats:
+        return np.append(self.history.values[::-1][: max(self.model.lag_list)], self.history.exog[-1])
+
+    def _exog_paths(self, future: Floats, paths: int, present: Floats) -> ExogPaths | None:
+        is_own = np.array_equal(present, self.history.exog[-1], equal_nan=True)
+        return ExogPaths(self.history, future, paths, None if is_own else present) if len(present) else None
+
+    def _ahead(self, start: Floats, horizon: int, is_present: bool) -> Predictive:
+        warn_if_sparse(self.estimator, self._state_of(start)[None], np.array([self.nobs]))
+        forecast = super()._ahead(start, horizon, is_present)
+        return replace(forecast, index=self.history.future(horizon)) if is_present else forecast
+
+    def simulate(
+        self,
+        horizon: int,
+        paths: int = 1000,
+        rng: Seed = None,
+        exog: Any = None,
+        known_exog: Any = None,
+        *,
+        start: ArrayLike | None = None,
+    ) -> pd.DataFrame:
+        """Joint paths, with a column for each. From the state `start`, and not the present, the rows count steps."""
+        if start is None:
+            return super().simulate(horizon, paths, rng, exog, known_exog)
+        future = self._with_known(horizon, known_exog)._future_exog(check_count("horizon", horizon, MAX_HORIZON), exog)
+        values = self._simulated(start, horizon, paths, rng, future)[:, 0]
+        return pd.DataFrame(values, step_index(horizon), copy=False).rename_axis(columns="path")
+
     def drift(self, z: ArrayLike | None = None, step: float = 1.0, **options: Any) -> pd.DataFrame:
         """μ(z) in dX = μ(X) dt + σ(X) dW, as (E(Y|z) − z)/Δ (Stanton, 1997). Its bias is of order Δ.
 
@@ -120,7 +159,7 @@ class TransitionFit(ConditionalDensity, Fit):
         return float(step)
 
     def plot_drift(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
-        """`drift` in its confidence band. The options are `step`, `variable`, `coverage` and `band`."""
+        """`drift` in its confidence band. The options are `step` and those of `plot_mean`."""
         return self._plot("plot_drift", ax, z, **options)
 
     def plot_diffusion(self, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
@@ -139,13 +178,13 @@ class TransitionFit(ConditionalDensity, Fit):
     def _seen(self, origins: Ints) -> Ints:
         return np.searchsorted(self.transitions.time, origins, side="right")
 
-    def _after(self, origins: Ints) -> Continuous:
+    def _after(self, origins: Ints) -> Distribution:
         return self._proper(self._past_states[origins], self._seen(origins))
 
     @cached_property
     def _grid(self) -> "TransitionGrid | None":
         estimator, bounds = self.estimator, self._bounds
-        is_plain = estimator.kernel is GAUSSIAN and not (estimator.method.balanced or self.bandwidth.neighbours)
+        is_plain = estimator.kernel is GAUSSIAN and not (estimator.method.balanced or self.bandwidth.varies)
         is_folded = bounds == Bounds() or not (estimator.slopes.any() or self.bandwidth.a > bounds.width)
         if not (is_plain and is_folded) or self.model.lag_list != (1,) or self.history.exog_names:
             return None
@@ -154,79 +193,31 @@ class TransitionFit(ConditionalDensity, Fit):
         return TransitionGrid.of(estimator)
 
     def _gridded(self, grid: "TransitionGrid", origins: Ints) -> Distribution:
-        return Abridged(Deferred(self._after, origins, self.nobs), self._on_grid(grid, origins))
+        short, borrows = grid.proper(self._past_states[origins], self._bounds, self._seen(origins))
 
-    def _on_grid(self, grid: "TransitionGrid", origins: Ints) -> Continuous:
-        return grid.confined(self._past_states[origins], self._seen(origins), self._bounds)
+        def build(is_exact: bool, rows: Ints) -> Distribution:
+            exact = Deferred(self._after, origins[rows], self.nobs)
+            return self._after(origins[rows]) if is_exact else Abridged(exact, short.take(rows))
 
-    def _one_step(self, origins: Ints) -> Distribution:
-        self._warn_if_sparse(self._past_states[origins], self._seen(origins))
+        return assemble(borrows, build)
+
+    def _next_values(self, origins: Ints) -> Distribution:
         is_long = self.nobs > _GRID_ROWS or self.nobs * len(origins) > _GRID_PAIRS
         grid = self._grid if is_long else None
         return Deferred(partial(self._gridded, grid) if grid else self._after, origins, self.nobs)
 
-    @property
-    def _forecast_paths(self) -> int:
-        # Balanced weights on several variables cost a pass over the sample for each path and step.
-        return 2_000 if self.estimator.method.balanced and len(self.variables) > 1 else 20_000
+    def _one_step(self, origins: Ints) -> Distribution:
+        warn_if_sparse(self.estimator, self._past_states[origins], self._seen(origins))
+        return self._next_values(origins)
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
-        if cumulative or self.model.lag_list != (1,) or self.history.exog_names:
+        if cumulative or not self._has_one_number:
             return super()._later_steps(steps, cumulative, exog)
-        forecasts: list[Distribution] = []
-        grid, last = self._grid if self.nobs > _GRID_ROWS else None, np.array([len(self.history) - 1])
-        current = self._on_grid(grid, last) if grid else self._after(last).condensed()
-        transition, width = (grid.mixture, grid.width) if grid else (self.estimator.proper, self.nobs)
-        for step in range(2, steps.stop):
-            following = chapman_kolmogorov(current, transition, width)
-            current = self._bounds.confine(grid.folded(following, self._bounds) if grid else following)
-            if step in steps:
-                forecasts.append(current)
-        return forecasts
+        first = next(self._next_values(np.array([len(self.history) - 1])).blocks())[1]
+        return list(self._later(self._present(), steps, first))
 
     def _steps(self, paths: int, exog: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-        lags, scale = self.model.lag_list, np.array(self.bandwidth.a)
-        check_cells("The table of lags by paths", min(max(lags), len(exog) + 1), paths)
-        recent: list[Floats | float] = list(self.history.values[-max(lags) :])
-        known, dynamics = self.history.exog[-1], self._exog_dynamics if np.isnan(exog).any() else None
-        last = np.full(paths, len(self.history) - 1)
-        exog_state = dynamics.start(self.history.exog, last) if dynamics else np.empty(0)
-        for step in range(len(exog) + 1):
-            states = np.column_stack([np.broadcast_to(x, paths) for x in (*(recent[-lag] for lag in lags), *known)])
-            noise = self.estimator.kernel.positive.quantile(rng.random(paths))
-            values = self._bounds.draw(self.estimator.draw_centres(states, rng), scale, noise)
-            yield values
-            if step < len(exog):
-                known = (
-                    dynamics.advance(
-                        exog_state,
-                        exog[step],
-                        self._shocks(values, recent[-1]),
-                        self._levels(recent[-1] + 0 * values),
-                        rng,
-                    ).T
-                    if dynamics
-                    else exog[step]
-                )
-            recent = [*recent[1:], values]
-
-    def _shocks(self, values: Floats, before: Floats | float) -> Floats:
-        """The standardised innovations of the Gaussian AR(1) with this fit's σ̂ and ρ̂."""
-        return (values - self._mean - self.rho * (before - self._mean)) / (self.sigma * np.sqrt(1 - self.rho**2))
-
-    def _levels(self, values: Floats) -> Floats:
-        return (values - self._mean) / self.sigma
-
-    @cached_property
-    def _mean(self) -> float:
-        return float(np.nanmean(self.history.values))
-
-    @cached_property
-    def _exog_dynamics(self) -> ExogDynamics:
-        values = self.history.values
-        return ExogDynamics.of(
-            self.history.exog, self._shocks(values, np.append(np.nan, values[:-1])), self._levels(values)
-        )
+        return (values[:, 0] for values in self._paths(self._present(), len(exog) + 1, paths, rng, exog))
 
     def summary(self) -> Summary:
         """n, σ̂, ρ̂, the bandwidths and the rule that chose them."""

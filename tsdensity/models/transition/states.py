@@ -6,12 +6,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats
+from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.checks import check_numbers
-from tsdensity._util.errors import InputError
+from tsdensity._util.errors import InputError, SparseStateWarning, UndefinedEstimateWarning, warn
 from tsdensity.kde.categories import Categories
+from tsdensity.kde.estimator import Estimator
 
 CategoriesByVariable: TypeAlias = tuple[Categories | None, ...]
+
+EMPTY = "no past state lies in the kernel's window (an empty window). Use a larger bandwidth or the Gaussian kernel"
+UNSOLVED = "the state lies outside the hull of its neighbours, so the weighted problem has no solution. Use `given`"
 
 
 def categories_of(frame: pd.DataFrame) -> CategoriesByVariable:
@@ -44,21 +48,25 @@ def encoded_rows(rows: Any, names: Sequence[Hashable], categories: CategoriesByV
     return encoded(rows[list(names)], categories)
 
 
-def read_states(z: Any, variables: Sequence[Hashable], categories: CategoriesByVariable) -> Floats:
+def read_states(z: Any, variables: Sequence[Hashable], categories: CategoriesByVariable, role: str = "z") -> Floats:
     """`z` as numbers, with a last axis that runs over the variables."""
     if isinstance(z, pd.DataFrame) and set(z.columns) == set(variables):
         z = z[list(variables)]
-    given = np.array(z, dtype=object) if categories else check_numbers("z", z)
+    elif isinstance(z, pd.Series | Mapping) and len(variables) > 1 and set(z.keys()) == set(variables):
+        z = [z[name] for name in variables]
+    given = np.array(z, dtype=object) if categories else check_numbers(role, z)
     if len(variables) == 1:
         given = given[..., None]
     elif given.shape[-1:] != (len(variables),):
-        raise InputError(f"The last axis of z must hold {list(variables)}, but z has the shape {given.shape}.")
+        raise InputError(
+            f"The last axis of {role} must hold {list(variables)}, but {role} has the shape {given.shape}."
+        )
     for place, levels in enumerate(categories):
         if levels is not None:
             given[..., place] = levels.encode(given[..., place], variables[place])
-    states = check_numbers("z", given)
-    if not np.isfinite(states).all():
-        raise InputError("z holds a missing or infinite value. Give finite states.")
+    states = check_numbers(role, given)
+    if not (np.isfinite(states) if role == "z" else ~np.isnan(states)).all():
+        raise InputError(f"{role} holds a missing or infinite value. Give finite numbers.")
     return states
 
 
@@ -75,3 +83,30 @@ def state_index(states: Floats, variables: Sequence[Hashable], categories: Categ
         if len(labels) == 1
         else pd.MultiIndex.from_arrays(labels, names=variables)
     )
+
+
+def paired(points: Floats, states: Floats) -> tuple[Floats, Floats]:
+    """Both, broadcast over all but their last axes."""
+    try:
+        shape = np.broadcast_shapes(points.shape[:-1], states.shape[:-1])
+    except ValueError:
+        raise InputError(
+            f"The shapes {points.shape[:-1]} and {states.shape[:-1]} of the points and states differ."
+        ) from None
+    return np.broadcast_to(points, (*shape, points.shape[-1])), np.broadcast_to(states, (*shape, states.shape[-1]))
+
+
+def warn_undefined(cause: str) -> None:
+    warn(f"Some results are NaN because {cause}.", UndefinedEstimateWarning)
+
+
+def warn_if_sparse(estimator: Estimator, states: Floats, seen: Ints) -> None:
+    sparse = estimator.sparse(states, seen) if len(states) else np.zeros(0, dtype=bool)
+    if sparse.any():
+        first = ", ".join(f"{value:g}" for value in states[sparse][0])
+        others = f" (and {sparse.sum() - 1:,} more)" if sparse.sum() > 1 else ""
+        warn(
+            f"No past state is near the state {first}{others}: the kernel's window is empty. "
+            "The forecast extrapolates from the nearest transitions.",
+            SparseStateWarning,
+        )

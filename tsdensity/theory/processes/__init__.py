@@ -6,6 +6,7 @@ from tsdensity.theory.processes.linear import AR, ARMA
 from tsdensity.theory.processes.markov import IID, CoxIngersollRoss, GaussianCopula
 from tsdensity.theory.processes.recursion import Recursion
 from tsdensity.theory.processes.threshold import ThresholdAR
+from tsdensity.theory.processes.vector import VAR
 from tsdensity.theory.processes.volatility import ARCH, GARCH, StochasticVolatility
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "ARMA",
     "GARCH",
     "IID",
+    "VAR",
     "CoxIngersollRoss",
     "FractionalGaussianNoise",
     "GaussianCopula",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsdensity._util.arrays import Floats, Seed, chunks
+from tsdensity._util.arrays import Floats, Ints, Seed, chunks
 from tsdensity._util.checks import MAX_ROWS, check_count, check_numbers
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.kernels import GAUSSIAN
@@ -86,10 +86,48 @@ class Stationary(ABC):
         )
 
 
+def is_gaussian(process: Any) -> bool:
+    """Whether a process is Gaussian with known autocovariances."""
+    return hasattr(process, "autocovariances") and getattr(process, "df", None) is None
+
+
+def transition_covariances(autocovariances: Callable[[int], Floats], lags: tuple[int, ...], gaps: Ints) -> Floats:
+    """For each gap k, the covariances of the transition (Y, Z) k steps later, in the rows, with the present one.
+
+    `autocovariances(count)` gives those at the lags 0 to count − 1. Of a vector, Y is the first variable.
+    """
+    table = autocovariances(int(gaps.max()) + max(lags) + 1)
+    table = table[:, None, None] if table.ndim == 1 else table
+    times = -np.append(0, np.repeat(lags, table.shape[1]))
+    variables = np.append(0, np.tile(np.arange(table.shape[1]), len(lags)))
+    apart = gaps[:, None, None] + times[:, None] - times
+    return np.where(
+        apart >= 0, table[abs(apart), variables[:, None], variables], table[abs(apart), variables, variables[:, None]]
+    )
+
+
+def transition_means(mean: Any, lags: tuple[int, ...]) -> Floats:
+    return np.append(np.ravel(mean)[0], np.tile(mean, len(lags)))
+
+
+def gaussian_law(mean: Any, autocovariances: Callable[[int], Floats], lags: tuple[int, ...]) -> Law:
+    """The densities of a stationary Gaussian process given some lags."""
+    (covariance,), means = transition_covariances(autocovariances, lags, np.zeros(1, int)), transition_means(mean, lags)
+    slopes = np.linalg.solve(covariance[1:, 1:], covariance[0, 1:])
+    scale = np.sqrt(covariance[0, 0] - slopes @ covariance[0, 1:])
+    whiten = np.linalg.inv(np.linalg.cholesky(covariance[1:, 1:]))
+    return Law(
+        lambda y, z: normal_pdf(y, means[0] + (z - means[1:]) @ slopes, scale),
+        lambda z: (normal_pdf((z - means[1:]) @ whiten.T, 0, 1) * np.diag(whiten)).prod(axis=-1),
+    )
+
+
 def known_law(process: Any, lags: tuple[int, ...]) -> Law | None:
     """The true densities that an estimator with these lags aims at, if the process gives them."""
     if not callable(getattr(process, "transition_pdf", None)):
         return None
+    if np.ndim(getattr(process, "mean", 0)) and is_gaussian(process):
+        return gaussian_law(process.mean, process.autocovariances, lags)
     if lags != (1,):
         return process._law(lags) if isinstance(process, Stationary) else None
     marginal = getattr(process, "marginal_pdf", lambda z: np.full(np.shape(z), np.nan))

@@ -1,25 +1,12 @@
-"""The conditional densities of any stationary Gaussian process, and one with long memory."""
+"""A Gaussian process with long memory."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
 from tsdensity._util.arrays import Floats
-from tsdensity.theory.processes.base import FINITE, POSITIVE, Law, Range, Stationary, normal_pdf
-
-
-def gaussian_law(mean: float, autocovariances: Callable[[int], Floats], lags: tuple[int, ...]) -> Law:
-    """The densities given some lags. `autocovariances(count)` gives those at the lags 0 to count − 1."""
-    covariance = autocovariances(max(lags) + 1)[np.abs(np.subtract.outer((0, *lags), (0, *lags)))]
-    slopes = np.linalg.solve(covariance[1:, 1:], covariance[0, 1:])
-    scale = np.sqrt(covariance[0, 0] - slopes @ covariance[0, 1:])
-    whiten = np.linalg.inv(np.linalg.cholesky(covariance[1:, 1:]))
-    return Law(
-        lambda y, z: normal_pdf(y, mean + (z - mean) @ slopes, scale),
-        lambda z: (normal_pdf((z - mean) @ whiten.T, 0, 1) * np.diag(whiten)).prod(axis=-1),
-    )
+from tsdensity.theory.processes.base import FINITE, POSITIVE, Law, Range, Stationary, gaussian_law, normal_pdf
 
 
 @dataclass(frozen=True)

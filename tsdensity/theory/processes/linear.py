@@ -10,9 +10,17 @@ import scipy
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import MAX_LAGS, check_numbers
 from tsdensity._util.errors import InputError
-from tsdensity.theory.processes.base import FINITE, POSITIVE, Law, Range, Stationary, burn_in, resolution_gap
+from tsdensity.theory.processes.base import (
+    FINITE,
+    POSITIVE,
+    Law,
+    Range,
+    Stationary,
+    burn_in,
+    gaussian_law,
+    resolution_gap,
+)
 from tsdensity.theory.processes.fourier import StudentFilter
-from tsdensity.theory.processes.gaussian import gaussian_law
 
 
 def _coefficients(name: str, value: float | Sequence[float]) -> tuple[float, ...]:

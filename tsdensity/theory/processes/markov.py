@@ -10,6 +10,7 @@ from scipy import special
 
 from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
+from tsdensity.models.baselines.short_rate import cir_chi_square
 from tsdensity.theory.processes.base import POSITIVE, STABLE, Range, Stationary, normal_pdf
 from tsdensity.theory.processes.linear import AR
 
@@ -68,9 +69,7 @@ class CoxIngersollRoss(Stationary):
 
     @property
     def _chi_square(self) -> tuple[float, float, float]:
-        """The degrees of freedom, the scale, and the non-centrality for each unit of the present value."""
-        scale = -(self.volatility**2) * np.expm1(-self.speed * self.step) / (4 * self.speed)
-        return 4 * self.speed * self.mean / self.volatility**2, scale, np.exp(-self.speed * self.step) / scale
+        return cir_chi_square(self.speed, self.mean, self.volatility, self.step)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Floats:
         df, scale, carry = self._chi_square

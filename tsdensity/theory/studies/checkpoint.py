@@ -45,6 +45,7 @@ def _identity(plans: Sequence[Plan]) -> dict[str, Any]:
         "process": describe(plan.process),
         "model": describe(plan.model if len(plans) == 1 else models),
         "target": plan.target,
+        "horizon": plan.horizon,
         "points": np.column_stack([plan.y, plan.z]).tolist(),
         "interval": plan.request.interval,
         "intervals": plan.intervals,
@@ -93,7 +94,12 @@ class Checkpoint:
                         stored.setdefault(int(key.split(".")[0]), []).append(
                             Results(archive[key].astype(float), reasons)
                         )
-                    identity = {"target": "density", **header["study"], "rng": int(header["study"]["rng"])}
+                    identity = {
+                        "target": "density",
+                        "horizon": 1,
+                        **header["study"],
+                        "rng": int(header["study"]["rng"]),
+                    }
                     return cls(file, identity, stored, int(header.get("method", 1)), int(header.get("first_method", 1)))
         except (OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{file} cannot be read as a study's checkpoint. {_REMEDY}") from None

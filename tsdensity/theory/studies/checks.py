@@ -18,8 +18,8 @@ from tsdensity.kde.selectors.power_law import PowerLaw
 from tsdensity.kde.transitions import robust_scale
 from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory import terms
-from tsdensity.theory.asymptotics import is_gaussian
 from tsdensity.theory.processes import AR, Process
+from tsdensity.theory.processes.base import is_gaussian
 from tsdensity.theory.studies.running import monte_carlo
 from tsdensity.theory.studies.study import Study
 from tsdensity.theory.studies.verdicts import (
@@ -83,11 +83,11 @@ class TheoryCheck:
         study, roussas = self.of_case("equal")[0], self.of_case("roussas")[1]
         controls = (
             {"Control: printed Gaussian B1": check_bias(study, printed_bias(study))}
-            if is_gaussian(study.plan.process)
+            if is_gaussian(study.plan.process) and study.plan.states.shape[1] == 1
             else {}
         )
         return controls | {
-            "Control: doubled variance": check_variance(study, 2 * study.table["variance_theory"]),
+            "Control: doubled variance": check_variance(study, 2 * study.table["variance_lemma"]),
             "Control: no bias at the rate 1/6": check_unbiased_limit(study),
             "Control: Roussas case independent in y": check_covariance(roussas, 0),
         }
@@ -128,8 +128,8 @@ class TheoryCheck:
         ratios = {
             "bias/theory": table["bias"] / table["bias_theory"],
             "mcse": table["bias_mcse"] / table["bias_theory"].abs(),
-            "var/theory": table["variance"] / table["variance_theory"],
-            "mcse ": table["variance_mcse"] / table["variance_theory"],
+            "var/lemma": table["variance"] / table["variance_lemma"],
+            "mcse ": table["variance_mcse"] / table["variance_lemma"],
             "var/leading": table["variance"] / table["variance_leading"],
         }
         return table[["y", "z"]].assign(**ratios).round(3)

@@ -35,7 +35,7 @@ def is_plain(plan: Plan, n: int) -> bool:
         type(model) is TransitionDensity
         and (model.lag_list, model.kernel, model.method, model.bounds, model.shear)
         == ((1,), "gaussian", "nw", None, None)
-        and (plan.lags, plan.target) == ((1,), "density")
+        and (plan.lags, plan.target, plan.horizon, plan.states.shape[1]) == ((1,), "density", 1, 1)
         and plan.request.interval != "plain"
         and _SHORTEST <= n <= 4 * BLOCK_CELLS // (len(plan.y) + len(plan.states))
     )
@@ -51,7 +51,7 @@ def _selected(selector: Selector | Bandwidth, x: Floats) -> Sequence[float]:
             # The full estimator will meet the same error, and the study will report it.
             return [np.nan] * 3
     widths = np.hstack([selector.a, selector.b, selector.c])
-    return widths.tolist() if len(widths) == 3 and not (selector.shear or selector.neighbours) else [np.nan] * 3
+    return widths.tolist() if len(widths) == 3 and not (selector.shear or selector.varies) else [np.nan] * 3
 
 
 def _default_rule(series: Floats) -> Floats:

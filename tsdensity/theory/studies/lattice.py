@@ -46,9 +46,11 @@ class Lattices:
 
     def resolving(self, a: float | None, per_bandwidth: float) -> Lattice | None:
         """One that is fine and long enough for kernels of the scale a, if one of a workable size is."""
-        if self.target == "quantile":
-            truth = np.array([section.quantile(QUANTILE_LEVELS) for section in self.sections])
-            return Lattice(QUANTILE_LEVELS, 1 / len(QUANTILE_LEVELS), truth)
+        if self.target not in ("density", "cdf"):
+            levels = np.zeros(1) if self.target == "mean" else QUANTILE_LEVELS
+            return Lattice(
+                levels, 1 / len(levels), np.array([each.value(self.target, levels) for each in self.sections])
+            )
         middle, length, spread = self._extent
         a = a or spread / 8
         # Rounding the step down to a power of √2 lets replications with similar bandwidths share a lattice.

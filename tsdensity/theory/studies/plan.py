@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from tsdensity.kde.inference.uncertainty import Request
 from tsdensity.models.base import Model
 from tsdensity.models.transition.model import TransitionDensity
 from tsdensity.theory.processes.base import Process
+from tsdensity.theory.targets import BY_LEVEL
 from tsdensity.theory.truth import Section, simulated
 
 Estimator: TypeAlias = Model | Callable[[Floats, Floats, Floats], Any]
@@ -43,6 +44,7 @@ class Plan:
         sections: The true density at each state, if errors are to be integrated.
         averaged: The states over which integrated errors are averaged, by their slots.
         intervals: How many of the first replications get intervals; None is all.
+        horizon: How many steps after the state the value lies.
     """
 
     process: Process
@@ -60,6 +62,7 @@ class Plan:
     seed: int
     integrated: bool | None
     intervals: int | None
+    horizon: int = 1
 
     @property
     def z(self) -> Floats:
@@ -67,17 +70,18 @@ class Plan:
 
     @property
     def point_label(self) -> str:
-        return "p" if self.target == "quantile" else "y"
+        return "p" if self.target in BY_LEVEL else "y"
 
     @property
     def kernel_model(self) -> TransitionDensity | None:
-        """The model if it is a kernel estimate with the study's own state. Only then has it theory and intervals."""
-        return self.model if isinstance(self.model, TransitionDensity) and self.model.lag_list == self.lags else None
+        """The model if it is a kernel estimate of the next value from the study's state. Only then has it theory."""
+        is_direct = isinstance(self.model, TransitionDensity) and (self.model.lag_list, self.horizon) == (self.lags, 1)
+        return cast(TransitionDensity, self.model) if is_direct else None
 
     @property
     def width(self) -> int:
         """How many numbers a replication leaves."""
-        return 3 * len(self.y) + len(self.states) + 1 + 3 * len(self.lags)
+        return 3 * len(self.y) + len(self.states) + 1 + 3 * self.states.shape[1]
 
     def columns(self, results: Floats) -> ResultColumns:
         return ResultColumns(*np.split(results, np.cumsum([len(self.y)] * 3 + [len(self.states)]), axis=-1))
@@ -87,7 +91,8 @@ class Plan:
         return replication < 200 or replication % 5 == 0 if self.integrated is None else self.integrated
 
     def has_intervals(self, replication: int) -> bool:
-        return self.kernel_model is not None and (self.intervals is None or replication < self.intervals)
+        is_wanted = self.intervals is None or replication < self.intervals
+        return self.kernel_model is not None and self.target != "shortfall" and is_wanted
 
     def generator(self, n: int, replication: int) -> np.random.Generator:
         """A stream that depends on nothing but the seed, n and the replication's number."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints, Seed, chunks
-from tsdensity._util.checks import MAX_REPLICATIONS, MAX_ROWS, check_cells, check_count, look_up
+from tsdensity._util.checks import MAX_HORIZON, MAX_REPLICATIONS, MAX_ROWS, check_cells, check_count, look_up
 from tsdensity._util.errors import InputError, TsdensityWarning, UndefinedEstimateWarning, warn
 from tsdensity._util.held_warnings import summed_warnings
 from tsdensity._util.parallel import check_jobs, parallel_map
@@ -46,6 +46,7 @@ def monte_carlo(
     n_jobs: int | None = None,
     *,
     target: str = "density",
+    horizon: int = 1,
     coverage: float = 0.95,
     interval: str = "corrected",
     intervals: int | None = None,
@@ -62,15 +63,16 @@ def monte_carlo(
             series x; or a dict of those by name, which all see the same series. The default is
             `TransitionDensity(bandwidth="plugin")`. Theory and intervals exist for kernel models only.
         n: The number of transitions, or several.
-        points: Pairs (y, z), in which z is a list if there are several lags. For quantiles y is the level. By default
-            five near the centre.
+        points: Pairs (y, z), in which z is a list if there are several lags. For quantiles and the shortfall y is
+            the level. For the mean it is unused, and plain numbers are states. By default five near the centre.
         replications: How many series for each n.
         rng: The seed. A replication's series depends only on this, on n and on its own number.
         n_jobs: How many workers; -1 is all cores. `joblib.parallel_config` chooses the backend.
-        target: What is estimated: "density", "cdf" or "quantile".
+        target: What is estimated: "density", "cdf", "quantile", "shortfall" (the expected one) or "mean".
+        horizon: How many steps after the state. Above 1 there is no theory.
         coverage: The intervals' level, as a fraction.
         interval: As in `fit.inference`.
-        intervals: How many of the first replications get intervals, which take most of the time. None is all.
+        intervals: How many of the first replications get those intervals, which take most of the time. None is all.
         integrated: Whether to integrate the squared error over y, at each z. None does so in the first 200 replications
             and then in every fifth.
         checkpoint: A file in which finished replications are kept, and from which the same study resumes.
@@ -89,16 +91,18 @@ def monte_carlo(
     check_count("replications", replications, MAX_REPLICATIONS, least=2)
     if intervals is not None:
         intervals = check_count("intervals", intervals, MAX_REPLICATIONS, least=0)
+    check_count("horizon", horizon, MAX_HORIZON)
     check_jobs(n_jobs)
     store = Checkpoint.read(checkpoint)
     seed = store.identity["rng"] if rng is None and store.identity else as_seed(rng)
     table = None if points is None else as_points(points, target)
     models = {name: store.as_begun(each) for name, each in _named(model, process, table).items()}
-    truth, table = _truth_and_points(process, models.values(), table, target, store)
+    truth, table = _truth_and_points(process, models.values(), table, target, horizon, store)
+    lags = tuple(lag - horizon + 1 for lag in truth.lags)
     every = None if integrated is None else bool(integrated)
     layout = _layout(truth, table, target, integrates=every is not False, averages=isinstance(model, Mapping))
     plans = [
-        Plan(process, name, each, target, truth.lags, *layout, request, seed, every, intervals)
+        Plan(process, name, each, target, lags, *layout, request, seed, every, intervals, horizon)
         for name, each in models.items()
     ]
     check_cells("The table of results", replications * len(sizes) * len(plans), plans[0].width)
@@ -141,9 +145,12 @@ def _named(model: Any, process: Process, points: Floats | None) -> dict[str, Est
 
 
 def _truth_and_points(
-    process: Process, models: Collection[Estimator], points: Floats | None, target: str, store: Checkpoint
+    process: Process, models: Collection[Estimator], points: Floats | None, target: str, horizon: int, store: Checkpoint
 ) -> tuple[Truth, Floats]:
-    lags = lags_of(models, process, None if points is None else points.shape[1] - 1)
+    columns = Truth(process).width
+    lags = lags_of(models, process, None if points is None or columns > 1 else points.shape[1] - 1)
+    if columns > 1 and (lags != (1,) or (points is not None and points.shape[1] != 1 + columns)):
+        raise InputError(f"A vector process is studied with one lag, so each z must hold its {columns} variables.")
     if store.first_method == 1 and not any(isinstance(model, TransitionDensity) for model in models):
         # Such a study began with the lags of its points, whatever the model looks at.
         begun = tuple(range(1, 2 if points is None else points.shape[1]))
@@ -154,7 +161,8 @@ def _truth_and_points(
         # Its default points may be ones that the process hardly visits.
         stored = as_points(store.identity.get("points", ()), target)
         points = stored if stored.shape[1] == len(lags) + 1 else None
-    truth = truth_of(process, lags)
+    # The value some steps on is the next one, given lags that lie as much further back.
+    truth = truth_of(process, tuple(lag + horizon - 1 for lag in lags))
     return truth, default_points(truth, target) if points is None else completed(points, truth)
 
 

@@ -11,24 +11,27 @@ from tsdensity._util.errors import InputError
 from tsdensity.kde.transitions import lagged, robust_scale
 from tsdensity.models.base import Model
 from tsdensity.models.transition.model import TransitionDensity
+from tsdensity.theory.targets import BY_LEVEL
 from tsdensity.theory.truth import Truth
 
 MAX_POINTS = 2_000
 _TYPICAL = 9
 """How many states stand for the stationary law."""
+_TAIL_LEVELS = [0.05, 0.1, 0.95]
 
 
 def as_points(points: Sequence[Any], target: str) -> Floats:
     """A row of y, or the level, and then the state for each of a user's points."""
     try:
-        table = check_numbers("points", [np.hstack(point) for point in points])
+        is_bare = target == "mean" and all(map(np.isscalar, points))
+        table = check_numbers("points", [np.hstack((0, point) if is_bare else point) for point in points])
     except (TypeError, ValueError):
         table = np.empty(0)
     if table.ndim != 2 or table.shape[1] < 2 or not np.isfinite(table).all():
         raise InputError("points must be a list of finite pairs (y, z), such as [(0, 0)]. Several lags make z a list.")
     if len(table) > MAX_POINTS or len(np.unique(table, axis=0)) < len(table):
         raise InputError(f"points must be distinct, and at most {MAX_POINTS:,}. Leave some out.")
-    if target == "quantile":
+    if target in BY_LEVEL:
         check_probability("The level in a point (level, z)", table[:, 0])
     return table
 
@@ -57,7 +60,7 @@ def lags_of(models: Collection[Any], process: object, given: int | None) -> tupl
 
 
 def _past(truth: Truth) -> Floats:
-    return lagged(truth.pilot, truth.lags)[max(truth.lags) :]
+    return lagged(truth.path, truth.lags)[max(truth.lags) :]
 
 
 def _rounded(values: Floats, truth: Truth) -> Floats:
@@ -84,7 +87,8 @@ def default_points(truth: Truth, target: str) -> Floats:
     states = _rounded(np.where(is_visited[:, None], states, _along(past, shares)), truth)
     points = []
     for z, levels in zip(states, (shares, shares[:1], shares[:1]), strict=True):
-        values = levels if target == "quantile" else _rounded(truth.section(z).quantile(levels), truth)
+        values = levels if target in BY_LEVEL else _rounded(truth.section(z).quantile(levels), truth)
+        values = {"mean": [0.0], "shortfall": _TAIL_LEVELS[: len(levels)]}.get(target, values)
         points += [(y, *z) for y in values]
     return np.array(list(dict.fromkeys(points)))
 

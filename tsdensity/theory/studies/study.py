@@ -25,6 +25,7 @@ from tsdensity.theory.studies.checkpoint import describe
 from tsdensity.theory.studies.latex import as_latex, for_a_paper
 from tsdensity.theory.studies.plan import Plan, Results
 from tsdensity.theory.studies.rates import rate_table
+from tsdensity.theory.studies.replication import fitted
 from tsdensity.theory.studies.states import memory_of
 from tsdensity.theory.studies.tables import Replications
 from tsdensity.theory.truth import Truth
@@ -45,9 +46,10 @@ TABLES: dict[str, Callable[["Study"], pd.DataFrame]] = {
 }
 SHOWN = (
     ["truth", "bias", "bias_mcse", "bias_theory", "coverage", "coverage_mcse"],
-    ["variance", "variance_mcse", "variance_theory", "variance_leading"],
+    ["variance", "variance_mcse", "variance_theory", "variance_lemma", "variance_leading"],
     ["mse", "mse_mcse", "mise", "mise_mcse", "mise_theory"],
 )
+_INFERENCE = ["inference_coverage", "inference_coverage_mcse"]
 _COMPARED = ["mise", "mise_mcse", "mise_ratio", "mise_ratio_mcse", "mse_ratio"]
 
 
@@ -111,7 +113,17 @@ class Study:
     def table(self) -> pd.DataFrame:
         """A row for each model, n and point: bias, variance, MSE, integrated error and coverage, beside the theory."""
         if self._rivals:
-            return pd.concat([each.table for each in self.models.values()], ignore_index=True)
+            tables, bounds = [], set()
+            for each in self.models.values():
+                # `fit.inference` depends on a model only through its bounds, so its coverage is given once.
+                model = each.plan.kernel_model
+                tables.append(
+                    each.table.assign(**dict.fromkeys(_INFERENCE, np.nan))
+                    if model and model.bounds in bounds
+                    else each.table
+                )
+                bounds |= {model.bounds} if model else set()
+            return pd.concat(tables, ignore_index=True)
         return self._by_model(lambda one: one._stacked(Replications.table))
 
     def compare(self, baseline: str | None = None) -> pd.DataFrame:
@@ -187,7 +199,7 @@ class Study:
         model = self._sample(n).plan.model
         if not isinstance(model, Model):
             raise InputError("A function has no fit to replay. Call it on study.series(n, replication).")
-        return model.fit(self.series(n, replication))
+        return fitted(self.plan, model, self.series(n, replication))
 
     def cautions(self) -> list[str]:
         """What the figures leave out, in words."""
@@ -216,10 +228,8 @@ class Study:
     def _notes(self) -> list[str]:
         table, notes = self.table[self.table["bandwidth"].notna()], self.cautions()
         wanted = self.replications if self.plan.intervals is None else min(self.replications, self.plan.intervals)
-        if (table["intervals"] + table["failed"] < wanted).any():
-            notes.append(
-                "Some intervals were refused, as at a sparse state. Coverage is among the `intervals` that were given."
-            )
+        if self.plan.target != "shortfall" and (table["intervals"] + table["failed"] < wanted).any():
+            notes.append("Some intervals were refused, as at a sparse state. The column `intervals` counts the others.")
         models = [one.plan.model for one in self.models.values()]
         forecasters = [
             model for model in models if isinstance(model, Model) and not isinstance(model, TransitionDensity)
@@ -240,6 +250,8 @@ class Study:
         }
         if plan.target != "density":
             facts["Target"] = plan.target
+        if plan.horizon > 1:
+            facts["Steps ahead"] = f"{plan.horizon:,}"
         if isinstance(truth, SimulatedTruth):
             facts["Truth"] = f"simulated from {DRAWS:,} {'draws at each state' if truth.is_direct else 'transitions'}"
         return facts | {"Replications": f"{self.replications:,} for each n", "Seed": str(plan.seed)}
@@ -253,6 +265,7 @@ class Study:
         table, notes = self.table.set_index(self._labels), self._notes()
         parts = [self.compare().set_index(["model", "n"])[_COMPARED]] if self._rivals else []
         parts += [table[columns] for columns in SHOWN]
+        parts.append(table[_INFERENCE].dropna().droplevel("model") if self._rivals else table[_INFERENCE])
         parts = [part.dropna(axis=1, how="all").map(lambda x: float(f"{x:.4g}")) for part in parts]
         counts = [table[["failed", "intervals"]]] if notes else []
         return Summary("Monte Carlo study", self.facts(), [part for part in parts if part.size] + counts, notes)
@@ -286,7 +299,7 @@ class Study:
         return self._plot("plot_bias", ax)
 
     def plot_variance(self, ax: "Axes | None" = None) -> "Axes":
-        """The variance against n on log axes, beside the refined and the leading theory."""
+        """The variance against n on log axes, beside the theory and its leading term."""
         return self._plot("plot_variance", ax)
 
     def plot_qq(self, ax: "Axes | None" = None, n: int | None = None) -> "Axes":
@@ -294,7 +307,7 @@ class Study:
         return self._plot("plot_qq", ax, n)
 
     def plot_coverage(self, ax: "Axes | None" = None) -> "Axes":
-        """The intervals' coverage against n, beside their level."""
+        """The coverage of an interval around each estimate against n, beside the level."""
         return self._plot("plot_coverage", ax)
 
     def __repr__(self) -> str:

@@ -16,13 +16,17 @@ from tsdensity._util.arrays import Floats
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.kernels import get_kernel
 from tsdensity.kde.bandwidth import Bandwidth
+from tsdensity.kde.bivariate import BivariateKernel
 from tsdensity.kde.selectors import resolve
-from tsdensity.kde.selectors.neighbours import NearestNeighbours
 from tsdensity.kde.weights import get_method
 from tsdensity.theory.expansion import Expansion
+from tsdensity.theory.serial import Serial
 from tsdensity.theory.studies.plan import Plan, ResultColumns, as_bandwidth
 from tsdensity.theory.targets import TARGETS
-from tsdensity.theory.truth import Truth
+from tsdensity.theory.truth import Section, Truth
+
+_SCORES = np.linspace(-3.6, 3.6, 19)
+"""A variance is integrated over the quantiles at these normal scores."""
 
 
 def _averaged(name: str, draws: pd.DataFrame) -> dict[str, Any]:
@@ -35,7 +39,9 @@ def _studentised(draws: pd.DataFrame) -> pd.DataFrame:
 
 def _correlation(covariance: Floats) -> Floats:
     scales = np.sqrt(np.where(np.diag(covariance) > 0, np.diag(covariance), np.nan))
-    return covariance / np.outer(scales, scales)
+    correlation = covariance / np.outer(scales, scales)
+    # An asymptotic covariance need not be a proper one at wide bandwidths.
+    return np.where(np.abs(correlation) <= 1 + 1e-9, correlation.clip(-1, 1), np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +68,7 @@ class Replications:
         model = self.plan.kernel_model
         if model is None or self.bandwidth is None or not self.truth.is_exact:
             return None
-        rule = resolve(model.bandwidth)
-        if isinstance(rule, NearestNeighbours) or (isinstance(rule, Bandwidth) and rule.neighbours):
+        if resolve(model.bandwidth).varies or isinstance(model.kernel, BivariateKernel):
             return None
         return TARGETS[self.plan.target](
             self.truth, get_kernel(model.kernel), get_method(model.method).balanced
@@ -82,8 +87,31 @@ class Replications:
             return np.full((3, len(self.plan.y)), np.nan)
         (theory, bandwidth), y, z = self._theory, self.plan.y, self.plan.z
         variances = (theory.variance(y, z, self.n, bandwidth, refined) for refined in (False, True))
-        values = self.plan.truth if self.plan.target == "quantile" else y
+        values = y if self.plan.target in ("density", "cdf") else self.plan.truth
         return np.where(self._is_interior(values, z, bandwidth), [theory.bias(y, z, bandwidth), *variances], np.nan)
+
+    @cached_property
+    def _serial(self) -> Serial | None:
+        return self._theory and Serial(self._theory[0], self.n, self._theory[1])
+
+    def _covariance(self, diagonal: bool) -> Floats:
+        """With the terms between transitions. NaN wherever the lemmas give no leading variance."""
+        known = np.where(np.isnan(self._predicted[1]), np.nan, 1)
+        found = (
+            self._serial.covariance(self.plan.y, self.plan.z, diagonal)
+            if self._serial and not np.isnan(known).all()
+            else np.nan
+        )
+        return found * (known if diagonal else np.outer(known, known))
+
+    def _integrated_variance(self, section: Section, state: Floats) -> float:
+        assert self._serial is not None
+        if self.plan.target in ("density", "cdf"):
+            y = section.quantile(ndtr(_SCORES))
+            weights = np.gradient(y)
+        else:
+            y, weights = self._serial.theory.nodes(section)
+        return float(weights @ self._serial.covariance(y, np.tile(state, (len(y), 1)), diagonal=True))
 
     def _predicted_integral(self) -> Floats:
         integrals = np.full(len(self.plan.states), np.nan)
@@ -93,41 +121,51 @@ class Replications:
                 zip(self.plan.sections, self.plan.states[: self.plan.slots.max() + 1], strict=False)
             ):
                 if self._is_interior(section.quantile([0.05, 0.95]), np.array([state, state]), bandwidth).all():
-                    integrals[slot] = sum(theory.integrated(section, state, self.n, bandwidth, refined=True))
+                    squared_bias = theory.integrated(section, state, self.n, bandwidth, refined=True)[0]
+                    integrals[slot] = squared_bias + self._integrated_variance(section, state)
         return integrals[self.plan.slots]
 
-    def _predicted_coverage(self) -> Floats:
-        """The nominal level; for the plain interval, what its bias and its too large variance make of that."""
-        request, (bias, leading, refined) = self.plan.request, self._predicted
-        if request.interval != "plain":
-            return np.full(len(bias), np.nan if self.bandwidth is None else request.coverage)
-        half, sd = request.pointwise * np.sqrt(leading), np.sqrt(np.where(refined > 0, refined, np.nan))
-        return ndtr((half - bias) / sd) - ndtr((-half - bias) / sd)
+    def _coverage(self, variance: Floats) -> dict[str, Any]:
+        """That of the estimate ± its simulated standard deviations, or of the plain interval; and the package's own."""
+        request, draws, (bias, leading, _) = self.plan.request, self.draws, self._predicted
+        is_covered = (draws.lower <= self.plan.truth) & (self.plan.truth <= draws.upper)
+        own = inferred = pd.DataFrame(np.where(np.isnan(draws.lower), np.nan, is_covered))
+        sd = np.sqrt(np.where(variance > 0, variance, np.nan))
+        half = request.pointwise * np.sqrt(leading)
+        if request.interval != "plain" or not self.plan.kernel_model:
+            own = (self.errors.abs() <= request.pointwise * self.errors.std()).astype(float).where(self.errors.notna())
+            half = request.pointwise * sd
+        return (
+            _averaged("coverage", own)
+            | {"coverage_theory": ndtr((half - bias) / sd) - ndtr((-half - bias) / sd)}
+            | _averaged("inference_coverage", inferred * (np.nan if own is inferred else 1))
+        )
 
     def _labels(self) -> dict[str, Any]:
-        names = ["z", *(f"z{j + 1}" for j in range(1, len(self.plan.lags)))]
+        names = ["z", *(f"z{j + 1}" for j in range(1, self.plan.states.shape[1]))]
         return {"n": self.n, self.plan.point_label: self.plan.y, **dict(zip(names, self.plan.z.T, strict=True))}
 
     def table(self) -> pd.DataFrame:
         errors, draws, (bias, leading, refined) = self.errors, self.draws, self._predicted
-        count = errors.count()
-        is_covered = (draws.lower <= self.plan.truth) & (self.plan.truth <= draws.upper)
-        covered = pd.DataFrame(np.where(np.isnan(draws.lower), np.nan, is_covered))
+        count, variance = errors.count(), self._covariance(diagonal=True)
         return pd.DataFrame(
             self._labels()
             | {"truth": self.plan.truth}
             | _averaged("bias", errors)
             | {"bias_theory": bias}
             | _averaged("variance", (errors - errors.mean()) ** 2 * count / (count - 1))
-            | {"variance_leading": leading, "variance_theory": refined}
+            | {"variance_leading": leading, "variance_lemma": refined, "variance_theory": variance}
             | _averaged("mse", errors**2)
-            | {"mse_theory": bias**2 + refined}
+            | {"mse_theory": bias**2 + variance}
             | _averaged("mise", pd.DataFrame(draws.squared_error[:, self.plan.slots]))
             | {"mise_theory": self._predicted_integral()}
-            | _averaged("coverage", covered)
-            | {"coverage_theory": self._predicted_coverage()}
+            | self._coverage(variance)
             | {"bandwidth": np.nan if self.bandwidth is None else self.bandwidth.a}
-            | {"replications": len(errors), "failed": len(errors) - count, "intervals": covered.count()}
+            | {
+                "replications": len(errors),
+                "failed": len(errors) - count,
+                "intervals": (~np.isnan(draws.lower)).sum(axis=0),
+            }
         )
 
     def overall(self) -> pd.DataFrame:
@@ -190,7 +228,8 @@ class Replications:
             | {f"other_{name}": values[second] for name, values in labels.items()}
             | {"correlation": simulated, "correlation_mcse": np.array(mcse)}
             | {"correlation_leading": self._predicted_correlations(False)[first, second]}
-            | {"correlation_theory": self._predicted_correlations(True)[first, second]}
+            | {"correlation_lemma": self._predicted_correlations(True)[first, second]}
+            | {"correlation_theory": _correlation(self._covariance(diagonal=False))[first, second]}
         )
 
 

@@ -174,13 +174,13 @@ def check_variance(study: Evidence, claimed: ArrayLike | None = None, significan
     if reason := _obstacle(study, significance):
         return _undefined(reason)
     simulated, mcse = (_by_size(study, study.table, name) for name in ("variance", "variance_mcse"))
-    claim = _by_size(study, study.table, "variance_theory", claimed)
+    claim = _by_size(study, study.table, "variance_lemma", claimed)
     simulated, claim = (np.where(values > 0, values, np.nan) for values in (simulated, claim))
     subject = "The logarithm of the simulated variance over the claimed one"
     # Unless b = c, a transition covaries with the next near y = z, which leaves a remainder of order a, not a².
     widths = study.bandwidth()
     order = 2 if widths is not None and widths.b == widths.c else 1
-    gaps, own = np.log(simulated / claim), study.table["variance_theory"].to_numpy()
+    gaps, own = np.log(simulated / claim), study.table["variance_lemma"].to_numpy()
     verdict = _vanishes(study, gaps, mcse / simulated, order, study.point_names, subject, significance)
     return _unless_alike(verdict, lambda: check_variance(study, None, significance), claimed, own)
 
@@ -192,24 +192,24 @@ def check_covariance(study: Evidence, claimed: ArrayLike | None = None, signific
     if reason := _obstacle(study, significance) or ("" if len(pairs) else "no two points share a z"):
         return _undefined(reason)
     table = study.correlations()
-    gaps = _by_size(study, table, "correlation") - _by_size(study, table, "correlation_theory", claimed)
+    gaps = _by_size(study, table, "correlation") - _by_size(study, table, "correlation_lemma", claimed)
     names = [f"{places[first[pair]]} with {places[second[pair]]}" for pair in pairs]
     subject, mcse = "The simulated correlation less the claimed one", _by_size(study, table, "correlation_mcse")
     verdict = _vanishes(study, gaps[:, pairs], mcse[:, pairs], 1, names, subject, significance)
-    own = table["correlation_theory"].to_numpy()
+    own = table["correlation_lemma"].to_numpy()
     return _unless_alike(verdict, lambda: check_covariance(study, None, significance), claimed, own)
 
 
 def _predicted_shifts(study: Evidence) -> Floats:
     """Lemma 1's bias in standard errors, at the largest n."""
-    bias, variance = (_by_size(study, study.table, name)[-1] for name in ("bias_theory", "variance_theory"))
+    bias, variance = (_by_size(study, study.table, name)[-1] for name in ("bias_theory", "variance_lemma"))
     return np.nan_to_num(np.abs(bias) / np.sqrt(np.where(variance > 0, variance, np.nan)))
 
 
 def _unmet_condition(study: Evidence) -> str:
     """How the bandwidth falls short of leaving a bias that is negligible beside the standard error, if it does."""
     widths, shift = _by_size(study, study.table, "bandwidth")[:, 0], _predicted_shifts(study).max()
-    power = len(study.plan.lags) + 4 + (study.plan.target == "density")
+    power = study.plan.states.shape[1] + 4 + (study.plan.target == "density")
     if len(widths) > 1 and shift > 0:
         rate = np.log(widths[0] / widths[-1]) / np.log(study.sizes[-1] / study.sizes[0])
         if rate < 1 / power + _RATE_ALLOWANCE:

@@ -101,7 +101,7 @@ _LOSSES = {"ls": _least_squares, "ml": _likelihood, "cdf": _distribution}
 class Direct:
     """The mean loss on some `pairs`. `neighbours` takes the place of every b.
 
-    The losses of transitions outside `only` count as 0.
+    Each transition's loss is multiplied by `only`.
     """
 
     sample: StandardisedPairs
@@ -111,7 +111,7 @@ class Direct:
     loss: str
     gap: int
     neighbours: int | None = None
-    only: Bools | bool = True
+    only: Bools | Floats | bool = True
 
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
         """The criterion, and its derivatives by the logarithms of the bandwidths."""

@@ -21,36 +21,40 @@ class Optimum(NamedTuple):
     converged: bool
 
 
-def _position(bandwidths: Floats) -> Floats:
+def _position(bandwidths: Floats, outputs: int) -> Floats:
     # Like −log b for a narrow kernel and like 1/b² for a wide one, so that b = ∞ is an ordinary boundary.
-    return np.append(np.log(bandwidths[0]), np.log1p(bandwidths[1:] ** -2.0) / 2)
+    return np.append(np.log(bandwidths[:outputs]), np.log1p(bandwidths[outputs:] ** -2.0) / 2)
 
 
-def _bandwidths(position: Floats) -> Floats:
-    return np.append(np.exp(position[0]), np.expm1(2 * position[1:]) ** -0.5)
+def _bandwidths(position: Floats, outputs: int) -> Floats:
+    return np.append(np.exp(position[:outputs]), np.expm1(2 * position[outputs:]) ** -0.5)
 
 
 def best_of(criterion: Criterion, candidates: Sequence[Floats]) -> Floats:
     return min(candidates, key=lambda bandwidths: criterion(bandwidths)[0])
 
 
-def minimise(criterion: Criterion, start: Floats, floor: Floats, count: int, tolerance: float = 1e-3) -> Optimum:
-    """A local minimum of a criterion that averages `count` losses."""
+def minimise(
+    criterion: Criterion, start: Floats, floor: Floats, count: int, tolerance: float = 1e-3, outputs: int = 1
+) -> Optimum:
+    """A local minimum of a criterion that averages `count` losses. The first `outputs` bandwidths are the values'."""
     # Near its minimum the criterion's curvature falls about as count^(−2/3); this keeps steps and tolerances apt.
     unit = count ** (2 / 3) / 4
 
     def objective(position: Floats) -> tuple[float, Floats]:
-        bandwidths = _bandwidths(position)
+        bandwidths = _bandwidths(position, outputs)
         value, slopes = criterion(bandwidths)
         if slopes is None:
-            nearby = [criterion(_bandwidths(position + step))[0] for step in _DIFFERENCE * np.eye(len(position))]
+            nearby = [
+                criterion(_bandwidths(position + step, outputs))[0] for step in _DIFFERENCE * np.eye(len(position))
+            ]
             return unit * value, unit * (np.array(nearby) - value) / _DIFFERENCE
-        return unit * value, unit * slopes * np.append(1, -1 - bandwidths[1:] ** 2)
+        return unit * value, unit * slopes * np.append(np.ones(outputs), -1 - bandwidths[outputs:] ** 2)
 
-    limits = np.sort([_position(floor), _position(np.full(len(floor), WIDEST))], axis=0)
+    limits = np.sort([_position(floor, outputs), _position(np.full(len(floor), WIDEST), outputs)], axis=0)
     found = optimize.minimize(
         objective,
-        np.clip(_position(start), *limits),
+        np.clip(_position(start, outputs), *limits),
         jac=True,
         method="L-BFGS-B",
         bounds=limits.T,
@@ -59,4 +63,4 @@ def minimise(criterion: Criterion, start: Floats, floor: Floats, count: int, tol
     # The line search also gives up at a kink, or where rounding hides the last gain; a small slope tells those apart.
     slope = np.abs(np.clip(found.x - found.jac, *limits) - found.x).max()
     converged = bool(found.success or slope < 0.05)
-    return Optimum(_bandwidths(found.x), found.fun / unit, converged)
+    return Optimum(_bandwidths(found.x, outputs), found.fun / unit, converged)

@@ -19,6 +19,7 @@ from tsdensity.kde.selectors.cross_validation.cells import BROADEST, cells_of
 from tsdensity.kde.selectors.cross_validation.direct import Direct
 from tsdensity.kde.selectors.cross_validation.search import WIDEST, Criterion, Optimum, best_of, minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
+from tsdensity.kde.transitions import subsample
 from tsdensity.kde.weights import METHODS
 
 _LOSSES = {"ls": "least-squares", "ml": "likelihood", "cdf": "distribution-function"}
@@ -38,6 +39,10 @@ _CDF_FLATNESS = 300
 """The distribution function's criterion is as flat as a likelihood on this many times the data."""
 _MOST_REFINEMENTS = 5
 """A search that halves a bandwidth has outgrown its cells, and starts again with finer ones."""
+_PANEL_ROWS, _PANEL_HELD_OUT = 5_000, 1_200
+"""Of a panel, at most this many transitions predict this many. Those of one series say much the same."""
+_FEWEST_SERIES = 30
+"""A subsample of a panel is of whole series if it then has this many."""
 _LEAST_COVERAGE = 0.9
 _NO_INFLUENCE = 10
 
@@ -53,6 +58,7 @@ class CrossValidation(Selector):
     Args:
         loss: "ls", "ml" or "cdf".
         gap: How many neighbours in time, on each side, are left out as well. Pairs from `fit_pairs` have none.
+            In a panel the whole series is left out.
         trim: The share of outlying states that M leaves out. Any trim above 0 also keeps an isolated value, or one
             that repeats very often, from setting the bandwidth.
         weight: Your own M: a function from an array of states to their weights. It replaces the trimming of states.
@@ -78,6 +84,10 @@ class CrossValidation(Selector):
             raise InputError(f"weight must be a function of the states, such as lambda z: z > 0, not {self.weight!r}.")
 
     @property
+    def title(self) -> str:
+        return f"{_LOSSES[self.loss]} cross-validation"
+
+    @property
     def fewest(self) -> int:
         """How many transitions it needs."""
         return 2 * self.gap + 4
@@ -87,16 +97,20 @@ class CrossValidation(Selector):
             return self._select(problem)
 
     def _select(self, problem: Problem) -> Selection:
-        sample, rule = StandardisedPairs.of(problem, self.trim, self.weight), f"{_LOSSES[self.loss]} cross-validation"
+        sample, rule = StandardisedPairs.of(problem, self.trim, self.weight), self.title
         if len(sample.pairs) < self.fewest:
             if len(problem.transitions) < self.fewest:
                 raise InputError(f"The series is too short for cross-validation with gap={self.gap}. Reduce the gap.")
             rule = f"robust Gaussian plug-in (too few distinct values for {rule})"
             return Selection(_in_data_units(sample.start, sample), rule)
         optimum, size = self._search_binned(sample, problem), len(sample.pairs)
-        is_converted = optimum is not None or self._is_gathered(sample, problem)
+        is_panel = sample.pairs.groups is not None
+        is_converted = optimum is not None or is_panel or self._is_gathered(sample, problem)
         if optimum is not None:
             rule += ", binned"
+        elif is_panel:
+            optimum, size = self._search_panel(sample, problem)
+            rule += ", leaving out whole series"
         elif is_converted:
             optimum, size = self._search_gathered(sample, problem)
         else:
@@ -124,7 +138,11 @@ class CrossValidation(Selector):
         binned, is_gathered = self._binned(sample, problem, table.min(axis=0)), self._is_gathered(sample, problem)
         if binned or is_gathered:
             table = table / _equivalence(problem.kernel, q + 1)
-        if binned:
+        if sample.pairs.groups is not None:
+            panel = self._panel(sample, problem)
+            table = table / _equivalence(problem.kernel, q + 1)
+            values = [panel(row / self._shrinkage(row, sample, len(panel.pairs)))[0] for row in table]
+        elif binned:
             values = [binned(row)[0] for row in table]
         elif is_gathered:
             size = self._affordable(sample, problem, table.min(axis=0))
@@ -150,7 +168,7 @@ class CrossValidation(Selector):
         least = _SMALL if problem.kernel is GAUSSIAN and not problem.method.balanced else _MOST_DIRECT
         # At an outlying state the transitions in the gap would move a balanced method's weights too much.
         is_steady = not problem.method.balanced or (self.trim > 0 and self.weight is None)
-        is_plain = len(narrowest) == 2 and is_steady and not sample.pairs.categories
+        is_plain = len(narrowest) == 2 and is_steady and not sample.pairs.categories and sample.pairs.groups is None
         if not is_plain or self.loss == "cdf" or len(sample.pairs) <= least:
             return None
         # Rounding errors average out in a long series, which can then do with fewer cells to a bandwidth.
@@ -176,7 +194,26 @@ class CrossValidation(Selector):
     def _is_gathered(self, sample: StandardisedPairs, problem: Problem) -> bool:
         """Short series are spared the compiler's start, and get the criterion to full precision."""
         is_usual = (self.loss == "ls" or (self.loss == "ml" and self.trim > 0)) and not sample.pairs.categories
-        return len(sample.pairs) > (_SMALL if is_usual and problem.kernel is GAUSSIAN else _MOST_DIRECT)
+        least = _SMALL if is_usual and problem.kernel is GAUSSIAN else _MOST_DIRECT
+        return len(sample.pairs) > least and sample.pairs.groups is None
+
+    def _panel(self, sample: StandardisedPairs, problem: Problem) -> Direct:
+        """The transitions of one series share their time, so the gap leaves them all out."""
+        pairs = sample.pairs
+        names = np.unique(pairs.time)
+        count = len(names) * _PANEL_ROWS // len(pairs)
+        if count >= _FEWEST_SERIES:
+            pairs = pairs.take(np.isin(pairs.time, names[subsample(len(names), count)]))
+        pairs = pairs.thinned(_PANEL_ROWS)
+        is_held_out = np.isin(np.arange(len(pairs)), subsample(len(pairs), _PANEL_HELD_OUT))
+        return Direct(sample, pairs, GAUSSIAN, problem.method, self.loss, 0, only=is_held_out / is_held_out.mean())
+
+    def _search_panel(self, sample: StandardisedPairs, problem: Problem) -> tuple[Optimum, int]:
+        criterion = self._panel(sample, problem)
+        size = len(criterion.pairs)
+        start = best_of(criterion, [sample.start, 2 * sample.start])
+        optimum = minimise(criterion, start, sample.floor, self._count(min(size, _PANEL_HELD_OUT)), _FINE)
+        return optimum._replace(bandwidths=optimum.bandwidths * self._shrinkage(optimum.bandwidths, sample, size)), size
 
     def _gathered(self, sample: StandardisedPairs, problem: Problem, size: int, near: Floats) -> Criterion:
         from tsdensity.kde.selectors.cross_validation.gathered import Gathered

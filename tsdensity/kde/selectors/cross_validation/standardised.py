@@ -44,6 +44,7 @@ class StandardisedPairs:
     """Pairs in units of their robust scales. Bandwidth vectors are (a, b₁, …) in the same units."""
 
     pairs: Transitions
+    centre: Floats
     scales: Floats
     start: Floats
     floor: Floats
@@ -70,7 +71,7 @@ class StandardisedPairs:
         own = None if weight is None else partial(_checked_weight, weight, centre, scales[1:])
         if own and not own(standard.z).any():
             raise InputError("The weight is zero at every past state, so there is nothing to cross-validate. Widen it.")
-        return cls(standard, scales, np.maximum(start, floor), floor, box, own)
+        return cls(standard, centre, scales, np.maximum(start, floor), floor, box, own)
 
     @property
     def _widest(self) -> Floats:

@@ -3,10 +3,14 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tsdensity._util.errors import InputError
+from tsdensity.series.history import History, as_history
 from tsdensity.series.labels import is_undated
+from tsdensity.series.table import about
+from tsdensity.series.values import as_values, one_column
 
 ID, TIME, VALUE = "unique_id", "ds", "y"
 """Nixtla's names for the columns of a long frame."""
@@ -119,3 +123,19 @@ def _from_wide(frame: pd.DataFrame) -> dict[Hashable, Any]:
     if has_repeated_dates(frame.index):
         raise InputError("The dates repeat, as in a long frame. Name the column of the series' names as id_column.")
     return dict(frame.items())
+
+
+def on_one_calendar(series: Mapping[Hashable, Any], freq: Any) -> dict[Hashable, History]:
+    """The series that have values, each on the calendar of the longest: a short one may seem to have another."""
+    counts = {}
+    for name, values in series.items():
+        with about(name):
+            counts[name] = np.count_nonzero(~np.isnan(as_values(one_column(values))))
+    if not any(counts.values()):
+        raise InputError("The panel has no values. Pass a frame with some rows and columns of values.")
+    histories: dict[Hashable, History] = {}
+    for name in sorted(filter(counts.get, counts), key=counts.__getitem__, reverse=True):
+        with about(name):
+            histories[name] = as_history(series[name], freq=freq)
+        freq = freq or histories[name].calendar
+    return histories

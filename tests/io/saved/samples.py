@@ -23,7 +23,7 @@ from tsdensity.io.saved.tree import ESTIMATED, ESTIMATED_FIELDS, KINDS
 from tsdensity.models import mean, volatility
 from tsdensity.models.joint.model import JointFit
 from tsdensity.models.joint.portfolio import PortfolioFit
-from tsdensity.models.transition.conditional import PairsFit
+from tsdensity.models.transition.pairs import PairsFit
 
 FOLDER = Path(__file__).parents[2] / "data" / "saved"
 LEVELS = [0.1, 0.5, 0.9]

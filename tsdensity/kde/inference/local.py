@@ -11,7 +11,14 @@ from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE, LocalQuadratic
 from tsdensity.kde.inference.scale_error import scale_error
-from tsdensity.kde.inference.widths import first_rows, starting_widths, state_widths, value_width, widest
+from tsdensity.kde.inference.widths import (
+    first_rows,
+    persistence_factor,
+    starting_widths,
+    state_widths,
+    value_width,
+    widest,
+)
 from tsdensity.kde.transitions import Transitions, rounding_step
 
 _NOTABLE = 0.02
@@ -80,6 +87,10 @@ class Localiser:
         return widest(self._past.T)
 
     @cached_property
+    def _persistence(self) -> float:
+        return persistence_factor(self.pairs.y, self._past.T)
+
+    @cached_property
     def _steps(self) -> Floats:
         """The rounding step of the values, then of each state variable."""
         return np.array([rounding_step(column) for column in (self.pairs.y, *self._past)])
@@ -105,10 +116,13 @@ class Localiser:
 
     def _local(self, cell: Ints, offsets: Floats, moment: int | None, detrend: bool) -> Local | None:
         y, clusters = self.pairs.y[cell], None if self.clusters is None else self.clusters[cell]
-        start = floor = self.b
+        persistence, start, floor = self._persistence if moment else 1, self.b, self.b
         if start is None or floor is None:
-            start, floor = starting_widths(offsets, self._widest, bool(moment)), self._steps[1:] / 2
-        widths, rise = state_widths(offsets, y, start, floor, detrend, clusters, tests_scale=moment != 1)
+            start, floor = (
+                starting_widths(offsets, self._widest, persistence),
+                self._steps[1:] / 2,
+            )
+        widths, rise = state_widths(offsets, y, start, floor, detrend, clusters, moment != 1, persistence)
         regression = LocalQuadratic(offsets, widths)
         if regression.effective < MIN_EFFECTIVE:
             return None

@@ -16,9 +16,6 @@ _NORMAL_IQR = 1.349
 _WIDEST = 0.7
 """b starts at this times s n^(−1/(5 + q)), three quarters of rule (3.12) at ρ = 0.5. That is narrow enough for a kink
 that the tests are too weak to find."""
-_MOMENT_WIDENING, _MOMENT_SHARE = 4.0, 0.25
-"""The mean and the variance start this many times as wide, at about Stanton's (1997) bandwidth. The tests of fit look
-at them directly, and so can be trusted to narrow it. For them a window is sparse with under this share of the data."""
 _PILOT = 2.5
 """How many times as wide the window is in which the quadratic must fit. A kink's bias, over the standard error, falls
 as the power 3/2 of this, and a smooth function's as the power 9/2."""
@@ -29,7 +26,8 @@ _GENTLEST, _STEEPEST, _MAX_STEPS = 0.9, 0.6, 15
 _WANTED, _MOST_WIDENING, _FAR = 40, 2.0, 10
 """Where a window would hold fewer transitions, it starts up to this many times as wide."""
 _FEW = 350
-"""In a pilot window with fewer effective transitions, the limits rise: a narrower one may give no interval."""
+"""In a pilot window with fewer effective transitions, the limits rise: a narrower one may give no interval. A
+persistent series needs more, since few clusters lie in a window and their variance is uncertain."""
 
 _NODES, _SPAN = 1024, 24
 """The lattice on which the values are binned, and its length in robust standard deviations."""
@@ -93,17 +91,30 @@ def _misfit(pilot: LocalQuadratic, residuals: Floats, clusters: Ints | None, tes
     return np.array(misfits)
 
 
-def starting_widths(offsets: Floats, widths: Floats, is_moment: bool) -> Floats:
+def persistence_factor(y: Floats, past: Floats) -> float:
+    """By how much less than usual a transition tells of the mean: the variance of a step over that of the values.
+
+    A persistent series takes many steps to feel its drift, so its sample is worth that many times fewer transitions.
+    """
+    return max([1.0, *(y.var() / max(np.var(y - column), y.var() / len(y)) for column in past.T if y.var())])
+
+
+def starting_widths(offsets: Floats, widths: Floats, persistence: float) -> Floats:
     """Wider for a window that would hold few transitions. `offsets` is Zᵢ − z, with a row for each variable."""
-    widths, wanted = (
-        (_MOMENT_WIDENING * widths, max(_WANTED, _MOMENT_SHARE * offsets.shape[1])) if is_moment else (widths, _WANTED)
-    )
+    widths, wanted = widths * persistence ** (1 / (3 + len(widths))), _WANTED * persistence
     nearby = np.exp(-0.5 * np.minimum(squared_lengths(offsets * (1 / widths[:, None])), _FAR**2)).sum()
     return widths * min(max(wanted / max(nearby, 1), 1), _MOST_WIDENING ** len(widths)) ** (1 / max(len(widths), 1))
 
 
 def state_widths(
-    offsets: Floats, y: Floats, start: Floats, floor: Floats, detrend: bool, clusters: Ints | None, tests_scale: bool
+    offsets: Floats,
+    y: Floats,
+    start: Floats,
+    floor: Floats,
+    detrend: bool,
+    clusters: Ints | None,
+    tests_scale: bool,
+    persistence: float,
 ) -> tuple[Floats, Floats]:
     """The bandwidths b, and how far the local quadratic mean rises from the state to each transition's state.
 
@@ -120,7 +131,9 @@ def state_widths(
         else:
             residuals = values - order_statistics(values[pilot.core], 0.5)[0]
         own = None if clusters is None else clusters[pilot.rows]
-        misfit = _misfit(pilot, residuals, own, tests_scale) * min(pilot.effective / _FEW, 1) ** 2
+        misfit = (
+            _misfit(pilot, residuals, own, tests_scale) * min(pilot.effective / (_FEW * np.sqrt(persistence)), 1) ** 2
+        )
         is_amiss = (misfit > 1) & (widths > floor)
         if not is_amiss.any():
             break

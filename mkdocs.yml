@@ -14,7 +14,8 @@ plugins:
           options: {heading_level: 3, show_root_heading: true, show_root_full_path: false, show_source: false}
 nav:
   - index.md
-  - Worked tasks: [tasks/forecast.md, tasks/sales.md, tasks/panel.md, tasks/volatility.md, tasks/check.md]
+  - Worked tasks: [tasks/forecast.md, tasks/sales.md, tasks/panel.md, tasks/volatility.md, tasks/check.md,
+      tasks/growth.md, tasks/short-rate.md, tasks/convergence.md]
   - Guide:
       - choosing.md
       - forecasts.md
@@ -26,5 +27,5 @@ nav:
       - sktime.md
       - moving.md
   - Data: [input-files.md, time.md, datasets.md, command-line.md]
-  - Methods: [auto.md, effects.md, kernel.md, inference.md, theory.md, monte-carlo.md]
+  - Methods: [auto.md, effects.md, kernel.md, dynamics.md, inference.md, theory.md, monte-carlo.md]
   - Reference: [api.md, benchmarks.md, size-and-power.md, architecture.md, changelog.md]

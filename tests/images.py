@@ -47,6 +47,10 @@ def transitions(figure):
     side_by_side(figure, kernel().plot, kernel().plot_regions)
 
 
+def dynamics(figure):
+    side_by_side(figure, kernel().plot_contours, kernel().impulse_response(50, 12, start=20).plot)
+
+
 def band(figure):
     side_by_side(figure, partial(kernel().plot_band, z=60), kernel().plot_criterion)
 
@@ -73,9 +77,9 @@ def of_study(kind, figure):
     on_axes(getattr(study(), f"plot_{kind}"), USUAL)(figure)
 
 
-DRAWINGS = {draw.__name__: draw for draw in (fan, densities, transitions, band, volatility, effects, backtest)} | {
-    f"study-{kind}": partial(of_study, kind) for kind in ("bias", "variance", "qq", "coverage")
-}
+DRAWINGS = {
+    draw.__name__: draw for draw in (fan, densities, transitions, dynamics, band, volatility, effects, backtest)
+} | {f"study-{kind}": partial(of_study, kind) for kind in ("bias", "variance", "qq", "coverage")}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or DRAWINGS:

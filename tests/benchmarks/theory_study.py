@@ -41,7 +41,7 @@ def ratios():
                 shown(row.bias, row.bias_mcse, ".4f"),
                 shown(1e4 * row.variance, 1e4 * row.variance_mcse),
                 shown(row.bias / row.bias_theory, row.bias_mcse / abs(row.bias_theory)),
-                *(shown(row.variance / v, row.variance_mcse / v) for v in (row.variance_theory, row.variance_leading)),
+                *(shown(row.variance / v, row.variance_mcse / v) for v in (row.variance_lemma, row.variance_leading)),
             )
             for row in study.table.itertuples()
         ]
@@ -76,7 +76,7 @@ def long_memory():
             rows.append(
                 (
                     name,
-                    ", ".join(f"{ratio:.1f}" for ratio in table["variance"] / table["variance_theory"]),
+                    ", ".join(f"{ratio:.1f}" for ratio in table["variance"] / table["variance_lemma"]),
                     shown(rate["rate"], rate["rate_mcse"]),
                     shown(pairs["correlation"].iloc[-1], pairs["correlation_mcse"].iloc[-1]),
                     study.verdicts()["result"]["Lemma 2"],

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 
 import tsdensity as tsd
 from tests.support import autoregression
+from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.gridded import TransitionGrid
 
 MODELS = {
@@ -43,16 +44,18 @@ def test_the_table_is_the_same_whatever_was_asked_before():
     estimator, states = tsd.TransitionDensity().fit(x).estimator, np.array([[0.3], [-1], [2]])
     seen, used = np.array([2999, 700, 2500]), TransitionGrid.of(estimator)
     for earlier in (100, 2999, 2100):
-        used.mixture(states[:1], np.array([earlier]))
-    found, y = used.mixture(states, seen), np.linspace(-3, 3, 7)[None]
-    assert np.array_equal(found.weights, TransitionGrid.of(estimator).mixture(states, seen).weights)
-    assert_allclose(found.pdf(y), estimator.proper(states, seen).pdf(y), atol=1e-12)
+        used.proper(states[:1], Bounds(), np.array([earlier]))
+    found, y = used.proper(states, Bounds(), seen)[0], np.linspace(-3, 3, 7)[None]
+    assert np.array_equal(found.weights, TransitionGrid.of(estimator).proper(states, Bounds(), seen)[0].weights)
+    assert_allclose(found.pdf(y), estimator.proper(states, Bounds(), seen).pdf(y), atol=1e-12)
 
 
-def test_a_long_series_with_heavy_tails_gets_a_table_that_is_exact_at_its_outliers():
+def test_a_long_series_with_heavy_tails_gets_a_table_that_is_exact_where_nothing_is_borrowed():
     x = np.random.default_rng(0).standard_t(3, 300_000)
     estimator = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(0.1, 0.2)).fit(x).estimator
     grid, states = TransitionGrid.of(estimator), np.array([[0.3], [-8], [x.max()]])
     assert grid.width > 1500
     y = np.linspace(-6, 6, 9)[None]
-    assert_allclose(grid.mixture(states).pdf(y), estimator.proper(states).pdf(y), atol=1e-11)
+    found, borrows = grid.proper(states, Bounds(), np.full(3, len(x) - 1))
+    assert borrows.tolist() == [False, False, True]
+    assert_allclose(found.pdf(y)[:2], estimator.proper(states[:2], Bounds()).pdf(y), atol=1e-11)

@@ -25,4 +25,4 @@ def test_a_persistent_mean_is_no_persistent_volatility():
 @pytest.mark.filterwarnings("ignore::tsdensity.TsdensityWarning")
 def test_intervals_cover_the_peak_under_persistent_volatility():
     study = tsd.monte_carlo(VOLATILE, n=1000, points=[(0, 0)], replications=600, integrated=False, progress=False)
-    assert study.table["coverage"].item() > 0.91 - 2 * np.sqrt(0.91 * 0.09 / 600)
+    assert study.table["inference_coverage"].item() > 0.91 - 2 * np.sqrt(0.91 * 0.09 / 600)

@@ -35,11 +35,11 @@ def test_the_qq_plot_shows_the_standardised_errors(study):
     pyplot.close(ax.figure)
 
 
-def test_a_model_without_intervals_has_no_coverage_to_plot():
+def test_a_model_without_theory_is_plotted():
     study = tsd.monte_carlo(tsd.processes.AR(0.5), tsd.GaussianAR(1), 100, [(0, 0)], 5)
-    study.plot_bias(Figure().subplots()).figure.draw_without_rendering()
-    with pytest.raises(tsd.InputError, match="no coverage"):
-        study.plot_coverage()
+    ax = study.plot_coverage(Figure().subplots())
+    ax.figure.draw_without_rendering()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["Nominal", "(0, 0)"]
 
 
 def test_text_is_never_a_formula():

@@ -3,10 +3,15 @@ from matplotlib.figure import Figure
 import tsdensity as tsd
 
 
-def test_a_plot_with_nothing_to_show_is_left_out():
+def test_any_model_gets_all_four_plots():
     study = tsd.monte_carlo(tsd.processes.AR(0.5), tsd.GaussianAR(1), 100, [(0, 0)], 5)
     axes = tsd.plots.plot_study(study, Figure()).axes
-    assert [ax.get_ylabel() for ax in axes] == ["Absolute bias", "Variance", "Simulated quantile"]
+    assert [ax.get_ylabel() for ax in axes] == [
+        "Absolute bias",
+        "Variance",
+        "Simulated quantile",
+        "Share that held the truth",
+    ]
 
 
 def test_the_limit_law_is_drawn_from_the_study_that_tests_it():

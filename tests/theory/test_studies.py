@@ -63,7 +63,7 @@ def test_the_statistics_are_those_of_the_estimates(study):
     errors = estimates - stats.norm([0, 0, 0.5], 0.75**0.5).pdf([0, 1, 0.5])
     expected = [errors.mean(axis=0), stats.sem(errors), errors.var(axis=0, ddof=1), (errors**2).mean(axis=0)]
     assert_allclose(rows[["bias", "bias_mcse", "variance", "mse"]].T, expected)
-    shape, scores = study.normality().query("n == 500"), errors / np.sqrt(rows["variance_theory"].to_numpy())
+    shape, scores = study.normality().query("n == 500"), errors / np.sqrt(rows["variance_lemma"].to_numpy())
     assert_allclose(shape[["skewness", "excess_kurtosis"]].T, [stats.skew(errors), stats.kurtosis(errors)])
     assert_allclose(shape["jarque_bera_pvalue"], stats.jarque_bera(errors, axis=0).pvalue)
     assert_allclose(shape["distance"], [stats.kstest(column, "norm").statistic for column in scores.T])
@@ -128,7 +128,7 @@ def test_how_many_errors_are_integrated(integrated, count):
 def test_any_model_can_be_studied():
     study = tsd.monte_carlo(AR, tsd.GaussianAR(1), [200, 800], POINTS, 100)
     assert (abs(study.table["bias"]) < 4 * study.table["bias_mcse"] + 2e-3).all()
-    assert study.table[["bias_theory", "coverage"]].isna().all(axis=None)
+    assert study.table[["bias_theory", "inference_coverage"]].isna().all(axis=None)
     assert_allclose(study.rates().query("quantity == 'mise'")["rate"], -1, atol=0.35)
     assert set(study.verdicts()["result"]) == {"undefined"}
 
@@ -239,7 +239,7 @@ def test_the_default_latex_table_is_fit_for_a_paper(study):
     header, _, first = (line.removesuffix(r" \\").split(" & ") for line in study.to_latex().splitlines()[2:5])
     row = study.table.iloc[0]
     assert header[:5] == ["$n$", "$y$", "$z$", "Truth", "Bias"]
-    assert header[5:] == [rf"{name} $\times 10^{{3}}$" for name in ("Variance", "MSE", "MISE")]
+    assert header[5:8] == [rf"{name} $\times 10^{{3}}$" for name in ("Variance", "MSE", "MISE")]
     assert first[4] == f"${row.bias:.4f}$ (${row.bias_mcse:.4f}$)"
     assert first[5] == f"${1e3 * row.variance:.3f}$ (${1e3 * row.variance_mcse:.3f}$)"
 

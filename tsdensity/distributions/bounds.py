@@ -50,6 +50,10 @@ class Bounds(NamedTuple):
         values = np.where(values < self.lower, 2 * self.lower - values, values)
         return np.clip(np.where(values > self.upper, 2 * self.upper - values, values), *self)
 
+    def images(self, centres: Floats) -> list[Floats]:
+        """Some centres, and their mirror images in each bound."""
+        return [centres, *(2 * bound - centres for bound in self if np.isfinite(bound))]
+
     def draw(self, centres: Floats, scales: Floats, noise: Floats) -> Floats:
         """Draws from components that `confine` has treated, given draws from the kernel."""
         return self.fold(np.clip(centres, *self) + np.minimum(scales, self.width) * noise)
@@ -97,7 +101,7 @@ class Folded(Continuous):
         """The components and those of their mirror images that reach inside: there, this has the folded density."""
         inner, (lower, upper), width = self.inner, self.bounds, self.bounds.width
         reach = inner.kernel.reach * inner.scales
-        copies = [inner.centres, *(2 * bound - inner.centres for bound in self.bounds if np.isfinite(bound))]
+        copies = self.bounds.images(inner.centres)
         if np.isfinite(width):
             laps = int(reach.max() / width) + 1
             copies = [copy + 2 * lap * width for lap in range(-laps, laps + 1) for copy in copies[:2]]

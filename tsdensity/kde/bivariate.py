@@ -79,7 +79,7 @@ class BivariateKernel:
 
     def __call__(self, v: Floats) -> Floats:
         """The margin in the state, up to a factor."""
-        return np.interp(v, self._table.v, self._table.margin)
+        return np.interp(v, self._table.v, self._table.margin, left=0, right=0)
 
     def pdf(self, u: Floats, v: Floats) -> Floats:
         mass, scales = self._table[:2]

@@ -9,17 +9,20 @@ COUNT_SCALE = 3.0
 """The borrowed share falls by the factor e with each this many transitions in the window. So a lone transition keeps
 28% of the weight, and ten keep 96%."""
 
-_ENOUGH = 21.0
+_FULL_WINDOW = 21.0
 """A window with this many borrows nothing, and its forecast is the estimator as defined."""
 
 _FEWEST_BORROWED = 30
 """A normal 90% interval from this many values covers 88%."""
 
+FEWEST_AT_A_LEVEL = 3
+"""No line moves a transition from another categorical level, so those are borrowed only if the own has fewer."""
+
 
 def borrowed_share(counts: Floats) -> Floats:
     """For windows that hold Σ K((z − Zᵢ)/b)/K(0) transitions."""
-    least = np.exp(-_ENOUGH / COUNT_SCALE)
-    return (np.exp(-np.minimum(counts, _ENOUGH) / COUNT_SCALE) - least) / (1 - least)
+    least = np.exp(-_FULL_WINDOW / COUNT_SCALE)
+    return (np.exp(-np.minimum(counts, _FULL_WINDOW) / COUNT_SCALE) - least) / (1 - least)
 
 
 def borrowed_count(transitions: int) -> int:
@@ -34,6 +37,7 @@ def nearest_weights(logs: Floats, counts: Floats | None = None) -> Floats:
     if counts is None:
         rank = borrowed_count(logs.shape[1])
         edge = np.partition(logs, -rank)[:, [-rank]]
+        edge = np.maximum(edge, logs.min(axis=1, keepdims=True, where=np.isfinite(logs), initial=np.inf))
     else:
         order = np.argsort(-logs)
         last = (counts[order].cumsum(axis=1) < borrowed_count(int(counts.sum()))).sum(axis=1, keepdims=True)
@@ -50,3 +54,8 @@ def estimation_variance(past: Transitions, state: Floats) -> float:
     standard, offset = (z - centre) / scales, (state[is_used] - centre) / scales
     leverage = offset @ np.linalg.pinv(standard.T @ standard, hermitian=True) @ offset if is_used.any() else 0
     return float(1 / borrowed_count(len(past)) + leverage)
+
+
+def extrapolation_error(past: Transitions, state: Floats, slopes: Floats) -> Floats:
+    """The standard deviation for not knowing that a line goes on beyond the past states: half its rise out there."""
+    return np.nan_to_num(state - state.clip(past.z.min(axis=0), past.z.max(axis=0))) @ slopes / 2

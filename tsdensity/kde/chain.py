@@ -8,11 +8,13 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.bandwidth import Bandwidth
-from tsdensity.kde.borrowing import estimation_variance
+from tsdensity.kde.borrowing import estimation_variance, extrapolation_error
 from tsdensity.kde.estimator import Estimator
 
 _UNIT_ROOT_T = 3.43
 """Dickey and Fuller's critical value at 1%, with an intercept."""
+_LARGEST_COMPANION = 400
+"""The roots of a larger companion matrix would take seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class Chain:
 
     @cached_property
     def estimator(self) -> Estimator:
-        """That which gives the weights."""
+        """The estimator whose weights pick the transitions."""
         first = self.estimators[0]
         return (
             first
@@ -54,7 +56,7 @@ class Chain:
     def slopes(self) -> Floats:
         """β, as (state variables, columns)."""
         return np.column_stack(
-            [each.slopes if self.is_sheared else each.transitions.slopes() for each in self.estimators]
+            [each.slopes if self.is_sheared else each.transitions.robust_slopes() for each in self.estimators]
         )
 
     @cached_property
@@ -86,16 +88,18 @@ class Chain:
         (count, columns), lags = self._values.shape, np.array(self.lags)
         places = ((lags[:, None] - 1) * columns + np.arange(columns)).ravel()
         slopes, states = self.slopes[: len(places)], self.estimator.transitions.z[:, : len(places)]
-        if lags.max() > len(lags):
-            # The companion matrix of far lags would be huge. The sum of the slopes is 1 at a unit root too.
-            slopes, states = slopes.reshape(len(lags), columns, columns).sum(axis=0), states[:, :columns]
-            places = np.arange(columns)
-        companion = np.eye(len(places), k=columns)
+        if lags.max() * columns > _LARGEST_COMPANION:
+            # The sum of the slopes is 1 at a unit root too.
+            slopes, places = slopes.reshape(len(lags), columns, columns).sum(axis=0), np.arange(columns)
+        companion = np.eye(places.max() + 1, k=columns)
         companion[places, :columns] = slopes
         roots, directions = np.linalg.eig(companion)
-        direction = directions[:, np.abs(roots).argmax()]
-        noise, signal = np.var(self._residuals @ direction[:columns]), np.var(states @ direction[places])
-        return float(np.abs(roots).max()), float(np.sqrt(noise * self.lead / count / signal)) if signal else np.inf
+        root, direction = float(np.abs(roots).max()), directions[:, np.abs(roots).argmax()]
+        # The root is the slope of one combination of the state. If lags are skipped, the sample does not show that one.
+        share = abs(1 - root**2)
+        if lags.max() == len(lags) and (signal := np.var(states @ direction[places])):
+            share = np.var(self._residuals @ direction[:columns]) / signal
+        return root, float(np.sqrt(share * self.lead / count))
 
     @property
     def persistence(self) -> float:
@@ -144,4 +148,6 @@ class Chain:
             mean = weights @ (np.where(np.isnan(state), past.z, state) @ self.slopes + self.centres)
             spread = np.sqrt(1 + borrowed * estimation_variance(past, state))
             centres, noise = mean + spread * (centres - mean), spread * noise
+            if not self.is_sheared:
+                centres += rng.standard_normal((paths, 1)) * extrapolation_error(past, state, self.slopes)
         return self.bounds.fold(centres.clip(*self.bounds) + noise)

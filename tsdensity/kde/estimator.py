@@ -13,7 +13,14 @@ from tsdensity.distributions.kernels import GAUSSIAN, Kernel
 from tsdensity.distributions.mixture import Mixture
 from tsdensity.distributions.partitioned import assemble
 from tsdensity.kde.bandwidth import Bandwidth
-from tsdensity.kde.borrowing import COUNT_SCALE, borrowed_share, estimation_variance, nearest_weights
+from tsdensity.kde.borrowing import (
+    COUNT_SCALE,
+    FEWEST_AT_A_LEVEL,
+    borrowed_share,
+    estimation_variance,
+    extrapolation_error,
+    nearest_weights,
+)
 from tsdensity.kde.neighbourhood import Neighbourhood, log_closeness, neighbour_widths, normalise
 from tsdensity.kde.sampling import draw_by_rejection, draw_by_weight
 from tsdensity.kde.transitions import Transitions, subsample
@@ -23,7 +30,7 @@ _SCREEN = 128
 """Most states have a neighbour among this many transitions, which spares a search of all."""
 _NARROWEST = 0.05
 """Ties can shrink a nearest-neighbour bandwidth only to this share of b."""
-_WEIGHTLESS = 1e-12
+_NEGLIGIBLE_WEIGHT = 1e-12
 
 
 class Estimate(NamedTuple):
@@ -175,10 +182,15 @@ class Estimator:
         return sparse
 
     def _nearest(self, states: Floats, past: Floats, counts: Floats | None = None) -> Floats:
-        return nearest_weights(self._closeness(states[:, None], past[None], self.widths, GAUSSIAN), counts)
+        logs = self._closeness(states[:, None], past[None], self.widths, GAUSSIAN)
+        if self.transitions.categories:
+            discrete = ~self.transitions.continuous
+            is_alike = (states[:, None, discrete] == past[:, discrete]).all(axis=2)
+            logs[~is_alike & (is_alike.sum(axis=1, keepdims=True) >= FEWEST_AT_A_LEVEL)] = -np.inf
+        return nearest_weights(logs, counts)
 
     def _own_window(self, states: Floats, past: Floats, logs: Floats) -> Window:
-        """With the weights that are not borrowed."""
+        """The weights within the kernel's window, which add up to 1 less the borrowed share."""
         closeness, log_total = normalise(logs)
         borrowed = borrowed_share(np.exp(log_total[:, 0] - self._peak))
         weights = self.method.weigh(Neighbourhood(self.transitions.numeric(states), past, closeness)).proper().values
@@ -213,21 +225,24 @@ class Estimator:
 
         The kernels widen by the error in that.
         """
-        most = np.count_nonzero(window.weights > _WEIGHTLESS, axis=1).max()
+        most = np.count_nonzero(window.weights > _NEGLIGIBLE_WEIGHT, axis=1).max()
         columns = np.argpartition(window.weights, -most)[:, -most:]
         weights = np.take_along_axis(window.weights, columns, 1)
-        weights[weights <= _WEIGHTLESS] = 0
-        centres, added = np.empty(columns.shape), np.empty((len(states), 1))
-        for row, (state, share) in enumerate(zip(states, window.borrowed, strict=True)):
-            past = self.transitions.take(slice(seen[row]))
-            own = columns[row] % len(past)
-            slopes = self.slopes if self.slopes.any() else np.sqrt(share) * past.slopes()
-            centres[row] = past.y[own] + np.nan_to_num(state - past.z[own]) @ slopes
-            added[row] = share * estimation_variance(past, state)
+        weights[weights <= _NEGLIGIBLE_WEIGHT] = 0
+        centres, (added, errors) = np.empty(columns.shape), np.zeros((2, len(states), 1))
+        for count in set(seen.tolist()):
+            past = self.transitions.take(slice(count))
+            line = self.slopes if self.slopes.any() else past.robust_slopes()
+            for row in np.flatnonzero(seen == count):
+                state, share, own = states[row], window.borrowed[row], columns[row] % count
+                slopes = line if self.slopes.any() else np.sqrt(share) * line
+                centres[row] = past.y[own] + np.nan_to_num(state - past.z[own]) @ slopes
+                added[row] = share * estimation_variance(past, state)
+                errors[row] = 0 if self.slopes.any() else extrapolation_error(past, state, slopes)
         factors = self._factors(states, window.weights.shape[1])
         scales = self.bandwidth.a * (factors[0, columns] if self.bandwidth.recursive else factors)
         variance = Mixture(self.kernel.positive, weights, centres, scales).var()
-        return Mixture(self.kernel.positive, weights, centres, np.sqrt(scales**2 + added * variance))
+        return Mixture(self.kernel.positive, weights, centres, np.sqrt(scales**2 + added * variance + errors**2))
 
     def proper(self, states: Floats, bounds: Bounds, seen: Ints | None = None) -> Distribution:
         """The proper distribution of the next value."""

@@ -29,7 +29,7 @@ class Pointwise:
         a, (b, c, shear) = estimator.bandwidth.a, estimator.bandwidth.per_variable(1)
         gaps = z - past.z[:, 0]
         centres = (past.y + shear * gaps).clip(*self.bounds)
-        images = [centres, *(2 * bound - centres for bound in self.bounds if np.isfinite(bound))]
+        images = self.bounds.images(centres)
         joint = sum(kernel.pdf((y[:, None] - each) / a, gaps / b).sum(axis=1) for each in images) / (a * b)
         marginal = estimator.kernel.pdf(gaps / c).sum(axis=1) / c
         return joint * (y == y.clip(*self.bounds)) / np.where(marginal > 0, marginal, np.nan)

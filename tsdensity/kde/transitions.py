@@ -10,6 +10,9 @@ from tsdensity._util.checks import MAX_ROWS, check_cells
 from tsdensity._util.order import median
 from tsdensity.kde.categories import Categories
 
+_OUTLYING, _ROBUST_STEPS = 5, 3
+"""A residual is pulled in to this many robust standard deviations, and the line fitted again, this many times."""
+
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
@@ -63,6 +66,19 @@ class Transitions:
         scales[scales == 0] = 1
         scales[~self.continuous] = np.inf
         return np.linalg.lstsq(centred / scales, self.y - self.y.mean())[0] / scales
+
+    def robust_slopes(self) -> Floats:
+        """`slopes`, with outlying residuals pulled in. An extreme value must not tilt the line that extrapolates it.
+
+        They are shrunk as by James and Stein, so that slopes which are only noise move nothing.
+        """
+        slopes = self.slopes()
+        for _ in range(_ROBUST_STEPS):
+            residuals = self.sheared(slopes).y
+            centre, reach = median(residuals), _OUTLYING * robust_scale(residuals)
+            slopes = slopes + replace(self, y=residuals.clip(centre - reach, centre + reach)).slopes()
+        explained, noise = np.var(self.z @ slopes) * len(self), robust_scale(self.sheared(slopes).y) ** 2
+        return slopes * max(1 - (len(slopes) + 2) * noise / explained, 0) if explained else slopes
 
     def sheared(self, slopes: Floats) -> "Transitions":
         """The same states, with what the slopes predict taken off each value."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 101
-_SLIVER = 0.1
+_PERSISTENT_SHARE = 0.1
 """Where changes have under this share of the values' variance, the densities of the values are too thin to read."""
 _CONTOUR_STATES, _CONTOUR_VALUES = 80, 400
 
@@ -115,7 +115,9 @@ def plot_transitions(
     change: bool | None = None,
 ) -> "Axes":
     """Stacked densities of the next value, or of its `change`, at the values `z` of one state variable."""
-    ax = densities.plot_stacked(_along(fit, z, variable, 20, _shows_change(fit, variable, change, _SLIVER)), ax)
+    ax = densities.plot_stacked(
+        _along(fit, z, variable, 20, _shows_change(fit, variable, change, _PERSISTENT_SHARE)), ax
+    )
     ax.set_title(ax.get_title().replace("Predictive", _kind(fit)))
     return ax
 
@@ -130,7 +132,7 @@ def plot_transition_regions(
 ) -> "Axes":
     """Highest-density regions of the next value, or of its `change`, at the values `z` of one state variable."""
     return densities.plot_regions(
-        _along(fit, z, variable, 32, _shows_change(fit, variable, change, _SLIVER)), ax, coverage
+        _along(fit, z, variable, 32, _shows_change(fit, variable, change, _PERSISTENT_SHARE)), ax, coverage
     )
 
 
@@ -150,7 +152,7 @@ def plot_transition_contours(
     z = np.linspace(low, high, _CONTOUR_STATES) if z is None else np.unique(check_numbers("z", z))
     if len(np.unique(z)) < 2:
         raise InputError("Contours need at least two states. Give more as z, or use plot.")
-    is_change = _shows_change(fit, variable, change, _SLIVER / 2)
+    is_change = _shows_change(fit, variable, change, _PERSISTENT_SHARE / 2)
     laws, ax = _along(fit, z, variable, 0, is_change), new_axes(ax, (6.4, 5.2))
     limits = laws.interval(0.99).to_numpy()
     y = np.linspace(limits.min(), limits.max(), _CONTOUR_VALUES)

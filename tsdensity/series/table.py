@@ -110,8 +110,8 @@ def _new_rows(new: Any, names: tuple[Hashable, ...]) -> pd.DataFrame:
     return frame.iloc[:, [frame.columns.get_loc(name) for name in names]]
 
 
-def extended(table: History, new: Any) -> History:
-    """A longer table. Rows without dates are the next steps."""
+def extended(table: History, new: Any, revise: bool = False) -> History:
+    """A longer table. Rows without dates are the next steps. With `revise`, values replace those of known dates."""
     frame = _new_rows(new, table.names)
     values = _numbers(frame)
     is_numbered = isinstance(new, pd.DataFrame) and table.index.dtype.kind == "i"
@@ -126,7 +126,11 @@ def extended(table: History, new: Any) -> History:
         longer = rows.extend(_marks(values, labels))
         if (is_known := labels.isin(table.index)).any():
             old, new = table.values[table.index.get_indexer(labels[is_known])], values[is_known]
-            if (differs := (old != new) & ~np.isnan(new)).any():
+            if revise:
+                revised = table.values.copy()
+                revised[table.index.get_indexer(labels[is_known])] = np.where(np.isnan(new), old, new)
+                table = replace(table, values=revised)
+            elif (differs := (old != new) & ~np.isnan(new)).any():
                 row, column = np.argwhere(differs)[0]
                 raise InputError(
                     f"The fit already has {show_label(labels[is_known][row])}, with another value of "

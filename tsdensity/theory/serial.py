@@ -20,19 +20,22 @@ from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.transitions import Transitions, normal_scores
 from tsdensity.theory.expansion import Expansion, Influence
 from tsdensity.theory.processes.base import is_gaussian, transition_covariances, transition_means
+from tsdensity.theory.targets import QuantileExpansion, ShortfallExpansion
 from tsdensity.theory.truth import simulated, transitions_in
 
 _NEAR_GAPS, _FAR_GAPS = 600, 100
 """Gaps up to the first are summed one by one. Beyond it this many stand for the rest, since their terms are smooth."""
-_FORGOTTEN = 1e-7
+_NEGLIGIBLE_CORRELATION = 1e-7
 _FACTOR = np.linspace(-6.5, 6.5, 209)
 _FACTOR_MASSES = GAUSSIAN.pdf(_FACTOR) / GAUSSIAN.pdf(_FACTOR).sum()
 """The trapezoid rule for a standard normal variable. It is exact to 1e-6 if a is over 1/15 of the next value's s.d."""
+_NEWTON_STEPS, _REACH = 4, 5.0
+"""The latter is in bandwidths. A transition farther away has under 4e-6 of the greatest weight."""
 _PATH = (200_000, 2_000_000)
 _PATH_OVER_N = 50
 """A simulated path is this many times as long as a sample, within those limits. That gives a variance to about 2%."""
-_WINDOWS, _SHORTEST_WINDOW, _FAINT = 8, 20, 0.05
-"""Sums run over this many times the lag at which the path's autocorrelations have become faint."""
+_WINDOWS, _SHORTEST_WINDOW, _SMALL_CORRELATION = 8, 20, 0.05
+"""Sums run over this many times the lag at which the path's autocorrelations have become small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +48,8 @@ class Serial:
 
     def covariance(self, y: Floats, states: Floats, diagonal: bool = False) -> Floats:
         """Between the estimates at pairs of a point and a state; or only their variances."""
-        influence = self.theory.influence(y, states)
-        if not (is_gaussian(self.theory.truth.process) and self.theory.kernel is GAUSSIAN):
+        influence = self._influence(y, states)
+        if not self._is_exact:
             sums = self._simulated_sums(influence, states)
             sums = sums[0] * np.sqrt(1 + np.vecdot(sums[1], sums[1]))[:, None]
             return np.vecdot(sums, sums) if diagonal else sums @ sums.T
@@ -62,6 +65,38 @@ class Serial:
         factors = np.array([1 + self._gaussian_variation(state) for state in distinct])[slots.ravel()]
         return result * (factors if diagonal else np.sqrt(np.outer(factors, factors)))
 
+    @property
+    def _is_exact(self) -> bool:
+        return is_gaussian(self.theory.truth.process) and self.theory.kernel is GAUSSIAN
+
+    def _influence(self, y: Floats, states: Floats) -> Influence:
+        """A quantile is estimated where the smoothed distribution has it, which Newton's method finds."""
+        influence = self.theory.influence(y, states)
+        if isinstance(self.theory, QuantileExpansion | ShortfallExpansion):
+            places, ones = influence.places, np.ones(len(y))
+            for _ in range(_NEWTON_STEPS):
+                below, density = (self._means(Influence(kind, places, ones), states) for kind in ("cdf", "density"))
+                places = places - (below - y) / np.where(density > 0, density, np.nan)
+            influence = influence._replace(places=places)
+            return influence._replace(factors=-1 / density) if influence.kind == "cdf" else influence
+        return influence
+
+    def _means(self, influence: Influence, states: Floats) -> Floats:
+        """θ at each point."""
+        (b, c, _), means = self._widths, np.empty(len(states))
+        for state in np.unique(states, axis=0):
+            own = np.flatnonzero((states == state).all(axis=1))
+            if self._is_exact:
+                (mass, centre, variance), total = (
+                    self._tilted(self._gaps[0][:1], state[None], each) for each in (b, c)
+                )
+                values, weights, scale = centre[0], mass / total[0], np.sqrt(variance.item() + self.bandwidth.a**2)
+            else:
+                _, values, weights, _ = self._near(state)
+                scale = self.bandwidth.a
+            means[own] = influence.take(own).of(values, self.theory.kernel, scale) @ weights
+        return means
+
     @cached_property
     def _widths(self) -> tuple[Floats, Floats, Floats]:
         return self.bandwidth.per_variable(self.theory.truth.width)
@@ -74,7 +109,9 @@ class Serial:
         gaps: Ints = np.unique(np.append(np.arange(_NEAR_GAPS), far).astype(int).clip(max=count - 1))
         table = transition_covariances(truth.process.autocovariances, truth.lags, gaps)  # type: ignore[attr-defined]
         scales = np.sqrt(np.diag(table[0]))
-        kept = np.flatnonzero(np.abs(table / np.outer(scales, scales)).max(axis=(1, 2)) > _FORGOTTEN)[-1] + 1
+        kept = (
+            np.flatnonzero(np.abs(table / np.outer(scales, scales)).max(axis=(1, 2)) > _NEGLIGIBLE_CORRELATION)[-1] + 1
+        )
         spans = (np.diff(gaps, prepend=0) + np.diff(gaps, append=gaps[-1] + 1)) / 2
         return table[:kept], (spans * (1 - gaps / self.n) / self.n)[:kept]
 
@@ -114,11 +151,8 @@ class Serial:
         """Σₖ over the gaps from 0, of which the first counts half, of the weighted E ψₖ ψ′₀."""
         (table, weights), (b, c, _), a = self._gaps, self._widths, self.bandwidth.a
         joint, states = self._joint, np.array([later[1], earlier[1]])
-        ratios, denominators = [], []
-        for influence, state in (later, earlier):
-            mass, centre, variance = self._tilted(table[:1], state[None], b)
-            denominators.append(self._tilted(table[:1], state[None], c)[0].item())
-            ratios.append(influence.of(centre[0], GAUSSIAN, np.sqrt(variance.item() + a**2)) * mass / denominators[-1])
+        ratios = [self._means(each, np.tile(state, (len(each.places), 1)))[:, None] for each, state in (later, earlier)]
+        denominators = [self._tilted(table[:1], state[None], c)[0].item() for state in states]
         total: Floats | float = 0.0
         for part in chunks(len(table), len(_FACTOR) * max(map(len, ratios))):
             for numerators in ((True, True), (True, False), (False, True), (False, False)):
@@ -147,29 +181,35 @@ class Serial:
     def _path(self) -> tuple[Transitions, int]:
         """Transitions, and the length of the stretches that are summed."""
         truth = self.theory.truth
-        pairs = transitions_in(simulated(truth.process, int(np.clip(_PATH_OVER_N * self.n, *_PATH)), 2), truth.lags)
+        pairs = transitions_in(
+            simulated(truth.process, int(np.clip(_PATH_OVER_N * self.n, *_PATH)), np.random.default_rng(2)), truth.lags
+        )
         scores, memory = normal_scores(pairs.y[: _PATH[0]]), 0
         for series in (scores, scores**2 - np.mean(scores**2)):
             products = lag_products(series)
-            memory = max(memory, int(np.argmax(np.abs(products) < _FAINT * products[0])))
+            memory = max(memory, int(np.argmax(np.abs(products) < _SMALL_CORRELATION * products[0])))
         return pairs, int(min(max(_WINDOWS * memory, _SHORTEST_WINDOW), self.n, len(pairs) / _PATH_OVER_N))
+
+    def _near(self, state: Floats) -> tuple[Ints, Floats, Floats, Floats]:
+        """The path's transitions around a state, their sheared values, and their weights in the two sums."""
+        pairs, (b, c, shear), kernel = self._path[0], self._widths, self.theory.kernel
+        rows = np.flatnonzero((np.abs(pairs.z - state) < min(kernel.reach, _REACH) * np.maximum(b, c)).all(axis=1))
+        gaps = state - pairs.z[rows]
+        top, bottom = ((kernel.pdf(gaps / each) / each).prod(axis=1) for each in (b, c))
+        return rows, pairs.y[rows] + gaps @ shear, top / (bottom.sum() or np.nan), bottom / (bottom.sum() or np.nan)
 
     def _simulated_sums(self, influence: Influence, states: Floats) -> Floats:
         """Sums of ψ, and of the denominator's relative error, over half-overlapping stretches: (2, points, stretches).
 
         They are scaled so that their products are covariances.
         """
-        (pairs, length), (b, c, shear), kernel = self._path, self._widths, self.theory.kernel
+        pairs, length = self._path
         halves = np.minimum(np.arange(len(pairs)) * 2 // max(length, 2), 2 * len(pairs) // max(length, 2) - 1)
         sums = np.empty((2, len(states), halves[-1] + 1))
         for state in np.unique(states, axis=0):
-            near = np.flatnonzero((np.abs(pairs.z - state) < min(kernel.reach, 5) * np.maximum(b, c)).all(axis=1))
-            top, bottom = ((kernel.pdf((state - pairs.z[near]) / each) / each).prod(axis=1) for each in (b, c))
-            values, total = pairs.y[near] + (state - pairs.z[near]) @ shear, bottom.sum() or np.nan
-            for point in np.flatnonzero((states == state).all(axis=1)):
-                terms = influence.take([point]).of(values, kernel, self.bandwidth.a)[0] * top
-                sums[0, point] = np.bincount(halves[near], terms - bottom * terms.sum() / total, sums.shape[2]) / total
-                sums[1, point] = np.bincount(halves[near], bottom, sums.shape[2]) / total - np.bincount(halves) / len(
-                    pairs
-                )
+            (rows, values, top, bottom), own = self._near(state), np.flatnonzero((states == state).all(axis=1))
+            sums[1, own] = np.bincount(halves[rows], bottom, sums.shape[2]) - np.bincount(halves) / len(pairs)
+            for point in own:
+                terms = influence.take([point]).of(values, self.theory.kernel, self.bandwidth.a)[0] * top
+                sums[0, point] = np.bincount(halves[rows], terms - bottom * terms.sum(), sums.shape[2])
         return (sums[..., 1:] + sums[..., :-1]) * np.sqrt(len(pairs) / (2 * self.n))

@@ -17,7 +17,7 @@ from tsdensity.theory.processes.base import Law, Process, law_of
 QUANTILE_LEVELS = np.linspace(0.05, 0.95, 10)
 """A quantile function's integrated error is its mean over these."""
 
-_PILOT, _GLIMPSE = 20_000, 100
+_PILOT, _SHAPE_ROWS = 20_000, 100
 _FINE_NODES = 12_001
 _STEP = 0.01
 """Of the finite differences, in units of `Truth.scale`."""
@@ -108,7 +108,7 @@ class Truth:
 
     @cached_property
     def path(self) -> Floats:
-        """One that shows where the process lives."""
+        """A simulated path, which shows where the process lives."""
         return simulated(self.process, _PILOT, np.random.default_rng(0))
 
     @property
@@ -118,7 +118,7 @@ class Truth:
     @cached_property
     def width(self) -> int:
         """The number of variables in a state."""
-        return len(self.lags) * simulated(self.process, _GLIMPSE, np.random.default_rng(0))[0].size
+        return len(self.lags) * simulated(self.process, _SHAPE_ROWS, np.random.default_rng(0))[0].size
 
     @cached_property
     def scale(self) -> float:

@@ -24,6 +24,7 @@ from tsdensity.models import mean, volatility
 from tsdensity.models.joint.model import JointFit
 from tsdensity.models.joint.portfolio import PortfolioFit
 from tsdensity.models.transition.pairs import PairsFit
+from tsdensity.models.transition.vector import VectorTransitionFit
 
 FOLDER = Path(__file__).parents[2] / "data" / "saved"
 LEVELS = [0.1, 0.5, 0.9]
@@ -50,6 +51,16 @@ def fits():
     yield "kernel", tsd.TransitionDensity(bandwidth=tsd.PlugIn(), bounds=(0, None)).fit(x)
     yield "kernel with exog", tsd.TransitionDensity([1, 3], bandwidth=tsd.CrossValidation("ml")).fit(x, exog)
     yield "kernel auto", tsd.TransitionDensity(bandwidth=tsd.AutoBandwidth()).fit(x)
+    yield "kernel by state", tsd.TransitionDensity(bandwidth=tsd.LocalPlugIn()).fit(x)
+    yield "kernel by point", tsd.TransitionDensity(bandwidth=tsd.LocalPlugIn(pointwise=True)).fit(x)
+    yield "kernel recursive", tsd.TransitionDensity(bandwidth=tsd.Recursive()).fit(x)
+    yield "kernel bivariate", tsd.TransitionDensity(kernel=tsd.BivariateKernel()).fit(x)
+    yield "kernel panel", tsd.TransitionDensity().fit_panel({"a": x, "b": exog}, lead=2)
+    yield "kernel vector", tsd.TransitionDensity(shear="auto").fit(pd.DataFrame({"a": x, "b": exog}))
+    rivals = {"quantile regression": tsd.QuantileRegression(), "vasicek": tsd.Vasicek(), "cir": tsd.CIR()}
+    yield from ((name, model.fit(x)) for name, model in rivals.items())
+    yield "gaussian ar with exog", tsd.GaussianAR(1).fit(x, exog)
+    yield "pool of rivals", tsd.Pool(list(rivals.values()), weights=[1, 1, 1]).fit(x)
     yield "kernel neighbours", tsd.TransitionDensity(bandwidth=tsd.NearestNeighbours(10)).fit(x)
     yield "pairs with categories", tsd.TransitionDensity().fit_pairs(x, exog.round().astype(int).astype("category"))
     table = pd.DataFrame({"a": returns[:150], "b": 0.6 * returns[:150] + 0.8 * garch(150, 1)[0]})
@@ -104,6 +115,9 @@ def behaviour(fit):
     """What a fit must go on doing: `labels` and `exact` to the digit, `simulated` to within the noise of its paths."""
     if isinstance(fit, PairsFit):
         return {"labels": list(fit.variables), "exact": fit.given([10]).quantile(LEVELS).to_numpy().tolist()}
+    if isinstance(fit, VectorTransitionFit):
+        exact, simulated = fit.pdf([[9, 10], [10, 10]], [10, 10]), fit.forecast(2)["a"].quantile(LEVELS)
+        return {"labels": [str(simulated.index[0])], "exact": exact.tolist(), "simulated": simulated.iloc[1].tolist()}
     if isinstance(fit, tsd.Backtest):
         return {
             "labels": list(map(str, fit.observed.index)),

@@ -98,7 +98,7 @@ def test_a_value_far_out_has_a_finite_log_density():
 
 @pytest.mark.parametrize("method", ["nw", "ll", "wnw"])
 @pytest.mark.parametrize(("kernel", "distance"), [("gaussian", 60), ("epanechnikov", 6)])
-def test_a_lonely_state_uses_the_nearest_transitions(kernel, distance, method):
+def test_a_far_state_is_extrapolated_with_a_wide_spread(kernel, distance, method):
     fit = tsd.TransitionDensity(kernel=kernel, method=method).fit(X)
     with warnings.catch_warnings(action="ignore", category=tsd.OutOfScaleWarning):
         longer = fit.append(distance * X.std())
@@ -106,8 +106,10 @@ def test_a_lonely_state_uses_the_nearest_transitions(kernel, distance, method):
         table = longer.forecast(3).to_frame()
     assert len(caught) == 1
     assert caught[0].filename == __file__
-    nearest = np.argsort(X)[-12:]
-    assert table["mean"].iloc[0] == pytest.approx(np.append(X, distance * X.std())[nearest + 1].mean())
+    # Both the line and the nearest values' own level are within two standard deviations.
+    mean, std = table[["mean", "std"]].iloc[0]
+    assert mean == pytest.approx(np.polyfit(X[:-1], X[1:], 1)[0] * distance * X.std(), rel=0.2)
+    assert mean - 2.1 * std < X.max()
     assert np.isfinite(table).all(axis=None)
 
 
@@ -118,11 +120,13 @@ def test_undefined_estimates_are_nan_with_their_cause():
     weighted, beyond = tsd.TransitionDensity(method="wnw").fit(X), X.max() + 0.1
     with pytest.warns(tsd.UndefinedEstimateWarning, match="hull"):
         assert np.isnan(weighted.pdf(0, beyond))
-    assert weighted.given(beyond).pdf(1).item() == pytest.approx(tsd.TransitionDensity().fit(X).pdf(1, beyond))
+    assert weighted.given(beyond).pdf(1).item() == pytest.approx(
+        tsd.TransitionDensity().fit(X).given(beyond).pdf(1).item()
+    )
 
 
 def test_forecasts_drop_negative_local_linear_weights():
-    fit, edge = tsd.TransitionDensity(method="ll").fit(X), np.array([X.max()])
+    fit, edge = tsd.TransitionDensity(method="ll", bandwidth=tsd.Bandwidth(2.5)).fit(X), np.array([X.max()])
     weights = naive_weights(edge, X[:-1, None], fit.bandwidth.b, method="ll")
     assert weights.min() < -0.001
     assert fit.given(edge).mean().item() == pytest.approx(np.average(X[1:], weights=np.maximum(weights, 0)))

@@ -131,7 +131,7 @@ def test_short_memory_raises_no_doubt():
 def test_the_interval_covers_although_heavy_tails_inflate_the_bandwidth():
     row = tsd.monte_carlo(processes.GaussianCopula(0.5, 2), None, 2000, [(0, 0)], 300, integrated=False).table.iloc[0]
     assert row["bias"] < -row["truth"] / 4
-    assert row["coverage"] == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 300))
+    assert row["inference_coverage"] == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 300))
 
 
 def test_the_interval_covers_at_a_bound_and_is_zero_beyond():

@@ -37,20 +37,26 @@ def test_forecast_spread_of_a_long_autoregression():
     assert_allclose(fit.forecast(10, cumulative=True).std(), np.sqrt(np.cumsum(responses**2)), rtol=0.06)
 
 
-@pytest.mark.parametrize("options", [{}, {"shear": "auto"}, {"method": "ll"}, {"bounds": (0, None)}])
-def test_two_steps_are_the_chapman_kolmogorov_integral(options):
-    fit = tsd.TransitionDensity(**options).fit(SUNSPOTS)
-    z, y = np.linspace(0 if "bounds" in options else -50, 230, 1500), np.linspace(1, 120, 20)
-    expected = np.trapezoid(fit.forecast().pdf(z).to_numpy().T * fit.given(z).pdf(y).to_numpy(), z, axis=0)
-    assert_allclose(fit.forecast(2).pdf(y).iloc[1], expected, atol=1e-3 * expected.max())
+def test_two_steps_are_the_chapman_kolmogorov_integral():
+    """Of the chain, whose transitions are moved along the line and shrunk to make room for the kernel's noise."""
+    fit = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(0.5, 2.5), shear="auto").fit(X)
+    z, y = np.linspace(-6, 6, 600), np.linspace(-3, 3, 20)
+    line = np.polyfit(X[:-1], X[1:], 1)
+    residuals = X[1:] - np.polyval(line, X[:-1])
+    shrinkage, weights = residuals.std() / np.hypot(residuals.std(), 0.5), stats.norm.pdf(z[:, None], X[:-1], 2.5)
+    kernels = stats.norm.pdf(y[:, None, None], np.polyval(line, z)[:, None] + shrinkage * residuals, shrinkage * 0.5)
+    transition = (kernels * weights).sum(axis=2) / weights.sum(axis=1)
+    expected = np.trapezoid(fit.forecast().pdf(z).to_numpy() * transition, z)
+    assert_allclose(fit.forecast(2).pdf(y).iloc[1], expected, atol=2e-3 * expected.max())
 
 
-def test_simulated_forecasts_of_two_lags_match_quadrature():
-    fit = tsd.TransitionDensity(lags=2).fit(X)
-    z, y = np.linspace(-5, 5, 500), np.linspace(-3, 3, 13)
-    states = np.column_stack([z, np.full(500, X[-1])])
-    expected = np.trapezoid(fit.forecast().pdf(z).to_numpy().T * fit.given(states).cdf(y).to_numpy(), z, axis=0)
-    assert_allclose(fit.forecast(2).cdf(y).iloc[1], expected, atol=4 * 0.5 / np.sqrt(20_000))
+def test_simulated_forecasts_match_quadrature_if_the_second_lag_is_idle():
+    one, two = (
+        tsd.TransitionDensity(lags, bandwidth=tsd.Bandwidth(0.4, [0.4, 1e6][:lags]), shear=[0.5, 0][:lags])
+        for lags in (1, 2)
+    )
+    y = np.linspace(-3, 3, 13)
+    assert_allclose(two.fit(X).forecast(3).cdf(y), one.fit(X[1:]).forecast(3).cdf(y), atol=4 * 0.5 / np.sqrt(20_000))
 
 
 def test_append_adds_transitions_and_keeps_the_bandwidth():

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy.signal import lfilter
 
 import tsdensity as tsd
 from tests.benchmarks.coverage import CASES, samples
@@ -67,3 +68,49 @@ def test_bad_arguments_are_refused(rate):
         seasonal.conditional_mean()
     with pytest.warns(tsd.UndefinedEstimateWarning, match="effective"):
         assert rate.conditional_variance([1, 50], band=True)["upper"].isna().tolist() == [False, True]
+
+
+@pytest.mark.filterwarnings("ignore::tsdensity.DependenceWarning")
+def test_the_drift_under_clustered_volatility_is_as_steady_as_a_plain_kernel_regression():
+    own, plain, z = [], [], np.array([5.0, 6.0, 7.0])
+    for seed in range(100, 120):
+        shocks, moves = np.random.default_rng(seed).standard_normal((2, 7600))
+        x = 6 + lfilter([1], [1, 0.5 / 252 - 1], np.exp(lfilter([0.1], [1, -0.99], moves)) * shocks / 252**0.5)
+        weights = np.exp(-(((z[:, None] - x[:-1]) / (1.06 * x.std() * 7600**-0.2)) ** 2) / 2)
+        plain.append(252 * weights @ np.diff(x) / weights.sum(axis=1))
+        own.append(tsd.TransitionDensity(bandwidth="plugin").fit(x).drift(z, step=1 / 252)["drift"])
+    assert np.mean((np.array(own) - (6 - z) / 2) ** 2) < np.mean((np.array(plain) - (6 - z) / 2) ** 2)
+
+
+def test_a_given_bandwidth_gives_that_local_quadratic():
+    x = tsd.processes.ThresholdAR().simulate(800, rng=0)
+    fit, gaps = tsd.TransitionDensity().fit(x), x[:-1] - 0.2
+    expected = np.polyfit(gaps, x[1:], 2, w=np.exp(-((gaps / 0.8) ** 2) / 4))[-1]
+    assert fit.conditional_mean(0.2, bandwidth=0.8)["mean"].item() == pytest.approx(expected, abs=1e-5)
+    for method in (fit.inference, fit.cdf_inference, fit.quantile_inference):
+        narrow, wide = (method(0.5, 0.2, bandwidth=tsd.Bandwidth(0.4, b))["std_error"].item() for b in (0.05, 1))
+        assert narrow > 1.5 * wide
+
+
+@pytest.mark.filterwarnings("ignore::tsdensity.DependenceWarning")
+def test_a_tail_quantile_of_a_short_series_has_finite_limits_that_cover():
+    process, hits = tsd.processes.VAR(), []
+    for seed in range(150):
+        x = process.simulate(175, rng=seed)
+        table = tsd.TransitionDensity(bandwidth="plugin").fit(x[:, 0], x[:, 1]).quantile_inference([0.05, 0.95], [0, 0])
+        assert np.isfinite(table).all(axis=None)
+        hits.append((table["lower"] <= [-1.645, 1.645]) & (table["upper"] >= [-1.645, 1.645]))
+    assert np.mean(hits) > 0.91
+
+
+def test_the_wide_window_of_a_persistent_series_stops_short_of_its_wiggles():
+    def mean(z):
+        return 0.98 * z + 0.06 * np.sin(4 * z)
+
+    process, z = (
+        tsd.processes.Recursion(lambda z, rng: mean(z) + 0.25 * rng.standard_normal(len(z))),
+        np.array([-1, 0.4, 1.2]),
+    )
+    paths = process.paths(5000, 25, np.random.default_rng(0)).T
+    tables = [tsd.TransitionDensity(bandwidth="plugin").fit(x).conditional_mean(z) for x in paths]
+    assert np.mean([(table["lower"] <= mean(z)) & (mean(z) <= table["upper"]) for table in tables]) > 0.85

@@ -17,6 +17,7 @@ from tsdensity._util.storable import STORABLE, stored_fields
 from tsdensity.io.saved.kind import Kind, Unstorable
 from tsdensity.io.saved.labels import LABELS
 from tsdensity.io.saved.records import OLDEST_WRITTEN, RECORDS
+from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.models.base import Fit, Saveable
 from tsdensity.models.joint.model import JointDensity, JointFit
 from tsdensity.models.joint.portfolio import Portfolio
@@ -43,13 +44,14 @@ _ARRAY_KINDS = "biufmM"
 
 ESTIMATED, ESTIMATED_FIELDS = "fit.estimated", ("model", "history", "sample_size", "method", "estimates")
 
+_OWN_CODE = "A file holds no code, so only the package's own models can be saved. Use pickle for one of your own."
+
 _REMEDIES = {
     History: "Give the series, its index and its columns plain labels such as text, numbers or dates.",
+    Bandwidth: _OWN_CODE,
     TransitionDensity: "Fit again with bandwidth=fit.bandwidth if the selector is your own; else use pickle.",
 }
 """What to do about a value that cannot be stored, by the class that holds it."""
-
-_OWN_CODE = "A file holds no code, so only the package's own models can be saved. Use pickle for one of your own."
 
 
 class Encoder:

@@ -12,10 +12,10 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE, LocalQuadratic
 from tsdensity.kde.inference.scale_error import scale_error
 from tsdensity.kde.inference.widths import (
+    FitTests,
     first_rows,
     persistence_factor,
     starting_widths,
-    state_widths,
     value_width,
     widest,
 )
@@ -116,13 +116,13 @@ class Localiser:
 
     def _local(self, cell: Ints, offsets: Floats, moment: int | None, detrend: bool) -> Local | None:
         y, clusters = self.pairs.y[cell], None if self.clusters is None else self.clusters[cell]
-        persistence, start, floor = self._persistence if moment else 1, self.b, self.b
-        if start is None or floor is None:
-            start, floor = (
-                starting_widths(offsets, self._widest, persistence),
-                self._steps[1:] / 2,
-            )
-        widths, rise = state_widths(offsets, y, start, floor, detrend, clusters, moment != 1, persistence)
+        persistence = self._persistence if moment and clusters is not None else 1
+        if self.b is None:
+            start, ceiling = (starting_widths(offsets, self._widest, each) for each in (1, persistence))
+            floor = self._steps[1:] / 2
+        else:
+            start = floor = ceiling = self.b
+        widths, rise = FitTests(offsets, y, clusters, detrend, moment != 1, persistence).widths(start, floor, ceiling)
         regression = LocalQuadratic(offsets, widths)
         if regression.effective < MIN_EFFECTIVE:
             return None

@@ -5,6 +5,7 @@ so it is sought in a window several times as wide as the one that will be used.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,9 +26,9 @@ _GENTLEST, _STEEPEST, _MAX_STEPS = 0.9, 0.6, 15
 """The least and the greatest shrinkage in one step."""
 _WANTED, _MOST_WIDENING, _FAR = 40, 2.0, 10
 """Where a window would hold fewer transitions, it starts up to this many times as wide."""
-_FEW = 350
-"""In a pilot window with fewer effective transitions, the limits rise: a narrower one may give no interval. A
-persistent series needs more, since few clusters lie in a window and their variance is uncertain."""
+_FEW, _FEW_CLUSTERS = 350, 12
+"""In a pilot window with fewer effective transitions or clusters, the limits rise: the tests' own variances are then
+uncertain, and a narrower window may give no interval."""
 
 _NODES, _SPAN = 1024, 24
 """The lattice on which the values are binned, and its length in robust standard deviations."""
@@ -92,56 +93,76 @@ def _misfit(pilot: LocalQuadratic, residuals: Floats, clusters: Ints | None, tes
 
 
 def persistence_factor(y: Floats, past: Floats) -> float:
-    """By how much less than usual a transition tells of the mean: the variance of a step over that of the values.
+    """The variance of the values over that of their changes from the nearest state variable, or at least 1.
 
     A persistent series takes many steps to feel its drift, so its sample is worth that many times fewer transitions.
     """
     return max([1.0, *(y.var() / max(np.var(y - column), y.var() / len(y)) for column in past.T if y.var())])
 
 
-def starting_widths(offsets: Floats, widths: Floats, persistence: float) -> Floats:
+def starting_widths(offsets: Floats, widths: Floats, persistence: float = 1) -> Floats:
     """Wider for a window that would hold few transitions. `offsets` is Zᵢ − z, with a row for each variable."""
     widths, wanted = widths * persistence ** (1 / (3 + len(widths))), _WANTED * persistence
     nearby = np.exp(-0.5 * np.minimum(squared_lengths(offsets * (1 / widths[:, None])), _FAR**2)).sum()
     return widths * min(max(wanted / max(nearby, 1), 1), _MOST_WIDENING ** len(widths)) ** (1 / max(len(widths), 1))
 
 
-def state_widths(
-    offsets: Floats,
-    y: Floats,
-    start: Floats,
-    floor: Floats,
-    detrend: bool,
-    clusters: Ints | None,
-    tests_scale: bool,
-    persistence: float,
-) -> tuple[Floats, Floats]:
-    """The bandwidths b, and how far the local quadratic mean rises from the state to each transition's state.
+class FitTests(NamedTuple):
+    """The tests of a local quadratic around one state.
 
-    Without `detrend` the rise is taken as 0, so the bandwidths must be narrow enough for the mean's movement too.
+    Attributes:
+        offsets: Zᵢ − z, with a row for each variable.
+        y: The values.
+        clusters: The ascending number of each transition's cluster, unless they are independent.
+        detrend: Whether values are moved along the mean. If not, the window must be narrow enough for its movement too.
+        tests_scale: Whether the residuals' scale must be quadratic, as well as their location.
+        persistence: Its `persistence_factor`. The limits rise with it, since a path's few long excursions mimic a
+            curved mean: each peak is followed by a fall.
     """
-    widths, rise = start, np.zeros(len(y))
-    for _ in range(_MAX_STEPS):
-        pilot = LocalQuadratic(offsets, _PILOT * widths)
+
+    offsets: Floats
+    y: Floats
+    clusters: Ints | None
+    detrend: bool
+    tests_scale: bool
+    persistence: float
+
+    def misfit(self, widths: Floats, rise: Floats) -> Floats:
+        """`_misfit` in the pilot window. `rise` gets the mean's rise from the state to each transition in it."""
+        pilot = LocalQuadratic(self.offsets, _PILOT * widths)
         if not pilot.effective:
-            break
-        values = y[pilot.rows]
-        if detrend:
+            return np.zeros(len(widths))
+        values = self.y[pilot.rows]
+        if self.detrend:
             rise[pilot.rows], residuals = pilot.robust_trend(values)
         else:
             residuals = values - order_statistics(values[pilot.core], 0.5)[0]
-        own = None if clusters is None else clusters[pilot.rows]
-        misfit = (
-            _misfit(pilot, residuals, own, tests_scale) * min(pilot.effective / (_FEW * np.sqrt(persistence)), 1) ** 2
-        )
-        is_amiss = (misfit > 1) & (widths > floor)
-        if not is_amiss.any():
-            break
-        # The tests' statistics grow about as b⁶.
-        widths = np.where(is_amiss, widths * np.maximum(misfit, 1) ** (-1 / 6), widths).clip(
-            _STEEPEST * widths, np.where(is_amiss, _GENTLEST, 1) * widths
-        )
-    return widths, rise
+        evidence, clusters = min(pilot.effective / _FEW, 1), None
+        if self.clusters is not None:
+            clusters = self.clusters[pilot.rows]
+            shares = np.add.reduceat(pilot.weights, first_rows(clusters))
+            evidence = min(evidence, 1 / (shares @ shares) / _FEW_CLUSTERS)
+        return _misfit(pilot, residuals, clusters, self.tests_scale) * evidence**2 / self.persistence**0.25
+
+    def widths(self, start: Floats, floor: Floats, ceiling: Floats) -> tuple[Floats, Floats]:
+        """The bandwidths b, and the mean's rise. They shrink until the tests pass, or else grow while they do."""
+        widths, rise = start, np.zeros(len(self.y))
+        for _ in range(_MAX_STEPS):
+            misfit = self.misfit(widths, rise)
+            is_amiss = (misfit > 1) & (widths > floor)
+            if not is_amiss.any():
+                break
+            # The tests' statistics grow about as b⁶.
+            widths = np.where(is_amiss, widths * np.maximum(misfit, 1) ** (-1 / 6), widths).clip(
+                _STEEPEST * widths, np.where(is_amiss, _GENTLEST, 1) * widths
+            )
+            ceiling = widths
+        # Every width on the way is tested, since a wide window is blind to what wiggles within it.
+        while (widths < ceiling).any() and self.misfit(
+            wider := np.minimum(widths / _STEEPEST, ceiling), 0 * rise
+        ).max() <= 1:
+            widths = wider
+        return widths, rise
 
 
 def value_width(values: Floats, closeness: Floats, core: Floats) -> float:

@@ -15,7 +15,7 @@ from tsdensity.kde.reference import GaussianReference
 from tsdensity.kde.selectors.auto import CLEAR_GAIN, AutoBandwidth, looks_gaussian
 from tsdensity.kde.selectors.base import Problem, Selection, Selector
 from tsdensity.kde.selectors.cross_validation import CrossValidation
-from tsdensity.kde.selectors.cross_validation.search import minimise
+from tsdensity.kde.selectors.cross_validation.search import NO_INFLUENCE, minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.selectors.plugin import PlugIn, equal_rule
 from tsdensity.kde.transitions import Transitions, subsample
@@ -23,7 +23,6 @@ from tsdensity.kde.weights import Method
 
 _MOST_ROWS = 1_000
 """A longer series is cross-validated on a subsample, whose bandwidths are rescaled at the asymptotic rate."""
-_NO_INFLUENCE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +89,7 @@ def _cross_validated(problems: Sequence[Problem], validation: CrossValidation) -
     criterion = _Criterion(y, replace(part, z=z), samples[0].importance(z), density_floor, first.method, validation)
     start = np.full(len(scales), equal_rule(GaussianReference.robust(part), GAUSSIAN, len(part), outputs))
     optimum = minimise(criterion, np.maximum(start, floor), floor, len(part), tolerance=0.01, outputs=outputs)
-    is_idle = optimum.bandwidths[outputs:] > _NO_INFLUENCE
+    is_idle = optimum.bandwidths[outputs:] > NO_INFLUENCE
     count = len(scales) - is_idle.sum()
     conversion = (first.kernel.roughness / GAUSSIAN.roughness) ** count * len(part) / len(pairs)
     widths = np.maximum(optimum.bandwidths * conversion ** (1 / (count + 4)), floor) * scales

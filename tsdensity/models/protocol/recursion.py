@@ -18,12 +18,12 @@ def recursive_paths(
     exog: ExogPaths | None,
     rng: np.random.Generator,
 ) -> Iterator[Floats]:
-    """The values (paths, columns) at each step, after the `latest` ones (newest first, columns).
+    """The values (paths, columns) at each step, after the `latest` ones (newest first, [paths,] columns).
 
     `draw(step, states)` gives them from the states (paths, variables): each lag's columns, and then the regressors.
     """
-    check_cells("The table of lags by paths", min(len(latest), horizon) * latest.shape[1], paths)
-    recent = [np.broadcast_to(row, (paths, len(row))) for row in latest]
+    check_cells("The table of lags by paths", min(len(latest), horizon) * latest.shape[-1], paths)
+    recent = [np.broadcast_to(row, (paths, latest.shape[-1])) for row in latest]
     for step in range(1, horizon + 1):
         values = draw(
             step, np.hstack([np.empty((paths, 0)), *(recent[lag - 1] for lag in lags), *([exog.row] if exog else [])])

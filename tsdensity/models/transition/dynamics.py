@@ -24,7 +24,7 @@ PATHS = 20_000
 """The number of paths behind a forecast. It gives a 5% quantile a standard error of 0.015 standard deviations."""
 
 _LONG_RUN_PATHS, _LONG_RUN_DRAWS = 4_000, 100_000
-_RELAXATIONS, _BURN_IN = 3, (25, 200)
+_MEMORY_LENGTHS, _BURN_IN = 3, (25, 200)
 """Paths start at the past states, near the stationary law. They then run for this many times the chain's memory, within
 these limits, before as many steps again are kept."""
 
@@ -66,7 +66,7 @@ class Dynamics(ABC):
 
     @cached_property
     def _shape(self) -> tuple[int, int]:
-        """That of the latest values in a start."""
+        """The number of latest rows in a start, and of series in each."""
         return max(self._chain.lags), len(self._chain.estimators)
 
     def _starts(self, z: ArrayLike) -> Floats:
@@ -134,6 +134,8 @@ class Dynamics(ABC):
         check_count("horizon", horizon, MAX_HORIZON)
         baseline = self._start(start)
         shocked = baseline.copy()
+        if (np.isnan(baseline[: self._shape[1]]) & (self._shock(shock) != 0)).any():
+            raise InputError("The newest value of the shocked series is missing. Give a whole state as start=.")
         shocked[: self._shape[1]] += self._shock(shock)
         if not np.array_equal(shocked[: self._shape[1]].clip(*self._chain.bounds), shocked[: self._shape[1]], True):
             raise InputError(f"The shock takes the newest value outside the bounds {tuple(self._chain.bounds)}.")
@@ -154,29 +156,24 @@ class Dynamics(ABC):
                 f"This chain has no stationary law that the data can show. It is sheared, and {root}, so it wanders "
                 "like a random walk. Fit with shear=0 for the long run within the range of the data."
             )
-        if chain.estimator.transitions.groups is None:
-            warn(
-                f"The series may have no stationary law: {root}. The chain has one only because it cannot leave "
-                "the range of the data.",
-                DependenceWarning,
-            )
+        warn(
+            f"The series may have no stationary law: {root}. The chain has one, but it cannot leave the range of the "
+            "data.",
+            DependenceWarning,
+        )
 
     def _long_run_draws(self) -> Floats:
         """(columns, draws) from the stationary law."""
         chain, (depth, columns), rng = self._chain, self._shape, np.random.default_rng(FORECAST_SEED)
         past = chain.estimator.transitions.z
-        burn_in = depth * int(np.clip(_RELAXATIONS / max(1 - chain.persistence, 1e-9) / depth + 1, *_BURN_IN))
+        burn_in = depth * int(np.clip(_MEMORY_LENGTHS / max(1 - chain.persistence, 1e-9) / depth + 1, *_BURN_IN))
         states = past[np.resize(rng.permutation(len(past)), _LONG_RUN_PATHS)].reshape(_LONG_RUN_PATHS, -1, columns)
         # A lag that the state passes over starts as its nearest one.
-        recent = list(states.swapaxes(0, 1)[np.abs(np.arange(1, depth + 1)[:, None] - chain.lags).argmin(axis=1)])
-
-        def steps() -> Iterator[Floats]:
-            while True:
-                recent[:] = [chain.step(np.hstack([recent[lag - 1] for lag in chain.lags]), rng), *recent[:-1]]
-                yield recent[0]
-
-        stride = max(burn_in * _LONG_RUN_PATHS // _LONG_RUN_DRAWS, 1)
-        return np.vstack(list(islice(steps(), burn_in, 2 * burn_in, stride))).T
+        latest = states.swapaxes(0, 1)[np.abs(np.arange(1, depth + 1)[:, None] - chain.lags).argmin(axis=1)]
+        steps = recursive_paths(
+            lambda _, each: chain.step(each, rng), latest, chain.lags, 2 * burn_in, _LONG_RUN_PATHS, None, rng
+        )
+        return np.vstack(list(islice(steps, burn_in, None, max(burn_in * _LONG_RUN_PATHS // _LONG_RUN_DRAWS, 1)))).T
 
 
 def step_index(horizon: int) -> pd.Index:

@@ -113,6 +113,12 @@ class TransitionDensity(Model):
         if isinstance(x, pd.DataFrame | np.ndarray) and x.ndim == 2 and x.shape[1] > 1 and len(x) > 1:
             if exog is not None or known_exog is not None:
                 raise InputError("The transition of a vector takes no regressors. Make them columns of the table.")
+            for name, column in pd.DataFrame(x).items():
+                if column.dtype.kind not in "fOb" and column.is_unique and column.is_monotonic_increasing:
+                    raise InputError(
+                        f"The column {name!r} looks like dates or row numbers, and not like a series of the vector. "
+                        f"Make it the index: frame.set_index({name!r})."
+                    )
             return self._fit_vector(as_table(x, freq))
         return super().fit(self.as_history(x, exog, freq, known_exog))
 
@@ -238,7 +244,12 @@ class TransitionDensity(Model):
             if np.ptp(pairs.groups) == 0:
                 raise InputError("All the transitions belong to one series. Use fit, or give several.")
             pairs = _in_groups(pairs)
-        return PairsFit(self, self._select(pairs.unordered(), None), pairs, names)
+        selection = self._select(pairs.unordered(), None)
+        if selection.bandwidth.recursive:
+            raise InputError(
+                "The recursive estimator needs transitions in the order of time. Use fit, or another rule."
+            )
+        return PairsFit(self, selection, pairs, names)
 
     def _check(
         self, transitions: Transitions, names: tuple[Hashable, ...], subject: str = "The next value", columns: int = 1

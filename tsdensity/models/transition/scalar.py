@@ -98,8 +98,8 @@ class ScalarDynamics(Dynamics):
         Examples:
             >>> import tsdensity as tsd
             >>> fit = tsd.TransitionDensity().fit(tsd.processes.AR(0.5).simulate(20_000, rng=0))
-            >>> fit.evolve([0.5, 1.5], 2).mean().round(1).tolist()
-            [0.5, 0.2]
+            >>> fit.evolve([0.8, 1.6], 2).mean().round(1).tolist()
+            [0.6, 0.3]
         """
         laws = self._propagator.laws(_as_atoms(distribution))
         check_count("steps", steps, MAX_HORIZON)

@@ -215,9 +215,9 @@ class VectorTransitionFit(Dynamics, Saveable):
             values, self.history.future(horizon) if start is None else step_index(horizon), columns, copy=False
         )
 
-    def append(self, new_rows: Any) -> "VectorTransitionFit":
+    def append(self, new_rows: Any, *, revise: bool = False) -> "VectorTransitionFit":
         """A new fit with more transitions and the same bandwidths. The rows are given as for `JointFit.append`."""
-        table = extended(self.history, new_rows)
+        table = extended(self.history, new_rows, revise)
         check_table_within(self._chain.bounds, table)
         return replace(self, history=table)
 
@@ -265,7 +265,7 @@ class VectorTransitionFit(Dynamics, Saveable):
 def _kernel_terms(estimator: Estimator, bounds: Bounds, measure: str, y: Floats, centres: Floats) -> Floats:
     """The pdf or the cdf at y of the kernel at each centre, reflected at the bounds."""
     kernel, a, inside = estimator.kernel, estimator.bandwidth.a, y.clip(*bounds)
-    images = [centres, *(2 * bound - centres for bound in bounds if np.isfinite(bound))]
+    images = bounds.images(centres)
     if measure == "pdf":
         return sum(kernel.pdf((y - each) / a) for each in images) * (y == inside) / a
     return sum(kernel.cdf((inside - each) / a) - kernel.cdf((bounds.lower - each) / a) for each in images) + 0 * centres

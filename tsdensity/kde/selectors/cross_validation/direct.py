@@ -101,7 +101,7 @@ _LOSSES = {"ls": _least_squares, "ml": _likelihood, "cdf": _distribution}
 class Direct:
     """The mean loss on some `pairs`. `neighbours` takes the place of every b.
 
-    Each transition's loss is multiplied by `only`.
+    Each transition's loss is multiplied by `loss_weights`.
     """
 
     sample: StandardisedPairs
@@ -111,7 +111,7 @@ class Direct:
     loss: str
     gap: int
     neighbours: int | None = None
-    only: Bools | Floats | bool = True
+    loss_weights: Bools | Floats | bool = True
 
     def __call__(self, bandwidths: Floats) -> tuple[float, Floats]:
         """The criterion, and its derivatives by the logarithms of the bandwidths."""
@@ -122,7 +122,7 @@ class Direct:
 
     def _means(self, a: float, b: Floats) -> Floats:
         pairs = self.pairs
-        importance = self.sample.importance(pairs.z) * self.only
+        importance = self.sample.importance(pairs.z) * self.loss_weights
         losses_of = _LOSSES[self.loss](self.sample, self.kernel, pairs.y, a)
         counted, total = np.flatnonzero(importance), np.zeros(len(b) + 2)
         for rows in (counted[part] for part in chunks(len(counted), len(pairs), CACHE_CELLS)):

@@ -57,7 +57,9 @@ class Gathered:
     ) -> None:
         self._sample, self._method, self._loss, self._count = sample, _CODES[method], loss, len(pairs)
         is_lonely = isolated(pairs, near, gap) if loss == "ml" and sample.box is None else np.zeros(len(pairs), bool)
-        self._lonely = Direct(sample, pairs, GAUSSIAN, method, loss, gap, only=is_lonely) if is_lonely.any() else None
+        self._lonely = (
+            Direct(sample, pairs, GAUSSIAN, method, loss, gap, loss_weights=is_lonely) if is_lonely.any() else None
+        )
         self._points = judged_points(pairs.y) if loss == "cdf" else np.empty(0)
         self._step = near[0] / _NODES_PER_BANDWIDTH[loss]
         self._values, nodes = np.unique(np.rint(pairs.y / self._step), return_inverse=True)

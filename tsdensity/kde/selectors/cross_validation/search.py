@@ -12,6 +12,8 @@ Criterion: TypeAlias = Callable[[Floats], tuple[float, Floats | None]]
 
 WIDEST = 1e6
 """A state variable with this bandwidth, in standard units, has no influence."""
+NO_INFLUENCE = 10
+"""From this one on it is reported as having none."""
 _DIFFERENCE = 1e-5
 
 

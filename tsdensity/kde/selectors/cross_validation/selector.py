@@ -17,7 +17,7 @@ from tsdensity.kde.selectors.base import Problem, Selection, Selector
 from tsdensity.kde.selectors.cross_validation.binned import Binned
 from tsdensity.kde.selectors.cross_validation.cells import BROADEST, cells_of
 from tsdensity.kde.selectors.cross_validation.direct import Direct
-from tsdensity.kde.selectors.cross_validation.search import WIDEST, Criterion, Optimum, best_of, minimise
+from tsdensity.kde.selectors.cross_validation.search import NO_INFLUENCE, WIDEST, Criterion, Optimum, best_of, minimise
 from tsdensity.kde.selectors.cross_validation.standardised import StandardisedPairs
 from tsdensity.kde.transitions import subsample
 from tsdensity.kde.weights import METHODS
@@ -44,7 +44,6 @@ _PANEL_ROWS, _PANEL_HELD_OUT = 5_000, 1_200
 _FEWEST_SERIES = 30
 """A subsample of a panel is of whole series if it then has this many."""
 _LEAST_COVERAGE = 0.9
-_NO_INFLUENCE = 10
 
 
 @dataclass(frozen=True)
@@ -127,7 +126,7 @@ class CrossValidation(Selector):
             self._in_units(optimum.value, sample),
             optimum.converged,
             tuple(np.array(names)[bandwidths < 1.001 * sample.floor].tolist()),
-            tuple(np.flatnonzero(bandwidths[1:] > _NO_INFLUENCE).tolist()),
+            tuple(np.flatnonzero(bandwidths[1:] > NO_INFLUENCE).tolist()),
         )
 
     def evaluate(self, problem: Problem, candidates: Sequence[Bandwidth]) -> Floats:
@@ -206,7 +205,9 @@ class CrossValidation(Selector):
             pairs = pairs.take(np.isin(pairs.time, names[subsample(len(names), count)]))
         pairs = pairs.thinned(_PANEL_ROWS)
         is_held_out = np.isin(np.arange(len(pairs)), subsample(len(pairs), _PANEL_HELD_OUT))
-        return Direct(sample, pairs, GAUSSIAN, problem.method, self.loss, 0, only=is_held_out / is_held_out.mean())
+        return Direct(
+            sample, pairs, GAUSSIAN, problem.method, self.loss, 0, loss_weights=is_held_out / is_held_out.mean()
+        )
 
     def _search_panel(self, sample: StandardisedPairs, problem: Problem) -> tuple[Optimum, int]:
         criterion = self._panel(sample, problem)

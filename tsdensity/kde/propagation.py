@@ -18,7 +18,7 @@ _CELL_LEVELS = ndtr(np.linspace(-5.5, 5.5, 45))
 _EVEN_CELLS, _BULK = 96, 8
 """Besides the cells between those levels, even ones span all but this many of the outermost on each side."""
 _NODES_PER_A, _CELLS_PER_B = 3, 8
-_NODES_PER_SD = 300
+_MOST_NODES = 3_000
 """Far steps of a wandering series get a coarser lattice, so that its size stays bounded."""
 _NOISE_POINTS = 5
 _NEGLIGIBLE = 1e-13
@@ -43,7 +43,10 @@ class Atoms(NamedTuple):
         edges = _edges(small.quantile(_CELL_LEVELS[None])[0])
         below, shortfall = small.cdf(edges[None])[0], small.shortfall(edges[None])[0]
         masses, widths = np.diff(below, prepend=0), np.diff(edges, prepend=edges[0])
-        depths = np.diff(shortfall, prepend=0) - np.append(0, below[:-1]) * widths
+        # A law with no mean has no shortfall either. Its cells stand at their middles.
+        depths = masses * widths / 2
+        if np.isfinite(shortfall).all():
+            depths = np.diff(shortfall, prepend=0) - np.append(0, below[:-1]) * widths
         kept = masses > _NEGLIGIBLE
         cells = cls(
             edges[kept] - np.clip(depths[kept] / masses[kept], 0, widths[kept]), masses[kept] / masses[kept].sum()
@@ -131,15 +134,18 @@ class Propagator:
     def laws(self, current: Atoms) -> Iterator[Continuous]:
         """The distribution after each further step: f′(y) = ∫ f(y|z) f(z) dz, by Chapman and Kolmogorov."""
         while True:
-            origin, step = current.mean, max(self._step, np.sqrt(current.variance) / _NODES_PER_SD)
+            origin, step = current.points[current.masses.argmax()], self._step
             pieces = [
                 linear_bins((centres.ravel() - origin) / step, (current.masses[part, None] * weights).ravel())
                 for part, centres, weights in self._following(current.points)
             ]
             nodes, masses = linear_bins(*map(np.concatenate, zip(*pieces, strict=True))) if pieces[1:] else pieces[0]
             kept = masses > _NEGLIGIBLE * masses.max()
-            centres, masses = origin + step * nodes[kept], masses[kept] / masses[kept].sum()
-            scale = np.sqrt(max(self._variance - step**2 / 6, 0))
+            nodes, masses, variance = nodes[kept], masses[kept] / masses[kept].sum(), self._variance - step**2 / 6
+            if (coarsening := len(nodes) // _MOST_NODES + 1) > 1:
+                (nodes, masses), step = linear_bins(nodes / coarsening, masses), step * coarsening
+                variance -= step**2 / 6
+            centres, scale = origin + step * nodes, np.sqrt(max(variance, 0))
             law = self._law(centres, masses, max(scale, step))
             yield law
             noisy = self.chain.bounds.fold(centres + scale * self._offsets[:, None])

@@ -80,7 +80,7 @@ def check_within(bounds: Bounds, values: Floats, labels: pd.Index) -> None:
     if outside.size:
         raise InputError(
             f"The value {values[outside[0]]:g} at {labels[outside[0]]} lies outside the bounds "
-            f"({bounds.lower:g}, {bounds.upper:g}). Widen the bounds or correct the value."
+            f"({bounds.lower:g}, {bounds.upper:g}). Correct the value, or use a model with wider bounds."
         )
 
 

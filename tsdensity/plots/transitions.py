@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats
@@ -27,7 +28,9 @@ if TYPE_CHECKING:
 _MOST_POINTS = 101
 _PERSISTENT_SHARE = 0.1
 """Where changes have under this share of the values' variance, the densities of the values are too thin to read."""
-_CONTOUR_STATES, _CONTOUR_VALUES = 80, 400
+_CONTOUR_STATES, _CONTOUR_VALUES, _CONTOUR_DRAWS = 80, 300, 20_000
+_FENCE = 2
+"""Contours end this many interquartile ranges beyond the quartiles, where the states grow too sparse."""
 
 
 def _column(fit: ConditionalDensity, variable: Hashable) -> int:
@@ -148,16 +151,21 @@ def plot_transition_contours(
     pairs, column = fit.transitions, _column(fit, variable)
     if not pairs.continuous[column]:
         raise InputError("Contours are drawn over a continuous variable. Choose one, or use plot_regions.")
-    low, high = np.quantile(pairs.z[:, column], [0.005, 0.995])
+    low, first, third, high = np.quantile(pairs.z[:, column], [0.005, 0.25, 0.75, 0.995])
+    reach = _FENCE * (third - first) or np.inf
+    low, high = max(low, first - reach), min(high, third + reach)
     z = np.linspace(low, high, _CONTOUR_STATES) if z is None else np.unique(check_numbers("z", z))
     if len(np.unique(z)) < 2:
         raise InputError("Contours need at least two states. Give more as z, or use plot.")
     is_change = _shows_change(fit, variable, change, _PERSISTENT_SHARE / 2)
     laws, ax = _along(fit, z, variable, 0, is_change), new_axes(ax, (6.4, 5.2))
-    limits = laws.interval(0.99).to_numpy()
-    y = np.linspace(limits.min(), limits.max(), _CONTOUR_VALUES)
-    shade_regions(ax, z, y, np.transpose([mass_above(row) for row in laws.pdf(y).to_numpy()]), coverage)
-    ax.plot(z, laws.median().to_numpy(), color=accent(), linewidth=1.4, label="Median")
+    # Draws are far quicker than a density at each cell, whose cost grows with the series.
+    draws = laws.sample(_CONTOUR_DRAWS, rng=0).to_numpy()
+    bottom, top = np.quantile(draws, [0.002, 0.998])
+    edges = np.linspace(bottom, top, _CONTOUR_VALUES + 1)
+    counts = scipy.ndimage.gaussian_filter([np.histogram(row, edges)[0] + 1e-9 for row in draws], (len(z) / 80, 2))
+    shade_regions(ax, z, (edges[1:] + edges[:-1]) / 2, np.transpose([mass_above(row) for row in counts]), coverage)
+    ax.plot(z, np.median(draws, axis=1), color=accent(), linewidth=1.4, label="Median")
     if is_change or (column == 0 and (isinstance(fit, Fit) or pairs.groups is not None)):
         ax.plot(z, z * (not is_change), "--", color=PALETTE[1], linewidth=1.2, label="No change")
     label(ax, f"{_kind(fit)} density", str(laws.index.name), str(laws.name))

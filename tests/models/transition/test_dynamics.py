@@ -152,3 +152,15 @@ def test_a_root_at_minus_one_is_a_unit_root():
     x = signal.lfilter([1], [1, 0.5, 0, 0, -0.5], np.random.default_rng(0).standard_normal(1000))
     with pytest.raises(tsd.InputError, match="no stationary law"):
         tsd.TransitionDensity([1, 4], bandwidth="plugin", shear="auto").fit(x).stationary()
+
+
+def test_tied_values_stay_in_their_class():
+    y = np.maximum(X, 0)
+    counted = pd.crosstab(y[:-1] > 0, y[1:] > 0, normalize="index")
+    assert_allclose(tsd.TransitionDensity(bounds=(0, None)).fit(y).transition_matrix([0]), counted, atol=0.005)
+
+
+def test_a_far_value_does_not_blur_the_rest():
+    near, far = (FIT.evolve([0, 1, each]).quantile([0.05, 0.5]) for each in (100, 1e6))
+    assert_allclose(far, near, atol=0.01)
+    assert FIT.evolve(stats.cauchy()).median().item() == pytest.approx(0, abs=0.05)

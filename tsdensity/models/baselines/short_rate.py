@@ -146,6 +146,10 @@ class _ShortRateFit(BaselineFit):
     def summary(self) -> Summary:
         """The parameters, in the units of time that `step` sets."""
         facts = {name.capitalize(): f"{getattr(self, name):.6g}" for name in ("step", "speed", "mean", "volatility")}
+        if self.speed * self.step > -0.99 * np.log(_LEAST_SLOPE):
+            facts["Speed"] += ", the highest allowed: the series shows no persistence"
+        elif self.speed * self.step * len(self.history) < 1.1 * _LEAST_REVERSION:
+            facts["Speed"] += ", the lowest allowed: the series shows no return to a mean"
         return self._summary(type(self).__name__.removesuffix("Fit"), facts)
 
 

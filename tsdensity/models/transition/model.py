@@ -110,7 +110,7 @@ class TransitionDensity(Model):
         A column of `exog` that is a `Categorical` or text is smoothed by a discrete kernel, as in `fit_pairs`. A table
         with several columns gives the transition of their vector, as a `VectorTransitionFit`.
         """
-        if isinstance(x, pd.DataFrame | np.ndarray) and x.ndim == 2 and x.shape[1] > 1 and len(x) > 1:
+        if _is_table(x):
             if exog is not None or known_exog is not None:
                 raise InputError("The transition of a vector takes no regressors. Make them columns of the table.")
             for name, column in pd.DataFrame(x).items():
@@ -124,6 +124,8 @@ class TransitionDensity(Model):
 
     def as_history(self, x: Any, exog: Any = None, freq: Any = None, known_exog: Any = None) -> History:
         """The series as `fit` reads it, and so a backtest."""
+        if _is_table(x):
+            raise InputError("A backtest is of one series. Select its column, and pass the others as exog.")
         is_table = isinstance(exog, Mapping) and any(isinstance(c, pd.Series | pd.Categorical) for c in exog.values())
         is_labelled = is_table or isinstance(exog, pd.DataFrame | pd.Series | pd.Categorical)
         if not (categories := categories_of(pd.DataFrame(exog)) if is_labelled else ()):
@@ -204,9 +206,11 @@ class TransitionDensity(Model):
             with about(name):
                 check_within(Bounds.parse(self.bounds), history.values, history.index)
             parts.append(Transitions.complete(history.values[lead:], lagged(history.values, self.lag_list)[:-lead]))
+        if not any(map(len, parts)):
+            raise InputError(f"The series are too short: none has values {lead:,} step(s) apart. Use a shorter lead.")
         groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         y, z = np.concatenate([part.y for part in parts]), np.vstack([part.z for part in parts])
-        names = tuple("value" if self.lag_list == (1,) else f"lag {lag}" for lag in self.lag_list)
+        names = tuple("state" if self.lag_list == (1,) else f"lag {lag}" for lag in self.lag_list)
         return replace(self._fit_pairs(Transitions.complete(y, z, groups=groups), names), lead=lead)
 
     def fit_pairs(self, y: Any, z: Any, groups: Any = None) -> PairsFit:
@@ -313,6 +317,10 @@ class TransitionDensity(Model):
                 "A categorical variable's b is a weight λ between 0 and 1, and it has no separate c and no shear. "
                 "Give b a value for each variable."
             )
+
+
+def _is_table(x: Any) -> bool:
+    return isinstance(x, pd.DataFrame | np.ndarray) and x.ndim == 2 and min(x.shape) > 1
 
 
 def _group_numbers(groups: Any, y: Any) -> Ints:

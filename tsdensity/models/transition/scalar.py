@@ -24,7 +24,9 @@ from tsdensity.models.base import FORECAST_SEED
 from tsdensity.models.transition.dynamics import LONG_RUN, PATHS, Dynamics, step_index
 from tsdensity.series.values import as_values
 
-_MOST_CLASSES, _STATES_A_CLASS = 1_000, 400
+_MOST_CLASSES, _STATES_A_CLASS = 1_000, 100
+_KERNEL_TRANSITIONS = 10
+"""In a transition matrix, the kernel estimate of a row counts as this many transitions."""
 
 
 class ScalarDynamics(Dynamics):
@@ -108,7 +110,8 @@ class ScalarDynamics(Dynamics):
     def transition_matrix(self, edges: ArrayLike = 5) -> pd.DataFrame:
         """The probability of a step from each class of values (rows) to each (columns). A row adds up to 1.
 
-        Within its class the state is distributed as the past ones are.
+        A row holds the past transitions from its class, and the kernel estimate as ten more. So it is smooth where
+        they are few, and where they are many no tied value is smeared across a limit.
 
         Args:
             edges: The ascending limits of the classes, or a number of classes that hold equally many past states. If
@@ -124,14 +127,16 @@ class ScalarDynamics(Dynamics):
         propagator, pairs = self._propagator, self._chain.estimator.transitions
         past = np.sort(pairs.z[:, 0])
         limits = _limits(edges, past, pairs.y)
-        stops = np.append(0, np.searchsorted(past, limits[1:], side="right"))
-        rows = []
-        for (first, stop), ends in zip(pairwise(stops), pairwise(limits), strict=True):
+        stops, count = np.r_[0, np.searchsorted(past, limits[1:-1], side="right"), len(past)], len(limits) - 1
+        before, after = (np.searchsorted(limits[1:-1], values) for values in (pairs.z[:, 0], pairs.y))
+        rows = np.bincount(before * count + after, minlength=count**2).reshape(count, count).astype(float)
+        for row, (first, stop), ends in zip(rows, pairwise(stops), pairwise(limits), strict=True):
             # A class that no past state lies in is represented by its middle.
             states = past[first:stop] if first < stop else np.array([np.mean(ends, where=np.isfinite(ends))])
             states = np.quantile(states, (np.arange(_STATES_A_CLASS) + 0.5) / _STATES_A_CLASS, method="inverted_cdf")
-            below = propagator.cdf(limits[1:-1], states).mean(axis=0) if len(limits) > 2 else []
-            rows.append(np.diff(below, prepend=0, append=1).clip(0))
+            below = propagator.cdf(limits[1:-1], states).mean(axis=0) if count > 1 else []
+            row += _KERNEL_TRANSITIONS * np.diff(below, prepend=0, append=1).clip(0)
+            row /= row.sum()
         classes = pd.IntervalIndex.from_breaks(limits)
         return pd.DataFrame(rows, classes.rename("from"), classes.rename("to"))
 
@@ -166,4 +171,5 @@ def _limits(edges: ArrayLike, past: Floats, following: Floats) -> Floats:
     ):
         raise InputError(f"edges must be a number of classes, or at most {_MOST_CLASSES:,} limits in ascending order.")
     below, above = min(past[0], following.min()) < limits[0], max(past[-1], following.max()) > limits[-1]
+    below |= np.sum(past == limits[0]) > 1  # A class holds its upper limit, and not its lower one.
     return np.concatenate([[-np.inf] * int(below), limits, [np.inf] * int(above)])

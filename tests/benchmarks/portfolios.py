@@ -53,7 +53,7 @@ def ours(fit, later, horizon, weights):
         return [tsd.Predictive.from_samples(draws).quantile(LEVELS).to_numpy() for draws in sums.swapaxes(0, 1)]
     rows = []
     for first in range(0, REFIT, horizon):
-        sums = weights @ fit.forecast(horizon, cumulative=True).draws[-1]
+        sums = weights @ fit.forecast(horizon, cumulative=True, steps=[horizon]).draws[-1]
         rows.append(tsd.Predictive.from_samples(sums).quantile(LEVELS).to_numpy())
         fit = fit.append(later[first : first + horizon])
     return list(np.swapaxes(rows, 0, 1))

@@ -19,6 +19,8 @@ MAX_PATHS = 10_000_000
 MAX_REPLICATIONS = 10_000_000
 MAX_CELLS = 500_000_000
 """The most numbers in one table: rows by lags, horizon by paths, forecasts by draws."""
+_SMALL_TABLE, _COPIES, _STATE_OF_A_PATH = 10_000_000, 2, 100
+"""A larger table is worked on in about this many copies, and a simulated path carries about this many numbers."""
 
 
 def check_count(name: str, value: object, most: int, least: int = 1) -> int:
@@ -34,6 +36,23 @@ def check_cells(name: str, rows: int, columns: int) -> None:
     """Refuse a table that would hold more than `MAX_CELLS` numbers."""
     if rows * columns > MAX_CELLS:
         raise InputError(f"{name} is {rows:,} × {columns:,}, above the limit of {MAX_CELLS:,} numbers. Ask for fewer.")
+    _check_memory(name, _COPIES * rows * columns)
+
+
+def check_paths(steps: int, paths: int) -> None:
+    """Refuse a table of steps by paths that is too large, or that the paths' own states leave no memory for."""
+    check_cells("The table of steps by paths", steps, paths)
+    _check_memory("The simulation", (steps + _STATE_OF_A_PATH) * paths)
+
+
+def _check_memory(name: str, cells: int) -> None:
+    """Reserving memory without touching it takes no time, and fails if the process cannot have that much."""
+    try:
+        np.empty(cells if cells > _SMALL_TABLE else 0)
+    except MemoryError:
+        raise InputError(
+            f"{name} needs about {8 * cells / 1e9:,.1f} GB, which is more memory than there is. Ask for fewer."
+        ) from None
 
 
 def check_numbers(name: str, value: ArrayLike) -> Floats:

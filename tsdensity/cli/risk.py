@@ -115,7 +115,7 @@ def risk(
     amounts, table = read_holdings(source, names, positions, kind, has_prices=not from_returns)
     returns: pd.DataFrame = keep_freq(frame_of(table), table.calendar) if from_returns else returns_of(table)
     fit = JointDensity(AutoDensity(mean=mean, seasons=None)).fit(returns, n_jobs=jobs)  # type: ignore[arg-type]
-    forecast = fit.forecast(horizons[-1], cumulative=True)
+    forecast = fit.forecast(horizons[-1], cumulative=True, steps=[1, *horizons])
     result = Risk(fit, forecast, profit_and_loss(forecast, amounts), amounts, np.array(horizons), level, shortfall)
     note(
         f"Risk after {show_label(fit.history.index[-1])}: value at risk at {100 * level:g}%, expected shortfall and "

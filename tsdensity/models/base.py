@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Floats, Ints, Seed, in_blocks
-from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count
+from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_count, check_paths
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds
@@ -192,7 +192,7 @@ class Fit(Saveable, ABC):
     ) -> pd.DataFrame:
         """Joint future paths: a row for each future date and a column for each path."""
         check_count("horizon", horizon, MAX_HORIZON)
-        check_cells("The table of steps by paths", horizon, check_count("paths", paths, MAX_PATHS))
+        check_paths(horizon, check_count("paths", paths, MAX_PATHS))
         fit, future = self._with_known(horizon, known_exog), self._future_exog(horizon, exog)
         fit._warn_of_extrapolation(horizon, future)
         steps = fit._steps(paths, future, np.random.default_rng(rng))

@@ -57,7 +57,7 @@ def plot_joint_contours(
     widths = np.maximum(across * draws.shape[1] ** (-1 / 6) / (edges[:, 1] - edges[:, 0]), 1)
     ax, (x, y) = new_axes(ax, (6.4, 5.2)), ((each[1:] + each[:-1]) / 2 for each in edges)
     shade_regions(ax, x, y, mass_above(scipy.ndimage.gaussian_filter(counts, widths)).T, coverage)
-    row = name_of(joint.index[-1 if step is None else step - 1])
+    row = name_of(joint.index[joint.row_of(step)])
     label(ax, f"Joint density, {'step ' * (joint.index.name == 'step')}{row}", *map(name_of, names))
     legend(ax)
     return ax

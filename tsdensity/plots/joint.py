@@ -70,6 +70,6 @@ def plot_correlation(joint: JointForecast, ax: "Axes | None" = None, step: int |
         colour = "white" if abs(value) > 0.6 else "black"
         ax.text(column, row, f"{value:z.2f}", ha="center", va="center", fontsize="x-small", color=colour)
     ax.figure.colorbar(image, ax=ax, shrink=0.8)
-    date = name_of(joint.index[-1 if step is None else step - 1])
+    date = name_of(joint.index[joint.row_of(step)])
     label(ax, f"Correlations {'of the sums up to' if joint.cumulative else 'for'} {date}", "", "")
     return ax

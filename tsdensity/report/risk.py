@@ -39,7 +39,7 @@ class Risk:
     """Positions, and what they may lose.
 
     Attributes:
-        returns: The cumulative forecast of the percent log returns.
+        returns: The cumulative forecast of the percent log returns, at step 1 and at each horizon.
         gains: The same in money.
         horizons: In steps, ascending.
         level: That of the value at risk.
@@ -54,15 +54,19 @@ class Risk:
     level: float
     shortfall: float
 
+    @property
+    def _rows(self) -> Ints:
+        return np.array([self.gains.row_of(horizon) for horizon in self.horizons])
+
     @cached_property
     def total(self) -> Predictive:
         """The portfolio's profit and loss at each horizon."""
-        return replace(self.gains.portfolio().iloc[self.horizons - 1], name="Profit and loss")
+        return replace(self.gains.portfolio().iloc[self._rows], name="Profit and loss")
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """For each horizon, a row for the portfolio and then one for each position."""
-        rows = self.horizons - 1
+        rows = self._rows
         # From the same draws as the total, so that a portfolio of one position equals that position.
         forecasts = [self.total, *(self.gains.portfolio({name: 1}).iloc[rows] for name in self.amounts.index)]
         shares = self.gains.contributions(level=self.shortfall).iloc[rows].to_numpy()
@@ -214,6 +218,11 @@ def _check(risk: Risk) -> tuple[str, Tone, list[Html]]:
         f"{risk.span(len(record))}, against {risk.level * len(record):g} expected. The Basel traffic light is "
         f"{light.zone}{', since that is too few for this level' * (light.zone == 'undefined')}."
     )
+    if longer := [risk.span(horizon) for horizon in risk.horizons if horizon > 1]:
+        finding += (
+            f" That is for {risk.span(1)} only. The figures for {' and '.join(longer)} are untested: a year holds too "
+            "few such spans to test so far a tail."
+        )
     caption = "Today's amounts, held on each past date. The model was fitted before the first, and saw nothing ahead."
     drawing = on_axes(partial(_plot_record, risk, record), (WIDE[0], 3.2))
     return finding, _TONES.get(light.zone, "doubt"), [picture(drawing, caption)]
@@ -235,6 +244,7 @@ def risk_page(risk: Risk) -> Page:
         "Method": "Each series has its own volatility and kernel-estimated tails. Their dependence changes over time, "
         f"and comes from past joint moves. Each position is revalued on {risk.gains.draws.shape[2]:,} paths.",
         "Precision": "Another simulation would change the figures by about 2%.",
+        "Ties": " ".join(risk.fit.summary().notes[:_MOST_POSITIONS]) or "None were found between the series.",
         "Not covered": "Exchange rates, options, the cost of selling or borrowing, and events unlike any in the data.",
     }
     gross = f"Losses in the positions' currency, and as a share of their gross value of {_exactly(long + short)}."

@@ -102,7 +102,7 @@ RECORDS = {
     "model.autoregression": record(GaussianAR, "lags"),
     "model.historical": record(HistoricalSimulation, "window"),
     "model.riskmetrics": record(RiskMetrics, "decay mean"),
-    "model.joint": record(JointDensity, "margins", since=3),
+    "model.joint": record(JointDensity, "margins", since=3, ties=3),
     "model.portfolio": record(Portfolio, "weights model money"),
     "model.filtered_historical": record(FilteredHistoricalSimulation, "window"),
     "model.quantile_regression": record(QuantileRegression, "lags levels", since=3),

@@ -78,7 +78,9 @@ class Encoder:
             return {"type": "same", "number": self._written[id(value)]}
         is_estimate = STORABLE.get(type(value).__name__) is type(value)
         if is_estimate and isinstance(value, Fit | JointFit | PanelFit) and not self._written:
-            inputs = value.given() if isinstance(value, PanelFit) else attrgetter(*ESTIMATED_FIELDS[:3])(value)
+            inputs = (
+                value.given() if isinstance(value, JointFit | PanelFit) else attrgetter(*ESTIMATED_FIELDS[:3])(value)
+            )
             given = {name: self(part, f"{place}.{name}") for name, part in zip(ESTIMATED_FIELDS, inputs, strict=False)}
             self._written = {id(history): number for number, history in enumerate(_each(inputs[1]))}
             self._count = len(_each(inputs[1]))
@@ -157,7 +159,7 @@ def _restored(model: Any, history: Any, sample_size: Any, method: object, read: 
         "and its forecasts differ somewhat. Save it again to load it at once.",
         RefitWarning,
     )
-    if isinstance(model, JointDensity) and history.exog_names:
+    if isinstance(model, JointDensity) and isinstance(history, History) and history.exog_names:
         history = exog_as_table(history)  # Format 2 held the table there.
     if isinstance(model, JointDensity | Portfolio | PanelModel):
         return model.refit(history, sample_size)

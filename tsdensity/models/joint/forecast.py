@@ -126,7 +126,14 @@ class JointForecast:
 
     def draws_at(self, step: int | None = None) -> Floats:
         """(series, draws) this many steps ahead; by default at the last date."""
-        return self.draws[-1 if step is None else check_count("step", step, len(self)) - 1]
+        return self.draws[self.row_of(step)]
+
+    def row_of(self, step: int | None) -> int:
+        """The row that lies this many steps ahead; by default the last."""
+        steps = self.origin.steps.tolist() if self.origin else list(range(1, len(self) + 1))
+        if step is not None and check_count("step", step, steps[-1]) not in steps:
+            raise InputError(f"The forecast has no step {step:,}. Choose one of {steps!r:.80}.")
+        return -1 if step is None else steps.index(step)
 
     def covariance(self, step: int | None = None) -> pd.DataFrame:
         """The covariances this many steps ahead; by default at the last date."""

@@ -19,11 +19,12 @@ from tsdensity.distributions.quantile_table import LEVELS, SCORES
 from tsdensity.models.base import check_within
 from tsdensity.models.joint.copula import ranks
 from tsdensity.models.protocol.estimated import adapt, fit_model
-from tsdensity.models.protocol.forecaster import Forecaster
+from tsdensity.models.protocol.forecaster import Forecaster, Scores
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.stepwise import checked_forecast
 from tsdensity.models.protocol.support import Support
 from tsdensity.series.history import History
+from tsdensity.series.table import about
 
 MOST_ROWS = 3000
 """Dependence is estimated on this many of the latest rows: twelve years of trading days."""
@@ -72,7 +73,7 @@ class Margin:
         return self.forecaster.moved(self.series).as_fit(self.series)
 
     def moved(self, longer: History) -> "Margin":
-        if len(longer) == len(self.history):
+        if longer is self.history:
             return self
         check_within(self.support.bounds, longer.values, longer.index)
         series = self.series.along(longer)
@@ -81,13 +82,23 @@ class Margin:
     def _next_values(self, along: History, origins: Ints) -> Distribution:
         return self.forecaster.forecasts(self.series.along(along), origins, np.ones(len(origins), int))
 
+    @staticmethod
+    def _targets(along: History, first: int) -> Ints:
+        is_observed = ~np.isnan(along.values)
+        return first + np.flatnonzero(is_observed[first:] & is_observed[first - 1 : -1])
+
+    @property
+    def first_scored(self) -> int:
+        """The first row of the fit's own sample whose forecast counts."""
+        first, count = Prepared(self.history).first, len(self.history)
+        return max(first + min(_WARM_UP, (count - first) // 4), count - MOST_ROWS)
+
     def innovations(self, along: History, first: int, seed: int) -> pd.Series:
         """Φ⁻¹ of the PIT of each value from row `first` on, given those before it.
 
         Within a point mass the PIT is drawn (Brockwell, 2007), by a number that depends only on `seed` and the row.
         """
-        is_observed = ~np.isnan(along.values)
-        targets = first + np.flatnonzero(is_observed[first:] & is_observed[first - 1 : -1])
+        targets = self._targets(along, first)
         if not len(targets) or self.history.is_constant:
             return pd.Series(np.empty(0), along.index[:0])
         levels = np.empty(len(targets))
@@ -104,8 +115,7 @@ class Margin:
         history = self.history
         count = len(self.history)
         if history.is_constant or self.forecaster.can_go_back:
-            first = Prepared(history).first
-            return self.innovations(history, max(first + min(_WARM_UP, (count - first) // 4), count - MOST_ROWS), seed)
+            return self.innovations(history, self.first_scored, seed)
         early = history.window(0, max(count // 2, count - _MOST_STEPPED))
         with held_warnings():
             return Margin.of(fit_model(model, early), early).innovations(history, len(early), seed)
@@ -114,32 +124,39 @@ class Margin:
         """From each origin, the next value's quantiles at the levels whose normal scores are given."""
         return _quantiles(self._next_values(along, origins), scores)
 
-    def paths(self, scores: Floats, rng: np.random.Generator) -> Floats:
-        """(steps, paths) of values, each of which rises with its standard normal score."""
-        steps, count = scores.shape
-        # A path's place decides its draw of the parameters, and the same places must not meet in every series.
-        order = rng.permutation(count)
-        values = np.empty(scores.shape)
-        driven = self.forecaster.paths(self.series, steps, count, rng, (row[order] for row in scores))
-        for row, drawn in zip(values, driven, strict=False):
-            row[order] = drawn
-        return values
+    def log_score(self, first: int) -> pd.Series:
+        """The logarithm of each value's forecast density, from row `first` on."""
+        targets = self._targets(self.history, first)
+        with held_warnings():
+            densities = self._next_values(self.history, targets - 1).logpdf(self.history.values[targets, None])
+        return pd.Series(densities[:, 0], self.history.index[targets])
+
+    def paths(self, scores: Scores, steps: int, count: int, rng: np.random.Generator) -> Iterator[Floats]:
+        """The values at each step, as `Forecaster.paths` gives them. Errors and warnings name the series."""
+        with about(self.history.name):
+            values = self.forecaster.paths(self.series, steps, count, rng, scores)
+        for _ in range(steps):
+            with about(self.history.name):
+                row = next(values)
+            yield row
 
     @property
     def can_sum(self) -> bool:
         """Whether the fit has cumulative forecasts, which a user's need not."""
         return "cumulative" in signature(self.fit.forecast).parameters
 
-    def matched(self, sums: Floats, scores: Floats) -> Floats:
-        """The running sums of `paths`, with the distributions that the fit itself gives them.
+    def matched(self, sums: Floats, steps: Ints, scores: Floats) -> Floats:
+        """The running sums of `paths` at some steps, with the distributions that the fit itself gives them.
 
         Paths that are pieced together from each step's forecast lack the runs of volatility that thicken a sum's tails.
         """
         if self.forecaster.drives_own_paths or not self.can_sum:
             return sums
-        own = _quantiles(self.forecast(len(sums), cumulative=True).distribution, scores)
+        own = _quantiles(self.forecast(steps, cumulative=True).distribution, scores)
         return np.array([ordered[places] for places, ordered in zip(ranks(sums), own, strict=True)])
 
-    def forecast(self, horizon: int, cumulative: bool) -> Predictive:
+    def forecast(self, steps: Ints, cumulative: bool) -> Predictive:
         options = {"cumulative": True} if cumulative else {}
-        return checked_forecast(self.fit, self.history, len(self.history) - 1, horizon, **options)
+        return checked_forecast(self.fit, self.history, len(self.history) - 1, int(steps[-1]), **options).iloc[
+            steps - 1
+        ]

@@ -142,7 +142,7 @@ class PortfolioFit(Fit):
         ascending, order = np.unique(origins, return_inverse=True)
         self._check_origin(ascending[0])
         if ascending[0] == len(self.history) - 1:
-            draws = iter(self.joint.draws(1, cumulative=False))
+            draws = iter(self.joint.draws(np.array([1]), cumulative=False))
         elif np.isnan(self.history.values[ascending]).any():
             raise InputError("No forecast starts from a date on which a holding has no value. Leave those origins out.")
         else:
@@ -159,8 +159,9 @@ class PortfolioFit(Fit):
         # Money is summed step by step, which takes whole paths.
         if self.model.money or not np.isnan(exog).all():
             return super()._later_steps(steps, cumulative, exog)
-        draws = self.joint.draws(steps[-1], cumulative)
-        return [from_draws(self.model.total(draws[step - 1]), Bounds()) for step in steps]
+        return [
+            from_draws(self.model.total(draws), Bounds()) for draws in self.joint.draws(np.array(steps), cumulative)
+        ]
 
     def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
         self.joint.warn_of_calendars()

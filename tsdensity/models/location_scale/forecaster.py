@@ -21,7 +21,7 @@ from tsdensity.models.location_scale.occurrence import Occurrence
 from tsdensity.models.location_scale.predictive import Departure, Paths
 from tsdensity.models.location_scale.report import MemberFindings
 from tsdensity.models.location_scale.residuals import ResidualModel
-from tsdensity.models.mean.base import whole_draws
+from tsdensity.models.mean.base import DRAWS, whole_draws
 from tsdensity.models.protocol.estimated import Tabulated
 from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores, stratified_scores, tabulate_paths
 from tsdensity.models.protocol.prepared import Prepared
@@ -118,12 +118,16 @@ class MemberForecaster(Tabulated):
     def paths(
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
-        total, scores = whole_draws(count), scores or random_scores(count, rng)
-        bundle = self._paths(series, self.moved(series)._departure(series.last_row), horizon, total, rng)
-        if total == count:
-            return bundle.run(scores, series.future_exog(horizon))
+        total, start = whole_draws(count), self.moved(series)._departure(series.last_row)
+        bundle = self._paths(series, start, horizon, total, rng)
+        if total == count and scores is None:
+            return bundle.run(random_scores(count, rng), series.future_exog(horizon))
         # Few paths must be as likely to have any draw of the parameters.
         kept = np.roll(np.arange(total), rng.integers(total))[:count]
+        if scores is None:
+            scores = random_scores(count, rng)
+        else:
+            kept[np.argsort(next(scores))] = kept[np.argsort(start.drifts()[kept % DRAWS], kind="stable")]
 
         def padded(score: Floats) -> Floats:
             whole = np.zeros(total)

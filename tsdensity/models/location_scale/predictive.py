@@ -19,7 +19,7 @@ from tsdensity.models.location_scale.filters import FilterRun, Filters, FilterSt
 from tsdensity.models.location_scale.occurrence import Occurrence, advance_shares
 from tsdensity.models.location_scale.preparation import Outlook
 from tsdensity.models.location_scale.residuals import ResidualModel, widened
-from tsdensity.models.mean.base import branched
+from tsdensity.models.mean.base import DRAWS, branched
 from tsdensity.models.protocol.forecaster import Scores
 
 _UNSETTLED_SD = 0.3
@@ -38,6 +38,9 @@ this share of the jump for each further score. That fades by this factor a step.
 
 _KNEE = 0.5
 """Values are bent away from a limit from this many standard deviations inside it."""
+
+_DRIFT_STEPS = 24
+"""Draws of the parameters are ranked by where they lead in this many steps."""
 
 _FIRST_SCORE = float(SCORES[0])
 
@@ -209,6 +212,15 @@ class Departure:
             parts.append((mean_state.copy("K"), means[:, None].copy(), volatility_state.copy()))
         mean_states, means, volatility_states = map(np.array, zip(*parts, strict=True))
         return mean_states, means, volatility_states
+
+    def drifts(self) -> Floats:
+        """For each draw of the parameters, the sum of the next means from one row, were there no more innovations."""
+        (states, means, _), filters = self.states(), self.filters
+        step, values = filters.mean.stepper(states, DRAWS, _DRIFT_STEPS), branched(means, DRAWS)[:, 0]
+        exog, total = filters.regressors(self.run.series.exog[self.rows.repeat(DRAWS)])[:, 0], np.zeros(DRAWS)
+        for _ in range(_DRIFT_STEPS):
+            total, values = total + values, step(values, exog)
+        return total
 
 
 class Paths:

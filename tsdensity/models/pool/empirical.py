@@ -12,7 +12,7 @@ from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.protocol.estimated import Specification, Stateless
-from tsdensity.models.protocol.forecaster import PATHS, Scores, random_scores
+from tsdensity.models.protocol.forecaster import PATHS, Scores, step_scores
 from tsdensity.models.protocol.prepared import Prepared
 
 Kind: TypeAlias = Literal["values", "changes"]
@@ -83,6 +83,6 @@ class EmpiricalForecaster(Stateless):
     ) -> Iterator[Floats]:
         """Independent steps, for a series so short that no other member has paths."""
         last = series.history.values[-1:, None]
-        for step, _, score in zip(counting(1), range(horizon), scores or random_scores(count, rng)):
+        for step, _, score in zip(counting(1), range(horizon), step_scores(scores, count, rng)):
             table = self.tables(series, series.last_row, np.array([step]))
             yield series.support.quantiles(table, last, ndtr(score)[None])[0]

@@ -16,7 +16,7 @@ from tsdensity._util.storable import storable
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.base import Fit, check_within
-from tsdensity.models.protocol.forecaster import PATHS, Forecaster, Scores, random_scores
+from tsdensity.models.protocol.forecaster import PATHS, Forecaster, Scores, step_scores
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.stepwise import appended, checked_forecast, forecast_stepwise, origin_by_origin
 from tsdensity.series.history import History
@@ -43,7 +43,7 @@ class Adapted(Forecaster):
     def paths(
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
-        given = np.array(list(islice(scores or random_scores(count, rng), horizon)))
+        given = np.array(list(islice(step_scores(scores, count, rng), horizon)))
         values = _coupled(self.as_fit(series), series.history, given, _given_exog(series, horizon))
         return iter(series.support.confined(values, series.history.values[-1:, None]))
 

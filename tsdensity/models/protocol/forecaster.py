@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -23,7 +24,8 @@ _PATHS_A_ROTATION = 64
 """One order serves a step for every this many paths."""
 
 Scores: TypeAlias = Iterator[Floats]
-"""For each step, a standard normal score for each path."""
+"""Rows with a standard normal score for each path. Of those that `Forecaster.paths` is given, the first is for the
+parameters, and each later one for a step."""
 
 
 class Forecaster(ABC):
@@ -64,7 +66,10 @@ class Forecaster(ABC):
     def paths(
         self, series: Prepared, horizon: int, count: int, rng: np.random.Generator, scores: Scores | None = None
     ) -> Iterator[Floats]:
-        """The `count` paths' values at each step after the series' end. They rise with the `scores`, if given."""
+        """The `count` paths' values at each step after the series' end. They rise with the `scores`, if given.
+
+        The first score picks a path's draw of the parameters, so that related series can share their errors in those.
+        """
 
     @abstractmethod
     def as_fit(self, series: Prepared) -> Any:
@@ -98,6 +103,11 @@ def random_scores(count: int, rng: np.random.Generator) -> Scores:
     while count < _FEWEST_STRATIFIED:
         yield rng.standard_normal(count)
     yield from stratified_scores(count, rng)
+
+
+def step_scores(scores: Scores | None, count: int, rng: np.random.Generator) -> Scores:
+    """For a forecaster that draws no parameters: the given scores of the steps, or else random ones."""
+    return random_scores(count, rng) if scores is None else islice(scores, 1, None)
 
 
 def tabulate_paths(

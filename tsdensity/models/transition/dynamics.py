@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats
-from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_cells, check_count, check_numbers
+from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_count, check_numbers, check_paths
 from tsdensity._util.errors import InputError, warn
 from tsdensity.kde.chain import Chain
 from tsdensity.kde.inference.memory import DependenceWarning
@@ -113,7 +113,7 @@ class Dynamics(ABC):
     ) -> Floats:
         """(steps, columns, paths)."""
         check_count("horizon", horizon, MAX_HORIZON)
-        check_cells("The table of steps by paths", horizon * self._shape[1], check_count("paths", paths, MAX_PATHS))
+        check_paths(horizon, self._shape[1] * check_count("paths", paths, MAX_PATHS))
         steps = self._paths(self._start(start), horizon, paths, np.random.default_rng(rng), future)
         return np.fromiter((values.T for values in steps), np.dtype((float, (self._shape[1], paths))), horizon)
 

@@ -53,7 +53,7 @@ def plot_joint_contours(
     edges: Floats = np.linspace(low - (high - low) / 10, high + (high - low) / 10, _CELLS + 1).T
     counts = np.histogramdd(draws.T, list(edges))[0]
     # Scott's rule, on the spread across the cloud, so that a narrow one stays narrow.
-    across = np.sqrt(1 - np.corrcoef(draws)[0, 1] ** 2) * draws.clip(low[:, None], high[:, None]).std(axis=1)
+    across = np.sqrt(1 - np.corrcoef(*draws)[0, 1] ** 2) * draws.clip(low[:, None], high[:, None]).std(axis=1)
     widths = np.maximum(across * draws.shape[1] ** (-1 / 6) / (edges[:, 1] - edges[:, 0]), 1)
     ax, (x, y) = new_axes(ax, (6.4, 5.2)), ((each[1:] + each[:-1]) / 2 for each in edges)
     shade_regions(ax, x, y, mass_above(scipy.ndimage.gaussian_filter(counts, widths)).T, coverage)

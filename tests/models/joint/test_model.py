@@ -63,7 +63,8 @@ def test_correlation_that_rises_after_falls_is_seen_in_the_state():
     assert fallen > risen + 0.03  # four standard errors, if paths did not differ
 
 
-def test_margins_are_the_single_series_forecasts(fit):
+def test_without_ties_margins_are_the_single_series_forecasts():
+    fit = tsd.JointDensity(RETURNS, ties=False).fit(FRAME)
     joint, alone = fit.forecast(5, cumulative=True), RETURNS.fit(FRAME["b"]).forecast(5, cumulative=True)
     assert_frame_equal(joint["b"].to_frame(), alone.to_frame())
     assert_frame_equal(joint.to_frame().loc["b"], alone.to_frame())

@@ -46,9 +46,9 @@ def test_many_origins_and_steps_in_one_call_are_the_fits_own_forecasts(case):
 
 def test_driven_paths_rise_with_their_scores_and_have_the_forecasts_distribution(case):
     _, forecaster, series = case
-    scores = np.random.default_rng(0).standard_normal((3, 5000))
+    scores = np.random.default_rng(0).standard_normal((4, 5000))  # for the parameters, and then each step
     paths = np.array(list(forecaster.paths(series, 3, 5000, np.random.default_rng(1), iter(scores))))
-    assert stats.spearmanr(scores[0], paths[0]).statistic > 0.9
+    assert stats.spearmanr(scores[1], paths[0]).statistic > 0.9
     levels = forecaster.forecasts(series, series.last_row, np.array([3])).cdf(paths[2:])[0]
     assert stats.kstest(levels, "uniform").statistic < 0.035
 

@@ -111,6 +111,7 @@ RECORDS = {
     "model.har": record(HAR, "lags log"),
     "model.seasonal_naive": record(SeasonalNaive, "period"),
     "mean.autoregression": record(mean.Autoregression, "max_order slow_means"),
+    "mean.sparse_autoregression": record(mean.SparseAutoregression, "max_order slow_means", since=3),
     "mean.constant": record(mean.ConstantMean, ""),
     "mean.zero": record(mean.ZeroMean, ""),
     "mean.local_level": record(mean.LocalLevel, ""),

@@ -117,6 +117,7 @@ class Localiser:
     def _local(self, cell: Ints, offsets: Floats, moment: int | None, detrend: bool) -> Local | None:
         y, clusters = self.pairs.y[cell], None if self.clusters is None else self.clusters[cell]
         persistence = self._persistence if moment and clusters is not None else 1
+        floor: Floats
         if self.b is None:
             start, ceiling = (starting_widths(offsets, self._widest, each) for each in (1, persistence))
             floor = self._steps[1:] / 2

@@ -24,6 +24,9 @@ two separate volatilities."""
 _FEWEST_OPEN, _SERIES_AN_OPEN_GAP = 8, 10
 """Each gap costs a fit. Of those that need not close there are at most this many, or one for this many series."""
 
+_NARROWER_THAN_A_WALK = 40
+"""In 99 of 100 random walks, the variance that all the steps add up to is under this many times that of the levels."""
+
 _ROUND_RATIO = 1.25
 """A ratio of 1 is taken unless it leaves this many times the fitted ratio's variance."""
 
@@ -65,7 +68,7 @@ class Gap(NamedTuple):
 class _Moments(NamedTuple):
     """Of two tables u and v, over the rows that a pair (i, j) has: their number, cov(uᵢ, vᵢ) and cov(uᵢ, vⱼ)."""
 
-    count: Floats
+    rows: Floats
     own: Floats
     cross: Floats
 
@@ -89,7 +92,7 @@ class _Moments(NamedTuple):
         return np.where(self.of_gaps(np.ones(1)) < _ROUND_RATIO * self.of_gaps(fitted), 1, fitted)
 
 
-def _screened(levels: Floats, is_summed: bool) -> list[tuple[float, int, int, float, bool]]:
+def _screened(levels: Floats, is_summed: bool, is_led: Bools) -> list[tuple[float, int, int, float, bool]]:
     """The related pairs: how loose each is, its two columns, its ratio, and whether its gap clearly closes."""
     width, changes, long = levels.shape[1], np.diff(levels, axis=0), levels[_SPAN:] - levels[:-_SPAN]
     earlier = np.where(np.isnan(changes), np.nan, levels[:-1])
@@ -102,44 +105,49 @@ def _screened(levels: Floats, is_summed: bool) -> list[tuple[float, int, int, fl
         """By Dickey and Fuller's test, and far more than each series does alone."""
         correlations = pulls.of_gaps(ratios) / np.sqrt(steps.of_gaps(ratios) * heights.of_gaps(ratios))
         is_narrow = heights.of_gaps(ratios) < np.minimum(heights.own, ratios**2 * heights.own.T) / 2
-        return is_narrow & (correlations * np.sqrt(steps.count / (1 - correlations**2)) < -critical)
+        return is_narrow & (correlations * np.sqrt(steps.rows / (1 - correlations**2)) < -critical)
 
     at_one, at_fitted = reverts(ones, critical), reverts(heights.ratios(), critical + _FOR_A_FITTED_RATIO)
     # Users take the plain difference of two levels on one scale, such as yields.
     is_alike = (not is_summed) & (spans.of_gaps(ones) < np.minimum(spans.own, spans.own.T))
     ratios = np.where(at_one | (is_alike & ~at_fitted), 1, np.where(at_fitted, heights.ratios(), spans.ratios()))
-    ratios = np.where(
-        at_one & at_fitted & (heights.of_gaps(ones) > 2 * heights.of_gaps(heights.ratios())), heights.ratios(), ratios
-    )
+    is_far_from_one = heights.of_gaps(ones) > 2 * heights.of_gaps(heights.ratios())
+    ratios = np.where(at_fitted & is_far_from_one, heights.ratios(), ratios)
     is_related = np.abs(spans.correlations) > _LEAST_CORRELATION
     variance_ratios = spans.of_gaps(ratios) / (_SPAN * steps.of_gaps(ratios))
-    is_reversed = (
-        np.log(variance_ratios * steps.own / spans.own * _SPAN).clip(np.log(variance_ratios))
-        * np.sqrt(steps.count / _RATIO_VARIANCE)
-        < -critical
-    )
-    closes = at_one | at_fitted | (is_related & is_reversed)
+    # Changes that undo each other in the first series alone say nothing of the pair.
+    own_ratios = np.minimum(spans.own / (_SPAN * steps.own), 1)
+    is_reversed = np.log(variance_ratios / own_ratios) * np.sqrt(steps.rows / _RATIO_VARIANCE) < -critical
+    # A lead between returns undoes part of each change in their gap, which passes both tests.
+    is_bounded = spans.of_gaps(ratios) * steps.rows / _SPAN > _NARROWER_THAN_A_WALK * heights.of_gaps(ratios)
+    closes = (at_one | at_fitted | (is_related & is_reversed)) & (is_bounded | ~(is_led & is_summed))
     is_close = (np.abs(steps.correlations) > _TIGHT_CORRELATION) | (
         is_alike & (steps.correlations > _LEAST_CORRELATION)
     )
     looseness = spans.of_gaps(ratios) / np.sqrt(spans.own * ratios**2 * spans.own.T)
     # A series that is there twice already moves as one with its copy, and a gap to a third would part them.
-    is_copy = ((steps.of_gaps(steps.ratios()) < _ROUNDING * steps.own) & ~np.eye(width, dtype=bool)).any(axis=1)
-    is_wanted = (closes | is_close) & (steps.count >= _FEWEST_ROWS) & ~is_copy & ~is_copy[:, None] & (looseness > 0)
+    is_same = (steps.of_gaps(steps.ratios()) < _ROUNDING * steps.own) & ~np.eye(width, dtype=bool)
+    is_copy = np.array(is_same.any(axis=1))
+    is_wanted = (closes | is_close) & (steps.rows >= _FEWEST_ROWS) & ~is_copy & ~is_copy[:, None] & (looseness > 0)
     return [
         (looseness[i, j], i, j, float(ratios[i, j]), bool(closes[i, j]))
         for i, j in np.argwhere(np.triu(is_wanted, 1)).tolist()
     ]
 
 
-def find_gaps(table: Floats, is_level: Bools, is_return: Bools) -> tuple[Gap, ...]:
-    """The tightest gaps that form no loop, as in Kruskal's (1956) spanning tree. Any other is a sum of some of them."""
+def find_gaps(table: Floats, is_level: Bools, is_return: Bools, is_led: Bools) -> tuple[Gap, ...]:
+    """The tightest gaps that form no loop, as in Kruskal's (1956) spanning tree. Any other is a sum of some of them.
+
+    `is_led` says of each pair whether one follows the other.
+    """
     found = []
     for is_summed, columns in enumerate(map(np.flatnonzero, (is_level, is_return))):
         if len(columns) > 1 and len(table) > _FEWEST_ROWS:
             levels = pd.DataFrame(table[:, columns]).cumsum().ffill().to_numpy() if is_summed else table[:, columns]
             with np.errstate(all="ignore"):
-                pairs = _screened(levels - np.nanmean(levels, axis=0), bool(is_summed))
+                pairs = _screened(
+                    levels - np.nanmean(levels, axis=0), bool(is_summed), is_led[np.ix_(columns, columns)]
+                )
             found += [
                 (loose, Gap(int(columns[i]), int(columns[j]), ratio, closes, bool(is_summed)))
                 for loose, i, j, ratio, closes in pairs

@@ -363,9 +363,8 @@ class JointFit(Saveable):
         if is_first_exact:
             lasts = ((margin, np.array([len(margin.history) - 1])) for margin in self.margins)
             ordered = [next(margin.next_quantiles(margin.history, last, _STRATA)) for margin, last in lasts]
-            values[0] = self._values(
-                *self._courses(self.history, [len(self.history)]), self._coupled(ordered, self.memory)
-            )
+            (course,) = self._courses(self.history, [len(self.history)])
+            values[0] = self._values(course, self._coupled(ordered, self.memory))
         return values
 
     def _with_known(self, horizon: int, known_exog: Any) -> "JointFit":

@@ -21,7 +21,7 @@ _REVERTS = 30
 _FEWEST_IN_A_MARKET, _LEAST_LOADING = 3, 0.3
 """A market has at least this many returns, each with at least this correlation with it."""
 
-_COMMON_FACTOR = 1.4
+_COMMON_FACTOR = 1.25
 """Its variance, in units of one series', is this many times the most that chance gives (Marchenko and Pastur, 1967)."""
 
 
@@ -77,7 +77,10 @@ class Ties:
         return leads
 
     def with_gaps(self, table: Floats, may_join: Bools) -> "Ties":
-        gaps = find_gaps(table, self.is_level & may_join, self._is_return(table) & may_join)
+        is_led = np.zeros((len(may_join), len(may_join)), bool)
+        for follower in self.followers:
+            is_led[follower.column, [lead.leader for lead in follower.leads]] = True
+        gaps = find_gaps(table, self.is_level & may_join, self._is_return(table) & may_join, is_led | is_led.T)
         return replace(self, gaps=gaps, loadings=loadings(gaps, table, self.is_level))
 
     def with_market(self, table: Floats, may_join: Bools) -> "Ties":
@@ -88,9 +91,7 @@ class Ties:
             variances, directions = np.linalg.eigh(np.corrcoef(ranks.T))
             correlations = directions[:, -1] * np.copysign(np.sqrt(variances[-1]), directions[:, -1].sum())
             correlations[np.abs(correlations) < _LEAST_LOADING] = 0
-            is_clear = variances[-1] > max(
-                _COMMON_FACTOR, (1 + np.sqrt(len(columns) / len(table))) ** 2 * _COMMON_FACTOR**0.5
-            )
+            is_clear = variances[-1] > _COMMON_FACTOR * (1 + np.sqrt(len(columns) / len(table))) ** 2
             if is_clear and np.count_nonzero(correlations) >= _FEWEST_IN_A_MARKET:
                 weights[columns] = correlations / np.nanstd(table[:, columns], axis=0) / np.abs(correlations).sum()
         return replace(self, market=weights)

@@ -1,6 +1,6 @@
 """Mean filters: the expected next value, given the past."""
 
-from tsdensity.models.mean.autoregression import Autoregression
+from tsdensity.models.mean.autoregression import Autoregression, SparseAutoregression
 from tsdensity.models.mean.base import DRAWS, Mean, MeanFilter, MeanSample
 from tsdensity.models.mean.constant import ConstantMean, ZeroMean
 from tsdensity.models.mean.local_linear import LocalLinear
@@ -17,5 +17,6 @@ __all__ = [
     "MeanFilter",
     "MeanSample",
     "RandomWalk",
+    "SparseAutoregression",
     "ZeroMean",
 ]

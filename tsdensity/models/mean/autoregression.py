@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -141,6 +142,7 @@ class Autoregression(Mean):
     max_order: int = MAX_ORDER
     slow_means: bool = True
     reweighted = True
+    is_tempered: ClassVar[bool] = True
 
     def estimate(self, sample: MeanSample) -> MeanFilter:
         candidates = Candidates(sample, self.max_order, self.slow_means)
@@ -152,7 +154,7 @@ class Autoregression(Mean):
         )
         is_warm = np.arange(len(candidates.table)) >= counted[skipped]
         search = Search(candidates, sample.weights[1:] * is_warm)
-        estimates, errors = search.draws()
+        estimates, errors = search.draws(self.is_tempered)
 
         # Robust weights find the slopes, but under skewed innovations only plain ones find the mean.
         averages = np.average(candidates.table, axis=0, weights=sample.precisions[1:] * is_warm)
@@ -176,3 +178,9 @@ class Autoregression(Mean):
         size = float(np.count_nonzero(errors) / DRAWS)
         exog_slopes, constants = draws[:, candidates.exog].copy(), draws[:, candidates.constant].copy()
         return RegressionFilter(signals, slopes, exog_slopes, constants, size, search.describe_best())
+
+
+class SparseAutoregression(Autoregression):
+    """A lag enters only on clear evidence. On returns, needless ones would decide how wide a long sum is."""
+
+    is_tempered = False

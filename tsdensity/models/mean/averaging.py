@@ -159,15 +159,16 @@ class Search:
         parts = [f"{form.name} of order {self._criteria[best].argmin()}", *(block.name for block in blocks)]
         return ", ".join(filter(None, dict.fromkeys(parts)))
 
-    def draws(self) -> tuple[Floats, Floats]:
+    def draws(self, is_tempered: bool) -> tuple[Floats, Floats]:
         """Coefficients on the table's columns, a row for each draw: its regression's estimate, and a normal error."""
         log_weights = []
-        temperature = 1 + (_TEMPERATURE - 1) * self._count / (self._count + _HALF_TEMPERED_SIZE)
+        temperature = 1 + is_tempered * (_TEMPERATURE - 1) * self._count / (self._count + _HALF_TEMPERED_SIZE)
         for form in FORMS:
             criteria = np.concatenate([row for model, row in self._criteria.items() if model[0] is form])
             least = criteria.min()
             within = (criteria - least) / (-2 * temperature)
-            log_weights.append(within + math.log(form.prior / np.exp(within).sum()) - least / (2 * _FORM_TEMPERATURE))
+            evidence = -least / (2 * _FORM_TEMPERATURE**is_tempered)
+            log_weights.append(within + math.log(form.prior / np.exp(within).sum()) + evidence)
         models = list(self._criteria)
         numbers, orders = np.divmod(resample(np.concatenate(log_weights))[::2], len(self._candidates.values) + 1)
         columns = _joined([self._columns(models[number], order) for number, order in zip(numbers, orders, strict=True)])

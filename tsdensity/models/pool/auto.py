@@ -13,6 +13,7 @@ from tsdensity.distributions.predictive import Predictive
 from tsdensity.models.base import Model, check_within
 from tsdensity.models.direct.model import DirectDensity
 from tsdensity.models.location_scale.members import MEANS, FilteredDensity
+from tsdensity.models.mean import SparseAutoregression
 from tsdensity.models.pool.blend import Blend
 from tsdensity.models.pool.candidates import candidates, is_like_returns
 from tsdensity.models.pool.constant import ConstantFit, Unmoving
@@ -27,6 +28,9 @@ from tsdensity.models.protocol.support import Support
 from tsdensity.series.history import History
 
 _FEWEST_VALUES = 3
+
+_FEWEST_FOR_SLOW_MEANS = 500
+"""In fewer returns, their slow mean seems to revert only because the sample's mean has been taken out."""
 
 _PRETRAINED_SHARE, _SHARE_ON_RETURNS = 0.5, 0.1
 """A pretrained model is about as good as the pool, and makes other errors. On returns it has no mean to find."""
@@ -87,13 +91,14 @@ class AutoDensity(Specification):
 
     def _pool(self, series: Prepared) -> Combination:
         seasons = self.setting(series.history, log=False).seasons
-        if (count := np.count_nonzero(~np.isnan(series.history.values))) < _FEWEST_VALUES:
+        if (count := int(np.count_nonzero(~np.isnan(series.history.values)))) < _FEWEST_VALUES:
             raise InputError(
                 f"The series is too short: it has {count} value(s) and this model needs {_FEWEST_VALUES}. "
                 "Give a longer series."
             )
         if self._is_one_member(series):
-            return mixture(self, series, [FilteredDensity(mean=self.mean)], np.ones(1))
+            mean = MEANS[self.mean] or SparseAutoregression(slow_means=count >= _FEWEST_FOR_SLOW_MEANS)
+            return mixture(self, series, [FilteredDensity(mean=mean)], np.ones(1))
         models, prior = candidates(series, seasons)
         evidence = evidence_of(self, models)
         return average(self, evidence, [_if_possible(model, series) for model in evidence.models], prior)

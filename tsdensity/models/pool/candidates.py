@@ -36,7 +36,10 @@ _LONG = 1000
 """This many values settle the log scale's shift, which can make it the plain scale."""
 
 _UNPREDICTABLE, _LAGS, _BINS = 0.05, 3, 6
-"""If a long series' last values explain less than this share of the next, as with returns, only the scale matters."""
+"""If the last values explain less than this share of the next beyond chance, as of returns, only scale matters."""
+
+_FEWEST_RETURNS = 200
+"""Most of a year of trading days. In fewer values a useful autocorrelation could pass for chance."""
 
 _WANDERING = 0.3
 """A series wanders if its changes are this small beside its spread."""
@@ -87,13 +90,13 @@ _EMPIRICAL_VOTES = 3.3
 
 
 def _explained(values: Floats) -> float:
-    """The share of the ranks' variance that an additive step function of the last few values explains."""
+    """The share of the ranks' variance that an additive step function of the last values explains, less chance's."""
     ranks = (pd.Series(values).rank().to_numpy() - 0.5) / len(values)
     steps = np.eye(_BINS)[(ranks * _BINS).astype(int)]
     design = np.hstack([steps[_LAGS - lag : len(steps) - lag] for lag in range(1, _LAGS + 1)])
     target = ranks[_LAGS:] - 0.5
     slopes = np.linalg.solve(design.T @ design + np.eye(design.shape[1]), target @ design)
-    return float(target @ design @ slopes / (target @ target))
+    return float(target @ design @ slopes / (target @ target)) - _LAGS * (_BINS - 1) / len(target)
 
 
 def _observed(series: Prepared) -> Floats:
@@ -105,7 +108,7 @@ def is_like_returns(series: Prepared) -> bool:
     """Whether the series is long, of both signs, and all but unpredictable, with no regressor to go by."""
     observed, history = _observed(series), series.history
     is_plain = not (series.support.sign or history.known_names)
-    return is_plain and len(observed) >= _LONG and _explained(observed) < _UNPREDICTABLE
+    return is_plain and len(observed) >= _FEWEST_RETURNS and _explained(observed) < _UNPREDICTABLE
 
 
 def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> dict[Any, float]:

@@ -90,7 +90,9 @@ class Serial:
                 (mass, centre, variance), total = (
                     self._tilted(self._gaps[0][:1], state[None], each) for each in (b, c)
                 )
-                values, weights, scale = centre[0], mass / total[0], np.sqrt(variance.item() + self.bandwidth.a**2)
+                values: Floats = centre[0]
+                weights: Floats = mass / total[0]
+                scale = np.sqrt(variance.item() + self.bandwidth.a**2)
             else:
                 _, values, weights, _ = self._near(state)
                 scale = self.bandwidth.a

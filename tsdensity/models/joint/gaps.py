@@ -27,6 +27,9 @@ _FEWEST_OPEN, _SERIES_AN_OPEN_GAP = 8, 10
 _NARROWER_THAN_A_WALK = 40
 """In 99 of 100 random walks, the variance that all the steps add up to is under this many times that of the levels."""
 
+_CLOSING_PREFERENCE = 0.75
+"""A gap that clearly closes counts as this much as loose, since a sum of open gaps would lose its pull."""
+
 _ROUND_RATIO = 1.25
 """A ratio of 1 is taken unless it leaves this many times the fitted ratio's variance."""
 
@@ -154,7 +157,7 @@ def find_gaps(table: Floats, is_level: Bools, is_return: Bools, is_led: Bools) -
             ]
     joined, gaps = DisjointSet(range(table.shape[1])), list[Gap]()
     most_open = max(_FEWEST_OPEN, table.shape[1] // _SERIES_AN_OPEN_GAP)
-    for _, gap in sorted(found, key=lambda pair: (not pair[1].closes, pair[0])):
+    for _, gap in sorted(found, key=lambda pair: pair[0] * _CLOSING_PREFERENCE ** pair[1].closes):
         if (gap.closes or sum(not each.closes for each in gaps) < most_open) and joined.merge(gap.first, gap.second):
             gaps.append(_centred(gap, table) if gap.is_summed else gap)
     return tuple(gaps)

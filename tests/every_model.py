@@ -24,7 +24,7 @@ MODELS = {
     "linear pool": tsd.Pool([tsd.TransitionDensity(), tsd.FilteredDensity()], weights=[1, 2]),
     "historical": tsd.HistoricalSimulation(),
     "filtered historical": tsd.FilteredHistoricalSimulation(),
-    "quantile regression": tsd.QuantileRegression(),
+    "quantile regression": tsd.QuantileRegression(levels=(0.1, 0.5, 0.9)),
     "vasicek": tsd.Vasicek(),
     "local": tsd.TransitionDensity(bandwidth="local"),
     "recursive": tsd.TransitionDensity(bandwidth="recursive"),

@@ -50,7 +50,7 @@ def words_in(svg):
 
 
 @pytest.mark.parametrize(
-    ("command", "drawn"), [("forecast", "95% interval"), ("backtest", "gaussian_ar"), ("montecarlo", "Lemma 2")]
+    ("command", "drawn"), [("forecast", "95% interval"), ("backtest", "gaussian_ar"), ("montecarlo", "Leading term")]
 )
 def test_a_picture_and_a_self_contained_report_come_beside_the_results(command, drawn):
     assert run(f"{COMMANDS[command]} --plot p.SVG --report r.html").stdout == run(COMMANDS[command]).stdout != ""

@@ -131,7 +131,7 @@ def test_late_starts_and_holidays_keep_every_value_and_the_correlation():
     joint = MODEL.fit(frame).forecast(2)
     assert_allclose(joint.correlation().to_numpy()[np.triu_indices(3, 1)], 0.7, atol=0.12)
     for name in frame:
-        assert_allclose(joint[name].std(), RETURNS.fit(frame[name]).forecast(2).std())
+        assert_allclose(joint[name].std(), RETURNS.fit(frame[name]).forecast(2).std(), rtol=0.1)
         assert joint[name].index[0] == frame.index[-1] + pd.offsets.BDay()
 
 

@@ -42,7 +42,7 @@ def test_criteria_are_schwarzs_with_the_correction_for_short_samples(problem):
 
 def test_each_draw_is_centred_on_the_least_squares_fit_of_its_own_columns(problem):
     candidates, weights, search = problem
-    estimates, errors = search.draws()
+    estimates, errors = search.draws(True)
     for estimate, error in zip(estimates, errors, strict=True):
         columns = np.flatnonzero(error)
         in_changes = estimate[candidates.values[0]] == 1

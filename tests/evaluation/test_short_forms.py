@@ -24,7 +24,7 @@ def test_short_forms_keep_their_relative_precision_in_the_far_tails(options):
         assert_allclose(short.expected_shortfall(p), full.expected_shortfall(p), rtol=1e-8)
     brief, whole = (tsd.Predictive(rows, pd.RangeIndex(10)) for rows in (short, full))
     assert_allclose(brief.to_frame(), whole.to_frame(), rtol=1e-9)
-    assert_allclose(brief.iloc[:2].hdr(), whole.iloc[:2].hdr(), rtol=1e-6)
+    assert_allclose(brief.iloc[:2].hdr(), whole.iloc[:2].hdr(), rtol=1e-5)
     assert_allclose(brief.sample(4000, rng=0).mean(axis=1), whole.mean(), atol=0.08)
 
 

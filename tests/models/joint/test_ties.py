@@ -109,3 +109,52 @@ def test_some_steps_are_those_of_the_whole_forecast():
     assert list(some.index) == [402, 411]
     with pytest.raises(tsd.InputError, match="Ask for fewer"):
         fit.simulate(5000, 10_000_000)
+
+
+def test_a_gap_keeps_the_effects_of_regressors(tmp_path):
+    common, driver, own = normal(602, 3)
+    driver[599:] = 2
+    frame = table(common.cumsum() + np.append(0, driver[:-1]) + 0.2 * own, common.cumsum())[:600]
+    past, ahead = pd.Series(driver, name="x"), pd.Series(np.append(0, driver[:-1]), name="x")
+    for options, more in [({"exog": {"a": past[:599]}}, {"exog": {"a": 2.0}}), ({"known_exog": ahead[:600]}, {})]:
+        fit = tsd.JointDensity().fit(frame[:-1], **options).append(frame[-1:], **more)
+        fit.save(tmp_path / "fit.tsd")
+        future = {} if more else {"known_exog": ahead[600:]}
+        spread = tsd.load(tmp_path / "fit.tsd").forecast(2, **future).portfolio(SPREAD).iloc[0]
+        assert fit.ties.gaps
+        assert_allclose([spread.mean().item(), spread.std().item()], [2, 0.2], atol=0.15)
+
+
+def test_a_series_that_is_late_catches_up_with_its_partner():
+    frame = tied_levels()
+    news = frame["a"].iloc[-1] + 3
+    forecast = tsd.JointDensity().fit(frame).append({"a": news, "b": np.nan}).forecast()
+    assert_allclose([forecast[name].mean().item() for name in "ab"], news, atol=0.7)
+
+
+def test_holidays_neither_open_a_gap_nor_widen_a_hedge():
+    levels = tied_levels(1000)
+    fit = ZERO.fit(levels.diff()[1:])
+    same, later = (fit.append(pd.DataFrame({"a": [3, 0], "b": b}).to_numpy()) for b in ([3, 0], [np.nan, 3]))
+    means = [each.forecast(30, True).portfolio(SPREAD).mean().iloc[-1] for each in (same, later)]
+    assert means[1] == pytest.approx(means[0], abs=0.1)
+    holes = np.random.default_rng(0).random(levels.shape) < 0.03
+    holes[-5:] = False
+    returns = levels.mask(holes).apply(lambda column: column.dropna().diff())[1:]
+    assert ZERO.fit(returns).forecast().portfolio(SPREAD).std().item() == pytest.approx(0.3, rel=0.15)
+
+
+@pytest.mark.parametrize("digits", [3, 20])
+def test_an_identity_holds_along_paths_beside_a_gap(digits):
+    frame = tied_levels().diff()[1:].assign(c=normal(899, 1, seed=1)[0])
+    frame = frame.assign(cross=frame["a"] - frame["c"], copy=-2 * frame["b"]).round(digits)
+    forecast = ZERO.fit(frame).forecast(60, True, steps=[60])
+    assert forecast.portfolio({"a": 1, "c": -1, "cross": -1}).std().item() < 0.02
+    # With no gap it would be 2.4.
+    assert forecast.portfolio({"a": 1, "copy": 0.5}).std().item() == pytest.approx(0.5, abs=0.25)
+
+
+def test_two_paths_are_as_wide_as_many():
+    common, *own = normal(600, 5)
+    paths = ZERO.fit(table(*(common + each for each in own))).simulate(250, 2, rng=0)
+    assert paths.to_numpy().std() == pytest.approx(np.sqrt(2), rel=0.15)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from tsdensity.models.location_scale.members import FilteredDensity
 from tsdensity.models.pool.auto import AutoDensity
 from tsdensity.models.protocol.estimated import fit_model
 from tsdensity.series.history import History
+from tsdensity.series.regressors import padded
 from tsdensity.series.table import about, history_of
 
 _MOST_TIED_SHARE = 0.2
@@ -48,6 +50,33 @@ def aligned(innovations: Sequence[pd.Series], index: pd.Index) -> Floats:
     return np.column_stack([each.reindex(index).to_numpy() for each in innovations])
 
 
+def with_regressors(ties: Ties, columns: Sequence[History], derived: Sequence[History]) -> list[History]:
+    """The histories of the gaps and the market. A gap gets its columns' regressors, or it would undo their effects."""
+    histories = list(derived)
+    for place, gap in enumerate(ties.gaps):
+        history = without_regressors(histories[place])
+        for source in (columns[k] for k in gap.columns if columns[k].exog_names or columns[k].known_names):
+            rows = source.index.get_indexer(history.index)
+            known = np.vstack([source.known[rows], source.known[rows[-1] + 1 :]])
+            length = max(len(known), len(history.known))
+            history = replace(
+                history,
+                exog=np.hstack([history.exog, source.exog[rows]]),
+                exog_names=(*history.exog_names, *(f"{name} of {source.name}" for name in source.exog_names)),
+                known=np.hstack([padded(history.known, length), padded(known, length)]),
+                known_names=(*history.known_names, *(f"{name} of {source.name}" for name in source.known_names)),
+                known_levels=(*history.known_levels, *source.known_levels),
+            )
+        histories[place] = history
+    return histories
+
+
+def without_regressors(history: History) -> History:
+    if not (history.exog_names or history.known_names):
+        return history
+    return replace(history, exog=history.exog[:, :0], exog_names=(), known_names=(), known_levels=())
+
+
 def modelled_table(table: History, ties: Ties) -> History:
     return replace(table, values=ties.modelled(table.values), name=ties.names(table.names))
 
@@ -56,7 +85,7 @@ def _may_be_tied(model: Any, history: History) -> bool:
     """Any other model is the user's own choice for that series, and stays as it is."""
     values = history.values[~np.isnan(history.values)]
     is_smooth = np.unique(values, return_counts=True)[1].max() < _MOST_TIED_SHARE * len(values)
-    return type(model) is AutoDensity and not history.known_names and bool(is_smooth)
+    return type(model) is AutoDensity and bool(is_smooth)
 
 
 def _with_followers(
@@ -92,15 +121,16 @@ def fit_margins(
     if not may_join.any():
         return ties, own, ()
     # A series' regressors already tell of its mean and its volatility.
-    is_plain = may_join & [not history.exog_names for history in histories]
+    is_plain = may_join & [not (history.exog_names or history.known_names) for history in histories]
     ties, rests = _with_followers(ties, table, models, own, is_plain, n_jobs)
     ties = ties.with_gaps(table.values, may_join).with_market(table.values, is_plain)
     added: list[Any] = [
-        FilteredDensity(seasons=None) if gap.is_summed else replace(models[gap.first], bounds=None, mean="auto")
+        FilteredDensity(seasons=None) if gap.is_summed else replace(models[gap.columns[0]], bounds=None, mean="auto")
         for gap in ties.gaps
     ]
     added += [replace(models[column], bounds=None) for column in np.flatnonzero(ties.market)[:1]]
     modelled = modelled_table(table, ties)
-    tasks = [(column, model, history_of(modelled, column)) for column, model in enumerate(added, len(models))]
+    derived = [history_of(modelled, column) for column in range(len(models), len(modelled.names))]
+    tasks = list(zip(count(len(models)), added, with_regressors(ties, histories, derived)))
     fitted = [rests.get(column, each) for column, each in enumerate(own)]
     return ties, [*fitted, *parallel_map(_fit_quietly, tasks, n_jobs, False)], tuple(own[k].margin for k in rests)

@@ -82,6 +82,7 @@ def follower_of(column: int, values: Floats, filled: Floats, offered: Sequence[L
     table = np.column_stack([own[rows], *(lead.term(before)[rows] for lead in offered)])
     centres, scales = table.mean(axis=0), np.where(np.ptp(table, axis=0) > 0, table.std(axis=0), 1)
     table = np.column_stack([(table - centres) / scales, np.ones(len(table))])
+    # The columns are the value, its two lags, the offered leads, and a constant.
     used = [-1, 1, 2]
     # Wild spells would otherwise decide the slopes.
     sizes = np.abs(table[:, 0] - table[:, used] @ np.linalg.lstsq(table[:, used], table[:, 0])[0])

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, chain, islice, repeat
-from operator import is_
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from tsdensity._util.summary import Summary
 from tsdensity.models.base import FORECAST_SEED, Saveable
 from tsdensity.models.joint.copula import Copula, estimate_copula, ranks
 from tsdensity.models.joint.correlation import HALF_LIVES, Memory
-from tsdensity.models.joint.estimation import aligned, fit_margins, modelled_table
+from tsdensity.models.joint.estimation import aligned, fit_margins, modelled_table, with_regressors, without_regressors
 from tsdensity.models.joint.forecast import JointForecast
 from tsdensity.models.joint.margin import MOST_ROWS, Margin
 from tsdensity.models.joint.moments import as_correlation, power
@@ -39,6 +38,9 @@ _STRATA = strata(PATHS)
 _STALE = 5
 """A series that is more steps behind the others than this has probably ended, and is not just published later."""
 
+_FEWEST_PATHS = 256
+"""The series' betas on their market are taken across the paths, so no fewer are simulated."""
+
 _MOST_SHOWN = 12
 """A summary shows the correlations of at most this many series."""
 
@@ -55,10 +57,12 @@ def _in_order(table: History) -> History:
 
 def _by_series(role: str, regressors: Any, names: tuple[Hashable, ...]) -> dict[Hashable, Any]:
     """From a dict by series, a table with a column for each series, or one table for them all."""
-    if isinstance(regressors, pd.DataFrame) and set(regressors.columns) == set(names):
+    if isinstance(regressors, pd.Series) and set(regressors.index) <= set(names) and regressors.index.dtype.kind == "O":
+        return regressors.to_dict()
+    if isinstance(regressors, pd.DataFrame) and regressors.shape[1] > 1 and set(regressors.columns) <= set(names):
         return {name: column.rename(role) for name, column in regressors.items()}
     if isinstance(regressors, Mapping):
-        check_known(role, regressors, names)
+        check_known(f"{role}, a dict by series", regressors, names)
         return dict(regressors)
     return {} if regressors is None else dict.fromkeys(names, regressors)
 
@@ -163,8 +167,7 @@ class JointDensity:
         histories = {name: history_of(sample, column) for column, name in enumerate(table.names)}
         histories |= {name: each.window(0, len(histories[name])) for name, each in whole.items()}
         fit = self._fit(sample, histories, None)
-        longer = [whole.get(each.name, each) for each in fit._histories(table, skipped=whole)]
-        return fit._moved(table, longer) if sample_size < len(table) else fit
+        return fit._moved(table, fit._histories(table, whole=whole)) if sample_size < len(table) else fit
 
 
 @storable
@@ -198,7 +201,7 @@ class JointFit(Saveable):
 
     def given(self) -> tuple[JointDensity, History | tuple[History, ...], int]:
         """All that is needed to estimate it again."""
-        regressed = [each.history for each in self.margins if each.history.exog_names or each.history.known_names]
+        regressed = [each.history for each in self._own if each.history.exog_names or each.history.known_names]
         return self.model, (self.history, *regressed) if regressed else self.history, self.sample_size
 
     @cached_property
@@ -220,17 +223,18 @@ class JointFit(Saveable):
         check_known("the brackets", [name], self.history.names)
         return self._own[self._places[self.history.names.index(name)]].fit
 
-    def _histories(self, table: History, exog: Any = None, known_exog: Any = None, skipped: Any = ()) -> list[History]:
-        """Each margin's history, up to the end of a longer table. Those of the `skipped` series stay as they are."""
-        modelled, histories = modelled_table(_in_order(table), self.ties), []
+    def _histories(
+        self, table: History, exog: Any = None, known_exog: Any = None, whole: Mapping[Hashable, History] | None = None
+    ) -> list[History]:
+        """Each margin's history, up to the end of a longer table. `whole` has those that are already at hand."""
+        modelled, width, histories = modelled_table(_in_order(table), self.ties), len(self._places), []
         past, ahead = _by_series("exog", exog, table.names), _by_series("known_exog", known_exog, table.names)
         for column, (margin, name) in enumerate(zip(self.margins, modelled.names, strict=True)):
             new = series_of(modelled, column, len(self.history))
+            history = margin.history if column < width else without_regressors(margin.history)
             with about(name):
-                histories.append(
-                    margin.history if name in skipped else margin.history.extend(new, past.get(name), ahead.get(name))
-                )
-        return histories
+                histories.append((whole or {}).get(name) or history.extend(new, past.get(name), ahead.get(name)))
+        return histories[:width] + with_regressors(self.ties, histories, histories[width:])
 
     def _new_innovations(self, table: History, histories: list[History]) -> Floats:
         pairs = enumerate(zip(self.margins, histories, strict=True))
@@ -257,9 +261,7 @@ class JointFit(Saveable):
         return self._moved(table, self._histories(table, exog, known_exog))
 
     def _courses(self, table: History, stops: Sequence[int] | Ints) -> Iterator[Course]:
-        values = _in_order(table).values
-        tables = self.ties.filled(values), self.ties.effects(values), self.ties.modelled(values)
-        return (Course(self.ties, *tables, stop) for stop in stops)
+        return self.ties.courses(_in_order(table).values, stops)
 
     def _values(self, course: Course, drawn: Floats) -> Floats:
         """(columns, paths) from the modelled series' next draws. A tie keeps to each series' bounds and counts."""
@@ -334,6 +336,7 @@ class JointFit(Saveable):
 
     def paths(self, horizon: int, count: int, rng: np.random.Generator) -> Iterator[Floats]:
         """(columns, paths) of simulated values, a step at a time."""
+        wanted, count = count, max(count, _FEWEST_PATHS)
         check_paths(0, len(self.margins) * count)
         # A series that is there twice gets the same draws twice.
         seeds = {margin.history.values.tobytes(): rng.integers(2**63) for margin in self.margins}
@@ -345,13 +348,13 @@ class JointFit(Saveable):
             check_cells(f"The table of steps by paths for {margin.history.name!r}", lag, count)
             driving = chain([next(scores)], own.standard_normal((lag, count)), scores)
             each.append(islice(margin.paths(driving, lag + horizon, count, own), lag, None))
-        return (self._values(course, np.array(drawn)) for drawn in zip(*each, strict=True))
+        return (self._values(course, np.array(drawn))[:, :wanted] for drawn in zip(*each, strict=True))
 
     def draws(self, steps: Ints, cumulative: bool) -> Floats:
         """(some ascending steps, columns, paths), the same on every call. Step 1 has exact margins."""
         check_cells("The table of steps and series by paths", len(steps) * len(self._places), PATHS)
         values, is_first_exact = np.empty((len(steps), len(self._places), PATHS)), steps[0] == 1 and not any(self._lags)
-        if len(steps) > is_first_exact:
+        if len(steps) > 1 or not is_first_exact:
             paths = self.paths(int(steps[-1]), PATHS, np.random.default_rng(FORECAST_SEED))
             rows = {step: row for row, step in enumerate(steps.tolist())}
             for step, drawn in enumerate(accumulate(paths) if cumulative else paths, 1):
@@ -368,11 +371,14 @@ class JointFit(Saveable):
         return values
 
     def _with_known(self, horizon: int, known_exog: Any) -> "JointFit":
-        ahead, margins = _by_series("known_exog", known_exog, self.history.names), []
-        for margin, lag in zip(self.margins, self._lags, strict=True):
+        ahead, histories = _by_series("known_exog", known_exog, self.history.names), []
+        for margin, lag in zip(self.margins[: len(self._places)], self._lags, strict=False):
             with about(name := margin.history.name):
-                margins.append(margin.moved(margin.history.with_known(lag + horizon, ahead.get(name))))
-        return self if all(map(is_, margins, self.margins)) else replace(self, margins=tuple(margins))
+                histories.append(margin.history.with_known(lag + horizon, ahead.get(name)))
+        if not ahead:
+            return self
+        histories += with_regressors(self.ties, histories, [each.history for each in self.margins[len(histories) :]])
+        return replace(self, margins=tuple(map(Margin.moved, self.margins, histories)))
 
     def forecast(
         self, horizon: int = 1, cumulative: bool = False, *, known_exog: Any = None, steps: Sequence[int] | None = None

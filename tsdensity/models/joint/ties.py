@@ -1,14 +1,14 @@
 """How several series move each other: leads, gaps and the market."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Bools, Floats
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.storable import storable
-from tsdensity.models.joint.gaps import Gap, find_gaps, loadings
+from tsdensity.models.joint.gaps import Gap, find_gaps, loadings, yielding
 from tsdensity.models.joint.leads import MOST_LAGS, Follower, Lead
 
 _PERSISTENT, _UNPREDICTABLE, _LARGEST_MEAN = 0.7, 0.5, 0.25
@@ -20,6 +20,9 @@ _REVERTS = 30
 
 _FEWEST_IN_A_MARKET, _LEAST_LOADING = 3, 0.3
 """A market has at least this many returns, each with at least this correlation with it."""
+
+_STALE_YIELDING = 1e6
+"""A series whose last value is missing moves this many times as readily, since the others know where it has gone."""
 
 _COMMON_FACTOR = 1.25
 """Its variance, in units of one series', is this many times the most that chance gives (Marchenko and Pastur, 1967)."""
@@ -37,7 +40,7 @@ class Ties:
         autocorrelations: Theirs, at lag 1.
         followers: The columns that answer another's past.
         gaps: The differences between related levels.
-        loadings: (columns, gaps): who gives way when a gap moves.
+        shares: How readily each column moves to fit the gaps; 0 if it is in none.
         market: The columns' weights in the market's return; all 0 if they have none.
     """
 
@@ -45,7 +48,7 @@ class Ties:
     autocorrelations: Floats
     followers: tuple[Follower, ...]
     gaps: tuple[Gap, ...]
-    loadings: Floats
+    shares: Floats
     market: Floats
 
     @classmethod
@@ -54,9 +57,7 @@ class Ties:
         deviations = table - means
         products = np.ma.masked_invalid(deviations[1:] * deviations[:-1]).mean(axis=0).filled(0)
         variances = np.nanvar(table, axis=0)
-        return cls(
-            means, products / np.where(variances > 0, variances, np.inf), (), (), np.empty((width, 0)), np.zeros(width)
-        )
+        return cls(means, products / np.where(variances > 0, variances, np.inf), (), (), *np.zeros((2, width)))
 
     @property
     def is_level(self) -> Bools:
@@ -80,8 +81,8 @@ class Ties:
         is_led = np.zeros((len(may_join), len(may_join)), bool)
         for follower in self.followers:
             is_led[follower.column, [lead.leader for lead in follower.leads]] = True
-        gaps = find_gaps(table, self.is_level & may_join, self._is_return(table) & may_join, is_led | is_led.T)
-        return replace(self, gaps=gaps, loadings=loadings(gaps, table, self.is_level))
+        gaps = find_gaps(table, may_join, self.is_level, self._is_return(table), is_led | is_led.T)
+        return replace(self, gaps=gaps, shares=yielding(gaps, table, self.is_level))
 
     def with_market(self, table: Floats, may_join: Bools) -> "Ties":
         """The first principal component of the returns' ranks, which no crash decides."""
@@ -99,7 +100,7 @@ class Ties:
     @property
     def is_tied(self) -> Bools:
         """The columns whose forecast is no longer their own model's."""
-        is_tied = (self.market != 0) | self.loadings.any(axis=1)
+        is_tied = (self.market != 0) | (self.shares > 0)
         is_tied[[follower.column for follower in self.followers]] = True
         return is_tied
 
@@ -122,9 +123,15 @@ class Ties:
             columns.append(np.nan_to_num(rests) @ self.market / np.where(present >= 0.5, present, np.nan))
         return np.column_stack(columns)
 
+    def courses(self, table: Floats, stops: Sequence[int] | Ints) -> Iterator["Course"]:
+        """From the end of each number of the table's first rows."""
+        gaps = np.reshape([gap.running(table) for gap in self.gaps], (-1, len(table)))
+        tables = self.filled(table), self.effects(table), gaps
+        return (Course(self, np.isnan(table[stop - 1]), *tables, stop) for stop in stops)
+
     def names(self, columns: Sequence[Hashable]) -> tuple[Hashable, ...]:
         """Those of the modelled series."""
-        gaps = (f"the gap between {columns[gap.first]} and {columns[gap.second]}" for gap in self.gaps)
+        gaps = (f"the gap between {' and '.join(str(columns[k]) for k in gap.columns)}" for gap in self.gaps)
         return *columns, *gaps, *["the market"] * int(self.market.any())
 
     def describe(self, columns: Sequence[Hashable]) -> list[str]:
@@ -136,8 +143,12 @@ class Ties:
             for lead in follower.leads
         ]
         for gap in self.gaps:
-            ratio = "" if gap.ratio == 1 else f"{gap.ratio:.4g} × "
-            pair = f"{columns[gap.first]} and {ratio}{columns[gap.second]}"
+            if len(gap.columns) > 2 or gap.weights[0] != 1:
+                terms = (f"{weight:+.4g} × {columns[k]}" for k, weight in zip(gap.columns, gap.weights, strict=True))
+                words.append(f"The sum {' '.join(terms)} hardly moves.")
+                continue
+            ratio = "" if gap.weights[1] == -1 else f"{-gap.weights[1]:.4g} × "
+            pair = f"{columns[gap.columns[0]]} and {ratio}{columns[gap.columns[1]]}"
             subject = f"The gap between {'the running sums of ' * gap.is_summed}{pair}"
             words.append(f"{subject} {'tends to close' if gap.closes else 'is narrow, but is not shown to close'}.")
         if count := np.count_nonzero(self.market):
@@ -148,11 +159,12 @@ class Ties:
 class Course:
     """What the ties remember along some paths, from the end of a table's first rows."""
 
-    def __init__(self, ties: Ties, filled: Floats, effects: Floats, modelled: Floats, stop: int) -> None:
+    def __init__(self, ties: Ties, is_stale: Bools, filled: Floats, effects: Floats, gaps: Floats, stop: int) -> None:
         self._ties, self._width = ties, filled.shape[1]
         self._recent = [filled[max(stop - lag, 0), :, None] for lag in range(1, MOST_LAGS + 2)]
         self._effects = [effects[stop - 1, :, None], effects[stop - 2, :, None]]
-        self._gaps = modelled[stop - 1, self._width :, None]
+        self._gaps = gaps[:, stop - 1, None]
+        self._loadings = loadings(ties.gaps, ties.shares * _STALE_YIELDING**is_stale)
 
     def step(self, drawn: Floats) -> Floats:
         """The columns' next values (columns, paths), from draws of the modelled series."""
@@ -174,9 +186,9 @@ class Course:
             self._effects = [effects, self._effects[0]]
         if ties.gaps:
             wanted = [
-                now - last if gap.is_summed else now
+                now - last if gap.is_summed else now + gap.centre
                 for gap, now, last in zip(ties.gaps, added, self._gaps, strict=False)
             ]
-            values += ties.loadings @ (np.array(wanted) - [gap.of(values) for gap in ties.gaps])
+            values += self._loadings @ (np.array(wanted) - [gap.of(values) for gap in ties.gaps])
         self._recent, self._gaps = [values, *self._recent[:-1]], added
         return values

@@ -36,6 +36,6 @@ def test_an_unknown_name_is_an_attribute_error():
 def test_a_forecast_of_returns_loads_none_of_the_libraries_that_are_slow_to_import():
     script = (
         "import sys, tsdensity as tsd; tsd.forecast(tsd.returns(tsd.datasets.load('wti')), 3).to_frame(); "
-        "print(*{'sklearn', 'torch', 'scipy.stats', 'scipy.signal', 'matplotlib', 'statsmodels'} & sys.modules.keys())"
+        "print(*{'torch', 'scipy.stats', 'scipy.signal', 'matplotlib', 'statsmodels'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

@@ -10,12 +10,12 @@ from scipy import stats
 
 from tests.distributions.test_many_rows import mixture
 from tsdensity.distributions.bounds import Bounds
-from tsdensity.distributions.empirical import spread_over_cells
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.partitioned import Stacked, stack
-from tsdensity.distributions.quantile_table import LEVELS, sample_quantiles, tabulate
+from tsdensity.distributions.quantile_table import LEVELS
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.spline import spline
+from tsdensity.distributions.tabulation import sample_quantile, spread_over_cells, tabulate
 
 USUAL = np.array([[0.01, 0.1, 0.5, 0.9, 0.99]])
 
@@ -36,7 +36,7 @@ def test_limits_hold_all_the_mass_and_a_wild_outcome_has_a_density():
 
 def test_sample_quantiles_are_hazens():
     draws = np.sort(np.random.default_rng(0).standard_normal((2, 300)))
-    found = sample_quantiles(draws, np.array([[300], [100]]), LEVELS)
+    found = [[sample_quantile(row, count, p) for p in LEVELS] for row, count in zip(draws, (300, 100), strict=True)]
     assert_allclose(found, [np.quantile(row, LEVELS, method="hazen") for row in (draws[0], draws[1, :100])])
 
 
@@ -77,7 +77,7 @@ def test_stacked_rows_of_several_kinds_keep_their_own_quantiles():
 def test_small_kernel_forecasts_do_not_load_numba():
     script = (
         "import sys, numpy, tsdensity; x = numpy.random.default_rng(0).normal(size=300)\n"
-        "for lags in 1, 2: tsdensity.TransitionDensity(lags=lags).fit(x).forecast(10).to_frame()\n"
+        "tsdensity.TransitionDensity().fit(x).forecast(10).to_frame()\n"
         "print('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"

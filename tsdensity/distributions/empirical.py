@@ -7,7 +7,6 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.constant import PointMasses, constant
 from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.inflated import Inflated
-from tsdensity.distributions.quantile_table import tabulate
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.smoothing import smooth_draws
 from tsdensity.distributions.spline import spline
@@ -24,16 +23,9 @@ _LARGEST_COUNT = 2.0**50
 
 
 def _smoothed(draws: Floats, bounds: Bounds) -> Continuous:
+    from tsdensity.distributions.tabulation import tabulate
+
     return spline(tabulate(draws[None]), *bounds) if len(draws) > _MOST_MIXED else bounds.confine(smooth_draws(draws))
-
-
-def spread_over_cells(counts: Floats) -> Floats:
-    """Rows of whole numbers, sorted, with the draws of each number evenly spaced over the values that round to it."""
-    ordered, places = np.sort(counts), np.arange(counts.shape[1])
-    changes = ordered[:, 1:] != ordered[:, :-1]
-    first = np.maximum.accumulate(np.pad(changes, [(0, 0), (1, 0)]) * places, axis=1)
-    after = np.maximum.accumulate(np.pad(changes[:, ::-1], [(0, 0), (1, 0)]) * places, axis=1)[:, ::-1]
-    return ordered + (places - first + 0.5) / (len(places) - after - first) - 0.5
 
 
 def from_draws(draws: Floats, bounds: Bounds) -> Distribution:
@@ -59,6 +51,8 @@ def from_draws(draws: Floats, bounds: Bounds) -> Distribution:
 
 def _smooth_counts(values: Floats, counts: np.ndarray, bounds: Bounds) -> Rounded:
     """If no draw is negative, no value can be."""
+    from tsdensity.distributions.tabulation import spread_over_cells
+
     spread = spread_over_cells(values.repeat(counts)[None])[0]
     lower = max(bounds.lower, 0) if values[0] >= 0 else bounds.lower
     return Rounded(_smoothed(spread, Bounds(np.ceil(lower) - 0.5, np.floor(bounds.upper) + 0.5)))

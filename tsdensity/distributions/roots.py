@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity.distributions.kernels import GAUSSIAN
 
-_MAX_STEPS = 200
+_MAX_STEPS, _FEWEST_KNOTS = 200, 32
 _LEVEL_TOLERANCE = 1e-7
 """A Newton step from this near the root, in normal scores, lands within rounding error of it."""
 
@@ -43,6 +43,8 @@ def _bracket(distribution: Invertible, p: Floats) -> tuple[Floats, Floats, Float
     """The knots on either side of each first crossing, and a guess between them that is linear in normal scores."""
     lowest, highest = distribution.support()
     knots = distribution.knots()
+    # A knot costs as much as a step towards a root, so a few roots do with a few of them.
+    knots = knots[:, :: max(knots.shape[1] // max(p.size, _FEWEST_KNOTS), 1)]
     below = np.maximum.accumulate(np.pad(distribution.cdf(knots), [(0, 0), (1, 1)], constant_values=(0, 1)), axis=1)
     knots = np.hstack([lowest, np.clip(knots, lowest, highest), highest])
     scores, target = ndtri(np.clip(below, 1e-300, 1 - 1e-16)), ndtri(p)

@@ -18,7 +18,6 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.distributions.quantile_table import tabulate
 from tsdensity.distributions.spline import spline
 from tsdensity.models.protocol.stepwise import appended, forecast_stepwise
 from tsdensity.series.history import History, as_history
@@ -132,6 +131,8 @@ class Fit(Saveable, ABC):
 
     def _from_draws(self, draws: Floats, terms: Floats) -> Distribution:
         """The distributions of simulated values (rows, paths) that are sums of `terms` (rows, 1) values."""
+        from tsdensity.distributions.tabulation import tabulate
+
         return spline(tabulate(draws), terms * self._bounds.lower, terms * self._bounds.upper)
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:

@@ -128,6 +128,12 @@ class History:
             warn(doubt, CalendarWarning)
         return labels
 
+    def times_ahead(self, horizon: int) -> Ints:
+        """The local times of the `future` labels. Every member of a pool asks for them."""
+        if len(times := self.__dict__.get("_times_ahead", ())) < horizon:
+            times = self.__dict__["_times_ahead"] = self.calendar.local_times(self.future(horizon))
+        return np.asarray(times[:horizon])
+
     def origin(self, horizon: int, cumulative: bool) -> Origin:
         """The end of the history, as a forecast of `horizon` steps keeps it."""
         # Copies, since a view would keep the whole history alive.

@@ -1,6 +1,8 @@
 """Residual quantiles tabulated by state, so that a simulated step costs the same however long the history is."""
 
+import zlib
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,6 +14,12 @@ from tsdensity.kde.transitions import Transitions
 _MOST_CELLS, _CANDIDATES = 128, 1000
 _RADIUS = 0.4
 """In bandwidths. Moving a state this far widens its kernel by a few percent."""
+
+_FOR_ONE_LEFT_OUT = 300
+"""Of so many transitions the latest one may be left out, so that a backtest's near origins share their cells."""
+
+_LATEST = WeakKeyDictionary[ResidualKDE, tuple[tuple[bool, int], "Cells"]]()
+"""Each estimate's last cells, under a checksum of what they were made from."""
 
 _SLOW_LAGS = (7, 17)
 """A variable is slow if its autocorrelation is above a half at both, which no short cycle's is."""
@@ -38,13 +46,24 @@ class Cells:
         If `centred`, each cell loses the mean that it owes to age and to slowly moving variables. That mean is mostly
         chance, and along a path it would add up to a drift.
         """
-        known = past.take(slice(np.searchsorted(past.time, origin, side="right"))).take(slice(-MOST_TRANSITIONS, None))
-        candidates = known.thinned(_CANDIDATES).z if len(known) else np.zeros((1, past.z.shape[1]))
+        count = int(np.searchsorted(past.time, origin, side="right"))
+        count -= count % (1 + min(count, MOST_TRANSITIONS) // _FOR_ONE_LEFT_OUT)
+        known = past.take(slice(max(count - MOST_TRANSITIONS, 0), count))
+        key = centred, zlib.crc32(known.y.tobytes() + known.z.tobytes() + known.time.tobytes())
+        if count < _FOR_ONE_LEFT_OUT:
+            return cls._of_known(kde, known, centred)
+        if (latest := _LATEST.get(kde)) is None or latest[0] != key:
+            latest = _LATEST[kde] = key, cls._of_known(kde, known, centred)
+        return latest[1]
+
+    @classmethod
+    def _of_known(cls, kde: ResidualKDE, known: Transitions, centred: bool) -> "Cells":
+        candidates = known.thinned(_CANDIDATES).z if len(known) else np.zeros((1, known.z.shape[1]))
         active = kde.inverse_bandwidths > 0
         points = single((candidates * kde.inverse_bandwidths)[:, active])
         chosen = farthest_first(points, _MOST_CELLS, _RADIUS)
         states = candidates[chosen]
-        origins = np.full(len(chosen), origin)
+        origins = np.full(len(chosen), known.time.max(initial=0))
         table = kde.quantiles(known, states, origins)
         if centred and (kde.forgetting or active.any()):
             slow = replace(kde, inverse_bandwidths=kde.inverse_bandwidths * _is_slow(known.z))

@@ -3,15 +3,15 @@
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
-from tsdensity._util.compiled import compiled
 from tsdensity._util.storable import storable
 from tsdensity.models.direct.state import States
+from tsdensity.models.direct.trees import add_errors, grow, leaves
 
 _PENALTIES, _FOLDS = np.array([10, 40, 160, 800, 4000]), 5
 """The ridge penalties that are tried on unseen stretches of time, for each transition that ends in the same value."""
@@ -112,18 +112,6 @@ def _variables(states: States, predictions: Floats, is_sheared: bool) -> Floats:
     return _on_grid(np.hstack(parts, dtype=np.float32))
 
 
-@compiled
-def _leaves(variables: Floats, links: Ints, thresholds: Floats) -> Ints:
-    """The leaf that each row falls in. A node's links are its variable and its two children, which a leaf lacks."""
-    leaves = np.zeros(len(variables), np.int64)
-    for row in range(len(variables)):
-        node = 0
-        while links[node, 1] > 0:
-            node = links[node, 1] if variables[row, links[node, 0]] <= thresholds[node] else links[node, 2]
-        leaves[row] = node
-    return leaves
-
-
 @storable
 @dataclass(frozen=True, eq=False)
 class Tree:
@@ -147,60 +135,46 @@ class Tree:
         """(rows, `_DRAWS`): transitions in each row's leaf."""
         if not 0 <= self.links[:, 0].min() <= self.links[:, 0].max() < variables.shape[1]:
             raise ValueError("the tree does not suit the state")
-        leaves = _leaves(variables, self.links, self.thresholds)
-        first, sizes = self.starts[leaves, None], np.diff(self.starts)[leaves, None]
+        found = leaves(variables, self.links, self.thresholds)[:, None]
+        first, sizes = self.starts[found], self.starts[found + 1] - self.starts[found]
         return self.members[first + (sizes * ((np.arange(_DRAWS) + offset) / _DRAWS)).astype(int)]
 
 
 def _grown(variables: Floats, errors: Floats, past: DirectTransitions, seeds: range) -> tuple[list[Tree], Floats]:
-    """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), and how much each variable explains in them.
+    """Pruned trees, and how much each variable explains in them.
 
     They split on the errors, on their sizes and on the point masses, so that a leaf agrees in all three.
     """
-    from sklearn import config_context
-    from sklearn.tree import ExtraTreeRegressor
-
     is_ordinary = past.atoms < 0
     size = np.abs(errors) @ is_ordinary / max(is_ordinary.sum(), 1) + 1e-9
     clipped = (errors / size).clip(-_LARGEST_ERROR, _LARGEST_ERROR) * is_ordinary
     in_atoms = [3.0 * (past.atoms == slot) for slot in np.unique(past.atoms[~is_ordinary])]
     targets = _on_grid(np.column_stack([clipped, np.where(is_ordinary, np.abs(clipped), 1), *in_atoms]))
-    by_columns, order = np.asfortranarray(variables), np.lexsort((errors, past.atoms))
-    leaf = max(round(_LEAF * _SPLIT_SHARE * past.repeats**0.5), 2)
-    grown, stretches = [], past.stretches(_STRETCHES)
-    with config_context(skip_parameter_validation=True):
-        for seed in seeds:
-            is_used = (np.random.default_rng(seed).permutation(_STRETCHES) < _SPLIT_SHARE * _STRETCHES)[stretches]
-            model = ExtraTreeRegressor(min_samples_leaf=leaf, max_features=_VARIABLE_SHARE, random_state=seed)
-            grown.append((model.fit(by_columns, targets, 1.0 * is_used, check_input=False).tree_, ~is_used))
-    size_to_split = min(2 * leaf * _PRUNINGS, key=lambda least: _unseen_loss(grown, least, variables, targets))
-    trees = []
-    for nodes, _ in grown:
-        links, thresholds = _pruned(nodes, size_to_split)
-        leaves = _leaves(variables, links, thresholds)
-        members = order[np.argsort(leaves[order].astype(np.uint16), kind="stable")].astype(np.uint16)
-        starts = np.append(0, np.bincount(leaves, minlength=len(links)).cumsum()).astype(np.int32)
-        trees.append(Tree(links, thresholds, members, starts))
-    return trees, sum(nodes.compute_feature_importances(normalize=False) for nodes, _ in grown) * size**2
+    columns, order = variables.T.copy(), np.lexsort((errors, past.atoms)).astype(np.uint16)
+    leaf, tries = max(round(_LEAF * _SPLIT_SHARE * past.repeats**0.5), 2), max(int(_VARIABLE_SHARE * len(columns)), 1)
+    grown, stretches, leasts = [], past.stretches(_STRETCHES), 2 * leaf * _PRUNINGS[::-1]
+    totals, losses = np.zeros((len(targets), len(leasts), targets.shape[1])), np.zeros(len(leasts))
+    for used, state in map(_randomness, seeds):
+        # Few transitions may all lie in the other stretches.
+        is_used = used[stretches] | (not used[stretches].any())
+        grown.append(grow(columns, targets, np.flatnonzero(is_used), leaf, tries, state))
+        # The products of two trees' errors, on the stretches that neither saw, leave out the noise of each.
+        add_errors(grown[-1], variables, targets, np.flatnonzero(~is_used), leasts, totals, losses)
+    least, trees = leasts[::-1][losses[::-1].argmin()], []
+    for nodes in grown:
+        links = nodes.pruned(least)
+        found = leaves(variables, links, nodes.thresholds)
+        members = order[np.argsort(found[order].astype(np.uint16), kind="stable")]
+        starts = np.bincount(found + 1, minlength=len(links) + 1).cumsum(dtype=np.int32)
+        trees.append(Tree(links, nodes.thresholds, members, starts))
+    return trees, sum(nodes.gains for nodes in grown) * size**2
 
 
-def _pruned(nodes: Any, least: float) -> tuple[Ints, Floats]:
-    """The links and thresholds of a scikit-learn tree in which no node with fewer transitions is split."""
-    links = np.column_stack([np.maximum(nodes.feature, 0), nodes.children_left, nodes.children_right]).astype(np.int32)
-    links[nodes.n_node_samples < least, 1:] = -1
-    return links, nodes.threshold.copy()
-
-
-def _unseen_loss(grown: list[tuple[Any, Bools]], least: float, variables: Floats, targets: Floats) -> float:
-    """The squared error of the pruned trees on the stretches that each did not see, as if the trees were many."""
-    totals, squares, counts = np.zeros(targets.shape), np.zeros(len(targets)), np.zeros(len(targets))
-    for nodes, is_unseen in grown:
-        errors = (nodes.value[_leaves(variables, *_pruned(nodes, least)), :, 0] - targets) * is_unseen[:, None]
-        totals += errors
-        squares += np.vecdot(errors, errors)
-        counts += is_unseen
-    # The mean product of two different trees' errors leaves out the noise of each.
-    return float((np.vecdot(totals, totals) - squares).sum() / max(counts @ (counts - 1), 1))
+@cache
+def _randomness(seed: int) -> tuple[Bools, int]:
+    """The stretches that a tree is grown on, and the seed of its splits."""
+    rng = np.random.default_rng(seed)
+    return rng.permutation(_STRETCHES) < _SPLIT_SHARE * _STRETCHES, int(rng.integers(1, 2**30))
 
 
 @storable

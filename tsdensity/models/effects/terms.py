@@ -27,10 +27,8 @@ class Steps(NamedTuple):
         ahead = stop - len(history)
         times = None
         if isinstance(history.index, pd.DatetimeIndex | pd.PeriodIndex) and not isinstance(history.calendar, Events):
-            future = [history.calendar.local_times(history.future(ahead))] if ahead > 0 else []
-            times = np.concatenate([history.calendar.local_times(history.index[first:stop]), *future])[
-                -(stop - first) :
-            ]
+            past = history.calendar.local_times(history.index[first:stop])
+            times = np.concatenate([past, history.times_ahead(ahead)])[first - stop :] if ahead > 0 else past
         known = np.full((stop - first, len(history.known_names)), np.nan)
         if known.size:
             given = history.known[first:stop]

@@ -104,7 +104,7 @@ class MemberForecaster(Tabulated):
         starts, slots = np.unique(origins, return_inverse=True)
         count, horizon, start = whole_draws(paths), int(steps.max()), self._departure(starts)
         rng = np.random.default_rng([FORECAST_SEED, zlib.crc32(self.model.name.encode())])
-        scores = (np.tile(score, len(starts)) for score in stratified_scores(count, rng))
+        scores = (np.concatenate([score] * len(starts)) for score in stratified_scores(count, rng))
         values = self._paths(series, start, horizon, count, rng).run(scores, series.future_exog(horizon))
         last = (total or series).history.values[origins, None]
         support = next((total or series).supports(starts[-1:]))[1]

@@ -140,7 +140,7 @@ class Departure:
         if least < reach[:, 0].max() or most > reach[:, 1].min():
             inside, width = values.clip(reach[:, :1], reach[:, 1:]), np.diff(reach) / 2
             values = inside + width * np.arcsinh((values - inside) / width)
-        (lower, upper), usual, sign = support.limits(), support.usual, support.sign or 1
+        (lower, upper), usual, sign = self._limits, support.usual, support.sign or 1
         has_floor, has_ceiling = support.sign > 0 or lower > -np.inf, support.sign < 0 or upper < np.inf
         if not ((has_floor and least < usual.lower) or (has_ceiling and most > usual.upper)):
             return values
@@ -159,6 +159,10 @@ class Departure:
         return sign * bent.reshape(values.shape)
 
     @cached_property
+    def _limits(self) -> tuple[Floats, Floats]:
+        return self.run.series.support.limits()
+
+    @cached_property
     def _records(self) -> Floats:
         """(rows, 2): the least and the greatest value so far."""
         values = self.run.series.history.values[self.filters.preparation.first :]
@@ -168,9 +172,11 @@ class Departure:
 
     def reach(self, step: int) -> Floats:
         """(rows, 2): the values that are plausible this many steps after each row."""
-        span = np.diff(self._records) + self.filters.preparation.transform.unit * 1e-9
-        margin = span * (_REACH + _REACH_GROWTH * step / (self.rows[:, None] + 1))
-        return self._records + margin * [-1, 1]
+        return self._records + self._spans * (_REACH + _REACH_GROWTH * step / (self.rows[:, None] + 1))
+
+    @cached_property
+    def _spans(self) -> Floats:
+        return (np.diff(self._records) + self.filters.preparation.transform.unit * 1e-9) * [-1, 1]
 
     def masses(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         return self.occurrence.probabilities(shares, effects, sizes) if effects.shape[1] else effects
@@ -263,7 +269,7 @@ class Paths:
         self._unsettled, self._jumps = np.repeat(
             preparation.events.unsettled(series.reading, start.rows), count, axis=1
         )
-        self._has_jumped = self._jumps.any()
+        self._has_jumped, self._has_effect_errors = self._jumps.any(), outlook.effect_sd[start.rows[0] :].any()
         self._offset = series.reading.offsets[rows] - self._unsettled
         if self._unsettled.any():
             self._unsettled = self._unsettled * rng.normal(1, _UNSETTLED_SD, len(rows))
@@ -285,7 +291,7 @@ class Paths:
     def _base(self) -> Floats:
         """The part of the next value that the filters do not see."""
         base = self._now.effect + self._offset + self._unsettled
-        if (errors := self._outlook.effect_sd[self._targets]).any():
+        if self._has_effect_errors and (errors := self._outlook.effect_sd[self._targets]).any():
             base += errors * self._rng.standard_normal(len(base))
         return base
 

@@ -27,7 +27,15 @@ _FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
 _UNSEEN_SPREAD = 0.2
 """The log spread grows by this at a step that is as long as the sample, which has shown no such change whole."""
 
+_SHORT, _LONG, _FEWEST_SPANS = 150, 500, 50
+"""A holdout takes most of a forecast's time. On a short sample it does not improve on the default's prior weights. Nor,
+unless the sample is long, does it at steps that the sample holds fewer times than this."""
+
 _CHECKED_ROWS = 2000
+
+
+def _block_length(series: Prepared) -> int:
+    return int(np.clip(_BLOCK_SHARE * series.sample_support.seen, _SHORTEST_BLOCK, _LONGEST_BLOCK))
 
 
 def fingerprint(series: Prepared, stop: int) -> int:
@@ -80,17 +88,17 @@ class Evidence:
         return self.records[key]
 
     def _records(
-        self, series: Prepared, judges: Sequence[Forecaster | None], band: range, blocks: int, length: int
+        self, series: Prepared, judges: Sequence[Forecaster | None], prior: "Prior", band: range, blocks: int
     ) -> tuple[Record, Record]:
         """The whole record in a band; and that since the sample, with each loss as its change from the holdout."""
         seen, peers = series.sample_support.seen, series.shared.get("evidence")
-        holdout = (
-            peers.with_peers(self, series, band) if peers and peers.pool == self.pool else self.holdout(series, band)
-        )
-        holdout, kept = (
-            holdout._replace(forecasts=min(holdout.forecasts, _MOST_COUNTED)),
-            np.arange(max(blocks - _BLOCKS_KEPT, 0), blocks),
-        )
+        length, kept = _block_length(series), np.arange(max(blocks - _BLOCKS_KEPT, 0), blocks)
+
+        def own() -> Record:
+            return self.holdout(series, band) if prior.yields_to_a_holdout(band) else Record.empty(len(self.names))
+
+        holdout = peers.with_peers(self.names, own, series, band) if peers and peers.pool == self.pool else own()
+        holdout = holdout._replace(forecasts=min(holdout.forecasts, _MOST_COUNTED))
         records = [
             self._block(series, judges, band, first, first + length) for first in (seen + length * kept).tolist()
         ]
@@ -106,13 +114,13 @@ class Evidence:
         A band's own take over from those of the band before by its middle, so a fan has no jump.
         """
         seen, bands = series.sample_support.seen, narrow_bands(series.history.calendar, int(steps.max()))
-        length = int(np.clip(_BLOCK_SHARE * seen, _SHORTEST_BLOCK, _LONGEST_BLOCK))
+        length = _block_length(series)
         knots = np.log([each for band in bands for each in (np.sqrt(band[0] * band[-1]), band[-1] + 1e-9)])
         found, whole_blocks = np.empty((len(origins), len(self.names) + 1)), np.maximum(origins + 1 - seen, 0) // length
         for blocks in np.unique(whole_blocks).tolist():
             records, changes, table, rows = [], [], [], whole_blocks == blocks
             for band in bands:
-                whole, change = self._records(series, judges, band, blocks, length)
+                whole, change = self._records(series, judges, prior, band, blocks)
                 records.append(whole)
                 changes.append(change)
                 log_weights, log_spread = prior.at(np.sqrt(band[0] * band[-1]))
@@ -153,6 +161,9 @@ class Prior:
     def even(cls, members: int) -> "Prior":
         """For members of which nothing is known, so that the evidence counts twice."""
         return cls(np.zeros(members), np.zeros(members), np.ones(members), np.full(members, np.inf), pace=2.0)
+
+    def yields_to_a_holdout(self, band: range) -> bool:
+        return self.length >= min(max(_SHORT, _FEWEST_SPANS * (band[0] + band[-1]) / 2), _LONG)
 
     def at(self, step: float) -> tuple[Floats, float]:
         log_weights = self.log_weights + self.slopes * np.log(step) + np.log(np.minimum(self.reaches / step, 1))

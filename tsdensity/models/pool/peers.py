@@ -1,6 +1,6 @@
 """The evidence on a pool's members that the series of a panel share, as far as they prove alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from tsdensity._util.storable import storable
 from tsdensity.kde.transitions import subsample
-from tsdensity.models.pool.evidence import Evidence, fingerprint
+from tsdensity.models.pool.evidence import fingerprint
 from tsdensity.models.pool.weights import Record, merged
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.series.history import History
@@ -62,26 +62,24 @@ class PeerEvidence:
         for place, band in enumerate(bands):
             self.records[band[0]] = {key: (names, records[place]) for key, names, records in findings}
 
-    def with_peers(self, own: Evidence, series: Prepared, band: range) -> Record:
+    def with_peers(self, members: tuple[str, ...], own: Callable[[], Record], series: Prepared, band: range) -> Record:
         """A series' holdout record, drawn towards the mean of the peers'."""
         if band[0] not in self.records and self.histories:
             self.note([band], [self.judge(series.shared, [band], history) for history in self.histories])
         peers = self.records.get(band[0], {})
         names, mine = peers.get(fingerprint(series, series.sample_support.seen), ((), None))
-        mine = mine if names == own.names else None
+        mine = mine if names == members else None
         if not (judged := [(names, record) for names, record in peers.values() if record.forecasts]):
-            return mine or own.holdout(series, band)
+            return mine or own()
         losses = pd.DataFrame([dict(zip(names, record.losses, strict=True)) for names, record in judged]).clip(
             upper=_LARGEST_LOSS
         )
         likeness, count = _likeness(losses.to_numpy()), float(np.median([record.forecasts for _, record in judged]))
         by_spread = np.mean([record.by_spread for _, record in judged], axis=0)
-        usual = Record(losses.mean().reindex(own.names).to_numpy(), by_spread, count)
+        usual = Record(losses.mean().reindex(members).to_numpy(), by_spread, count)
         if mine is None and likeness >= _ALIKE:
             return usual
-        return merged(
-            [mine or own.holdout(series, band), usual], [1, min(likeness / (1 - likeness + 1e-9), _MOST_BORROWED)]
-        )
+        return merged([mine or own(), usual], [1, min(likeness / (1 - likeness + 1e-9), _MOST_BORROWED)])
 
 
 def _likeness(losses: np.ndarray) -> float:

@@ -20,7 +20,7 @@ PATHS = 10_240
 _FEWEST_STRATIFIED = 100
 """Fewer paths are drawn independently: users may pool those of many calls."""
 
-_PATHS_A_ROTATION = 64
+_PATHS_A_ROTATION, _FEWEST_ROTATIONS = 64, 4
 """One order serves a step for every this many paths."""
 
 Scores: TypeAlias = Iterator[Floats]
@@ -92,9 +92,11 @@ def stratified_scores(count: int, rng: np.random.Generator) -> Scores:
         # Shuffling costs a tenth of a step. Distinct rotations of one order give each path unrelated scores too.
         order = rng.permutation(count)
         lowest, highest, shuffled = order.argmin(), order.argmax(), strata(count)[order]
-        for shift in rng.choice(count, max(count // _PATHS_A_ROTATION, 1), replace=False).tolist():
-            # The outermost strata are drawn, or no path could pass the level 1/(2 count).
-            shuffled[[lowest, highest]] = ndtri(rng.uniform(1e-12, 1, 2) / count) * [1, -1]
+        shifts = rng.choice(count, min(max(count // _PATHS_A_ROTATION, _FEWEST_ROTATIONS), count), replace=False)
+        # The outermost strata are drawn, or no path could pass the level 1/(2 count).
+        ends = ndtri(rng.uniform(1e-12, 1, (len(shifts), 2)) / count).tolist()
+        for shift, (low, high) in zip(shifts.tolist(), ends, strict=True):
+            shuffled[lowest], shuffled[highest] = low, -high
             yield np.concatenate([shuffled[shift:], shuffled[:shift]])
 
 

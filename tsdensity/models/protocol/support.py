@@ -10,12 +10,12 @@ from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.storable import storable
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
-from tsdensity.distributions.empirical import spread_over_cells
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.pooled import Pooled
-from tsdensity.distributions.quantile_table import LEVELS, MASSES, QuantileTable, tabulate
+from tsdensity.distributions.quantile_table import LEVELS, MASSES, QuantileTable
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.spline import spline
+from tsdensity.distributions.tabulation import spread_over_cells, tabulate
 
 LATEST = 20_000
 """Estimation starts at most this many rows before the sample's end. More would cost time and change little."""

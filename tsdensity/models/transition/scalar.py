@@ -17,7 +17,6 @@ from tsdensity._util.errors import InputError
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.distributions.quantile_table import tabulate
 from tsdensity.distributions.spline import spline
 from tsdensity.kde.propagation import Atoms, Propagator
 from tsdensity.models.base import FORECAST_SEED
@@ -61,6 +60,8 @@ class ScalarDynamics(Dynamics):
         return self._proper(state[None]).sample(paths, rng).T
 
     def _smoothed(self, draws: Floats) -> Distribution:
+        from tsdensity.distributions.tabulation import tabulate
+
         return spline(tabulate(draws), *self._chain.bounds)
 
     def _later(self, start: Floats, steps: range, first: Distribution | None = None) -> Iterator[Distribution]:

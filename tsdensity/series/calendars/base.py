@@ -61,7 +61,7 @@ class Calendar(ABC):
 def instants(labels: pd.Index) -> Ints:
     """Microseconds of elapsed time."""
     if isinstance(labels, pd.PeriodIndex):
-        labels = labels.to_timestamp()
+        return labels.asfreq("us", "start").asi8
     if getattr(labels, "tz", None) is not None:
         labels = labels.tz_convert(None)
     return labels.values.astype(f"{labels.values.dtype.kind}8[us]", copy=False).view(np.int64)

@@ -3,12 +3,14 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import derived, storable
+from tsdensity.models.direct.model import DirectForecaster
 from tsdensity.models.pool.holdout import early_part, fit_all, trial
 from tsdensity.models.pool.weights import Record, learn, merged, updated
 from tsdensity.models.protocol.bands import narrow_bands
@@ -27,9 +29,9 @@ _FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
 _UNSEEN_SPREAD = 0.2
 """The log spread grows by this at a step that is as long as the sample, which has shown no such change whole."""
 
-_SHORT, _LONG, _FEWEST_SPANS = 150, 500, 50
-"""A holdout takes most of a forecast's time. On a short sample it does not improve on the default's prior weights. Nor,
-unless the sample is long, does it at steps that the sample holds fewer times than this."""
+_LONG, _CLEAR_DIFFERENCE = 500, 0.35
+"""A holdout takes most of a forecast's time. On a shorter sample it improves on the default's prior only where the
+members differ: where their mean log loss on the values that they were fitted to is this far above the best."""
 
 _CHECKED_ROWS = 2000
 
@@ -53,7 +55,7 @@ class Evidence:
     use nothing later, and are the same however the series was appended and whatever has been asked before.
 
     Attributes:
-        records: By band, the end of the judged values, and the fingerprint of the series there.
+        records: By the band's first step (0 within the sample), the end of the judged values, and the fingerprint of the series there.
         early: The sample with the support of its part before the holdout, and the members as fitted to that part.
     """
 
@@ -77,6 +79,25 @@ class Evidence:
                 self.records[key] = Record.of(trial(members, early, first - 1, first, band), seen)
         return self.records[key]
 
+    def _in_sample(self, series: Prepared, members: Sequence[Forecaster | None]) -> Record:
+        """The one-step record on the holdout's values, with no further fit. A forest would only recite them."""
+        seen = series.sample_support.seen
+        if (key := (0, seen, 0)) not in self.records:
+            self.records[key] = Record.empty(len(self.names))
+            if early := early_part(sample := series.until(seen)):
+                judged = [None if isinstance(member, DirectForecaster) else member for member in members]
+                self.records[key] = Record.of(trial(judged, sample, len(early) - 1, len(early), range(1, 2)), seen)
+        return self.records[key]
+
+    def _own(self, series: Prepared, judges: Sequence[Forecaster | None], prior: "Prior", band: range) -> Record:
+        """The record on the series' own sample."""
+        if prior.length < _LONG and not (series.history.exog_names or series.history.known_names):
+            record = self._in_sample(series, judges)
+            shares = np.exp(prior.log_weights) * ~np.isnan(record.losses)
+            if shares @ np.nan_to_num(record.losses) < _CLEAR_DIFFERENCE * shares.sum():
+                return record if band[0] == 1 else Record.empty(len(self.names))
+        return self.holdout(series, band)
+
     def _block(
         self, series: Prepared, judges: Sequence[Forecaster | None], band: range, first: int, stop: int
     ) -> Record:
@@ -94,9 +115,7 @@ class Evidence:
         seen, peers = series.sample_support.seen, series.shared.get("evidence")
         length, kept = _block_length(series), np.arange(max(blocks - _BLOCKS_KEPT, 0), blocks)
 
-        def own() -> Record:
-            return self.holdout(series, band) if prior.yields_to_a_holdout(band) else Record.empty(len(self.names))
-
+        own = partial(self._own, series, judges, prior, band)
         holdout = peers.with_peers(self.names, own, series, band) if peers and peers.pool == self.pool else own()
         holdout = holdout._replace(forecasts=min(holdout.forecasts, _MOST_COUNTED))
         records = [
@@ -161,9 +180,6 @@ class Prior:
     def even(cls, members: int) -> "Prior":
         """For members of which nothing is known, so that the evidence counts twice."""
         return cls(np.zeros(members), np.zeros(members), np.ones(members), np.full(members, np.inf), pace=2.0)
-
-    def yields_to_a_holdout(self, band: range) -> bool:
-        return self.length >= min(max(_SHORT, _FEWEST_SPANS * (band[0] + band[-1]) / 2), _LONG)
 
     def at(self, step: float) -> tuple[Floats, float]:
         log_weights = self.log_weights + self.slopes * np.log(step) + np.log(np.minimum(self.reaches / step, 1))

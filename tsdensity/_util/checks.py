@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from numbers import Integral
+from types import FunctionType
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +12,8 @@ from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 
 T = TypeVar("T")
+
+Class = TypeVar("Class", bound=type)
 
 MAX_ROWS = 50_000_000
 MAX_LAGS = 100
@@ -85,3 +88,11 @@ def check_model(model: object, name: str) -> None:
     if isinstance(model, type) or not callable(getattr(model, "fit", None)):
         kind = f"the class {model.__name__}" if isinstance(model, type) else f"a {type(model).__name__}"
         raise InputError(f"{name} must be a model, such as tsd.TransitionDensity(), not {kind}.")
+
+
+def plainly_named(cls: Class) -> Class:
+    """For a base class that users never meet: Python's error for a wrong option then names the method alone."""
+    for name, method in vars(cls).items():
+        if isinstance(method, FunctionType) and not name.startswith("_"):
+            method.__qualname__ = name
+    return cls

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Floats, Ints, Seed, in_blocks
-from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_count, check_paths
+from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_count, check_paths, plainly_named
 from tsdensity._util.errors import InputError
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds
@@ -26,6 +26,7 @@ from tsdensity.series.scale import warn_if_out_of_scale
 FORECAST_SEED = 20010501
 
 
+@plainly_named
 class Saveable:
     """A fit that `tsdensity.load` can bring back."""
 

@@ -119,7 +119,8 @@ class Localiser:
         persistence = self._persistence if moment and clusters is not None else 1
         floor: Floats
         if self.b is None:
-            start, ceiling = (starting_widths(offsets, self._widest, each) for each in (1, persistence))
+            start = starting_widths(offsets, self._widest)
+            ceiling = start if persistence == 1 else starting_widths(offsets, self._widest, persistence)
             floor = self._steps[1:] / 2
         else:
             start = floor = ceiling = self.b

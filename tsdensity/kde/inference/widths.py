@@ -51,18 +51,18 @@ def widest(past: Floats) -> Floats:
     return np.array([_WIDEST * _scale(column) * count ** (-1 / (5 + variables)) for column in past.T])
 
 
-def _sum_variances(terms: Floats, clusters: Ints | None) -> Floats:
-    """That of the sum along the last axis: the greater of the estimates for independent terms and for clusters."""
+def _sum_variances(terms: Floats, starts: Ints | None) -> Floats:
+    """That of the sum along the last axis: the greater of the estimates for lone terms and for clusters."""
     plain = np.vecdot(terms, terms) + 1e-12
-    if clusters is None or not len(clusters):
+    if starts is None:
         return plain
-    sums = np.add.reduceat(terms, first_rows(clusters), axis=-1)
-    return np.maximum(plain, sums.var(axis=-1) * sums.shape[-1])
+    sums = np.add.reduceat(terms, starts, axis=-1)
+    return np.maximum(plain, np.vecdot(sums, sums) - sums.sum(axis=-1) ** 2 / len(starts))
 
 
 def first_rows(clusters: Ints) -> Ints:
     """Where each run of one cluster's number begins."""
-    return np.flatnonzero(np.append(True, clusters[1:] != clusters[:-1]))
+    return np.concatenate([[0], 1 + (clusters[1:] != clusters[:-1]).nonzero()[0]])
 
 
 def _misfit(pilot: LocalQuadratic, residuals: Floats, clusters: Ints | None, tests_scale: bool) -> Floats:
@@ -76,18 +76,16 @@ def _misfit(pilot: LocalQuadratic, residuals: Floats, clusters: Ints | None, tes
     bounded = residuals / np.sqrt(unit**2 + residuals**2)
     scores = np.array([bounded, bounded * bounded][: 1 + tests_scale])
     scores = (scores - pilot.fitted(scores)) * pilot.closeness
-    misfits = []
+    misfits, starts = [], None if clusters is None else first_rows(clusters)
     for u in pilot.u:
         cube = u * u * u
         powers = np.array([cube, cube * u])
         terms = (powers - pilot.fitted(powers))[:, None] * scores
-        chi_squared = (terms.sum(axis=-1) ** 2 / _sum_variances(terms, clusters)).sum()
-        order = u.argsort()
-        products = np.zeros(len(u))
-        products[order[1:]] = scores[0, order[1:]] * scores[0, order[:-1]]
-        if clusters is not None:
-            products[order[1:]] *= clusters[order[1:]] != clusters[order[:-1]]
-        serial = max(products.sum(), 0) ** 2 / _sum_variances(products, clusters)
+        chi_squared = (terms.sum(axis=-1) ** 2 / _sum_variances(terms, starts)).sum()
+        order, products = u.argsort(), np.zeros(len(u))
+        ordered, owners = scores[0].take(order), order if clusters is None else clusters.take(order)
+        products[order[1:]] = ordered[1:] * ordered[:-1] * (owners[1:] != owners[:-1])
+        serial = max(products.sum(), 0) ** 2 / _sum_variances(products, starts)
         misfits.append(max(chi_squared / _CHI_SQUARED, serial / _SERIAL_SCORE**2))
     return np.array(misfits)
 

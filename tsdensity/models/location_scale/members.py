@@ -123,6 +123,7 @@ class FilteredDensity(_Autoregressive):
         return mean or Autoregression(self.max_order), self.volatility or ComponentVolatility()
 
 
+@dataclass(frozen=True, kw_only=True)
 class ShearedDensity(_Autoregressive):
     """xₜ₊₁ = μₜ + uₜ₊₁, given two lags, two changes and the predicted change.
 
@@ -134,6 +135,7 @@ class ShearedDensity(_Autoregressive):
     conditioning = Conditioning(("lag 1", "lag 2", "last change", "change before", "predicted change"))
 
 
+@dataclass(frozen=True, kw_only=True)
 class PlainDensity(_Autoregressive):
     """The next value itself, given three lags, the last change and a linear prediction. It never extrapolates.
 
@@ -144,6 +146,7 @@ class PlainDensity(_Autoregressive):
     conditioning = Conditioning(("lag 1", "lag 2", "lag 3", "last change", "prediction"), centred=False)
 
 
+@dataclass(frozen=True, kw_only=True)
 class LevelDensity(Member):
     """A local level with a moving season and perhaps a drift, and kernel-estimated innovations of a varying scale.
 
@@ -156,6 +159,7 @@ class LevelDensity(Member):
         return LocalLevel(), ComponentVolatility()
 
 
+@dataclass(frozen=True, kw_only=True)
 class TrendDensity(Member):
     """As `LevelDensity`, with a damped trend (Gardner and McKenzie, 1985)."""
 
@@ -180,6 +184,7 @@ class RandomWalkDensity(Member):
         return RandomWalk(bool(self.drift)), ComponentVolatility()
 
 
+@dataclass(frozen=True, kw_only=True)
 class LocalLinearDensity(Member):
     """xₜ₊₁ = m(xₜ, xₜ₋₁, …) + uₜ₊₁ for a local linear m: the member for nonlinear dynamics with little noise.
 

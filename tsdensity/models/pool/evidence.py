@@ -55,7 +55,8 @@ class Evidence:
     use nothing later, and are the same however the series was appended and whatever has been asked before.
 
     Attributes:
-        records: By the band's first step (0 within the sample), the end of the judged values, and the fingerprint of the series there.
+        records: By the band's first step, the end of the judged values, and the fingerprint of the series there. The
+            record on fitted values has the step 0.
         early: The sample with the support of its part before the holdout, and the members as fitted to that part.
     """
 

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity._util.checks import check_numbers
+from tsdensity._util.checks import check_numbers, plainly_named
 from tsdensity._util.errors import InputError
 from tsdensity._util.storable import derived, storable
 from tsdensity._util.summary import Summary
@@ -60,6 +60,7 @@ class Setting(NamedTuple):
     holidays: Holidays
 
 
+@plainly_named
 @dataclass(frozen=True, kw_only=True)
 class Specification(Model):
     """A model that takes seasons, bounds and holidays."""

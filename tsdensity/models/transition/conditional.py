@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import BLOCK_CELLS, Floats, Ints, Seed, chunks
-from tsdensity._util.checks import MAX_HORIZON, check_count, check_numbers, check_probability
+from tsdensity._util.checks import MAX_HORIZON, check_count, check_numbers, check_probability, plainly_named
 from tsdensity._util.errors import InputError, warn
 from tsdensity._util.summary import Summary
 from tsdensity.distributions.bounds import Bounds, BoundsLike
@@ -70,6 +70,7 @@ class KernelSettings(Protocol):
     def lag_list(self) -> tuple[int, ...]: ...
 
 
+@plainly_named
 @dataclass(frozen=True, eq=False, repr=False)
 class ConditionalDensity(ScalarDynamics):
     """A fitted kernel estimate of f(y|z).

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats
-from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_count, check_numbers, check_paths
+from tsdensity._util.checks import MAX_HORIZON, MAX_PATHS, check_count, check_numbers, check_paths, plainly_named
 from tsdensity._util.errors import InputError, warn
 from tsdensity.kde.chain import Chain
 from tsdensity.kde.inference.memory import DependenceWarning
@@ -29,6 +29,7 @@ _MEMORY_LENGTHS, _BURN_IN = 3, (25, 200)
 these limits, before as many steps again are kept."""
 
 
+@plainly_named
 class Dynamics(ABC):
     """A fit that is a Markov chain. A start is a flat array: the latest values, newest first, then any regressors."""
 

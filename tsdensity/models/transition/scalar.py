@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats, Ints, in_blocks
-from tsdensity._util.checks import MAX_HORIZON, check_count, check_numbers
+from tsdensity._util.checks import MAX_HORIZON, check_count, check_numbers, plainly_named
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import stack
@@ -28,6 +28,7 @@ _KERNEL_TRANSITIONS = 10
 """In a transition matrix, the kernel estimate of a row counts as this many transitions."""
 
 
+@plainly_named
 class ScalarDynamics(Dynamics):
     """The first step is the estimator's own. Later ones follow its `Chain`, by quadrature for one lag."""
 

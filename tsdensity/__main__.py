@@ -7,7 +7,7 @@ from types import FrameType
 
 from tsdensity._util.terminal import INTERRUPTED
 
-_OBJECTS_A_COLLECTION = 100_000
+_OBJECTS_A_COLLECTION = 1_000_000
 """At Python's usual rate, looking for garbage among the libraries' objects takes a fifth of a short run."""
 
 

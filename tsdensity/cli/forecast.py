@@ -21,7 +21,6 @@ from tsdensity.panels.pooling import for_forecasts, sample_of
 from tsdensity.panels.tables import forecast_table
 from tsdensity.plots.files import on_axes
 from tsdensity.plots.style import WIDE
-from tsdensity.report.forecast import forecast_page
 from tsdensity.series.labels import show_label
 
 
@@ -112,4 +111,10 @@ def forecast(
     result = replace(_forecast(fit, series, horizon, cumulative), name=source.caption(history))
     table = result.to_frame(quantiles=quantiles, shortfall=shortfall)
     output.write(table)
-    pictures.write(on_axes(result.plot, WIDE), partial(forecast_page, fit, result, table))
+
+    def page() -> Any:
+        from tsdensity.report.forecast import forecast_page  # It loads the kernel estimate, which most runs do without.
+
+        return forecast_page(fit, result, table)
+
+    pictures.write(on_axes(result.plot, WIDE), page)

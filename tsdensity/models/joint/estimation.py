@@ -14,8 +14,9 @@ from tsdensity._util.parallel import parallel_map
 from tsdensity.models.joint import leads
 from tsdensity.models.joint.margin import MOST_ROWS, Margin
 from tsdensity.models.joint.ties import Ties
-from tsdensity.models.location_scale.members import FilteredDensity
+from tsdensity.models.location_scale.members import FilteredDensity, LevelDensity
 from tsdensity.models.pool.auto import AutoDensity
+from tsdensity.models.pool.pool import Pool
 from tsdensity.models.protocol.estimated import fit_model
 from tsdensity.series.history import History
 from tsdensity.series.regressors import padded
@@ -23,6 +24,9 @@ from tsdensity.series.table import about, history_of
 
 _MOST_TIED_SHARE = 0.2
 """A series with one value this often, such as a rare event's count, would lose it to a tie's shifts."""
+
+_OF_RUNNING_SUMS = Pool([FilteredDensity(), LevelDensity()], weights=[1, 2], seasons=None)
+"""The model of a gap between returns. Most paths allow that it settles at a new level, as old relations do."""
 
 _LEAST_GAIN, _MOST_GAIN = 3, 10
 """A lead must raise its follower's summed log score by the first. No one value counts for more than the second."""
@@ -125,7 +129,7 @@ def fit_margins(
     ties, rests = _with_followers(ties, table, models, own, is_plain, n_jobs)
     ties = ties.with_gaps(table.values, may_join).with_market(table.values, is_plain)
     added: list[Any] = [
-        FilteredDensity(seasons=None) if gap.is_summed else replace(models[gap.columns[0]], bounds=None, mean="auto")
+        _OF_RUNNING_SUMS if gap.is_summed else replace(models[gap.columns[0]], bounds=None, mean="auto")
         for gap in ties.gaps
     ]
     added += [replace(models[column], bounds=None) for column in np.flatnonzero(ties.market)[:1]]

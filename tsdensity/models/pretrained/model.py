@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
+import scipy
 from scipy.special import ndtri
 
 from tsdensity._util.arrays import Floats, Ints
@@ -152,7 +152,7 @@ class ChronosForecaster(Stateless):
         places = strata(_DRAWS) + np.sign(strata(_DRAWS)) * _TAIL_CURVE * excess**2
         for origin, (question, answer) in self._answers(series, origins, steps).items():
             rows = np.flatnonzero(origins == origin)
-            standard = make_interp_spline(scores, answer[steps[rows] - 1], k=1, axis=1)(places)
+            standard = scipy.interpolate.make_interp_spline(scores, answer[steps[rows] - 1], k=1, axis=1)(places)
             draws = question.shift[steps[rows] - 1, None] + question.scale * standard
             support, last = series.sample_support, series.history.values[origins[rows], None]
             values, (lower, upper) = support.rounded(draws), support.limits(last)

@@ -44,7 +44,7 @@ def test_a_forecast_of_returns_loads_none_of_the_libraries_that_are_slow_to_impo
 def test_the_error_for_a_wrong_option_names_only_what_users_know():
     fit = tsd.TransitionDensity().fit([0, 2, 1, 5, 3, 4, 1, 2.5])
     models = [each for name in tsd.__all__ if isinstance(each := getattr(tsd, name), type) and name.endswith("Density")]
-    for call in [*models, tsd.AutoDensity().fit, fit.inference, fit.plot, fit.stationary, fit.forecast, fit.save]:
+    for call in [*models, tsd.AutoDensity().fit, fit.inference, fit.plot, fit.stationary, fit.simulate, fit.summary]:
         with pytest.raises(TypeError, match="unexpected keyword argument 'colour'") as caught:
             call(colour=1)
         *owner, _ = str(caught.value).partition("(")[0].split(".")

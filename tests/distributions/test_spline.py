@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+import tsdensity as tsd
 from tests.distributions.test_many_rows import mixture
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.inflated import Inflated
@@ -81,3 +82,9 @@ def test_small_kernel_forecasts_do_not_load_numba():
         "print('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_a_quantile_is_the_first_crossing_where_the_cdf_also_falls():
+    model = tsd.TransitionDensity(bandwidth=tsd.Bandwidth(2, 8), kernel="gaussian4")
+    fit, y = model.fit(tsd.datasets.load("sunspots")), np.linspace(0, 200, 4001)
+    assert fit.quantile(0.25, 150) == pytest.approx(y[np.argmax(fit.cdf(y, 150) >= 0.25)], abs=0.05)

@@ -121,7 +121,8 @@ class Mixture(Continuous):
             return self.mean() + self.scales * GAUSSIAN.quantile(p)
         if np.minimum(p, 1 - p).min() <= CONDENSED_LEVEL:
             return invert(self, p)
-        return invert(_Banded.of(self.condensed()) or self.condensed(), p)
+        only_rises = self.kernel is self.kernel.positive and bool(self.weights.min() >= 0)
+        return invert(_Banded.of(self.condensed()) or self.condensed(), p, only_rises)
 
     def average(self, values: Floats) -> Floats:
         """The weighted sum of one value a component."""

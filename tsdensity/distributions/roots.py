@@ -25,10 +25,10 @@ class Invertible(Protocol):
     def knots(self) -> Floats: ...
 
 
-def invert(distribution: Invertible, p: Floats) -> Floats:
-    """The least y with cdf(y) = p."""
+def invert(distribution: Invertible, p: Floats, only_rises: bool = False) -> Floats:
+    """The least y with cdf(y) = p. If the cdf `only_rises`, no crossing can hide between knots, and fewer will do."""
     p = np.broadcast_to(p, (len(distribution), p.shape[1]))
-    low, start, high = _bracket(distribution, p)
+    low, start, high = _bracket(distribution, p, only_rises)
     roots = np.empty(p.shape)
     for sign, side in ((1, p <= 0.5), (-1, p > 0.5)):
         # Upper quantiles solve the survival function, which keeps its precision in the tail.
@@ -39,12 +39,12 @@ def invert(distribution: Invertible, p: Floats) -> Floats:
     return roots
 
 
-def _bracket(distribution: Invertible, p: Floats) -> tuple[Floats, Floats, Floats]:
+def _bracket(distribution: Invertible, p: Floats, only_rises: bool) -> tuple[Floats, Floats, Floats]:
     """The knots on either side of each first crossing, and a guess between them that is linear in normal scores."""
     lowest, highest = distribution.support()
     knots = distribution.knots()
-    # A knot costs as much as a step towards a root, so a few roots do with a few of them.
-    knots = knots[:, :: max(knots.shape[1] // max(p.size, _FEWEST_KNOTS), 1)]
+    if only_rises:
+        knots = knots[:, :: max(knots.shape[1] // max(p.size, _FEWEST_KNOTS), 1)]
     below = np.maximum.accumulate(np.pad(distribution.cdf(knots), [(0, 0), (1, 1)], constant_values=(0, 1)), axis=1)
     knots = np.hstack([lowest, np.clip(knots, lowest, highest), highest])
     scores, target = ndtri(np.clip(below, 1e-300, 1 - 1e-16)), ndtri(p)

@@ -98,6 +98,8 @@ class Fit(Saveable, ABC):
     def __init_subclass__(cls, **options: Any) -> None:
         """A class that changes `append` or `forecast` must opt into replay again: it may keep a state of its own."""
         super().__init_subclass__(**options)
+        if cls.__module__.startswith("tsdensity."):
+            plainly_named(cls)
         nearest = next(base for base in cls.__mro__ if {"is_replayable", "append", "forecast"} & vars(base).keys())
         if "is_replayable" not in vars(nearest):
             cls.is_replayable = vars(Fit)["is_replayable"]  # type: ignore[method-assign]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tsdensity._util.arrays import Floats, Ints, Seed, chunks
-from tsdensity._util.checks import MAX_ROWS, check_count, check_numbers
+from tsdensity._util.checks import MAX_ROWS, check_count, check_numbers, plainly_named
 from tsdensity._util.errors import InputError
 from tsdensity.distributions.kernels import GAUSSIAN
 
@@ -33,6 +33,7 @@ class Law(NamedTuple):
     marginal: Callable[[Floats], Floats]
 
 
+@plainly_named
 class Stationary(ABC):
     """The base of the built-in processes.
 

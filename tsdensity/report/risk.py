@@ -244,7 +244,7 @@ def risk_page(risk: Risk) -> Page:
         "Method": "Each series has its own volatility and kernel-estimated tails. Their dependence changes over time, "
         f"and comes from past joint moves. Each position is revalued on {risk.gains.draws.shape[2]:,} paths.",
         "Precision": "Another simulation would change the figures by about 2%.",
-        "Ties": " ".join(risk.fit.summary().notes[:_MOST_POSITIONS]) or "None were found between the series.",
+        "Ties": " ".join(risk.fit.summary().notes[:_MOST_POSITIONS]) or "None beyond their correlations.",
         "Not covered": "Exchange rates, options, the cost of selling or borrowing, and events unlike any in the data.",
     }
     gross = f"Losses in the positions' currency, and as a share of their gross value of {_exactly(long + short)}."

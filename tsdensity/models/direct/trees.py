@@ -100,7 +100,7 @@ def grow(columns: Floats, targets: Floats, rows: Ints, leaf: int, tries: int, se
         links, np.zeros(most), np.zeros(most, int), np.zeros((most, targets.shape[1])), np.zeros(len(columns))
     )
     count = _grow(columns, rows.astype(np.uint32), targets[rows].T.copy(), leaf, tries, seed, nodes)
-    return Nodes(*(part[:count].copy() for part in nodes[:-1]), nodes.gains)  # type: ignore[call-arg]
+    return Nodes(links[:count], nodes.thresholds[:count].copy(), nodes.sizes[:count], nodes.means[:count], nodes.gains)
 
 
 @compiled

@@ -9,7 +9,7 @@ from tsdensity.distributions.distribution import Continuous, Distribution
 from tsdensity.distributions.inflated import Inflated
 from tsdensity.distributions.rounded import Rounded
 from tsdensity.distributions.smoothing import smooth_draws
-from tsdensity.distributions.spline import spline
+from tsdensity.distributions.spline import spline_of_draws
 
 _FREQUENT, _OUTSTANDING = 0.05, 10
 """A repeated value is a point mass if it has this share of the draws, or this many times the usual number of repeats.
@@ -23,9 +23,7 @@ _LARGEST_COUNT = 2.0**50
 
 
 def _smoothed(draws: Floats, bounds: Bounds) -> Continuous:
-    from tsdensity.distributions.tabulation import tabulate
-
-    return spline(tabulate(draws[None]), *bounds) if len(draws) > _MOST_MIXED else bounds.confine(smooth_draws(draws))
+    return spline_of_draws(draws[None], *bounds) if len(draws) > _MOST_MIXED else bounds.confine(smooth_draws(draws))
 
 
 def from_draws(draws: Floats, bounds: Bounds) -> Distribution:

@@ -41,6 +41,13 @@ def spline(quantiles: Floats, lower: Floats | float = -np.inf, upper: Floats | f
     return Spline(quantiles + least * SCORES, limits)
 
 
+def spline_of_draws(draws: Floats, lower: Floats | float, upper: Floats | float) -> "Spline":
+    """The distribution that gave each row of `draws`."""
+    from tsdensity.distributions.tabulation import tabulate  # It loads numba, which a kernel forecast can do without.
+
+    return spline(tabulate(draws), lower, upper)
+
+
 @dataclass(frozen=True, eq=False)
 class Spline(Continuous):
     """X = Q(Z) for a standard normal Z, given that X lies between the `limits` (rows, 2).

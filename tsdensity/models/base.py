@@ -18,7 +18,7 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.distributions.spline import spline
+from tsdensity.distributions.spline import spline_of_draws
 from tsdensity.models.protocol.stepwise import appended, forecast_stepwise
 from tsdensity.series.history import History, as_history
 from tsdensity.series.scale import warn_if_out_of_scale
@@ -134,9 +134,7 @@ class Fit(Saveable, ABC):
 
     def _from_draws(self, draws: Floats, terms: Floats) -> Distribution:
         """The distributions of simulated values (rows, paths) that are sums of `terms` (rows, 1) values."""
-        from tsdensity.distributions.tabulation import tabulate
-
-        return spline(tabulate(draws), terms * self._bounds.lower, terms * self._bounds.upper)
+        return spline_of_draws(draws, terms * self._bounds.lower, terms * self._bounds.upper)
 
     def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
         """The forecasts of the given steps after the first, from paths that are the same on every call."""

@@ -97,6 +97,10 @@ class History:
         return self.name if self.values.ndim > 1 and isinstance(self.name, tuple) else (self.name,)
 
     @property
+    def has_regressors(self) -> bool:
+        return bool(self.exog_names or self.known_names)
+
+    @property
     def is_constant(self) -> bool:
         return bool(np.nanmin(self.values) == np.nanmax(self.values))
 

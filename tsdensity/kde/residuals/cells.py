@@ -49,9 +49,9 @@ class Cells:
         count = int(np.searchsorted(past.time, origin, side="right"))
         count -= count % (1 + min(count, MOST_TRANSITIONS) // _FOR_ONE_LEFT_OUT)
         known = past.take(slice(max(count - MOST_TRANSITIONS, 0), count))
-        key = centred, zlib.crc32(known.y.tobytes() + known.z.tobytes() + known.time.tobytes())
         if count < _FOR_ONE_LEFT_OUT:
             return cls._of_known(kde, known, centred)
+        key = centred, zlib.crc32(known.y.tobytes() + known.z.tobytes() + known.time.tobytes())
         if (latest := _LATEST.get(kde)) is None or latest[0] != key:
             latest = _LATEST[kde] = key, cls._of_known(kde, known, centred)
         return latest[1]

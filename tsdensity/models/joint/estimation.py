@@ -59,7 +59,7 @@ def with_regressors(ties: Ties, columns: Sequence[History], derived: Sequence[Hi
     histories = list(derived)
     for place, gap in enumerate(ties.gaps):
         history = without_regressors(histories[place])
-        for source in (columns[k] for k in gap.columns if columns[k].exog_names or columns[k].known_names):
+        for source in (columns[k] for k in gap.columns if columns[k].has_regressors):
             rows = source.index.get_indexer(history.index)
             known = np.vstack([source.known[rows], source.known[rows[-1] + 1 :]])
             length = max(len(known), len(history.known))
@@ -76,7 +76,7 @@ def with_regressors(ties: Ties, columns: Sequence[History], derived: Sequence[Hi
 
 
 def without_regressors(history: History) -> History:
-    if not (history.exog_names or history.known_names):
+    if not history.has_regressors:
         return history
     return replace(history, exog=history.exog[:, :0], exog_names=(), known_names=(), known_levels=())
 
@@ -125,7 +125,7 @@ def fit_margins(
     if not may_join.any():
         return ties, own, ()
     # A series' regressors already tell of its mean and its volatility.
-    is_plain = may_join & [not (history.exog_names or history.known_names) for history in histories]
+    is_plain = may_join & [not history.has_regressors for history in histories]
     ties, rests = _with_followers(ties, table, models, own, is_plain, n_jobs)
     ties = ties.with_gaps(table.values, may_join).with_market(table.values, is_plain)
     added: list[Any] = [

@@ -192,7 +192,11 @@ def _identities(table: Floats, columns: Ints) -> list[_Candidate]:
 
 
 def _contrasts(gaps: Sequence[Gap], width: int) -> Floats:
-    return np.reshape([gap.of(np.eye(width)) for gap in gaps], (len(gaps), width))
+    """(gaps, series): each gap's weights."""
+    table = np.zeros((len(gaps), width))
+    for row, gap in zip(table, gaps, strict=True):
+        row[gap.columns] = gap.weights
+    return table
 
 
 def find_gaps(table: Floats, may_join: Bools, is_level: Bools, is_return: Bools, is_led: Bools) -> tuple[Gap, ...]:

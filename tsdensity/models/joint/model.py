@@ -201,7 +201,7 @@ class JointFit(Saveable):
 
     def given(self) -> tuple[JointDensity, History | tuple[History, ...], int]:
         """All that is needed to estimate it again."""
-        regressed = [each.history for each in self._own if each.history.exog_names or each.history.known_names]
+        regressed = [each.history for each in self._own if each.history.has_regressors]
         return self.model, (self.history, *regressed) if regressed else self.history, self.sample_size
 
     @cached_property

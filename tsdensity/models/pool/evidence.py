@@ -92,7 +92,7 @@ class Evidence:
 
     def _own(self, series: Prepared, judges: Sequence[Forecaster | None], prior: "Prior", band: range) -> Record:
         """The record on the series' own sample."""
-        if prior.length < _LONG and not (series.history.exog_names or series.history.known_names):
+        if prior.length < _LONG and not series.history.has_regressors:
             record = self._in_sample(series, judges)
             shares = np.exp(prior.log_weights) * ~np.isnan(record.losses)
             if shares @ np.nan_to_num(record.losses) < _CLEAR_DIFFERENCE * shares.sum():

@@ -311,7 +311,7 @@ class EstimatedFit(Fit):
         return next((each for each in findings if each.has_varying_scale), findings[0])
 
     def _warn_of_extrapolation(self, horizon: int, exog: Floats) -> None:
-        if (self.history.known_names or self.history.exog_names) and (findings := next(self._all_findings(), None)):
+        if self.history.has_regressors and (findings := next(self._all_findings(), None)):
             findings.warn_of_extrapolation(horizon, exog)
 
     @property

@@ -17,7 +17,7 @@ from tsdensity._util.errors import InputError
 from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.partitioned import stack
 from tsdensity.distributions.predictive import Predictive
-from tsdensity.distributions.spline import spline
+from tsdensity.distributions.spline import spline_of_draws
 from tsdensity.kde.propagation import Atoms, Propagator
 from tsdensity.models.base import FORECAST_SEED
 from tsdensity.models.transition.dynamics import LONG_RUN, PATHS, Dynamics, step_index
@@ -61,9 +61,7 @@ class ScalarDynamics(Dynamics):
         return self._proper(state[None]).sample(paths, rng).T
 
     def _smoothed(self, draws: Floats) -> Distribution:
-        from tsdensity.distributions.tabulation import tabulate
-
-        return spline(tabulate(draws), *self._chain.bounds)
+        return spline_of_draws(draws, *self._chain.bounds)
 
     def _later(self, start: Floats, steps: range, first: Distribution | None = None) -> Iterator[Distribution]:
         """The distributions of some steps after the `first`, one or a few at a time."""

@@ -58,3 +58,9 @@ def test_a_backtest_is_a_loop_of_append_and_forecast():
 def test_a_short_series_is_refused():
     with pytest.raises(tsd.InputError, match="too short"):
         DIRECT.fit([1, 3, 2, 5, 4])
+
+
+def test_a_season_of_near_silence_does_not_blow_up_what_follows():
+    steps = np.arange(110)
+    values = 1e-3 + 100 * np.exp(-(((steps - 70) / 6) ** 2)) + np.random.default_rng(0).uniform(0, 0.01, 110)
+    assert tsd.DirectDensity().fit(values[:80]).forecast(12).quantile(0.95).max() < 10 * values.max()

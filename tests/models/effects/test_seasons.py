@@ -53,3 +53,21 @@ def test_a_pseudo_cycle_is_no_season():
     cycles = [autoregression(600, (1.65, -0.92), seed) for seed in range(12)]
     assert sum(bool(seasons(x)) for x in cycles) <= 1
     assert seasons(tsd.datasets.load("sunspots")) == ()
+
+
+def weekly(values):
+    return pd.Series(values, pd.date_range("2020-01-05", periods=len(values), freq="W"))
+
+
+@pytest.mark.parametrize("count", [60, 75, 90, 100])
+def test_an_outage_that_was_seen_once_is_no_season(count):
+    values = np.random.default_rng(count).normal(100, 3, count)
+    values[count - 50 : count - 46] = -200
+    assert tsd.forecast(weekly(values), 10).median().between(90, 110).all()
+
+
+def test_a_smooth_year_is_used_once_it_has_been_seen_whole():
+    wave = 50 + 20 * np.sin(2 * np.pi * np.arange(79) / 52.18)
+    forecast = tsd.LevelDensity().fit(weekly(wave[:66] + np.random.default_rng(0).normal(0, 2, 66))).forecast(13)
+    # The last value would miss by 19.
+    assert np.abs(forecast.median() - wave[66:]).max() < 5

@@ -125,3 +125,29 @@ def test_two_sales_have_no_events_to_show():
 
 def test_a_few_returns_of_exactly_zero_leave_the_density_whole(rng):
     assert not tsd.AutoDensity().fit(rng.standard_normal(1200) * (rng.random(1200) > 0.02)).has_atom
+
+
+@pytest.mark.parametrize("count", [7, 10, 16])
+def test_a_typo_among_few_values_leaves_the_median_among_them(rng, count):
+    values = rng.uniform(10, 12, count)
+    values[2] = 1000
+    forecast = tsd.forecast(values, 3)
+    assert forecast.median().between(9.5, 12.5).all()
+    assert forecast.interval(0.9).stack().between(0, 1000).all()
+
+
+def test_a_steady_decay_of_few_values_goes_on():
+    limits = tsd.forecast([900, 500, 260, 140, 75, 40], 1).interval(0.9).iloc[0]
+    assert 10 < limits.iloc[0] <= 21 <= limits.iloc[1] < 40
+
+
+def test_a_price_that_changed_once_is_expected_to_stay():
+    forecast = tsd.forecast([9.99] * 20 + [12.99] * 10, 12)
+    assert (forecast.median() == 12.99).all()
+    assert forecast.point_mass(12.99).iloc[0] > 0.85
+
+
+def test_a_typo_in_a_price_that_moves_in_steps_is_a_one_off_value(rng):
+    values = np.repeat(100 + rng.normal(0, 1, 40).cumsum(), rng.integers(2, 7, 40))
+    values[-8] *= 10
+    assert np.ptp(tsd.forecast(values, 6).interval(0.9).to_numpy()) < 20

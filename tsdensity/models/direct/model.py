@@ -14,7 +14,7 @@ from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.direct.forest import DirectTransitions, Forest
 from tsdensity.models.direct.regressors import Encoding, PanelEffects
-from tsdensity.models.direct.state import Design, StateMaker, States
+from tsdensity.models.direct.state import Design, StateMaker, States, unit_of, usual_change
 from tsdensity.models.effects.choice import odd_cycles
 from tsdensity.models.location_scale.template import borrowed_paths
 from tsdensity.models.protocol.bands import wide_bands
@@ -50,16 +50,18 @@ class Source(NamedTuple):
     encoding: Encoding
     own_period: int
     support: Support
+    usual_change: float
 
     @classmethod
     def of(cls, series: Prepared, setting: Setting) -> "Source":
         odd = [round(cycle.period) for cycle in odd_cycles(series)] if setting.seasons is None else []
         period = min(_periods(series.history, setting), default=1)
         encoding = Encoding.of(series.history, period, setting.holidays)
-        return cls(encoding, max(odd, default=0), series.sample_support)
+        change = usual_change(series.history.values[first_row(series.history.values) :], period)
+        return cls(encoding, max(odd, default=0), series.sample_support, change)
 
     def states(self, design: Design, history: History) -> StateMaker:
-        return StateMaker(design, history, self.encoding, self.own_period, self.support)
+        return StateMaker(design, history, self.encoding, self.own_period, self.support, self.usual_change)
 
 
 def _periods(history: History, setting: Setting) -> list[int]:
@@ -90,7 +92,7 @@ class TransitionSample:
     def of(cls, panel: Sequence[Prepared], setting: Setting, sources: Sequence[Source]) -> "TransitionSample":
         longest = max(len(series) - first_row(series.history.values) for series in panel)
         periods = tuple(period for period in _periods(panel[0].history, setting) if period + 4 < longest) or (1,)
-        unit = periods[0] if 4 < periods[0] < longest / 6 else 4
+        unit = unit_of(periods[0], longest)
         effects = PanelEffects.of([series.history for series in panel], unit if unit == periods[0] else 1)
         design = Design(periods, any(source.own_period for source in sources), unit, setting.seasons is None, effects)
         return cls(

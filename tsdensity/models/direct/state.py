@@ -19,7 +19,7 @@ from tsdensity.series.history import History
 _SPANS = np.array([2, 12, 40])
 """In units: those of the level and of two slower means. A unit is the shortest cycle, or four steps."""
 
-_LONGEST_WINDOW = 2500
+_LEAST_UNIT, _LONGEST_WINDOW = 4, 2500
 _CYCLES, _MANY_CYCLES = 7, 28
 """The state holds the same point of this many past cycles, and of this many for the shortest."""
 
@@ -28,6 +28,10 @@ _IN_MONTHS = (4, 12)
 
 _FEWEST_TO_CUT = 10
 """Among fewer values an outlier cannot be told, and cutting one off could leave a scale of nearly zero."""
+
+_USUAL_SHARE, _TRIMMED = 0.25, 0.02
+"""A scale holds this share of the series' usual change over a unit, or whatever follows a calm spell would measure
+hundreds of scales. That change is of values that are cut off at this quantile from each end, and so free of typos."""
 
 _FARTHEST = 8
 """In scales. Larger variables are cut off, so that a wrong value cannot carry the regression away."""
@@ -132,6 +136,19 @@ def _median(table: Floats) -> Floats:
     return (ordered[(counts - 1) // 2, columns] + ordered[counts // 2, columns]) / 2
 
 
+def usual_change(values: Floats, period: int) -> float:
+    """The mean size of a change over the shortest cycle, or over four steps."""
+    observed = values[~np.isnan(values)][-2 * _LONGEST_WINDOW :]
+    observed = observed.clip(*np.quantile(observed, [_TRIMMED, 1 - _TRIMMED]))
+    lag = unit_of(period, len(observed))
+    return float(np.abs(observed[lag:] - observed[:-lag]).mean()) if len(observed) > lag else 0.0
+
+
+def unit_of(period: int, length: int) -> int:
+    """The shortest cycle, if a series of this length shows it often."""
+    return period if _LEAST_UNIT < period < length / 6 else _LEAST_UNIT
+
+
 @dataclass(frozen=True, eq=False)
 class StateMaker:
     """The variables for one series, which has the cycle `own_period` (or 0)."""
@@ -141,6 +158,7 @@ class StateMaker:
     encoding: Encoding
     own_period: int
     support: Support
+    usual_change: float
 
     def groups(self) -> dict[str, list[str]]:
         """For the three kinds of variables, what each is called in a summary."""
@@ -179,7 +197,7 @@ class StateMaker:
         distinct, slots = np.unique(now, return_inverse=True)
         rates = 2 / (1 + np.append(4, _SPANS * unit))
         quick, level, slow, slowest, lately, overall, changes = _summaries(values, distinct, rates, window)[slots].T
-        scale = 0.6 * lately + 0.4 * overall
+        scale = 0.6 * lately + 0.4 * overall + _USUAL_SHARE * self.usual_change
         scale = np.where(scale > 1e-12 * np.abs(level), scale, np.nan)
         with np.errstate(invalid="ignore", divide="ignore"):
             series = _Windows(values - values[~np.isnan(values)][0])

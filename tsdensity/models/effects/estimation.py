@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity.models.effects.regressors import confidence
 from tsdensity.models.effects.screening import Screen
 from tsdensity.models.effects.special_days import DayKeys
@@ -26,6 +26,12 @@ _MEMORIES, _OLD_WEIGHT = (5, 3, 15, np.inf), 0.02
 
 _USUAL_MEMORY_GAIN = 0.97
 """The first memory stays unless another predicts the cycles with less than this share of its squared error."""
+
+_WAVE_HURDLE = 3.0
+"""The log Bayes factor that a cycle's first harmonic needs on its own. A year of a random walk can look like one."""
+
+_LEAST_REPEATED = 0.6
+"""The whole pattern is tried where this share of the rows is repeated, as after about one and a half cycles."""
 
 _FEWEST = 6
 """Under this many values nothing is estimated."""
@@ -104,6 +110,10 @@ class _Estimation:
     def __init__(self, values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None) -> None:
         self.values, self.terms = values, terms
         self.tables = {term: term.columns(steps) for term in terms}
+        # A season that the user has named needs no evidence.
+        self.is_repeated: dict[Term, Bools] = {
+            term: term.is_repeated(steps) for term in terms if isinstance(term, Cycle) and term.hurdle > -np.inf
+        }
         self.screen = Screen(days, steps) if days else None
         self.recency: Floats | float = 1.0
         self.steps = steps
@@ -158,11 +168,30 @@ class _Estimation:
         Weights by recency are no precisions, so under them noise in the latest cycles would pass for a pattern.
         """
         left = regress(self.residuals(self.effects)[:, None])[:, 0]
-        others = (term for term in self.terms if term not in self.found)
-        failed = [
-            term for term in others if evidence(regress(self.tables[term]), term.orders, left).log_factor <= term.hurdle
+        return [
+            term
+            for term in self.terms
+            if term in self.found or self._evidence(term, regress(self.tables[term]), left).log_factor > term.hurdle
         ]
-        return [term for term in self.terms if term not in failed]
+
+    def _evidence(self, term: Term, columns: Floats, target: Floats) -> TermEvidence:
+        """Whatever has happened at a point that only one cycle shows, such as an outage, would pass for a pattern.
+
+        So such rows are evidence only for the first harmonic, which is too smooth to follow a single event.
+        """
+        if (rows := self.is_repeated.get(term)) is None or rows.all():
+            return evidence(columns, term.orders, target)
+        log_factor, (variances, coefficients) = 0.0, np.zeros((2, len(term.orders)))
+        if (is_wave := term.orders == 1).any():
+            wave = evidence(columns[:, is_wave], term.orders[is_wave], target)
+            if wave.log_factor > _WAVE_HURDLE:
+                log_factor, variances[is_wave], coefficients[is_wave] = wave
+        if np.count_nonzero(rows) >= max(_FEWEST, _LEAST_REPEATED * len(rows)):
+            rest = evidence(columns[rows], term.orders, (target - columns @ coefficients)[rows])
+            if rest.log_factor > term.hurdle:
+                log_factor += rest.log_factor
+                variances, coefficients = variances + rest.variances, coefficients + rest.coefficients
+        return TermEvidence(log_factor, variances, coefficients)
 
     def _test_terms(self, columns: dict[Term, Floats], residuals: Floats) -> Effects:
         """Each term in turn, on what the others leave."""
@@ -171,7 +200,7 @@ class _Estimation:
         for term in columns:
             if term in current:
                 residuals = residuals + columns[term] @ current[term]
-            found = evidence(columns[term], term.orders, residuals)
+            found = self._evidence(term, columns[term], residuals)
             if found.log_factor > term.hurdle:
                 self.found[term] = found
                 residuals = residuals - columns[term] @ found.coefficients

@@ -11,7 +11,6 @@ from tsdensity._util.arrays import Floats, Ints, lag_products
 from tsdensity.models.effects.estimation import Regression, evidence
 from tsdensity.models.effects.terms import Cycle, Steps
 from tsdensity.models.effects.whitening import Whitener, local_sizes, weights_from_changes
-from tsdensity.models.protocol.estimated import LEAST_CYCLES
 from tsdensity.series.calendars.base import DAY, WEEK
 
 _USUAL_PERIODS = (4, 7, 12, 24, 48, 52.18, 96, 168, 288, 336, 365.25)
@@ -79,14 +78,16 @@ def _rows_in(length: float, times: Ints, step: float, periods: tuple[float, ...]
 
 
 def calendar_cycles(steps: Steps, periods: tuple[float, ...]) -> list[Cycle]:
-    """The local day, week and year where steps are shorter than months; else the calendar's `periods` in steps."""
+    """The local day, week and year where steps are shorter than months; else the calendar's `periods` in steps.
+
+    Each must have been seen whole.
+    """
     step = step_length(steps)
     cycles = list[Cycle]()
     if steps.times is None or step >= _SHORTEST_MONTH / 2:
-        seen_often = (period for period in periods if len(steps.positions) >= LEAST_CYCLES * period)
-        return [_cycle("steps", period, _MONTHLY_HURDLE, []) for period in seen_often]
+        return [_cycle("steps", period, _MONTHLY_HURDLE, []) for period in periods if len(steps.positions) > period]
     for unit, length in (("day", DAY), ("week", WEEK), ("year", _YEAR)):
-        if length >= 2 * step and np.ptp(steps.times) + step >= LEAST_CYCLES * length:
+        if length >= 2 * step and np.ptp(steps.times) >= length:
             period = _rows_in(length, steps.times, step, periods)
             cycles.append(_cycle(unit, period, _HURDLE, cycles if unit == "week" else [], length / step))
     return cycles

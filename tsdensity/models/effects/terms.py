@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, Ints, row_products
+from tsdensity._util.arrays import Bools, Floats, Ints, row_products
 from tsdensity._util.storable import storable
 from tsdensity.models.effects.regressors import Regressors
 from tsdensity.series.calendars import Events
@@ -88,6 +88,15 @@ class Cycle(Term):
     @property
     def orders(self) -> Floats:
         return np.tile(self.harmonics, 2).astype(float)
+
+    def is_repeated(self, steps: Steps) -> Bools:
+        """Whether each of some ascending steps lies at a point of the cycle that they also show in another cycle."""
+        count = round(self.period)
+        points = np.rint(self.phases(steps) * count).astype(int) % count
+        first, last = np.full(count, steps.positions[-1]), np.zeros(count, int)
+        np.minimum.at(first, points, steps.positions)
+        np.maximum.at(last, points, steps.positions)
+        return (last - first > self.period / 2)[points]
 
 
 _BEND_ORDER = 3

@@ -46,7 +46,8 @@ _CHANCE_AUTOCORRELATION = 0.3
 _SCALE_DECAY = 0.94
 """That of RiskMetrics."""
 
-_FEWEST = 8
+_FEWEST = 5
+"""Among fewer values, most changes could be those of one typo."""
 
 
 class Reading(NamedTuple):

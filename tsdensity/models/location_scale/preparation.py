@@ -146,8 +146,7 @@ def _centre(
         if not support.repeats and (kink := find_kink(without_events - estimate.effects.at(steps), steps)):
             estimate = estimate_effects(without_events, steps, [*terms, kink], days)
         left = values - estimate.effects.at(steps)
-        # In a series that moves in steps every move is a jump, so none is an event.
-        reader = EventReader.of(left[: len(left) * (not support.repeats)], estimate.size)
+        reader = EventReader.of(left, estimate.size)
         reading = reader.read(left)
         is_passing = np.isin(reading.events, (Event.ONE_OFF, Event.UNSETTLED))
         # Among many values, the weights alone keep passing ones from mattering.

@@ -193,7 +193,9 @@ def estimate_residuals(filters: Filters, run: FilterRun, conditioning: Condition
     least = max(changes * _COINCIDENCE ** min(len(errors) - 1, 99), _TINY) / median(scales)
     unit = float(max(robust_scale(errors), step, least))
     middle = median(errors)
-    centre = float(errors.clip(middle - _WILD * unit, middle + _WILD * unit).mean())
+    # The filters pass over events, so those must not move the centre either.
+    ordinary = errors[shocks == 0] if not (shocks := series.reading.shocks[origins + 1]).all() else errors
+    centre = float(ordinary.clip(middle - _WILD * unit, middle + _WILD * unit).mean())
     model = replace(model, raw_centre=centre, raw_unit=unit)
     model = _with_kernels(model, model.transitions(run, origins), step / unit)
 

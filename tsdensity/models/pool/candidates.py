@@ -20,7 +20,6 @@ from tsdensity.models.location_scale.members import (
     Member,
     RandomWalkDensity,
     ShearedDensity,
-    TrendDensity,
 )
 from tsdensity.models.location_scale.preparation import atom_numbers
 from tsdensity.models.pool.empirical import KINDS, Empirical
@@ -56,7 +55,6 @@ _MOST_REVERSALS, _FEWEST_INCREMENTS = 2, 8
 _PRIORS = {
     "filtered": (0.4, 0.7),
     "local level": (0.6, -0.3),
-    "damped trend": (-0.1, 0.2),
     "sheared": (-0.2, 0.2),
     "random walk": (-0.5, -0.3),
     "local linear": (-0.7, 0.8),
@@ -69,8 +67,9 @@ _PRIORS = {
 }
 """Each member's log weight with 100 values, and its slope in the log of their number, which counts up to 2,000."""
 
-_ON_LOG_SCALE = 0.6
-"""What a member gains in log weight on a log scale."""
+_ON_LOG_SCALE, _ONE_OF_TWO = 0.6, 0.35
+"""What a member gains in log weight on a log scale, or half of that while the scale is in doubt; and what each of the
+two local levels then loses."""
 
 _DIRECT_BY_STEP, _DIRECT_IN_A_PANEL, _DIRECT_FOR_A_NEWCOMER = 0.2, 1.0, 3.0
 """The direct member's log weight grows by this for each log step, in a panel, and again for a series that is too short
@@ -79,7 +78,7 @@ to show a cycle or an effect that the panel shows."""
 _DIRECT_SPANS = 20
 """Overlapping transitions say the same, so the direct member loses weight where a series holds a step less often."""
 
-_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.21, -0.016, 0.045, 0.04
+_LOG_SPREAD, _LOG_SPREAD_BY_STEP, _SPREAD_IN_A_PANEL, _TAILS = -0.195, -0.016, 0.045, 0.04
 """An average errs less than its members expect, the more so the further ahead and the nearer its median."""
 
 _SPREAD_WHEN_SHORT, _SPREAD_BY_SIZE = 3.0, 0.04
@@ -114,23 +113,26 @@ def is_like_returns(series: Prepared) -> bool:
 def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> dict[Any, float]:
     sizes = np.abs(observed[atom_numbers(observed, np.nan, series.support) == -1])
     if len(sizes) < _FEWEST_FOR_FILTERS:
-        # With two point masses, a filter can still say when each occurs.
+        # A filter can still say when each of two point masses occurs, and how long a value stays as it is.
+        if series.support.repeats:
+            return {RandomWalkDensity(drift=False): usual["local level"]}
         return {FilteredDensity(): usual["filtered"]} if len(series.support.points) > 1 else {}
-    changes, scales = np.diff(observed), [False]
-    is_coarse = series.support.is_count and np.median(sizes) < _LEAST_LOGGED_COUNT
-    if series.support.sign and sizes.max() > _LOG_WORTHY * sizes.min() and not is_coarse:
-        scales = [False, True] if len(sizes) < _LONG else [True]
+    changes, is_coarse = np.diff(observed), series.support.is_count and np.median(sizes) < _LEAST_LOGGED_COUNT
+    log = bool(series.support.sign and sizes.max() > _LOG_WORTHY * sizes.min() and not is_coarse)
+    has_both_scales = log and len(sizes) < _LONG
     # A panel's forest learns whatever the two nonlinear members would.
     is_alone = DirectDensity().name not in series.shared
-    kinds = [FilteredDensity, LevelDensity, *[ShearedDensity] * (is_alone and len(sizes) >= _FEWEST_FOR_STATES)]
-    members: list[Member] = [kind(log=log) for log in scales for kind in kinds]
+    members: list[Member] = [FilteredDensity(log=log), LevelDensity(log=log), *[LevelDensity()] * has_both_scales]
+    members += [ShearedDensity(log=log)] * (is_alone and len(sizes) >= _FEWEST_FOR_STATES)
     if series.support.repeats or robust_scale(changes) < _WANDERING * robust_scale(observed):
-        members.append(RandomWalkDensity(log=scales[0]))
-        members += [TrendDensity(log=scales[-1])] * (len(sizes) < _LONG and not series.support.repeats)
+        members.append(RandomWalkDensity(log=log and not has_both_scales))
     elif is_alone and len(sizes) >= _FEWEST_FOR_LINES:
-        members.append(LocalLinearDensity(log=scales[-1]))
+        members.append(LocalLinearDensity(log=log))
     priors: dict[Any, float] = {
-        member: usual[member.title] + _ON_LOG_SCALE * member.log - np.log(len(scales)) for member in members
+        member: usual[member.title]
+        + _ON_LOG_SCALE * member.log
+        - has_both_scales * (_ON_LOG_SCALE / 2 * member.log + _ONE_OF_TWO * isinstance(member, LevelDensity))
+        for member in members
     }
     falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
     if len(changes) >= _FEWEST_INCREMENTS and min(falls, rises) <= min(_MOST_REVERSALS, max(falls, rises) // 4):

@@ -11,7 +11,8 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import derived, storable
 from tsdensity.models.direct.model import DirectForecaster
-from tsdensity.models.pool.holdout import early_part, fit_all, trial
+from tsdensity.models.pool.empirical import Empirical
+from tsdensity.models.pool.holdout import early_part, first_held_out, fit_all, trial
 from tsdensity.models.pool.weights import Record, learn, merged, updated
 from tsdensity.models.protocol.bands import narrow_bands
 from tsdensity.models.protocol.forecaster import Forecaster
@@ -29,9 +30,9 @@ _FADING, _BLOCKS_KEPT, _LEAST_HOLDOUT_SHARE = 0.75, 6, 0.1
 _UNSEEN_SPREAD = 0.2
 """The log spread grows by this at a step that is as long as the sample, which has shown no such change whole."""
 
-_LONG, _CLEAR_DIFFERENCE = 500, 0.35
+_LONG, _CLEAR_DIFFERENCE = 500, 0.25
 """A holdout takes most of a forecast's time. On a shorter sample it improves on the default's prior only where the
-members differ: where their mean log loss on the values that they were fitted to is this far above the best."""
+members differ: where the fitted members' mean log loss on their own sample is this far above the best of all."""
 
 _CHECKED_ROWS = 2000
 
@@ -85,17 +86,19 @@ class Evidence:
         seen = series.sample_support.seen
         if (key := (0, seen, 0)) not in self.records:
             self.records[key] = Record.empty(len(self.names))
-            if early := early_part(sample := series.until(seen)):
+            if first := first_held_out((sample := series.until(seen)).history):
                 judged = [None if isinstance(member, DirectForecaster) else member for member in members]
-                self.records[key] = Record.of(trial(judged, sample, len(early) - 1, len(early), range(1, 2)), seen)
+                self.records[key] = Record.of(trial(judged, sample, first - 1, first, range(1, 2)), seen)
         return self.records[key]
 
     def _own(self, series: Prepared, judges: Sequence[Forecaster | None], prior: "Prior", band: range) -> Record:
         """The record on the series' own sample."""
         if prior.length < _LONG and not series.history.has_regressors:
             record = self._in_sample(series, judges)
-            shares = np.exp(prior.log_weights) * ~np.isnan(record.losses)
-            if shares @ np.nan_to_num(record.losses) < _CLEAR_DIFFERENCE * shares.sum():
+            is_fitted = [not isinstance(model, Empirical) for model in self.models]
+            shares = np.exp(prior.log_weights) * ~np.isnan(record.losses) * is_fitted
+            are_alike = shares @ np.nan_to_num(record.losses) < _CLEAR_DIFFERENCE * shares.sum()
+            if are_alike or not self.holdout(series, range(1, 2)).forecasts:
                 return record if band[0] == 1 else Record.empty(len(self.names))
         return self.holdout(series, band)
 

@@ -18,11 +18,12 @@ from tsdensity.models.protocol.estimated import estimate_member
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import first_row
+from tsdensity.series.history import History
 
 JUDGED_LEVELS = LEVELS[np.isin(SCORES, (-1.625, -1, -0.5, 0, 0.5, 1, 1.625))]
 """From 5% to 95%. Their mean pinball loss stands for the CRPS."""
 
-_HELD_OUT_SHARE, _MOST_HELD_OUT, _CYCLES_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 14, 8
+_HELD_OUT_SHARE, _MOST_HELD_OUT, _CYCLES_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 14, 6
 """The latest share of the sample is held out, up to this many values or, if they are more, this many short cycles."""
 
 _ONE_STEP_ORIGINS, _MOST_ORIGINS, _FEWEST_ORIGINS, _STEPS_A_BAND = 600, 32, 12, 12
@@ -38,21 +39,22 @@ class Trial(NamedTuple):
     steps: Ints
 
 
-def early_part(series: Prepared) -> Prepared | None:
-    """The sample without its latest values, or None if it is too short to spare any."""
-    history = series.history
+def first_held_out(history: History) -> int | None:
+    """The row after the last value that is not held out, or None if the sample is too short to spare any."""
     first = first_row(history.values)
     observed = first + np.flatnonzero(~np.isnan(history.values[first:]))
     if len(observed) < _FEWEST_VALUES:
         return None
     most = max(_MOST_HELD_OUT, _CYCLES_HELD_OUT * len(next(wide_bands(history.calendar))))
-    early = history.window(0, observed[-1 - min(int(_HELD_OUT_SHARE * len(observed)), most)] + 1)
-    support = replace(series.sample_support, seen=len(early))
-    return (
-        None
-        if early.is_constant
-        else Prepared(early, support, shared=series.shared.get("holdout", {}), is_holdout=True)
-    )
+    return int(observed[-1 - min(int(_HELD_OUT_SHARE * len(observed)), most)]) + 1
+
+
+def early_part(series: Prepared) -> Prepared | None:
+    """The sample without its latest values, if that leaves something to estimate."""
+    if not (stop := first_held_out(series.history)) or (early := series.history.window(0, stop)).is_constant:
+        return None
+    support = replace(series.sample_support, seen=stop)
+    return Prepared(early, support, shared=series.shared.get("holdout", {}), is_holdout=True)
 
 
 def fit_all(models: Sequence[Any], early: Prepared) -> list[Forecaster | None]:

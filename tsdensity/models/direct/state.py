@@ -197,9 +197,12 @@ class StateMaker:
         distinct, slots = np.unique(now, return_inverse=True)
         rates = 2 / (1 + np.append(4, _SPANS * unit))
         quick, level, slow, slowest, lately, overall, changes = _summaries(values, distinct, rates, window)[slots].T
-        scale = 0.6 * lately + 0.4 * overall + _USUAL_SHARE * self.usual_change
-        scale = np.where(scale > 1e-12 * np.abs(level), scale, np.nan)
+        local = 0.6 * lately + 0.4 * overall
         with np.errstate(invalid="ignore", divide="ignore"):
+            borrowed = self._borrowed(ahead, now, steps, level)
+            # A new series has yet to show how far the panel's effects move it.
+            expected = self.usual_change + sum(map(np.abs, borrowed))
+            scale = np.where(local > 1e-12 * np.abs(level), local + _USUAL_SHARE * expected, np.nan)
             series = _Windows(values - values[~np.isnan(values)][0])
             centre = level - values[~np.isnan(values)][0]
             near = [series.at(now - lag) for lag in range(3)]
@@ -210,7 +213,7 @@ class StateMaker:
             near += [mean - level + centre for mean in (quick, slow, slowest)]
             before, far, spreads = self._cycles(series, now, steps, self._clock_changes(ahead))
             known_near, known_far = self._regressors(ahead, now, steps, scale, missing, first)
-            known_far += self._borrowed(ahead, now, steps, level / scale)
+            known_far += [effect / scale for effect in borrowed]
             at_origin = np.column_stack([*((column - centre) / scale for column in near + before), *known_near])
             at_target = np.column_stack([*((column - centre) / scale for column in far), *known_far])
             is_point = np.where(np.isnan(values), np.nan, np.isin(values, self.support.points))
@@ -218,8 +221,8 @@ class StateMaker:
             context = [
                 np.log(steps),
                 scale / (scale + np.abs(level)) * bool(self.support.sign),
-                changes / scale,
-                lately / scale,
+                changes / local,
+                lately / local,
                 in_points,
                 np.minimum(origins, 2 * max(periods)),
             ]

@@ -103,25 +103,29 @@ def given_cycles(periods: tuple[float, ...], of_calendar: list[Cycle]) -> list[C
     return cycles
 
 
-def _shortlist(residuals: Floats) -> set[float]:
+def _shortlist(residuals: Floats, favours_usual: bool) -> set[float]:
     """Periods at which the autocorrelations or the periodogram of standardised residuals stand out."""
     count = len(residuals)
+    # The highest of many autocorrelations of noise is about √(2 log count) standard errors.
+    clear_peak, clear_power = max(_CLEAR_PEAK, np.sqrt(2 * np.log(count))), np.log(count) + _LINE_MARGIN
+    # Few cycles cannot tell a period from a calendar's that lies near it.
+    usual_peak, usual_power, cycles = (_USUAL_PEAK, _USUAL_POWER, 2) if favours_usual else (clear_peak, clear_power, 10)
     scores = lag_products(residuals)[: count // 3 + 2] / np.sqrt(count)
     power = np.abs(fft.rfft(residuals, _OVERSAMPLING * count)) ** 2 / count
     frequencies = np.arange(len(power)) / (_OVERSAMPLING * count)
     lags = np.arange(3, len(scores) - 1)
-    peaks = lags[scores[lags] > np.maximum(np.maximum(scores[lags - 1], scores[lags + 1]), _CLEAR_PEAK)].tolist()
+    peaks = lags[scores[lags] > np.maximum(np.maximum(scores[lags - 1], scores[lags + 1]), clear_peak)].tolist()
     highest = sorted(peaks, key=lambda lag: -scores[lag])
     divisors = [lag for lag in peaks if any(top % lag == 0 for top in highest[:2])]
     periods: set[float] = {*highest[:4], *peaks[:1], *divisors[:6]}
     for period in _USUAL_PERIODS:
-        repeats = period % 1 == 0 and period < len(scores) and scores[int(period)] > _USUAL_PEAK
-        if count >= 2 * period and (repeats or np.interp(1 / period, frequencies, power) > _USUAL_POWER):
+        repeats = period % 1 == 0 and period < len(scores) and scores[int(period)] > usual_peak
+        if count >= cycles * period and (repeats or np.interp(1 / period, frequencies, power) > usual_power):
             periods.add(period)
     line = int(np.where((frequencies > 4 / count) & (frequencies < 1 / 3), power, 0).argmax())
     # A usual season that drifts has side lines, up to a cycle or so away over the sample.
     is_new = all(abs(1 / p - frequencies[line]) * count > (1.5 if p in _USUAL_PERIODS else 0.3) for p in periods)
-    if line and power[line] > np.log(count) + _LINE_MARGIN and is_new:
+    if line and power[line] > clear_power and is_new:
         periods.add(round(float(1 / frequencies[line]), 2))
     return periods
 
@@ -175,10 +179,12 @@ def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_
     residuals = _flattened(values)
     # A search over all periods finds a chance one about n times as easily, and its phase is less sure to hold.
     searched = _UNDATED_HURDLE + 2 * np.log(len(values))
-    merits = dict[Cycle, float]()
-    for period in sorted(period for period in _shortlist(residuals) if not _is_of_calendar(period, of_calendar)):
+    merits, favours_usual = dict[Cycle, float](), not (of_calendar or is_dated)
+    for period in sorted(
+        each for each in _shortlist(residuals, favours_usual) if not _is_of_calendar(each, of_calendar)
+    ):
         has_days = any(7 * cycle.period == period and merit > 0 for cycle, merit in merits.items())
-        is_usual = not (of_calendar or is_dated) and period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
+        is_usual = favours_usual and period in _USUAL_PERIODS and (period not in _WEEKS or has_days)
         cycle = _cycle("steps", period, _UNDATED_HURDLE if is_usual else searched, _divisors(period, of_calendar))
         merits[cycle] = _merit(cycle, steps, residuals)[0]
     cycles = sorted((cycle for cycle in merits if merits[cycle] > 0), key=merits.__getitem__, reverse=True)

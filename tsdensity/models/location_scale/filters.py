@@ -8,7 +8,6 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.storable import storable
-from tsdensity.models.effects.whitening import student_weights
 from tsdensity.models.location_scale.adjusted import Adjusted, spliced
 from tsdensity.models.location_scale.preparation import Preparation
 from tsdensity.models.mean import Mean, MeanFilter, MeanSample
@@ -174,28 +173,18 @@ class FilterRun:
 def estimate_filters(
     series: Adjusted, sample: MeanSample, mean: Mean, volatility: Volatility
 ) -> tuple[Filters, FilterRun]:
-    """The mean and then the volatility; and where that is worth it, both again with the first volatility's weights."""
+    """The mean, and then the volatility of its innovations."""
     preparation = series.preparation
     counted = np.flatnonzero(sample.precisions)
     warm_up = int(counted[min(_WARM_UP, int(_WARM_UP_SHARE * len(counted)))])
     rounding = preparation.rounding / preparation.transform.slope(series.history.values[preparation.first :])
-    for is_last in (False, True) if mean.reweighted else (True,):
-        filters = Filters(preparation, mean.estimate(sample), ConstantVolatility(), warm_up)
-        run = filters.run(series)
-        is_scored = ~np.isnan(run.driving)
-        if volatility == ConstantVolatility() or np.count_nonzero(is_scored) < _FEWEST_FOR_VOLATILITY:
-            break
-        filters = replace(filters, volatility=volatility.estimate(run.driving, is_scored, rounding))
-        run = _rescaled(run, filters)
-        if not is_last:
-            scale = np.append(np.nan, run.scale[:-1])
-            residuals = run.innovations / scale
-            precisions = np.where(sample.precisions > 0, 1 / scale**2, 0)
-            robust = student_weights(
-                np.nan_to_num(residuals / (np.sqrt(np.pi / 2) * np.nanmean(np.abs(residuals)) + 1e-300))
-            )
-            sample = replace(sample, precisions=precisions, weights=precisions * robust)
-    return filters, run
+    filters = Filters(preparation, mean.estimate(sample), ConstantVolatility(), warm_up)
+    run = filters.run(series)
+    is_scored = ~np.isnan(run.driving)
+    if volatility == ConstantVolatility() or np.count_nonzero(is_scored) < _FEWEST_FOR_VOLATILITY:
+        return filters, run
+    filters = replace(filters, volatility=volatility.estimate(run.driving, is_scored, rounding))
+    return filters, _rescaled(run, filters)
 
 
 def _rescaled(run: FilterRun, filters: Filters) -> FilterRun:

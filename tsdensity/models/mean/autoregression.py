@@ -141,7 +141,6 @@ class Autoregression(Mean):
 
     max_order: int = MAX_ORDER
     slow_means: bool = True
-    reweighted = True
     is_tempered: ClassVar[bool] = True
 
     def estimate(self, sample: MeanSample) -> MeanFilter:

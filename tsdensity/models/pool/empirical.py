@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import count as counting
 from typing import Literal, TypeAlias, get_args
 
@@ -23,10 +24,15 @@ _DRAWS, _MEMORY, _FEW = 192, 600, 6
 1/(k + `_FEW`), so that each doubling of the age counts alike."""
 
 
+@cache
+def _ages_by_count() -> Ints:
+    shares = (np.arange(_DRAWS) + 0.5) / _DRAWS
+    return (_FEW * (1 + np.arange(_MEMORY + 1)[:, None] / _FEW) ** shares - _FEW).astype(int)
+
+
 def _ages(available: Ints) -> Ints:
     """(rows, `_DRAWS`): from 0 to under the number `available` in each row."""
-    shares = (np.arange(_DRAWS) + 0.5) / _DRAWS
-    return (_FEW * (1 + np.clip(available, 1, _MEMORY)[:, None] / _FEW) ** shares - _FEW).astype(int)
+    return _ages_by_count()[available.clip(1, _MEMORY)]
 
 
 @storable

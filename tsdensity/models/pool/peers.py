@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,28 +14,51 @@ from tsdensity.models.pool.weights import Record, merged
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.series.history import History
 
-_FEWEST_PEERS, _MOST_PEERS, _VALUES = 4, 24, 12_000
+_FEWEST_PEERS, _MOST_PEERS, _VALUES = 4, 8, 12_000
 """The holdouts of enough series are shared to hold this many values. More would change the mean record little."""
 
 _ALIKE = 0.4
-"""Where the others' records explain this share of a series' own, a series that is no peer does without a holdout."""
+"""Where the others' records explain this share of a series' own, a series that is no peer does without a holdout. One
+step ahead they say it for all steps, since further on most differences are chance."""
 
 _MOST_BORROWED, _LARGEST_LOSS = 2, 1
 """The peers count for at most this many times one series' forecasts, and a log loss of theirs for at most this."""
 
 
 @storable
-@dataclass(frozen=True, eq=False)
-class PeerEvidence:
-    """Some series of a panel, and their holdout records so far.
+class PeerRecords(NamedTuple):
+    """The peers' records in one band of steps.
 
     Attributes:
-        records: By the first step of the band: for each peer's fingerprint, its members' names and their record.
+        each: For each peer's fingerprint, its members' names and their record.
+        names, mean: All the members' names, and their mean record.
+        likeness: The share of the differences between one peer's members that the other peers' mean explains.
     """
+
+    each: dict[int, tuple[tuple[str, ...], Record]]
+    names: tuple[str, ...] = ()
+    mean: Record | None = None
+    likeness: float = 0.0
+
+    @classmethod
+    def of(cls, each: dict[int, tuple[tuple[str, ...], Record]]) -> "PeerRecords":
+        if not (judged := [(names, record) for names, record in each.values() if record.forecasts]):
+            return cls(each)
+        by_name = [dict(zip(names, record.losses, strict=True)) for names, record in judged]
+        losses = pd.DataFrame(by_name).clip(upper=_LARGEST_LOSS)
+        by_spread = np.mean([record.by_spread for _, record in judged], axis=0)
+        mean = Record(losses.mean().to_numpy(), by_spread, float(np.median([each.forecasts for _, each in judged])))
+        return cls(each, tuple(losses.columns), mean, _likeness(losses.to_numpy()))
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class PeerEvidence:
+    """Some series of a panel, and their holdout records so far, by the first step of the band."""
 
     pool: Any
     histories: tuple[History, ...]
-    records: dict[int, dict[int, tuple[tuple[str, ...], Record]]] = field(default_factory=dict)
+    records: dict[int, PeerRecords] = field(default_factory=dict)
 
     @classmethod
     def of(cls, pool: Any, panel: Sequence[Prepared]) -> "PeerEvidence":
@@ -60,30 +83,26 @@ class PeerEvidence:
 
     def note(self, bands: list[range], findings: list[tuple[int, tuple[str, ...], list[Record]]]) -> None:
         for place, band in enumerate(bands):
-            self.records[band[0]] = {key: (names, records[place]) for key, names, records in findings}
+            self.records[band[0]] = PeerRecords.of({key: (names, records[place]) for key, names, records in findings})
 
     def with_peers(self, members: tuple[str, ...], own: Callable[[], Record], series: Prepared, band: range) -> Record:
         """A series' holdout record, drawn towards the mean of the peers'."""
         if band[0] not in self.records and self.histories:
             self.note([band], [self.judge(series.shared, [band], history) for history in self.histories])
-        peers = self.records.get(band[0], {})
-        names, mine = peers.get(fingerprint(series, series.sample_support.seen), ((), None))
+        each, all_names, mean, likeness = self.records.get(band[0], PeerRecords({}))
+        names, mine = each.get(fingerprint(series, series.sample_support.seen), ((), None))
         mine = mine if names == members else None
-        if not (judged := [(names, record) for names, record in peers.values() if record.forecasts]):
+        if mean is None:
             return mine or own()
-        losses = pd.DataFrame([dict(zip(names, record.losses, strict=True)) for names, record in judged]).clip(
-            upper=_LARGEST_LOSS
-        )
-        likeness, count = _likeness(losses.to_numpy()), float(np.median([record.forecasts for _, record in judged]))
-        by_spread = np.mean([record.by_spread for _, record in judged], axis=0)
-        usual = Record(losses.mean().reindex(members).to_numpy(), by_spread, count)
-        if mine is None and likeness >= _ALIKE:
+        losses = dict(zip(all_names, mean.losses, strict=True))
+        usual = mean._replace(losses=np.array([losses.get(name, np.nan) for name in members]))
+        if mine is None and max(likeness, self.records[1].likeness) >= _ALIKE:
             return usual
         return merged([mine or own(), usual], [1, min(likeness / (1 - likeness + 1e-9), _MOST_BORROWED)])
 
 
 def _likeness(losses: np.ndarray) -> float:
-    """The share of the differences between a series' members (a row) that the other series' mean explains."""
+    """From a row of the members' log losses for each peer."""
     is_known = ~np.isnan(losses)
     centred = np.nan_to_num(losses - np.nanmean(losses, axis=1, keepdims=True))
     others = (centred.sum(axis=0) - centred) / np.maximum(is_known.sum(axis=0) - is_known, 1) * is_known

@@ -13,7 +13,7 @@ from tsdensity._util.compiled import compiled
 _FREEDOMS = np.array([3, 4, 5, 6.5, 9, 14, 30])
 _FIRST_CHOICE = 3
 """The middle of the grid, which serves until there is a scale to choose by."""
-_ITERATIONS, _CHOOSE_FREEDOM_AT = 7, (1, 4)
+_ITERATIONS, _CHOOSE_FREEDOM_AT = 5, (1, 3)
 _LEAST_FLOOR = 0.003
 """As a share of the mean. A run of exact repeats must leave some scale."""
 

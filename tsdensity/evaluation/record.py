@@ -522,7 +522,9 @@ def run(
         observed = pd.Series(each.outcomes(history.values)[positions], targets, name=history.name)
         forecasts = Predictive(distribution, targets, history.name)
         measures = Measures(distribution, observed.to_numpy(), np.arange(len(positions)), n_jobs, progress)
-        about = Description(type(model).__name__, each.describe(), _left_out(history, each, positions, failures))
+        about = Description(
+            type(model).__name__, each.describe(len(blocks)), _left_out(history, each, positions, failures)
+        )
         records.append(
             Backtest(
                 forecasts, observed, model, history, each, positions, measures, about, tuple(failures), freq, (), fitter

@@ -93,10 +93,10 @@ class Schedule:
         """The row of the last value that the first fit sees."""
         return int(np.flatnonzero(~np.isnan(values))[self.start - 1])
 
-    def describe(self) -> str:
-        """The window and the refits, in words."""
+    def describe(self, fits: int) -> str:
+        """The window and the refits, in words, for a run that took so many fits."""
         sample = "expanding window" if self.window is None else f"rolling window of {self.window:,}"
-        refits = "never refitted" if self.refit is None else f"refitted every {self.refit:,}"
+        refits = "never refitted" if self.refit is None or fits == 1 else f"refitted every {self.refit:,}"
         origins = f", an origin every {self.step:,} steps" * (self.step > 1)
         return f"first fit after {self.start:,} values, {sample}, {refits}{origins}"
 

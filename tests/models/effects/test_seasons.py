@@ -71,3 +71,9 @@ def test_a_smooth_year_is_used_once_it_has_been_seen_whole():
     forecast = tsd.LevelDensity().fit(weekly(wave[:66] + np.random.default_rng(0).normal(0, 2, 66))).forecast(13)
     # The last value would miss by 19.
     assert np.abs(forecast.median() - wave[66:]).max() < 5
+
+
+def test_a_weekend_that_was_seen_once_is_expected_again():
+    days = pd.date_range("2024-01-01", periods=12)
+    values = np.where(days.day_of_week < 5, 100, 30) + np.random.default_rng(0).normal(0, 2, 12)
+    assert (tsd.forecast(pd.Series(values, days), 2).median() < 50).all()

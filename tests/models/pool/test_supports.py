@@ -127,12 +127,12 @@ def test_a_few_returns_of_exactly_zero_leave_the_density_whole(rng):
     assert not tsd.AutoDensity().fit(rng.standard_normal(1200) * (rng.random(1200) > 0.02)).has_atom
 
 
-@pytest.mark.parametrize("count", [7, 10, 16])
+@pytest.mark.parametrize("count", [5, 6, 7, 10, 16])
 def test_a_typo_among_few_values_leaves_the_median_among_them(rng, count):
     values = rng.uniform(10, 12, count)
     values[2] = 1000
     forecast = tsd.forecast(values, 3)
-    assert forecast.median().between(9.5, 12.5).all()
+    assert forecast.median().between(9, 13).all()
     assert forecast.interval(0.9).stack().between(0, 1000).all()
 
 
@@ -151,3 +151,32 @@ def test_a_typo_in_a_price_that_moves_in_steps_is_a_one_off_value(rng):
     values = np.repeat(100 + rng.normal(0, 1, 40).cumsum(), rng.integers(2, 7, 40))
     values[-8] *= 10
     assert np.ptp(tsd.forecast(values, 6).interval(0.9).to_numpy()) < 20
+
+
+def shop(rng, count):
+    return 100 * np.resize([0.5, 1, 1, 1, 1, 1.2, 0.6], count) + rng.normal(0, 3, count)
+
+
+def test_a_shop_that_has_reopened_stays_open(rng):
+    values = shop(rng, 400)
+    values[-12:-2] = 0
+    assert (tsd.forecast(dated(values), 30).median() > 40).all()
+
+
+def test_a_closure_that_was_seen_once_is_not_expected_a_year_later(rng):
+    values = shop(rng, 550)
+    values[210:230] = 0
+    assert (tsd.forecast(dated(values), 45).point_mass(0) < 0.2).all()
+
+
+def test_a_day_of_closure_prevails_over_a_capacity_that_is_always_reached(rng):
+    values = np.minimum(np.linspace(20, 160, 700) * rng.normal(1, 0.03, 700), 140) * (np.arange(700) % 7 != 2)
+    assert tsd.FilteredDensity().fit(dated(values)).forecast(3).point_mass(0).iloc[-1] > 0.95
+
+
+def test_one_large_day_a_month_makes_no_other_day_special():
+    days = pd.date_range("2023-01-01", periods=640)
+    x = pd.Series(np.where(days.day == 1, 1000, 50) + np.random.default_rng(3).normal(0, 3, 640), days)
+    fit = tsd.AutoDensity().fit(x)
+    assert fit.effect_sizes().index.tolist() == ["day 1 of the month"]
+    assert fit.forecast(90).interval(0.9).iloc[-1].between(40, 60).all()

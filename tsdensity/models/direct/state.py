@@ -1,5 +1,6 @@
 """The state of a transition over several steps, on its origin's own level and scale."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ _FEWEST_TO_CUT = 10
 
 _USUAL_SHARE, _TRIMMED = 0.25, 0.02
 """A scale holds this share of the series' usual change over a unit, or whatever follows a calm spell would measure
-hundreds of scales. That change is of values that are cut off at this quantile from each end, and so free of typos."""
+hundreds of scales. For that change, this share of the values is cut off at each end, as they may be typos."""
 
 _FARTHEST = 8
 """In scales. Larger variables are cut off, so that a wrong value cannot carry the regression away."""
@@ -139,7 +140,8 @@ def _median(table: Floats) -> Floats:
 def usual_change(values: Floats, period: int) -> float:
     """The mean size of a change over the shortest cycle, or over four steps."""
     observed = values[~np.isnan(values)][-2 * _LONGEST_WINDOW :]
-    observed = observed.clip(*np.quantile(observed, [_TRIMMED, 1 - _TRIMMED]))
+    cut = min(math.ceil(_TRIMMED * len(observed)), (len(observed) - 1) // 2)
+    observed = observed.clip(*np.sort(observed)[[cut, -1 - cut]])
     lag = unit_of(period, len(observed))
     return float(np.abs(observed[lag:] - observed[:-lag]).mean()) if len(observed) > lag else 0.0
 

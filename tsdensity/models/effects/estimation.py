@@ -33,6 +33,9 @@ _WAVE_HURDLE = 3.0
 _LEAST_REPEATED = 0.6
 """The whole pattern is tried where this share of the rows is repeated, as after about one and a half cycles."""
 
+_NEGLIGIBLE = 1e-9
+"""Rows that hold this share of the squares are constant but for rounding errors."""
+
 _FEWEST = 6
 """Under this many values nothing is estimated."""
 
@@ -66,6 +69,11 @@ class Regression:
         table *= self._roots
         table -= self._basis @ (self._basis.T @ table)
         return table
+
+    def within(self, rows: Bools, table: Floats) -> Floats:
+        """Some rows of such a table, with the constant and the trend fitted to them alone."""
+        basis = np.linalg.qr(self._basis[rows])[0]
+        return table[rows] - basis @ (basis.T @ table[rows])
 
 
 def evidence(columns: Floats, orders: Floats, target: Floats) -> TermEvidence:
@@ -141,7 +149,7 @@ class _Estimation:
         regress = Regression(whiten, self.weights * self.recency)
         terms = self.terms if np.ndim(self.recency) == 0 else self._admitted(Regression(whiten, self.weights))
         columns = {term: regress(self.tables[term]) for term in terms}
-        usual = self._test_terms(columns, regress(self.residuals(self.effects)[:, None])[:, 0])
+        usual = self._test_terms(regress, columns, regress(self.residuals(self.effects)[:, None])[:, 0])
         priors = {term: found.variances for term, found in self.found.items()}
         if self.screen:
             left = whiten.innovations(self.residuals(usual), sizes**-2.0)
@@ -171,10 +179,11 @@ class _Estimation:
         return [
             term
             for term in self.terms
-            if term in self.found or self._evidence(term, regress(self.tables[term]), left).log_factor > term.hurdle
+            if term in self.found
+            or self._evidence(term, regress, regress(self.tables[term]), left).log_factor > term.hurdle
         ]
 
-    def _evidence(self, term: Term, columns: Floats, target: Floats) -> TermEvidence:
+    def _evidence(self, term: Term, regress: Regression, columns: Floats, target: Floats) -> TermEvidence:
         """Whatever has happened at a point that only one cycle shows, such as an outage, would pass for a pattern.
 
         So such rows are evidence only for the first harmonic, which is too smooth to follow a single event.
@@ -187,20 +196,21 @@ class _Estimation:
             if wave.log_factor > _WAVE_HURDLE:
                 log_factor, variances[is_wave], coefficients[is_wave] = wave
         if np.count_nonzero(rows) >= max(_FEWEST, _LEAST_REPEATED * len(rows)):
-            rest = evidence(columns[rows], term.orders, (target - columns @ coefficients)[rows])
-            if rest.log_factor > term.hurdle:
+            left = regress.within(rows, target - columns @ coefficients)
+            rest = evidence(regress.within(rows, columns), term.orders, left)
+            if rest.log_factor > term.hurdle and left @ left > _NEGLIGIBLE * (target @ target):
                 log_factor += rest.log_factor
                 variances, coefficients = variances + rest.variances, coefficients + rest.coefficients
         return TermEvidence(log_factor, variances, coefficients)
 
-    def _test_terms(self, columns: dict[Term, Floats], residuals: Floats) -> Effects:
+    def _test_terms(self, regress: Regression, columns: dict[Term, Floats], residuals: Floats) -> Effects:
         """Each term in turn, on what the others leave."""
         current = dict(zip(self.effects.terms, self.effects.coefficients, strict=True))
         self.found = {}
         for term in columns:
             if term in current:
                 residuals = residuals + columns[term] @ current[term]
-            found = self._evidence(term, columns[term], residuals)
+            found = self._evidence(term, regress, columns[term], residuals)
             if found.log_factor > term.hurdle:
                 self.found[term] = found
                 residuals = residuals - columns[term] @ found.coefficients

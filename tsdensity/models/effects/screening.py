@@ -96,9 +96,11 @@ class Screen:
             if not merits.any():
                 break
             chosen.append(int(merits.argmax()))
-            columns = whiten(self._table[[chosen[-1]]].toarray()[0, self._day, None] * shapes)
+            # The constant is fitted again too, or all other days would seem to lie below it after a high one.
+            raw = self._table[[chosen[-1]]].toarray()[0, self._day] * shapes.T
+            columns = np.column_stack([whiten.innovations(np.ascontiguousarray(each), weights) for each in raw])
             gram = columns.T @ (columns * weights[:, None])
-            slopes = np.linalg.solve(gram + np.diag(0.01 * gram.diagonal() + 1e-12), (weights * residuals) @ columns)
+            slopes = np.linalg.solve(gram + np.diag(1e-6 * gram.diagonal() + 1e-12), (weights * residuals) @ columns)
             residuals = residuals - columns @ slopes
             sizes.append(float(slopes @ gram @ slopes / gram[0, 0]))
         if not chosen:

@@ -11,8 +11,10 @@ from tsdensity._util.arrays import Bools, Floats, Ints, row_products
 from tsdensity._util.storable import storable
 from tsdensity.models.effects.regressors import Regressors
 from tsdensity.series.calendars import Events
-from tsdensity.series.calendars.base import DAY, WEEK
+from tsdensity.series.calendars.base import DAY, WEEK, weekday_of
 from tsdensity.series.history import History
+
+_SATURDAY = 5
 
 
 class Steps(NamedTuple):
@@ -90,13 +92,19 @@ class Cycle(Term):
         return np.tile(self.harmonics, 2).astype(float)
 
     def is_repeated(self, steps: Steps) -> Bools:
-        """Whether each of some ascending steps lies at a point of the cycle that they also show in another cycle."""
+        """Whether each of some ascending steps lies at a point of the cycle that they also show in another cycle.
+
+        A weekend counts as such, since it is expected to differ.
+        """
         count = round(self.period)
         points = np.rint(self.phases(steps) * count).astype(int) % count
         first, last = np.full(count, steps.positions[-1]), np.zeros(count, int)
         np.minimum.at(first, points, steps.positions)
         np.maximum.at(last, points, steps.positions)
-        return (last - first > self.period / 2)[points]
+        is_repeated = (last - first > self.period / 2)[points]
+        if self.unit == "week" and steps.times is not None:
+            is_repeated |= weekday_of(steps.times // DAY) >= _SATURDAY
+        return is_repeated
 
 
 _BEND_ORDER = 3

@@ -47,7 +47,7 @@ _SCALE_DECAY = 0.94
 """That of RiskMetrics."""
 
 _FEWEST = 5
-"""Among fewer values, most changes could be those of one typo."""
+"""Among fewer values none can be told from the rest."""
 
 
 class Reading(NamedTuple):
@@ -184,7 +184,8 @@ class EventReader:
         rows = np.flatnonzero(~np.isnan(values))
         observed = values[rows]
         changes = np.diff(observed)
-        if len(rows) < _FEWEST or not (change_scale := robust_scale(changes)):
+        # A typo spoils two changes, which may be half of them. No true scale of changes is over twice the values'.
+        if len(rows) < _FEWEST or not (change_scale := min(robust_scale(changes), 2 * robust_scale(observed))):
             return cls(0.0, 1.0, 0.0, 1.0, np.inf, 0.0, 0.0)
         middle = np.median(changes)
         changes = middle + np.clip(changes - middle, -3 * change_scale, 3 * change_scale)

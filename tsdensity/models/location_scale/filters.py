@@ -8,6 +8,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Bools, Floats, Ints
 from tsdensity._util.storable import storable
+from tsdensity.models.effects.whitening import student_weights
 from tsdensity.models.location_scale.adjusted import Adjusted, spliced
 from tsdensity.models.location_scale.preparation import Preparation
 from tsdensity.models.mean import Mean, MeanFilter, MeanSample
@@ -18,6 +19,9 @@ _WARM_UP, _WARM_UP_SHARE = 24, 0.1
 
 _FEWEST_FOR_VOLATILITY = 5
 """With fewer innovations the scale is constant."""
+
+_FEWEST_TO_REWEIGHT = 250
+"""With fewer, the estimated volatility gives no better weights than the rough filter's."""
 
 
 class FilterState(NamedTuple):
@@ -173,18 +177,28 @@ class FilterRun:
 def estimate_filters(
     series: Adjusted, sample: MeanSample, mean: Mean, volatility: Volatility
 ) -> tuple[Filters, FilterRun]:
-    """The mean, and then the volatility of its innovations."""
+    """The mean and then the volatility; and where that is worth it, both again with the first volatility's weights."""
     preparation = series.preparation
     counted = np.flatnonzero(sample.precisions)
     warm_up = int(counted[min(_WARM_UP, int(_WARM_UP_SHARE * len(counted)))])
     rounding = preparation.rounding / preparation.transform.slope(series.history.values[preparation.first :])
-    filters = Filters(preparation, mean.estimate(sample), ConstantVolatility(), warm_up)
-    run = filters.run(series)
-    is_scored = ~np.isnan(run.driving)
-    if volatility == ConstantVolatility() or np.count_nonzero(is_scored) < _FEWEST_FOR_VOLATILITY:
-        return filters, run
-    filters = replace(filters, volatility=volatility.estimate(run.driving, is_scored, rounding))
-    return filters, _rescaled(run, filters)
+    for is_last in (False, True) if mean.reweighted and len(counted) >= _FEWEST_TO_REWEIGHT else (True,):
+        filters = Filters(preparation, mean.estimate(sample), ConstantVolatility(), warm_up)
+        run = filters.run(series)
+        is_scored = ~np.isnan(run.driving)
+        if volatility == ConstantVolatility() or np.count_nonzero(is_scored) < _FEWEST_FOR_VOLATILITY:
+            break
+        filters = replace(filters, volatility=volatility.estimate(run.driving, is_scored, rounding))
+        run = _rescaled(run, filters)
+        if not is_last:
+            scale = np.append(np.nan, run.scale[:-1])
+            residuals = run.innovations / scale
+            precisions = np.where(sample.precisions > 0, 1 / scale**2, 0)
+            robust = student_weights(
+                np.nan_to_num(residuals / (np.sqrt(np.pi / 2) * np.nanmean(np.abs(residuals)) + 1e-300))
+            )
+            sample = replace(sample, precisions=precisions, weights=precisions * robust)
+    return filters, run
 
 
 def _rescaled(run: FilterRun, filters: Filters) -> FilterRun:

@@ -13,9 +13,10 @@ from tsdensity._util.storable import storable
 _RATES = np.array([1, 0.25, 0.03])
 """Three exponentially weighted shares of the past values: the last alone, about four, and about thirty."""
 
-_PRIOR, _PRECISION = np.array([0, 0, 0, 0.5, 0, 0]), np.array([0.2, 0.5, 4, 3, 0.01, 4])
+_PRIOR, _PRECISION = np.array([0, 0, 0, 0.5, 0, 0]), np.array([0.2, 0.05, 4, 3, 0.01, 1])
 """The normal prior of the constant and of the slopes on the three shares, the effects and the expected size.
-Effects have already had to earn their place, so they are hardly shrunk."""
+Effects have already had to earn their place, so they are hardly shrunk. Nor is the last value's slope, or one long
+spell would be put down to the slower shares, which are still high when it has ended."""
 
 _NEWTON_STEPS, _LONGEST_STEP = 12, 3.0
 
@@ -67,7 +68,7 @@ def _is_at_a_point(shares: Floats, points: int) -> Bools:
 class Occurrence:
     """logit pₖ = logit(overall shareₖ) + slopesₖ · (1, recent shares, effects, expected size).
 
-    Each point mass is fitted on its own, and they are scaled down if they add up to over 1. That the sizes are
+    Each point mass is fitted on its own. If they add up to over 1, the less certain give way. That the sizes are
     modelled apart from their occurrence is the idea of Croston (1972). The first `points` masses are at fixed values.
     """
 
@@ -98,4 +99,7 @@ class Occurrence:
         chances = expit(np.clip(logs, -12, 12))
         if 0 < self.points < len(chances):
             chances[-1] *= ~_is_at_a_point(shares, self.points)
+        variances = chances * (1 - chances)
+        excess = np.maximum(chances.sum(axis=0) - 1, 0)
+        chances = np.maximum(chances - excess * variances / (variances.sum(axis=0) + 1e-300), 0)
         return (chances / np.maximum(chances.sum(axis=0) + 1e-6, 1)).T

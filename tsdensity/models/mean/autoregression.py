@@ -141,6 +141,7 @@ class Autoregression(Mean):
 
     max_order: int = MAX_ORDER
     slow_means: bool = True
+    reweighted = True
     is_tempered: ClassVar[bool] = True
 
     def estimate(self, sample: MeanSample) -> MeanFilter:
@@ -182,4 +183,4 @@ class Autoregression(Mean):
 class SparseAutoregression(Autoregression):
     """A lag enters only on clear evidence. On returns, needless ones would decide how wide a long sum is."""
 
-    is_tempered = False
+    is_tempered = reweighted = False

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -93,6 +93,9 @@ class MeanFilter(ABC):
 
 class Mean(ABC):
     """A model of the mean, with no data. It must be hashable, as a frozen dataclass is."""
+
+    reweighted: ClassVar[bool] = False
+    """Whether it is worth estimating again once the volatility is known."""
 
     @abstractmethod
     def estimate(self, sample: MeanSample) -> MeanFilter: ...

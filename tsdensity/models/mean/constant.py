@@ -38,6 +38,8 @@ class ZeroMean(Mean):
 class ConstantMean(Mean):
     """μ = Σ wₜxₜ / Σ wₜ, with weights inverse to the variances, and drawn from its normal sampling distribution."""
 
+    reweighted = True
+
     def estimate(self, sample: MeanSample) -> MeanFilter:
         shares = sample.precisions / sample.precisions.sum()
         values = sample.values

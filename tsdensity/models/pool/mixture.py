@@ -84,7 +84,7 @@ class Combination(Tabulated):
 
     def _table(self, series: Prepared) -> pd.DataFrame:
         table = self.weights(series)
-        return table[table.any(axis=1)].rename(columns="step {:g}".format).rename_axis(columns=None)
+        return table[table.any(axis=1)].rename(columns="step {:g}".format).rename_axis(index="weight of", columns=None)
 
     def report(self, series: Prepared) -> tuple[list[pd.DataFrame], list[str]]:
         leaves = [

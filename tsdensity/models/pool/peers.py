@@ -15,7 +15,7 @@ from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.series.history import History
 
 _FEWEST_PEERS, _MOST_PEERS, _VALUES = 4, 8, 12_000
-"""The holdouts of enough series are shared to hold this many values. More would change the mean record little."""
+"""The holdouts of four to eight series are shared: fewer if they hold this many values. More would gain nothing."""
 
 _ALIKE = 0.4
 """Where the others' records explain this share of a series' own, a series that is no peer does without a holdout. One

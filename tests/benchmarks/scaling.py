@@ -5,6 +5,7 @@ python -m tests.benchmarks.scaling
 
 import tracemalloc
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,9 @@ WORK = [
 
 def cost(work, size):
     tracemalloc.start()
-    work(size)
+    # The check for enough memory reserves some that it never touches, which tracemalloc would count.
+    with patch("tsdensity._util.checks._check_memory"):
+        work(size)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return np.array([seconds(lambda: work(size)), peak / 1e6])

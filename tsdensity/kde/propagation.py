@@ -104,10 +104,14 @@ class Propagator:
         self._cells = (past[0] + np.bincount(cells, past - past[0]) / self._counts)[:, None]
         self._step = self._a / _NODES_PER_A
         positions = (centres - centres[0]) / self._step
-        floor = np.floor(positions)
-        nodes, slots = np.unique(np.concatenate([floor, floor + 1]), return_inverse=True)
-        shares = np.concatenate([floor + 1 - positions, positions - floor]) / np.tile(self._counts[cells], 2)
-        self._table = scipy.sparse.csr_array((shares, (slots, np.tile(cells, 2))))
+        floors, slots = np.unique(np.floor(positions), return_inverse=True)
+        nodes, upper = np.union1d(floors, floors + 1), positions - floors[slots]
+        slots, shape = np.searchsorted(nodes, floors)[slots], (len(nodes), len(self._counts))
+        below, above = (
+            scipy.sparse.csr_array((shares / self._counts[cells], (slots + up, cells)), shape)
+            for up, shares in enumerate([1 - upper, upper])
+        )
+        self._table = below + above
         self._nodes = centres[0] + self._step * nodes
         # Sharing each value between two nodes has added a sixth of the squared step to its variance.
         self._variance = self._a**2 - self._step**2 / 6

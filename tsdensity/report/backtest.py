@@ -70,13 +70,14 @@ def backtest_page(name: str, backtests: Mapping[str, Backtest], levels: Sequence
             table(shown_comparison(ranks).rename_axis("model"), numbers=_FIGURES),
             picture(on_axes(lead, WIDE), f"Each rival's loss less that of {name}, summed through time."),
         ]
-    scores = summary.tables[0].rename(columns={"score": "mean"}).rename_axis("score")
+    # The scores have unlike units, so each gets its own digits.
+    scores = summary.tables[0].rename(columns={"score": "mean"}).rename_axis("score").map("{:.5g}".format, "ignore")
     guide = "Lower is better, except that coverage should be near its level and bias near zero."
     fans = "Each fan was made from the values before it alone."
     sections = {
         "What was tested": [facts(summary.facts)],
         "Past forecasts": [] if levels else [picture(on_axes(record.plot_fans, WIDE), fans)],
-        "Scores": [paragraph(guide), table(scores)],
+        "Scores": [paragraph(guide), table(scores, numbers=list(scores))],
         "Further findings": [points(rest)] if (rest := summary.notes[first:]) else [],
         "Against the baselines": rivalry,
         "Calibration": _calibration(record),

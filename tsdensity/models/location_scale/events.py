@@ -105,12 +105,12 @@ def _return(errors: Floats, scale: float) -> int:
 
 @compiled
 def _read(
-    values: Floats, elapsed: Ints, state: tuple[float, float, float], settings: tuple[float, float, float, float]
+    values: Floats, elapsed: Ints, state: tuple[float, float, float], settings: tuple[float, ...]
 ) -> tuple[Ints, Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
     """The fields of a `Reading`, for values without their drift that come `elapsed` steps after the ones before."""
     count, passing_until = len(values), 0
     level, scale, offset = state
-    gain, least_scale, threshold, persistence = settings
+    gain, least_scale, threshold, persistence, reads_shifts = settings
     events = np.zeros(count, np.int64)
     cleaned = values.copy()
     offsets, shocks, standardised, errors, levels, scales = np.zeros((6, count))
@@ -124,7 +124,7 @@ def _read(
             passing_until = t + _return(values[t : t + _LONGEST_ONE_OFF + 1] - offset - level, scale)
         if t < passing_until:
             events[t] = Event.ONE_OFF
-        elif abs(standardised[t]) > _ALARM:
+        elif reads_shifts and abs(standardised[t]) > _ALARM:
             window = 0
             for length in _WINDOWS:
                 window = length if length <= count - t else window
@@ -177,9 +177,10 @@ class EventReader:
     threshold: float
     persistence: float
     autocorrelation: float
+    reads_shifts: bool = True
 
     @classmethod
-    def of(cls, values: Floats, fitted: float = 0) -> "EventReader":
+    def of(cls, values: Floats, fitted: float = 0, reads_shifts: bool = True) -> "EventReader":
         """From values that are too close together by the effects' `fitted` coefficients."""
         rows = np.flatnonzero(~np.isnan(values))
         observed = values[rows]
@@ -205,6 +206,7 @@ class EventReader:
             threshold=_LEAST_THRESHOLD,
             persistence=min(autocorrelation, 1 - theta),
             autocorrelation=autocorrelation,
+            reads_shifts=reads_shifts,
         )
         reading = draft.read(values)
         # Only the first value of a spell is an extreme.
@@ -217,7 +219,7 @@ class EventReader:
 
     def _read_rows(self, values: Floats, rows: Ints, start: Resumption) -> Reading:
         """Of some observed values, which are in the given rows from `start` on."""
-        settings = float(self.gain), float(self.least_scale), float(self.threshold), float(self.persistence)
+        settings = tuple(map(float, (self.gain, self.least_scale, self.threshold, self.persistence, self.reads_shifts)))
         elapsed = np.diff(rows, prepend=start.row - 1 if start.row else rows[:1] - 1)
         state = float(start.level), float(start.scale), float(start.offset)
         return Reading(*_read(values - self.drift * rows, elapsed, state, settings))

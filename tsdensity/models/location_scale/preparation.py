@@ -146,7 +146,8 @@ def _centre(
         if not support.repeats and (kink := find_kink(without_events - estimate.effects.at(steps), steps)):
             estimate = estimate_effects(without_events, steps, [*terms, kink], days)
         left = values - estimate.effects.at(steps)
-        reader = EventReader.of(left, estimate.size)
+        # In a series that moves in steps every move is a shift, so only one that is undone is an event.
+        reader = EventReader.of(left, estimate.size, reads_shifts=not support.repeats)
         reading = reader.read(left)
         is_passing = np.isin(reading.events, (Event.ONE_OFF, Event.UNSETTLED))
         # Among many values, the weights alone keep passing ones from mattering.

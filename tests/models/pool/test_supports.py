@@ -180,3 +180,9 @@ def test_one_large_day_a_month_makes_no_other_day_special():
     fit = tsd.AutoDensity().fit(x)
     assert fit.effect_sizes().index.tolist() == ["day 1 of the month"]
     assert fit.forecast(90).interval(0.9).iloc[-1].between(40, 60).all()
+
+
+def test_zeros_at_night_do_not_bring_back_an_outage_that_has_ended(rng):
+    hours = np.arange(24 * 83)
+    is_selling = (hours % 24 >= 8) & (hours % 24 < 21) & ((hours < 24 * 20) | (hours >= 24 * 73))
+    assert tsd.forecast(dated(rng.poisson(20 * is_selling), "h"), 21).median()[8:].between(15, 25).all()

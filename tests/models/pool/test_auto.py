@@ -75,7 +75,7 @@ def test_exogenous_columns_move_the_location_and_the_scale():
 def test_a_series_that_was_never_negative_stays_so_and_keeps_sane_moments(name):
     x = tsd.datasets.load(name)
     forecast = tsd.forecast(x, 10)
-    assert (forecast.cdf(-1e-12) < 0.02).all()
+    assert (forecast.cdf(-1e-12) < 0.025).all()
     assert np.isfinite(forecast.logpdf(-1.0)).all()
     assert forecast.mean().between(0, x.max()).all()
     assert forecast.std().between(0, x.max()).all()

@@ -32,6 +32,9 @@ _MOST_TRANSITIONS, _FOR_EACH_VALUE, _TREES = 12_000, 8, 10
 """A forest has at most this many transitions, in all and for each value, and this many trees of each kind. Three times
 as many transitions gain about 1%. A forest that only serves to weigh a pool's members has half of each."""
 
+_FEW_TARGETS = 300
+"""Transitions that end in fewer distinct values err far more than their trees do, so half the trees are enough."""
+
 _LATEST, _RECENCY = 12_000, 1.6
 """Targets come from this many of the latest rows. Their age is a uniform share to this power."""
 
@@ -135,7 +138,7 @@ class TransitionSample:
             self.forests[number] = None
             if sum(part.targets for part in parts) >= _FEWEST_TARGETS:
                 past = DirectTransitions.joined(parts)
-                self.forests[number] = Forest.of(past, _TREES // (1 + self.is_rough))
+                self.forests[number] = Forest.of(past, _TREES // (1 + (self.is_rough or past.targets < _FEW_TARGETS)))
         return self.forests.get(number)
 
     @property

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,15 @@ from tsdensity.series.holidays import Holidays, holiday_names
 _FARTHEST = 6
 """Standardised regressors are cut off here, so that one wrong value cannot carry the regression away."""
 
-_KNOTS, _MOST_BENT = (-1, 0, 1), 4
+_KNOTS, _MOST_BENT = (-1.3, -0.6, 0, 0.6, 1.3), 4
 """Where a regressor's own effect may bend, if there are at most this many regressors."""
 
-_HARMONICS, _FEWEST_FOR_HARMONICS = np.array([1, 2]), 2000
-"""From this many rows on, the effect of a few regressors may vary over a cycle."""
+_HARMONICS, DELAYS, _FEWEST_FOR_HARMONICS = np.array([1, 2]), (0.25, 1.5), 2000
+"""From this many rows on, the effect of a few regressors may vary over a cycle, and may come from their means over
+these shares of one."""
+
+_LEVEL_CYCLES = 28
+"""An effect is estimated about a level that moves over this many cycles, so that a cold spell is not taken for one."""
 
 _FEWEST_FOR_EFFECTS, _LATEST, _FOLDS, _RIDGE = 200, 12_000, 4, 10
 
@@ -38,27 +43,32 @@ _LONGEST_FLAGGED_STEP = 16
 """In days. Nearly every longer step holds some holiday."""
 
 
-def _curve_columns(standard: Floats, steps: Steps, period: int, varies_by_phase: bool) -> Floats:
-    """Each regressor with its bends. With `varies_by_phase`, also its recent mean, and both times harmonics.
+def _curves(standard: Floats, period: int, varies_by_phase: bool) -> Floats:
+    """Each regressor with its bends, and their products. With `varies_by_phase`, also its recent means with theirs.
 
-    Heat, for one, acts on demand with a delay, and more by day than by night.
+    Heat, for one, acts on demand with a delay.
     """
-    table = np.nan_to_num(standard)
+    table = plain = np.nan_to_num(standard)
     if varies_by_phase:
-        table = np.hstack([table, pd.DataFrame(table).rolling(max(period // 2, 2), 1).mean()])
-    if standard.shape[1] <= _MOST_BENT:
-        table = np.hstack([table, *(np.maximum(table - knot, 0) for knot in _KNOTS)])
-    if not varies_by_phase:
+        means = (pd.DataFrame(plain).rolling(max(int(share * period), 2), 1).mean() for share in DELAYS)
+        table = np.hstack([plain, *means])
+    if plain.shape[1] > _MOST_BENT:
         return table
-    waves = Cycle("day" if step_length(steps) < DAY else "steps", period, _HARMONICS, 0).columns(steps)
-    return np.hstack([table, (table[:, None] * waves[..., None]).reshape(len(table), -1)])
+    products = (first * second / 2 for first, second in combinations(plain.T, 2))
+    return np.column_stack([table, *(np.maximum(table - knot, 0) for knot in _KNOTS), *products])
 
 
-def _deviations(columns: Floats, values: Floats, period: int) -> Floats:
-    """The columns and then the values, less a moving level and the season. Rows with a hole are left out."""
+def _waves(steps: Steps, period: int, varies_by_phase: bool) -> Floats:
+    """What each curve is multiplied by: one, and perhaps harmonics, as heat matters more by day than by night."""
+    cycle = Cycle("day" if step_length(steps) < DAY else "steps", period, _HARMONICS, 0)
+    return np.column_stack([np.ones(len(steps.positions)), *[cycle.columns(steps)] * varies_by_phase])
+
+
+def _deviations(columns: Floats, values: Floats, period: int, season: int) -> Floats:
+    """The columns and then the values, less a moving level and a `season`. Rows with a hole are left out."""
     table = pd.DataFrame(np.column_stack([columns, values]))
-    table -= table.ewm(span=max(8 * period, 20)).mean()
-    return (table - table.groupby(table.index % period).transform("mean")).dropna().to_numpy()
+    table -= table.ewm(span=max(_LEVEL_CYCLES * period, 20)).mean()
+    return (table - table.groupby(table.index % season).transform("mean")).dropna().to_numpy()
 
 
 @storable
@@ -88,7 +98,7 @@ class PanelEffects(NamedTuple):
             columns = pd.DataFrame(draft._columns(history, Steps.of(history, start, len(history))))
             level = np.nanmean(np.abs(history.values)) * np.sign(np.nanmean(history.values)) or 1
             filled = columns.fillna(columns.mean()).fillna(0).to_numpy()
-            tables.append(_deviations(filled, history.values[start:] / level, 1 if year else period))
+            tables.append(_deviations(filled, history.values[start:] / level, *[1 if year else period] * 2))
         gram = sum(table.T @ table for table in tables) + np.zeros((1, 1))
         ridge = np.diag(np.diag(gram)[:-1] * _RIDGE / (sum(map(len, tables)) + 1) + 1e-300)
         return cls(year, np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1]))
@@ -102,9 +112,9 @@ class PanelEffects(NamedTuple):
         return self._columns(history, steps) * self.slopes
 
 
-def _effect_slopes(columns: Floats, values: Floats, period: int, fewest: int) -> Floats:
-    """A ridge regression on what a moving level and the season leave, shrunk as far as it fails on unseen stretches."""
-    if len(table := _deviations(columns, values, period)) < fewest:
+def _effect_slopes(table: Floats, fewest: int) -> Floats:
+    """A ridge regression of the last column on the others, shrunk as far as it fails on unseen stretches."""
+    if len(table) < fewest:
         return np.zeros(table.shape[1] - 1)
     grams = np.array([fold.T @ fold for fold in np.array_split(table, _FOLDS)])
     whole, ridge = grams.sum(axis=0), _RIDGE * np.eye(table.shape[1] - 1)
@@ -123,7 +133,7 @@ class Encoding:
         category_means: For each known regressor, the series' mean in each of its categories, or None for numbers.
         moments: The means and the standard deviations of the standardised known regressors.
         effect_slopes: Those of the series on its known regressors. A forest that serves many series cannot learn them.
-        period, varies_by_phase: As for `_curve_columns`.
+        period, varies_by_phase: As for `_curves`.
         traits: A number for each regressor that tells this series from others, as a store's region does.
     """
 
@@ -154,8 +164,11 @@ class Encoding:
         first = max(len(history) - _LATEST, 0)
         if means:
             steps = Steps.of(history, first, len(history))
-            columns = _curve_columns(_standardised(scaling, numbers[first:]), steps, period, varies_by_phase)
-            slopes = _effect_slopes(columns, history.values[first:], period, fewest)
+            curves = _curves(_standardised(scaling, numbers[first:]), period, varies_by_phase)
+            columns = (_waves(steps, period, varies_by_phase)[..., None] * curves[:, None]).reshape(len(curves), -1)
+            whole = (int(each) for each in history.calendar.seasons if each % period == 0)
+            season = max((each for each in whole if len(curves) > _FEWEST_CYCLES * each), default=period)
+            slopes = _effect_slopes(_deviations(columns, history.values[first:], period, season), fewest)
         centres = [
             zlib.crc32(repr(levels[0]).encode()) / 2**32 if levels else centre
             for centre, levels in zip(scaling.centres, history.known_levels, strict=True)
@@ -183,8 +196,12 @@ class Encoding:
 
     def effect(self, known: Floats, steps: Steps) -> Floats:
         """That of the rows of `known_ahead`, in the series' units."""
-        columns = _curve_columns(known[:, : len(self.category_means)], steps, self.period, self.varies_by_phase)
-        return row_products(columns, self.effect_slopes)
+        curves = _curves(known[:, : len(self.category_means)], self.period, self.varies_by_phase)
+        waves, slopes = (
+            _waves(steps, self.period, self.varies_by_phase),
+            self.effect_slopes.reshape(-1, curves.shape[1]),
+        )
+        return np.vecdot(waves, np.column_stack([row_products(curves, own) for own in slopes]))
 
     def past(self, exog: Floats) -> Floats:
         return _standardised(self.exog, exog)

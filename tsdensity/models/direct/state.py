@@ -9,7 +9,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity._util.storable import storable
-from tsdensity.models.direct.regressors import Encoding, PanelEffects
+from tsdensity.models.direct.regressors import DELAYS, Encoding, PanelEffects
 from tsdensity.models.effects.seasons import step_length
 from tsdensity.models.effects.terms import Steps
 from tsdensity.models.protocol.support import Support
@@ -169,9 +169,10 @@ class StateMaker:
         known = [*map(str, history.known_names), *["holidays"] * bool(self.encoding.holidays)]
         effect = known[:1] if len(history.known_names) == 1 else ["the known regressors"] * bool(history.known_names)
         borrowed = ["the panel's effects"] * (self.design.effects is not None)
+        guesses = [*np.repeat(periods, 9).tolist(), periods[0]]
         return {
             "at_origin": [*["recent values"] * 10, *periods, *known, *effect, *map(str, history.exog_names * 2)],
-            "at_target": [*np.repeat(periods, 9).tolist(), periods[0], *known * 5, *effect * 2, *borrowed],
+            "at_target": [*guesses, *known * 5, *effect * (1 + len(guesses)), *borrowed],
             "context": [
                 *["the step", "the nearness of zero", "volatility", "volatility", "point masses", "the age"],
                 *periods,
@@ -188,12 +189,8 @@ class StateMaker:
         """From nothing later than each origin but the known regressors. `missing` is as for `known_ahead`."""
         unit, periods = self.design.unit, self._periods
         window = min(_SPANS[-1] * unit, _LONGEST_WINDOW)
-        first = max(
-            int(origins.min())
-            - max(window, _MANY_CYCLES * periods[0], _CYCLES * max(periods) + unit)
-            - int(steps.max()),
-            0,
-        )
+        reach = max(window, _MANY_CYCLES * periods[0], _CYCLES * max(periods) + unit) + int(steps.max())
+        first = max(int(origins.min()) - reach - math.ceil(DELAYS[-1] * self.encoding.period), 0)
         values, now = self.history.values[first : origins.max() + 1], origins - first
         ahead = Steps.of(self.history, first, int((origins + steps).max()) + 1)
         distinct, slots = np.unique(now, return_inverse=True)
@@ -276,7 +273,10 @@ class StateMaker:
     def _regressors(
         self, ahead: Steps, now: Ints, steps: Ints, scale: Floats, missing: Floats | float, first: int
     ) -> tuple[list[Floats], list[Floats]]:
-        """Each as it is, and against what it was when the level and the past cycles were seen."""
+        """Each as it is, and against what it was when the level and the past cycles were seen.
+
+        Their effect is guessed from past cycles as the series is, which tells by how much each such guess is off.
+        """
         near, far, unit, targets = list[Floats](), list[Floats](), self.design.unit, now + steps
         lags = [targets - period * -(-steps // period) for period in (self._periods[0], self._periods[-1])]
         if (table := self.encoding.known_ahead(ahead, missing)).shape[1]:
@@ -293,7 +293,8 @@ class StateMaker:
             effect = _Windows(self.encoding.effect(table, ahead))
             usual, there = effect.mean(now, 2 * unit), effect.at(targets)
             near += [(effect.at(now) - usual) / scale]
-            far += [(there - usual) / scale, (there - effect.at(lags[0])) / scale]
+            guesses = self._cycles(effect, now, steps, self._clock_changes(ahead))[1]
+            far += [(there - guess) / scale for guess in (usual, *guesses)]
         if self.history.exog_names:
             exog = _Windows(self.encoding.past(self.history.exog[first : first + now.max() + 1]))
             near += [exog.at(now), exog.mean(now, unit)]

@@ -8,6 +8,7 @@ from scipy import fft
 from scipy.ndimage import median_filter
 
 from tsdensity._util.arrays import Floats, Ints, lag_products
+from tsdensity._util.compiled import compiled
 from tsdensity.models.effects.estimation import Regression, evidence
 from tsdensity.models.effects.terms import Cycle, Steps
 from tsdensity.models.effects.whitening import Whitener, local_sizes, weights_from_changes
@@ -53,6 +54,13 @@ _LINE_MARGIN = 3
 
 _CLEAR_PEAK, _USUAL_PEAK, _USUAL_POWER = 3.5, 2.5, 4
 """Autocorrelations in standard errors, and the periodogram over its mean, that put a period on the shortlist."""
+
+_CLOSE_REPEAT, _FEWEST_REPEATS, _REPEAT_WINDOW = 0.42, 2.2, 500
+"""A series repeats itself if its changes over some lag vary by this share of those over shorter ones, and if the lag
+fits this often into this many of its latest values. Of noise and random walks, under one in a hundred comes as close."""
+
+_ROUNDING_ERROR = 1e-6
+"""As a share of the range. Without it, the last digits of a straight line would show cycles."""
 
 
 def step_length(steps: Steps) -> float:
@@ -168,7 +176,7 @@ def _divisors(period: float, of_calendar: tuple[float, ...]) -> list[Cycle]:
 
 
 def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_dated: bool) -> list[Cycle]:
-    """The periods with the most evidence in the values from the row `first` on, other than the calendar's."""
+    """The cycles in the values from the row `first` on, other than the calendar's."""
     steps = Steps(first + np.arange(len(values)), None, np.empty((len(values), 0)))
     values = _without_calendar(values, of_calendar)
     typical = np.nanquantile(values, [_TYPICAL_LEVEL, 1 - _TYPICAL_LEVEL], method="nearest")
@@ -176,6 +184,40 @@ def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_
     values = ((values - typical[0]) / (np.ptp(typical) or 1)).clip(-1, 2)
     if np.count_nonzero(~np.isnan(values)) < 3 * min(_USUAL_PERIODS) or not np.ptp(typical):
         return []
+    if cycles := _by_evidence(values, steps, of_calendar, is_dated):
+        return cycles
+    period = _repeating_lag(values[-_REPEAT_WINDOW:])
+    if period is None or _is_of_calendar(period, of_calendar) or any(period % other < 1 for other in of_calendar):
+        return []
+    return [_cycle("steps", period, _HURDLE, [])]
+
+
+@compiled
+def _spread_of_changes(values: Floats, lag: int) -> float:
+    """Their mean distance from their mean, or infinity if gaps leave under a third of them."""
+    total, count, distances = 0.0, 0, 0.0
+    for row in range(lag, len(values)):
+        change = values[row] - values[row - lag]
+        total, count = total + (0.0 if np.isnan(change) else change), count + (not np.isnan(change))
+    for row in range(lag, len(values)):
+        distance = abs(values[row] - values[row - lag] - total / count)
+        distances += 0.0 if np.isnan(distance) else distance
+    return distances / count if 3 * count >= len(values) else np.inf
+
+
+def _repeating_lag(values: Floats) -> int | None:
+    """The first lag at which the values all but repeat (de Cheveigné and Kawahara, 2002).
+
+    This finds a cycle whose few sharp turns, like a sawtooth's, are outliers to the search by evidence.
+    """
+    lags = np.arange(1, int(len(values) / _FEWEST_REPEATS) + 2)
+    spreads = np.array([_spread_of_changes(values, lag) for lag in lags.tolist()]) + _ROUNDING_ERROR
+    is_close = (spreads < _CLOSE_REPEAT * spreads.cumsum() / lags) & (lags > 2) & np.isfinite(spreads).all()
+    return next(iter(lags[:-1][is_close[:-1] & (spreads[:-1] < spreads[1:])].tolist()), None)
+
+
+def _by_evidence(values: Floats, steps: Steps, of_calendar: tuple[float, ...], is_dated: bool) -> list[Cycle]:
+    """The one or two periods whose log Bayes factors pass their hurdles furthest."""
     residuals = _flattened(values)
     # A search over all periods finds a chance one about n times as easily, and its phase is less sure to hold.
     searched = _UNDATED_HURDLE + 2 * np.log(len(values))

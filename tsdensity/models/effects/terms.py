@@ -11,10 +11,8 @@ from tsdensity._util.arrays import Bools, Floats, Ints, row_products
 from tsdensity._util.storable import storable
 from tsdensity.models.effects.regressors import Regressors
 from tsdensity.series.calendars import Events
-from tsdensity.series.calendars.base import DAY, WEEK, weekday_of
+from tsdensity.series.calendars.base import DAY, WEEK, is_weekend
 from tsdensity.series.history import History
-
-_SATURDAY = 5
 
 
 class Steps(NamedTuple):
@@ -55,6 +53,9 @@ class Term(ABC):
     @abstractmethod
     def orders(self) -> Floats: ...
 
+    def effect(self, steps: Steps, slopes: Floats) -> Floats:
+        return row_products(self.columns(steps), slopes)
+
 
 @storable
 @dataclass(frozen=True, eq=False)
@@ -82,10 +83,19 @@ class Cycle(Term):
         length = DAY if self.unit == "day" else WEEK
         return steps.times % length / length
 
-    def columns(self, steps: Steps) -> Floats:
+    def _waves(self, steps: Steps) -> tuple[Floats, Ints]:
+        """The columns at each distinct phase, and each step's row among those."""
         phases, slots = np.unique(self.phases(steps), return_inverse=True)
         angles = np.outer(phases, 2 * np.pi * self.harmonics)
-        return np.hstack([np.cos(angles), np.sin(angles)])[slots]
+        return np.hstack([np.cos(angles), np.sin(angles)]), slots
+
+    def columns(self, steps: Steps) -> Floats:
+        waves, slots = self._waves(steps)
+        return waves[slots]
+
+    def effect(self, steps: Steps, slopes: Floats) -> Floats:
+        waves, slots = self._waves(steps)
+        return row_products(waves, slopes)[slots]
 
     @property
     def orders(self) -> Floats:
@@ -103,7 +113,7 @@ class Cycle(Term):
         np.maximum.at(last, points, steps.positions)
         is_repeated = (last - first > self.period / 2)[points]
         if self.unit == "week" and steps.times is not None:
-            is_repeated |= weekday_of(steps.times // DAY) >= _SATURDAY
+            is_repeated |= is_weekend(steps.times // DAY)
         return is_repeated
 
 
@@ -165,10 +175,7 @@ class Effects:
     coefficients: tuple[Floats, ...] = ()
 
     def each(self, steps: Steps) -> list[Floats]:
-        return [
-            row_products(term.columns(steps), slopes)
-            for term, slopes in zip(self.terms, self.coefficients, strict=True)
-        ]
+        return [term.effect(steps, slopes) for term, slopes in zip(self.terms, self.coefficients, strict=True)]
 
     def at(self, steps: Steps) -> Floats:
         return sum(self.each(steps), np.zeros(len(steps.positions)))

@@ -134,11 +134,11 @@ def _adjusted(series: Prepared, preparation: Preparation, earlier: Adjusted | No
     history, support = series.history, series.support
     start = earlier.resumption(history) if earlier else preparation.events.start()
     outlook, kept = _outlook(history, preparation, earlier), start.row
-    raw = history.values[preparation.first + kept :]
+    raw = preparation.values(history)[kept:]
     last_raw = last_without_effects = last_value = np.nan
     shares = first_shares(preparation.atom_shares)
     if earlier and kept:
-        last_raw, shares = history.values[preparation.first + kept - 1], earlier.atom_shares[kept - 1 : kept].copy()
+        last_raw, shares = preparation.values(history)[kept - 1], earlier.atom_shares[kept - 1 : kept].copy()
         last_without_effects, last_value = earlier.without_effects[kept - 1], earlier.values[kept - 1]
     atoms = atom_numbers(raw, last_raw, support)
     is_skipped = (atoms >= 0) & preparation.skips_atoms

@@ -268,3 +268,29 @@ class EventReader:
             if (before.events != now.events[: counts[0]]).any() or (before.offsets != now.offsets[: counts[0]]).any():
                 found.append(int(place) + 1)
         return found
+
+
+@storable
+class Spike(NamedTuple):
+    """A sample's one value that stands out far more than any other, and what it counts as.
+
+    `EventReader` sees it only once the effects are taken off, which it may have spoilt, and only beside values that
+    are in no point mass. This takes no estimate, so it can come first.
+    """
+
+    row: int
+    value: float
+
+    @classmethod
+    def of(cls, values: Floats) -> "Spike | None":
+        """It counts as lying no further beyond its neighbours than `_APART` times the largest other change."""
+        rows = np.flatnonzero(~np.isnan(values))
+        if len(observed := values[rows]) < _FEWEST:
+            return None
+        before, here, after = observed[:-2], observed[1:-1], observed[2:]
+        nearest = here.clip(np.minimum(before, after), np.maximum(before, after))
+        place = int(np.abs(here - nearest).argmax())
+        height, most = here[place] - nearest[place], _APART * np.abs(np.diff(np.delete(observed, place + 1))).max()
+        if not 0 < most < abs(height):
+            return None
+        return cls(int(rows[place + 1]), float(nearest[place] + np.sign(height) * most))

@@ -165,7 +165,7 @@ class Departure:
     @cached_property
     def _records(self) -> Floats:
         """(rows, 2): the least and the greatest value so far."""
-        values = self.run.series.history.values[self.filters.preparation.first :]
+        values = self.filters.preparation.values(self.run.series.history)
         earlier, later = values[: self.rows.min() + 1], values[self.rows.min() : self.rows.max() + 1]
         ends = [side(side.accumulate(later), side.reduce(earlier)) for side in (np.fmin, np.fmax)]
         return np.column_stack(ends)[self.rows - self.rows.min()]

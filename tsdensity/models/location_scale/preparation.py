@@ -16,12 +16,13 @@ from tsdensity.models.effects.regressors import Regressors
 from tsdensity.models.effects.special_days import DayKeys, SpecialDays
 from tsdensity.models.effects.terms import CategoryEffects, Curve, Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import local_sizes
-from tsdensity.models.location_scale.events import Event, EventReader
+from tsdensity.models.location_scale.events import Event, EventReader, Spike
 from tsdensity.models.location_scale.occurrence import UNOBSERVED
 from tsdensity.models.location_scale.transform import Transform
 from tsdensity.models.protocol.estimated import LEAST_CYCLES, Setting
 from tsdensity.models.protocol.prepared import RECENT, Prepared
 from tsdensity.models.protocol.support import Support
+from tsdensity.series.history import History
 
 _LEAST_TRANSITIONS = 2
 
@@ -80,6 +81,10 @@ class Preparation:
     events: EventReader
     exog: Regressors
     known: Regressors
+    spike: Spike | None = None
+
+    def values(self, history: History) -> Floats:
+        return _tamed(history.values[self.first :], self.spike)
 
     @property
     def seasons(self) -> tuple[float, ...]:
@@ -125,6 +130,10 @@ class Preparation:
             if isinstance(term, Curve) and term.column >= first:
                 logs += row_products(term.at(exog[:, term.column - first]), slopes)
         return np.exp(logs) * self.exog.widening(exog, np.maximum(self.trusted(first, exog.shape[1]), trusted_in_mean))
+
+
+def _tamed(values: Floats, spike: Spike | None) -> Floats:
+    return np.where(np.arange(len(values)) == spike.row, spike.value, values) if spike else values
 
 
 def atom_numbers(values: Floats, before: float, support: Support) -> Ints:
@@ -198,7 +207,10 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     """The preparation; and for its rows, a rough filter's innovations and their local standard deviations."""
     history, support = series.history, series.support
     first = series.first
-    raw = history.values[first:]
+    # What the user has named, such as a promotion, may explain even a single spike.
+    is_explicable = history.has_regressors or setting.holidays or setting.seasons
+    spike = None if is_explicable else Spike.of(history.values[first:])
+    raw = _tamed(history.values[first:], spike)
     if (count := np.count_nonzero(~np.isnan(raw))) <= _LEAST_TRANSITIONS:
         raise InputError(
             f"The series is too short: it has {count} value(s) and this model needs {_LEAST_TRANSITIONS + 1}. Give a "
@@ -236,6 +248,7 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
         # A row that no value has followed has taught nothing, so it is no part of the past range.
         exog=Regressors.of(history.exog[first:-1][~np.isnan(raw[1:])]),
         known=Regressors.of(np.where(is_numeric, steps.known, np.nan)),
+        spike=spike,
     )
     innovations, is_special = centre.innovations, draft.is_special(steps)
     sizes = np.full(len(raw), np.inf)

@@ -100,6 +100,8 @@ class MemberFindings(Findings):
     def events(self) -> pd.DataFrame:
         values, found, preparation = self._history.values, self.run.series.reading.events, self.filters.preparation
         words = {preparation.first + int(row): _EVENT_WORDS[found[row]] for row in np.flatnonzero(found)}
+        if preparation.spike:
+            words[preparation.first + preparation.spike.row] = _EVENT_WORDS[Event.ONE_OFF]
         if preparation.kink:
             words[preparation.kink[0]] = "change of slope"
         if launch := leading_zeros(values):

@@ -38,7 +38,7 @@ _DISAGREEMENT = 0.9
 
 _LOW, _HIGH = np.searchsorted(LEVELS, [0.1, 0.89])
 
-_PATHS_A_VALUE, _FEWEST_TABULATED = 10, 1024
+_PATHS_A_VALUE, _TABULATED = 10, (1024, 5120)
 """The default needs no more paths than this: the error of its estimates is then several times that of the paths."""
 
 _LEAST_PATH_SHARE, _TEMPLATE_STEP = 0.04, 4
@@ -187,7 +187,7 @@ class QuantileAverage(Combination):
         counts = np.full(len(self.members), paths)
         if (steps > 1).any():
             # A member's simulation error matters as its weight does.
-            paths = int(min(max(_PATHS_A_VALUE * self.prior.length, _FEWEST_TABULATED), paths))
+            paths = int(min(np.clip(_PATHS_A_VALUE * self.prior.length, *_TABULATED), paths))
             shares = self._path_weights(series, origins[[origins.argmin()]]) + _LEAST_PATH_SHARE
             counts = np.array([whole_draws(math.ceil(min(share, 1) * paths)) for share in shares])
         used = ((k, member) for k, member in self._used.items() if weights[:, k].any())

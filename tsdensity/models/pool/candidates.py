@@ -28,7 +28,7 @@ from tsdensity.models.protocol.estimated import LEAST_CYCLES
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import first_row
 
-_FEWEST_FOR_FILTERS, _FEWEST_FOR_FOREST, _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 3, 24, 60, 100
+_FEWEST_FOR_FILTERS, _FEWEST_FOR_FOREST, _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 3, 40, 60, 100
 """Values. With fewer, a member can learn too little."""
 
 _LONG = 1000
@@ -57,7 +57,7 @@ _PRIORS = {
     "local level": (0.6, -0.3),
     "sheared": (-0.2, 0.2),
     "random walk": (-0.5, -0.3),
-    "local linear": (-0.7, 0.8),
+    "local linear": (-0.9, 1.1),
     "increments": (1.2, 0.7),
     "direct": (0.0, 0.25),
     "past values": (-1.2, -0.6),

@@ -10,6 +10,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.checks import check_model, check_numbers
 from tsdensity._util.errors import InputError
+from tsdensity.kde.transitions import subsample
 from tsdensity.models.pool.average import QuantileAverage
 from tsdensity.models.pool.evidence import Evidence, Prior
 from tsdensity.models.pool.holdout import early_part
@@ -24,6 +25,9 @@ _COMMON = {"seasons": "auto", "bounds": None, "holidays": None}
 
 _OWN = ("holdout", "evidence")
 """What a pool shares for its own weights. An inner pool learns its weights on each series alone."""
+
+_MOST_HELD_OUT = 60
+"""What only serves to weigh the members is estimated on at most this many of a panel's series."""
 
 
 def _names(members: Sequence[Any]) -> tuple[str, ...]:
@@ -69,8 +73,8 @@ def shared_by_members(pool: Specification, members: Sequence[Any], panel: Sequen
     def of(some: Sequence[Prepared]) -> dict[str, Any]:
         return {name: part for member in ours if some for name, part in member.share(some).items() if name not in _OWN}
 
-    peers = PeerEvidence.of(pool, panel)
-    return of(panel) | {"holdout": of([early for series in panel if (early := early_part(series))]), "evidence": peers}
+    earlier = [early for k in subsample(len(panel), _MOST_HELD_OUT) if (early := early_part(panel[k]))]
+    return of(panel) | {"holdout": of(earlier), "evidence": PeerEvidence.of(pool, panel)}
 
 
 @dataclass(frozen=True)

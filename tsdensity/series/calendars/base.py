@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, Ints
+from tsdensity._util.arrays import Bools, Floats, Ints
 
 # Times are whole microseconds since 1970, which reach far beyond the years that nanoseconds can hold.
 SECOND = 1_000_000
@@ -95,6 +95,10 @@ def open_days(weekmask: str, holidays: tuple[str, ...]) -> np.busdaycalendar:
 def weekday_of(days: Ints) -> Ints:
     """Monday is 0. Day 0, the first of January 1970, was a Thursday."""
     return (days + 3) % 7
+
+
+def is_weekend(days: Ints) -> Bools:
+    return weekday_of(days) >= WEEKDAYS.index("Saturday")
 
 
 def nearest_steps(distances: Floats | Ints, step: float) -> Ints:

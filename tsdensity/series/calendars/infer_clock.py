@@ -4,7 +4,18 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Ints
-from tsdensity.series.calendars.base import DAY, HOUR, MINUTE, SECOND, WEEK, Calendar, instants, wall_times, weekday_of
+from tsdensity.series.calendars.base import (
+    DAY,
+    HOUR,
+    MINUTE,
+    SECOND,
+    WEEK,
+    Calendar,
+    instants,
+    is_weekend,
+    wall_times,
+    weekday_of,
+)
 from tsdensity.series.calendars.clock import FIRST_MONDAY, Clock, TradingHours, sessions_of
 from tsdensity.series.calendars.spacing import MOST, commonest, open_weekdays, usual_step
 
@@ -57,7 +68,7 @@ def _trading_hours(times: Ints, step: int) -> TradingHours | None:
         bars = _bars_in_use(times, step, WEEK)
     else:
         days = np.unique(times // DAY)
-        weekmask = open_weekdays(days) if (weekday_of(days) >= 5).any() else "1111100"
+        weekmask = open_weekdays(days) if is_weekend(days).any() else "1111100"
         daily = _bars_in_use(times, step, DAY)
         bars = np.concatenate([day * DAY + daily for day in range(7) if weekmask[day] == "1"])
     return TradingHours(step, sessions_of(bars, step))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tsdensity._util.arrays import Ints
-from tsdensity.series.calendars.base import DAY, HOUR, MONDAY_TO_FRIDAY, Calendar, weekday_of
+from tsdensity.series.calendars.base import DAY, HOUR, MONDAY_TO_FRIDAY, Calendar, is_weekend, weekday_of
 from tsdensity.series.calendars.days import Days, HalfMonths, Months, TradingDays, first_days, month_numbers
 from tsdensity.series.calendars.spacing import MOST, commonest, open_weekdays, short_distance, usual_step
 
@@ -84,7 +84,7 @@ def _weekly(days: Ints) -> Calendar | None:
 
 
 def _every_few_business_days(days: Ints) -> Calendar | None:
-    if len(days) < _FEWEST_SPACED or (weekday_of(days) >= 5).any():
+    if len(days) < _FEWEST_SPACED or is_weekend(days).any():
         return None
     dates = days.astype("M8[D]")
     distances = np.busday_count(dates[:-1], dates[1:])

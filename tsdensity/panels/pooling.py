@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 Read = TypeVar("Read")
 Shared: TypeAlias = Mapping[str, Any]
 
-MOST_SERIES = 250
+MOST_SERIES = 400
 """The shared estimates come from at most this many series, whatever the panel's size."""
 
 _MOST_VERSIONS = 8

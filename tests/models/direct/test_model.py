@@ -31,6 +31,15 @@ def test_an_offer_that_works_only_at_weekends():
     assert "offer (" in " ".join(str(fit.summary()).split())
 
 
+def test_past_days_are_corrected_for_their_own_weather():
+    rng, hours = np.random.default_rng(3), pd.date_range("2020-01-06", periods=24 * 207, freq="h")
+    heat = pd.Series(autoregression(len(hours), 0.98, seed=4) / 5, hours, name="heat")
+    means = 100 + 15 * np.sin(2 * np.pi * hours.hour / 24).to_numpy() + 20 * heat.rolling(6, 1).mean().abs()
+    fit = DIRECT.fit((means + rng.normal(0, 1, len(hours)))[:-168], known_exog=heat)
+    # The weather moves the series with a standard deviation of 12.
+    assert np.abs(fit.forecast(168).median() - means[-168:]).mean() < 1.5
+
+
 def test_a_past_regressor_that_leads_the_series():
     rng = np.random.default_rng(1)
     leader = np.append(rng.standard_normal(1499), 1.5)

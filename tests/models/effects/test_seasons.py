@@ -19,6 +19,12 @@ def test_a_period_is_found_without_dates(period):
     assert seasons(2 * pattern(period, 900, period) + autoregression(900, 0.7, 1)) == (period,)
 
 
+def test_short_random_walks_seldom_seem_to_repeat():
+    walks = np.random.default_rng(0).standard_normal((100, 40)).cumsum(axis=1)
+    years = pd.period_range("1950", periods=40, freq="Y")
+    assert sum(bool(seasons(pd.Series(walk, years))) for walk in walks) <= 3
+
+
 def test_a_day_and_a_week_are_found():
     day = 4 * np.sin(np.arange(3000) * np.pi / 12) + pattern(24, 3000, 0)
     weekend = np.resize(np.repeat([0, -4], [120, 48]), 3000)

@@ -157,10 +157,41 @@ def shop(rng, count):
     return 100 * np.resize([0.5, 1, 1, 1, 1, 1.2, 0.6], count) + rng.normal(0, 3, count)
 
 
-def test_a_shop_that_has_reopened_stays_open(rng):
-    values = shop(rng, 400)
-    values[-12:-2] = 0
+@pytest.mark.parametrize(("count", "closed", "reopened"), [(400, 10, 2), (380, 10, 2), (120, 14, 1), (200, 21, 3)])
+def test_a_shop_that_has_reopened_stays_open(rng, count, closed, reopened):
+    values = shop(rng, count)
+    values[-closed - reopened : -reopened] = 0
     assert (tsd.forecast(dated(values), 30).median() > 40).all()
+
+
+def test_a_long_closure_does_not_hide_the_opening_hours(rng):
+    hours = np.arange(24 * 80)
+    is_open = (hours % 24 >= 8) & (hours % 24 < 21)
+    counts = rng.poisson(20 * is_open * ((hours < 24 * 20) | (hours >= 24 * 70)))
+    zeros = tsd.forecast(dated(counts, "h"), 24).point_mass(0)
+    assert (zeros[~is_open[:24]] > 0.9).all()
+    assert (zeros[is_open[:24]] < 0.35).all()
+
+
+def test_a_typo_among_zeros_is_named_and_does_not_return_each_season(rng):
+    values = np.resize([0, 100.0, 0, 0], 15) * rng.normal(1, 0.05, 15)
+    values[5] *= 100
+    fit = tsd.AutoDensity().fit(dated(values, "QS"))
+    assert fit.forecast(8).quantile(0.9).max() < 1500
+    assert fit.events().loc["2011-04-01"].tolist() == ["one-off value", values[5]]
+
+
+def test_a_single_spike_that_a_regressor_explains_is_left_whole(rng):
+    offer = dated(np.isin(np.arange(101), [60, 100])).rename("offer")
+    x = (100 + 900 * offer + rng.normal(0, 3, 101))[:100]
+    assert tsd.FilteredDensity().fit(x, known_exog=offer).forecast().median().item() == pytest.approx(1000, rel=0.1)
+
+
+@pytest.mark.parametrize(("freq", "period", "count"), [("W", 20, 60), ("D", 22, 55), ("MS", 17, 51)])
+def test_a_sawtooth_that_was_seen_a_few_times_goes_on(rng, freq, period, count):
+    means = 160 - 120 * (np.arange(count + 12) % period) / period
+    forecast = tsd.forecast(dated((means * rng.normal(1, 0.04, count + 12))[:count], freq), 12)
+    assert_allclose(forecast.median(), means[count:], rtol=0.2)
 
 
 def test_a_closure_that_was_seen_once_is_not_expected_a_year_later(rng):

@@ -130,7 +130,9 @@ class _Estimation:
         self.effects = Effects()
         self.size = float(sum(len(term.orders) for term in terms))
         self.found: dict[Term, TermEvidence] = {}
-        self.weights = weights_from_changes(values)
+        # An indicator has no outliers, and a long spell in which it stays as it is has no more to say than others.
+        self.is_indicator = bool(((values == 0) | (values == 1)).all())
+        self.weights = np.ones(len(values)) if self.is_indicator else weights_from_changes(values)
 
     def residuals(self, effects: Effects) -> Floats:
         return self.values - sum(self.tables[t] @ b for t, b in zip(effects.terms, effects.coefficients, strict=True))
@@ -147,7 +149,7 @@ class _Estimation:
         sizes = local_sizes(errors)
         weights = sizes**-2.0 * (1 if is_first else student_weights(errors / sizes))
         # Where coefficients are many, weights from their own residuals would feed on themselves.
-        self.weights = weights ** max(1 - 2 * self.size / len(errors), 0)
+        self.weights = weights ** (0 if self.is_indicator else max(1 - 2 * self.size / len(errors), 0))
         regress = Regression(whiten, self.weights * self.recency)
         terms = self.terms if np.ndim(self.recency) == 0 else self._admitted(Regression(whiten, self.weights))
         columns = {term: regress(self.tables[term]) for term in terms}

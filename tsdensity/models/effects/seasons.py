@@ -57,7 +57,7 @@ _CLEAR_PEAK, _USUAL_PEAK, _USUAL_POWER = 3.5, 2.5, 4
 
 _CLOSE_REPEAT, _FEWEST_REPEATS, _REPEAT_WINDOW = 0.42, 2.2, 500
 """A series repeats itself if its changes over some lag vary by this share of those over shorter ones, and if the lag
-fits this often into this many of its latest values. Of noise and random walks, under one in a hundred comes as close."""
+fits this often into this many of its latest values. Of noise and random walks, under 1% come as close."""
 
 _ROUNDING_ERROR = 1e-6
 """As a share of the range. Without it, the last digits of a straight line would show cycles."""

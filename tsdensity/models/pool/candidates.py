@@ -103,11 +103,19 @@ def _observed(series: Prepared) -> Floats:
     return values[~np.isnan(values)]
 
 
+def _is_unpredictable(values: Floats) -> bool:
+    return len(values) >= _FEWEST_RETURNS and _explained(values) < _UNPREDICTABLE
+
+
 def is_like_returns(series: Prepared) -> bool:
     """Whether the series is long, of both signs, and all but unpredictable, with no regressor to go by."""
-    observed, history = _observed(series), series.history
-    is_plain = not (series.support.sign or history.known_names)
-    return is_plain and len(observed) >= _FEWEST_RETURNS and _explained(observed) < _UNPREDICTABLE
+    return not (series.support.sign or series.history.known_names) and _is_unpredictable(_observed(series))
+
+
+def _is_like_a_price(series: Prepared) -> bool:
+    """Whether that holds of its changes. A forest would learn only the accidents of its one path."""
+    has_structure = series.support.atom_count or series.history.has_regressors
+    return not has_structure and _is_unpredictable(np.diff(_observed(series)))
 
 
 def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> dict[Any, float]:
@@ -128,10 +136,9 @@ def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> d
         members.append(RandomWalkDensity(log=log and not has_both_scales))
     elif is_alone and len(sizes) >= _FEWEST_FOR_LINES:
         members.append(LocalLinearDensity(log=log))
+    on_log_scale, one_of_two = (_ON_LOG_SCALE / 2, _ONE_OF_TWO) if has_both_scales else (_ON_LOG_SCALE, 0)
     priors: dict[Any, float] = {
-        member: usual[member.title]
-        + _ON_LOG_SCALE * member.log
-        - has_both_scales * (_ON_LOG_SCALE / 2 * member.log + _ONE_OF_TWO * isinstance(member, LevelDensity))
+        member: usual[member.title] + on_log_scale * member.log - one_of_two * isinstance(member, LevelDensity)
         for member in members
     }
     falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
@@ -155,7 +162,7 @@ def candidates(series: Prepared, seasons: tuple[float, ...] | None) -> tuple[lis
         lacks_effects = bool(series.history.known_names) and count < min(panel.usual_length / 3, _FEWEST_FOR_STATES)
         is_newcomer = lacks_effects or count < LEAST_CYCLES * panel.design.periods[-1] < panel.usual_length
         priors[DirectDensity()] = direct + _DIRECT_IN_A_PANEL + _DIRECT_FOR_A_NEWCOMER * is_newcomer
-    elif count >= _FEWEST_FOR_FOREST:
+    elif count >= _FEWEST_FOR_FOREST and not _is_like_a_price(series):
         priors[DirectDensity()] = direct + 2.5 * np.log(min(count / _FEWEST_FOR_STATES, 1))
     priors |= {Empirical(kind=kind): usual[f"past {kind}"] for kind in KINDS}
     if seasons is None:

@@ -8,7 +8,7 @@ from itertools import count as counting
 
 import numpy as np
 
-from tsdensity._util.arrays import Floats, Ints, in_blocks
+from tsdensity._util.arrays import CACHE_CELLS, Floats, Ints, chunks, in_blocks
 from tsdensity.models.protocol.forecaster import Forecaster
 from tsdensity.models.protocol.prepared import Prepared
 
@@ -37,7 +37,12 @@ def recoupled(
     support, last = series.support, series.history.values[-1:, None]
     before = drawn_before = last[0]
     streams, rows = list[np.random.Generator](), counting()
-    for groups in blocks:
+    # Many paths are ranked a few steps at a time, which keeps them in the processor's cache.
+    for groups in (
+        [draws[part] for draws in block]
+        for block in blocks
+        for part in chunks(len(block[0]), sum(draws.shape[1] for draws in block), CACHE_CELLS)
+    ):
         table = whole.take(np.fromiter(rows, int, len(groups[0])))
         streams = streams or rng.spawn(len(groups))
         levels = np.hstack([_levels(draws, stream) for draws, stream in zip(groups, streams, strict=True)])

@@ -144,3 +144,13 @@ def test_short_or_wild_series_cost_the_others_nothing():
     assert {"a", "b", "c", "d"} <= set(tsd.forecast_panel(series, 2))
     series = {"a": SHOPS["shop 0"], "b": SHOPS["shop 1"], "closed": SHOPS["shop 2"][:8]}
     assert {"a", "b"} <= set(tsd.backtest_panel(series, step=9))
+
+
+@pytest.mark.filterwarnings("ignore::tsdensity.ExtrapolationWarning")
+def test_a_shops_first_promotion_works_as_the_others_do():
+    rng, days = np.random.default_rng(0), pd.date_range("2022-01-03", periods=124, name="ds")
+    offers = pd.DataFrame(1.0 * (rng.random((124, 12)) < 0.12), days).rename_axis(columns="unique_id")
+    offers[0] = np.arange(124) == 122
+    frame = offers.astype(float).stack().rename("offer").reset_index()
+    frame["y"] = np.where(frame["ds"] < days[120], rng.poisson(100 + 200 * frame["offer"]), np.nan)
+    assert_allclose(tsd.forecast_panel(frame, 4, known_exog="offer")[0].median(), [100, 100, 300, 100], rtol=0.25)

@@ -33,6 +33,9 @@ _POSITIONS = Numbers()
 _PRINTING_ERROR = 1e-12
 """Two values agree if they differ by less than this share, as one that has been through a text file does."""
 
+_OFTEN_MISSING = 0.35
+"""Beyond this share, being missing is part of a regressor's meaning, as when a discount is left blank."""
+
 _KEPT_BY_A_FORECAST = 250
 """How many of the latest steps a forecast carries with it, for its fan chart."""
 
@@ -124,6 +127,16 @@ class History:
     def known_frame(self, start: int, labels: pd.Index) -> pd.DataFrame:
         """A row of `known` for each of the labels, from row `start` on, with categories in place of their codes."""
         return as_frame(self.known[start : start + len(labels)], labels, self.known_names, self.known_levels)
+
+    @property
+    def has_stray_hole(self) -> Bools:
+        """For each value, whether a known regressor is missing there. Such rows would blur the regressors' effects.
+
+        A column that is often missing is not counted, nor are any if together they would take half the rows.
+        """
+        holes = np.isnan(self.known[: len(self)])
+        found = holes[:, holes.mean(axis=0) < _OFTEN_MISSING].any(axis=1)
+        return found & (found.mean() < 0.5)
 
     def future(self, horizon: int) -> pd.Index:
         """The next `horizon` labels; for irregular times, the step numbers from 1."""

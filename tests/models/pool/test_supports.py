@@ -173,10 +173,12 @@ def test_a_long_closure_does_not_hide_the_opening_hours(rng):
     assert (zeros[is_open[:24]] < 0.35).all()
 
 
-def test_a_typo_among_zeros_is_named_and_does_not_return_each_season(rng):
+@pytest.mark.parametrize("seasons", ["auto", 4])
+@pytest.mark.parametrize("region", [None, dated(np.ones(23), "QS")], ids=["alone", "with a constant regressor"])
+def test_a_typo_among_zeros_is_named_and_does_not_return_each_season(rng, seasons, region):
     values = np.resize([0, 100.0, 0, 0], 15) * rng.normal(1, 0.05, 15)
     values[5] *= 100
-    fit = tsd.AutoDensity().fit(dated(values, "QS"))
+    fit = tsd.AutoDensity(seasons=seasons).fit(dated(values, "QS"), known_exog=region)
     assert fit.forecast(8).quantile(0.9).max() < 1500
     assert fit.events().loc["2011-04-01"].tolist() == ["one-off value", values[5]]
 
@@ -209,11 +211,45 @@ def test_one_large_day_a_month_makes_no_other_day_special():
     days = pd.date_range("2023-01-01", periods=640)
     x = pd.Series(np.where(days.day == 1, 1000, 50) + np.random.default_rng(3).normal(0, 3, 640), days)
     fit = tsd.AutoDensity().fit(x)
-    assert fit.effect_sizes().index.tolist() == ["day 1 of the month"]
-    assert fit.forecast(90).interval(0.9).iloc[-1].between(40, 60).all()
+    assert fit.effect_sizes().index.tolist() == ["day of the month"]
+    intervals = fit.forecast(90).interval(0.9)
+    assert intervals.iloc[-1].between(40, 60).all()
+    assert intervals.loc["2024-12-01"].between(850, 1150).all()
 
 
 def test_zeros_at_night_do_not_bring_back_an_outage_that_has_ended(rng):
     hours = np.arange(24 * 83)
     is_selling = (hours % 24 >= 8) & (hours % 24 < 21) & ((hours < 24 * 20) | (hours >= 24 * 73))
     assert tsd.forecast(dated(rng.poisson(20 * is_selling), "h"), 21).median()[8:].between(15, 25).all()
+
+
+def test_a_balance_that_is_refilled_on_the_first_follows_months_of_any_length(rng):
+    days = pd.date_range("2022-01-03", periods=430)
+    means = pd.Series(3000 - 90.0 * days.day, days)
+    forecast = tsd.forecast((means + rng.normal(0, 20, 430))[:400], 30)
+    assert_allclose(forecast.median(), means[400:], atol=60)
+
+
+def test_a_share_that_has_come_to_rest_stays_there(rng):
+    values = np.minimum(100, 2.2 * np.arange(52) + rng.normal(0, 0.5, 52)).round(1)
+    assert (tsd.forecast(dated(values), 6).median() == 100).all()
+
+
+@pytest.mark.parametrize("model", [tsd.AutoDensity(), tsd.DirectDensity()], ids=["default", "direct"])
+def test_holes_in_a_regressors_past_leave_its_effect(rng, model):
+    clearness = np.append(rng.uniform(0.15, 1, 21), [0.2, 0.95]).repeat(24)
+    light = dated(clearness * np.maximum(np.sin((np.arange(552) % 24 - 6) * np.pi / 12), 0).round(6), "h")
+    power = 50 * light * rng.lognormal(0, 0.04, 552)
+    light[:504] = light[:504].mask(rng.random(504) < 0.1)
+    medians = model.fit(power[:504], known_exog=light).forecast(48).median()
+    assert_allclose(medians.iloc[[12, 36]], [10, 47.5], atol=5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("noise", "office", "has_forest"), [(1, 0, False), (1, 30, True), (0, 0, True)])
+def test_only_a_series_like_a_price_does_without_the_forest(rng, noise, office, has_forest):
+    hours = np.arange(600)
+    values = (
+        500 + (0.25 + rng.normal(0, noise, 600)).cumsum() + office * np.isin(hours % 24, [9, 10, 11, 13, 14, 15, 16])
+    )
+    assert ("direct" in tsd.AutoDensity().fit(dated(values, "h")).weights) == has_forest

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, Ints, chunks
+from tsdensity._util.arrays import Bools, Floats, Ints, chunks
 from tsdensity._util.errors import InputError
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
@@ -33,7 +33,7 @@ _MOST_TRANSITIONS, _FOR_EACH_VALUE, _TREES = 12_000, 8, 10
 as many transitions gain about 1%. A forest that only serves to weigh a pool's members has half of each."""
 
 _FEW_TARGETS = 300
-"""Transitions that end in fewer distinct values err far more than their trees do, so half the trees are enough."""
+"""With fewer distinct targets, sampling error outweighs what the second half of the trees would remove."""
 
 _LATEST, _RECENCY = 12_000, 1.6
 """Targets come from this many of the latest rows. Their age is a uniform share to this power."""
@@ -111,6 +111,7 @@ class TransitionSample:
         """Those of one series. Near steps and late origins are drawn more often."""
         history, source, rng = self.histories[number], self.sources[number], np.random.default_rng(number)
         first, values = first_row(history.values), history.values
+        outcomes = np.where(history.has_stray_hole, np.nan, values)
         count = len(values) - first
         longest, most = min(steps[-1], int(_LONGEST_SHARE * count)), min(most, _FOR_EACH_VALUE * count)
         if longest < steps[0]:
@@ -118,7 +119,7 @@ class TransitionSample:
         ahead = steps[0] + ((longest + 1 - steps[0]) * rng.random(2 * most) ** 1.4).astype(int)
         origins = len(values) - 1 - ahead - (min(count, _LATEST) * rng.random(2 * most) ** _RECENCY).astype(int)
         is_whole = (origins >= first + _FIRST_ORIGIN) & ~np.isnan(
-            values.take(origins, mode="clip") + values.take(origins + ahead, mode="clip")
+            values.take(origins, mode="clip") + outcomes.take(origins + ahead, mode="clip")
         )
         origins, ahead = np.divmod(np.unique((origins * (longest + 1) + ahead)[is_whole][:most]), longest + 1)
         if not len(origins):
@@ -214,6 +215,16 @@ class DirectForecaster(Stateless):
 
     def sample(self, series: Prepared) -> TransitionSample:
         return self.own or series.shared[self.model.name]
+
+    def knows_alone(self, series: Prepared, targets: Ints) -> Bools:
+        """Whether at each row a regressor moves that has been constant in this series, but not in its panel."""
+        effects, known = self.sample(series).design.effects, self.source.encoding.known
+        if effects is None or not series.history.known_names:
+            return np.zeros(len(targets), bool)
+        is_borrowed = (known.lowest == known.highest) & (effects.slopes[: len(known.centres)] != 0)
+        return (
+            np.abs(series.history.known.take(targets, axis=0, mode="clip") - known.centres)[:, is_borrowed] > 0
+        ).any(axis=1)
 
     def _table(self, series: Prepared, forest: Forest, origins: Ints, steps: Ints) -> QuantileTable:
         history = series.history

@@ -22,11 +22,13 @@ _FARTHEST = 6
 """Standardised regressors are cut off here, so that one wrong value cannot carry the regression away."""
 
 _KNOTS, _MOST_BENT = (-1.3, -0.6, 0, 0.6, 1.3), 4
-"""Where a regressor's own effect may bend, if there are at most this many regressors."""
+"""Where a regressor's own effect may bend. With more regressors than this there are no bends, and no products."""
 
-_HARMONICS, DELAYS, _FEWEST_FOR_HARMONICS = np.array([1, 2]), (0.25, 1.5), 2000
-"""From this many rows on, the effect of a few regressors may vary over a cycle, and may come from their means over
-these shares of one."""
+_HARMONICS, _ROWS_FOR_HARMONICS = np.array([1, 2]), 400
+"""With this many rows for each, the effect of a few regressors may vary over a cycle."""
+
+_DELAYS, _FEWEST_FOR_DELAYS = (0.25, 1.5), 2000
+"""From this many rows on, it may also come from their means over these shares of a cycle."""
 
 _LEVEL_CYCLES = 28
 """An effect is estimated about a level that moves over this many cycles, so that a cold spell is not taken for one."""
@@ -43,15 +45,13 @@ _LONGEST_FLAGGED_STEP = 16
 """In days. Nearly every longer step holds some holiday."""
 
 
-def _curves(standard: Floats, period: int, varies_by_phase: bool) -> Floats:
-    """Each regressor with its bends, and their products. With `varies_by_phase`, also its recent means with theirs.
+def _curves(standard: Floats, delays: tuple[int, ...]) -> Floats:
+    """Each regressor and its means over the `delays`, with their bends; and the regressors' products.
 
     Heat, for one, acts on demand with a delay.
     """
-    table = plain = np.nan_to_num(standard)
-    if varies_by_phase:
-        means = (pd.DataFrame(plain).rolling(max(int(share * period), 2), 1).mean() for share in DELAYS)
-        table = np.hstack([plain, *means])
+    plain = np.nan_to_num(standard)
+    table = np.hstack([plain, *(pd.DataFrame(plain).rolling(steps, 1).mean() for steps in delays)])
     if plain.shape[1] > _MOST_BENT:
         return table
     products = (first * second / 2 for first, second in combinations(plain.T, 2))
@@ -60,8 +60,12 @@ def _curves(standard: Floats, period: int, varies_by_phase: bool) -> Floats:
 
 def _waves(steps: Steps, period: int, varies_by_phase: bool) -> Floats:
     """What each curve is multiplied by: one, and perhaps harmonics, as heat matters more by day than by night."""
-    cycle = Cycle("day" if step_length(steps) < DAY else "steps", period, _HARMONICS, 0)
-    return np.column_stack([np.ones(len(steps.positions)), *[cycle.columns(steps)] * varies_by_phase])
+    ones = np.ones((len(steps.positions), 1))
+    if not varies_by_phase:
+        return ones
+    return np.hstack(
+        [ones, Cycle("day" if step_length(steps) < DAY else "steps", period, _HARMONICS, 0).columns(steps)]
+    )
 
 
 def _deviations(columns: Floats, values: Floats, period: int, season: int) -> Floats:
@@ -92,13 +96,13 @@ class PanelEffects(NamedTuple):
         year = Cycle("year", longest, np.arange(1, int(longest / 2) + 1), 0) if has_year else None
         if not (year or first.known_names):
             return None
-        tables, draft = [], cls(year, np.zeros(0))
+        tables, draft, period = [], cls(year, np.zeros(0)), 1 if year else period
         for history in histories:
             start = max(len(history) - _LATEST // len(histories) - _LEAST_ROWS, 0)
             columns = pd.DataFrame(draft._columns(history, Steps.of(history, start, len(history))))
             level = np.nanmean(np.abs(history.values)) * np.sign(np.nanmean(history.values)) or 1
             filled = columns.fillna(columns.mean()).fillna(0).to_numpy()
-            tables.append(_deviations(filled, history.values[start:] / level, *[1 if year else period] * 2))
+            tables.append(_deviations(filled, history.values[start:] / level, period, period))
         gram = sum(table.T @ table for table in tables) + np.zeros((1, 1))
         ridge = np.diag(np.diag(gram)[:-1] * _RIDGE / (sum(map(len, tables)) + 1) + 1e-300)
         return cls(year, np.linalg.solve(gram[:-1, :-1] + ridge, gram[:-1, -1]))
@@ -133,7 +137,7 @@ class Encoding:
         category_means: For each known regressor, the series' mean in each of its categories, or None for numbers.
         moments: The means and the standard deviations of the standardised known regressors.
         effect_slopes: Those of the series on its known regressors. A forest that serves many series cannot learn them.
-        period, varies_by_phase: As for `_curves`.
+        period, varies_by_phase, delays: As for `_waves` and `_curves`.
         traits: A number for each regressor that tells this series from others, as a store's region does.
     """
 
@@ -144,6 +148,7 @@ class Encoding:
     effect_slopes: Floats
     period: int
     varies_by_phase: bool
+    delays: tuple[int, ...]
     holidays: Holidays
     traits: Floats
 
@@ -158,17 +163,20 @@ class Encoding:
         )
         numbers = _as_numbers(known, means)
         scaling, exog = Regressors.of(numbers), Regressors.of(history.exog)
-        is_long = len(history) >= _FEWEST_FOR_HARMONICS
+        is_long = len(history) >= _ROWS_FOR_HARMONICS * len(means) > 0
         varies_by_phase = is_long and period > 2 * _HARMONICS[-1] and len(means) <= _MOST_BENT
+        has_delays = varies_by_phase and len(history) >= _FEWEST_FOR_DELAYS
+        delays = tuple(max(int(share * period), 2) for share in _DELAYS) * has_delays
         slopes: Floats = np.zeros(0)
         first = max(len(history) - _LATEST, 0)
         if means:
             steps = Steps.of(history, first, len(history))
-            curves = _curves(_standardised(scaling, numbers[first:]), period, varies_by_phase)
+            curves = _curves(_standardised(scaling, numbers[first:]), delays)
             columns = (_waves(steps, period, varies_by_phase)[..., None] * curves[:, None]).reshape(len(curves), -1)
+            outcomes = np.where(history.has_stray_hole, np.nan, history.values)[first:]
             whole = (int(each) for each in history.calendar.seasons if each % period == 0)
             season = max((each for each in whole if len(curves) > _FEWEST_CYCLES * each), default=period)
-            slopes = _effect_slopes(_deviations(columns, history.values[first:], period, season), fewest)
+            slopes = _effect_slopes(_deviations(columns, outcomes, period, season), fewest)
         centres = [
             zlib.crc32(repr(levels[0]).encode()) / 2**32 if levels else centre
             for centre, levels in zip(scaling.centres, history.known_levels, strict=True)
@@ -176,7 +184,7 @@ class Encoding:
         traits = np.arcsinh(np.append(centres, exog.centres))
         standard = pd.DataFrame(_standardised(scaling, numbers))
         moments = np.nan_to_num([standard.mean(), standard.std()])
-        return cls(means, scaling, moments, exog, slopes, period, bool(varies_by_phase), holidays, traits)
+        return cls(means, scaling, moments, exog, slopes, period, bool(varies_by_phase), delays, holidays, traits)
 
     def known_ahead(self, steps: Steps, missing: Floats | float = 0.0) -> Floats:
         """(steps, columns): the regressors, and then whether a step holds a holiday.
@@ -196,7 +204,7 @@ class Encoding:
 
     def effect(self, known: Floats, steps: Steps) -> Floats:
         """That of the rows of `known_ahead`, in the series' units."""
-        curves = _curves(known[:, : len(self.category_means)], self.period, self.varies_by_phase)
+        curves = _curves(known[:, : len(self.category_means)], self.delays)
         waves, slopes = (
             _waves(steps, self.period, self.varies_by_phase),
             self.effect_slopes.reshape(-1, curves.shape[1]),

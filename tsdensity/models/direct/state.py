@@ -9,7 +9,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
 from tsdensity._util.storable import storable
-from tsdensity.models.direct.regressors import DELAYS, Encoding, PanelEffects
+from tsdensity.models.direct.regressors import Encoding, PanelEffects
 from tsdensity.models.effects.seasons import step_length
 from tsdensity.models.effects.terms import Steps
 from tsdensity.models.protocol.support import Support
@@ -190,7 +190,7 @@ class StateMaker:
         unit, periods = self.design.unit, self._periods
         window = min(_SPANS[-1] * unit, _LONGEST_WINDOW)
         reach = max(window, _MANY_CYCLES * periods[0], _CYCLES * max(periods) + unit) + int(steps.max())
-        first = max(int(origins.min()) - reach - math.ceil(DELAYS[-1] * self.encoding.period), 0)
+        first = max(int(origins.min()) - reach - max(self.encoding.delays, default=0), 0)
         values, now = self.history.values[first : origins.max() + 1], origins - first
         ahead = Steps.of(self.history, first, int((origins + steps).max()) + 1)
         distinct, slots = np.unique(now, return_inverse=True)

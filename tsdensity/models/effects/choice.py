@@ -7,7 +7,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 from tsdensity.models.effects.regressors import Regressors
-from tsdensity.models.effects.seasons import calendar_cycles, found_cycles, given_cycles, step_length
+from tsdensity.models.effects.seasons import calendar_cycles, found_cycles, given_cycles, or_month, step_length
 from tsdensity.models.effects.special_days import DayKeys, EasterMonth, HolidayCounts
 from tsdensity.models.effects.terms import CategoryEffects, Curve, Cycle, Steps, Term
 from tsdensity.models.protocol.estimated import Setting
@@ -67,8 +67,9 @@ def odd_cycles(series: Prepared) -> list[Cycle]:
     def search() -> list[Cycle]:
         history = series.history
         first = max(first_row(history.values), len(history) - _LONGEST_SEARCH)
-        is_dated = Steps.of(history, len(history) - 1, len(history)).times is not None
-        return found_cycles(history.values[first:], first, history.calendar.seasons, is_dated)
+        values, steps = history.values[first:], Steps.of(history, first, len(history))
+        found = found_cycles(values, first, history.calendar.seasons, steps.times is not None)
+        return [or_month(cycle, values, steps) for cycle in found]
 
     return series.once("odd cycles", search)
 

@@ -13,8 +13,9 @@ from tsdensity.models.effects.special_days import DayKeys
 from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps, Term
 from tsdensity.models.effects.whitening import Whitener, local_sizes, student_weights, weights_from_changes
 
-_ROUNDS, _MANY = 3, 1000
-"""Weights and coefficients are found in turn this many times. With many values the last round would change nothing."""
+_ROUNDS, _MANY_VALUES = 3, 1000
+"""Weights and coefficients are found in turn for three rounds. From this many values on, the last round is skipped:
+it changes little."""
 
 _MOST_LAGS, _ROWS_A_LAG = 8, 25
 _SMOOTHNESS = (0, 1.5, 3, 6)
@@ -232,7 +233,7 @@ def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayK
     if observed.sum() < _FEWEST:
         return EffectsEstimate(Effects(), 0.0, values - np.nanmean(values))
     estimation = _Estimation(values[observed], steps.take(observed), terms, days)
-    for finished in range(_ROUNDS - (observed.sum() >= _MANY) if terms or days else 0):
+    for finished in range(_ROUNDS - (observed.sum() >= _MANY_VALUES) if terms or days else 0):
         estimation.improve(is_first=not finished)
         if not estimation.effects.terms:
             break

@@ -23,8 +23,8 @@ _WEEKS = (168, 336)
 _MONTHLY_HURDLE, _HURDLE, _UNDATED_HURDLE = 0.5, 2.0, 4.0
 """Log Bayes factors. Most monthly series are seasonal. Noise passes the second about once in fifty times."""
 
-_MOST_HARMONICS = {"day": 72, "week": 84, "year": 26, "steps": 84}
-"""These resolve ten minutes of a day, an hour of a week and a week of a year."""
+_MOST_HARMONICS = {"day": 72, "week": 84, "month": 15, "year": 26, "steps": 84}
+"""These resolve ten minutes of a day, an hour of a week, a day of a month and a week of a year."""
 
 _RIVAL_LAGS = 3
 """Enough for a pseudo-cycle, and too few to mimic a fixed one."""
@@ -111,6 +111,19 @@ def given_cycles(periods: tuple[float, ...], of_calendar: list[Cycle]) -> list[C
     return cycles
 
 
+def or_month(cycle: Cycle, values: Floats, steps: Steps) -> Cycle:
+    """A cycle that was found in daily values, or else the calendar month if that explains their changes better."""
+    if step_length(steps) != DAY or cycle.period < _SHORTEST_MONTH / DAY:
+        return cycle
+    changes = pd.Series(values).diff()
+
+    def misfit(rival: Cycle) -> float:
+        groups = changes.groupby(np.rint(rival.phases(steps) * np.ceil(rival.period)))
+        return (changes - groups.transform("mean")).abs().sum() / max(changes.count() - groups.ngroups, 1)
+
+    return min(cycle, _cycle("month", _YEAR / DAY / 12, _HURDLE, []), key=misfit)
+
+
 def _shortlist(residuals: Floats, favours_usual: bool) -> set[float]:
     """Periods at which the autocorrelations or the periodogram of standardised residuals stand out."""
     count = len(residuals)
@@ -187,6 +200,7 @@ def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_
     if cycles := _by_evidence(values, steps, of_calendar, is_dated):
         return cycles
     period = _repeating_lag(values[-_REPEAT_WINDOW:])
+    # Two seasons repeat as well as one does, so here no multiple of one is new.
     if period is None or _is_of_calendar(period, of_calendar) or any(period % other < 1 for other in of_calendar):
         return []
     return [_cycle("steps", period, _HURDLE, [])]

@@ -14,6 +14,9 @@ from tsdensity.series.calendars import Events
 from tsdensity.series.calendars.base import DAY, WEEK, is_weekend
 from tsdensity.series.history import History
 
+_LONGEST_MONTH = 31
+"""A day has the same phase in every month, so a shorter one skips the last phases."""
+
 
 class Steps(NamedTuple):
     """Some steps of a series or its future: their row numbers, local times if they have dates, and known regressors."""
@@ -60,7 +63,7 @@ class Term(ABC):
 @storable
 @dataclass(frozen=True, eq=False)
 class Cycle(Term):
-    """Sines and cosines of the phase in a local "day", "week" or "year", or else in a number of "steps"."""
+    """Sines and cosines of the phase in a local "day", "week", "month" or "year", or else in a number of "steps"."""
 
     unit: str
     period: float
@@ -69,12 +72,15 @@ class Cycle(Term):
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        words = {"day": "time of day", "week": "day of the week", "year": "time of year"}
+        words = {"day": "time of day", "week": "day of the week", "month": "day of the month", "year": "time of year"}
         return words.get(self.unit, f"season of {self.period:.5g} steps")
 
     def phases(self, steps: Steps) -> Floats:
         if self.unit == "steps" or steps.times is None:
             return steps.positions % self.period / self.period
+        if self.unit == "month":
+            dates = (steps.times // DAY).astype("M8[D]")
+            return (dates - dates.astype("M8[M]")).astype(int) / _LONGEST_MONTH
         if self.unit == "year":
             days = steps.times // DAY
             years = steps.times.astype("M8[us]").astype("M8[Y]")

@@ -13,9 +13,9 @@ from tsdensity._util.storable import storable
 _RATES = np.array([1, 0.25, 0.03])
 """Three exponentially weighted shares of the past values: the last alone, about four, and about thirty."""
 
-_PRIOR, _PRECISION = np.array([0, 0, 0, 0.4, 0, 0]), np.array([0.05, 0.03, 4, 3, 0.01, 2])
+_PRIOR, _PRECISION = np.array([0, 0, 0, 0.4, 8, 0]), np.array([0.05, 0.03, 4, 3, 0.01, 2])
 """The normal prior of the constant and of the slopes on the three shares, the effects and the expected size.
-Effects have already had to earn their place, so they are hardly shrunk."""
+Effects have already had to earn their place, so they get the credit where a share would explain as much."""
 
 _NEWTON_STEPS, _LONGEST_STEP = 12, 3.0
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from tsdensity._util.arrays import Bools, Floats, Ints, row_products
 from tsdensity._util.errors import InputError
@@ -22,6 +23,7 @@ from tsdensity.models.location_scale.transform import Transform
 from tsdensity.models.protocol.estimated import LEAST_CYCLES, Setting
 from tsdensity.models.protocol.prepared import RECENT, Prepared
 from tsdensity.models.protocol.support import Support
+from tsdensity.series.calendars.base import DAY
 from tsdensity.series.history import History
 
 _LEAST_TRANSITIONS = 2
@@ -136,6 +138,17 @@ def _tamed(values: Floats, spike: Spike | None) -> Floats:
     return np.where(np.arange(len(values)) == spike.row, spike.value, values) if spike else values
 
 
+def _may_be_explained(row: int, exog: Floats, steps: Steps, days: DayKeys | None, setting: Setting) -> bool:
+    """Whether the user has named a cause that may act at this row alone: a holiday, a season or a regressor."""
+    if days and steps.times is not None and days.table(steps.times[[row]] // DAY)[:, days.is_given()].sum():
+        return True
+    if any(len(steps.positions) - period <= row < period for period in setting.seasons or ()):
+        return True
+    regressors = pd.DataFrame(np.hstack([steps.known[1:], exog[:-1]]))
+    there = regressors.iloc[row - 1]
+    return bool((((there == regressors.min()) | (there == regressors.max())) & (there != regressors.median())).any())
+
+
 def atom_numbers(values: Floats, before: float, support: Support) -> Ints:
     """The point mass that each value is in: −1 for none, and `UNOBSERVED` at a gap."""
     numbers = support.atom_numbers(values[:, None], np.append(before, values[:-1])[:, None])[:, 0]
@@ -189,7 +202,8 @@ def _missing_effects(centre: Effects, steps: Steps) -> Floats:
 
 def _recent_effects(series: Prepared, values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None) -> Effects:
     """From the latest rows alone, which is enough for the effects on the spread and on the point masses."""
-    values = np.where(steps.positions < len(series) - series.recent, np.nan, values)
+    is_left_out = (steps.positions < len(series) - series.recent) | series.history.has_stray_hole[steps.positions]
+    values = np.where(is_left_out, np.nan, values)
     terms = [term for term in terms if not isinstance(term, Cycle) or LEAST_CYCLES * term.period <= series.recent]
     return Effects() if np.isnan(values).all() else estimate_effects(values, steps, terms, days).effects
 
@@ -207,22 +221,24 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     """The preparation; and for its rows, a rough filter's innovations and their local standard deviations."""
     history, support = series.history, series.support
     first = series.first
-    # What the user has named, such as a promotion, may explain even a single spike.
-    is_explicable = history.has_regressors or setting.holidays or setting.seasons
-    spike = None if is_explicable else Spike.of(history.values[first:])
-    raw = _tamed(history.values[first:], spike)
+    raw = history.values[first:]
     if (count := np.count_nonzero(~np.isnan(raw))) <= _LEAST_TRANSITIONS:
         raise InputError(
             f"The series is too short: it has {count} value(s) and this model needs {_LEAST_TRANSITIONS + 1}. Give a "
             "longer series."
         )
-    steps, numbers = Steps.of(history, first, len(history)), atom_numbers(raw, np.nan, support)
+    steps = Steps.of(history, first, len(history))
+    days = day_keys(steps, setting.seasons, setting.holidays)
+    if (spike := Spike.of(raw)) and _may_be_explained(spike.row, history.exog[first:], steps, days, setting):
+        spike = None
+    raw = _tamed(raw, spike)
+    numbers = atom_numbers(raw, np.nan, support)
     skips_atoms = np.count_nonzero(numbers == -1) > _LEAST_TRANSITIONS
     ordinary = np.where((numbers >= 0) & skips_atoms, np.nan, raw)
     transform = Transform.of(ordinary, setting.log, support.sign)
     terms = centre_terms(series, steps, setting)
-    days = day_keys(steps, setting.seasons, setting.holidays)
-    centre, reader = _centre(transform.forward(ordinary), steps, terms, days, support)
+    is_blurred = history.has_stray_hole[first:]
+    centre, reader = _centre(np.where(is_blurred, np.nan, transform.forward(ordinary)), steps, terms, days, support)
     indicators = [np.where(np.isnan(raw), np.nan, numbers == atom) for atom in range(support.atom_count)]
     occurrence = series.once(
         ("occurrence", setting._replace(log=False)),

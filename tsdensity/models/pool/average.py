@@ -10,6 +10,7 @@ import pandas as pd
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, SCORES, QuantileTable
+from tsdensity.models.direct.model import DirectForecaster
 from tsdensity.models.mean.base import whole_draws
 from tsdensity.models.pool.evidence import Evidence, Prior
 from tsdensity.models.pool.mixture import FEWEST_PATHS, Combination, path_counts
@@ -127,12 +128,19 @@ class QuantileAverage(Combination):
     evidence: Evidence
     judges: tuple[Forecaster | None, ...]
 
-    def _weights(self, series: Prepared, origins: Ints, steps: Ints) -> tuple[Floats, Floats]:
+    def _learnt(self, series: Prepared, origins: Ints, steps: Ints) -> tuple[Floats, Floats]:
         judges = [judge or member for judge, member in zip(self.judges, self.members, strict=True)]
-        weights, spreads = self.evidence.weights(series, judges, self.prior, origins, steps)
+        return self.evidence.weights(series, judges, self.prior, origins, steps)
+
+    def _weights(self, series: Prepared, origins: Ints, steps: Ints) -> tuple[Floats, Floats]:
+        """The learnt ones, except where only some members can use the regressors."""
+        weights, spreads = self._learnt(series, origins, steps)
+        for k, member in self._used.items():
+            if isinstance(member, DirectForecaster):
+                weights[member.knows_alone(series, origins + steps)] = np.arange(len(self.members)) == k
         if series.exog_ahead is not None:
             # Only members that go step by step can follow given rows of `exog`, and their first step shows how well.
-            first = self.evidence.weights(series, judges, self.prior, origins, np.ones_like(steps))[0]
+            first = self._learnt(series, origins, np.ones_like(steps))[0]
             first = (first + 1e-9) * [bool(member and member.has_paths) for member in self.members]
             weights[steps > 1] = (first / first.sum(axis=1, keepdims=True))[steps > 1]
         return weights, spreads
@@ -161,7 +169,8 @@ class QuantileAverage(Combination):
         """The weights of the members that have paths, and 0 for the others. If none has, the first stands in."""
         has_paths = np.array([bool(member and member.has_paths) for member in self.members])
         has_paths = has_paths if has_paths.any() else np.arange(len(has_paths)) == min(self._used)
-        weights = self._weights(series, origin, np.array([_TEMPLATE_STEP]))[0][0] * has_paths
+        step = _TEMPLATE_STEP if series.exog_ahead is None else 1
+        weights = self._learnt(series, origin, np.array([step]))[0][0] * has_paths
         return weights if weights.any() else 1e-9 * has_paths
 
     def _average(

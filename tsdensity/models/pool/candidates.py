@@ -88,14 +88,17 @@ _EMPIRICAL_VOTES = 3.3
 """The empirical members restrain the others as if they had this many times the weight's usual vote."""
 
 
-def _explained(values: Floats) -> float:
-    """The share of the ranks' variance that an additive step function of the last values explains, less chance's."""
+def _explained(values: Floats, period: int = 1) -> float:
+    """The share of the ranks' variance, less chance's, that an additive step function of the last values explains.
+
+    Those values lie `period` steps apart.
+    """
     ranks = (pd.Series(values).rank().to_numpy() - 0.5) / len(values)
-    steps = np.eye(_BINS)[(ranks * _BINS).astype(int)]
-    design = np.hstack([steps[_LAGS - lag : len(steps) - lag] for lag in range(1, _LAGS + 1)])
-    target = ranks[_LAGS:] - 0.5
+    steps, first = np.eye(_BINS)[(ranks * _BINS).astype(int)], _LAGS * period
+    design = np.hstack([steps[first - lag : len(steps) - lag] for lag in range(period, first + 1, period)])
+    target = ranks[first:] - 0.5
     slopes = np.linalg.solve(design.T @ design + np.eye(design.shape[1]), target @ design)
-    return float(target @ design @ slopes / (target @ target)) - _LAGS * (_BINS - 1) / len(target)
+    return float(target @ design @ slopes / (target @ target + 1e-300)) - _LAGS * (_BINS - 1) / len(target)
 
 
 def _observed(series: Prepared) -> Floats:
@@ -104,7 +107,7 @@ def _observed(series: Prepared) -> Floats:
 
 
 def _is_unpredictable(values: Floats) -> bool:
-    return len(values) >= _FEWEST_RETURNS and _explained(values) < _UNPREDICTABLE
+    return len(values) >= _FEWEST_RETURNS and np.ptp(values) > 0 and _explained(values) < _UNPREDICTABLE
 
 
 def is_like_returns(series: Prepared) -> bool:
@@ -112,10 +115,13 @@ def is_like_returns(series: Prepared) -> bool:
     return not (series.support.sign or series.history.known_names) and _is_unpredictable(_observed(series))
 
 
-def _is_like_a_price(series: Prepared) -> bool:
-    """Whether that holds of its changes. A forest would learn only the accidents of its one path."""
-    has_structure = series.support.atom_count or series.history.has_regressors
-    return not has_structure and _is_unpredictable(np.diff(_observed(series)))
+def _is_like_a_price(series: Prepared, seasons: tuple[float, ...] | None) -> bool:
+    """Whether that holds of its changes, also from cycle to cycle. A forest would learn only accidents."""
+    changes = np.diff(_observed(series))
+    if seasons or series.support.atom_count or series.history.has_regressors or not _is_unpredictable(changes):
+        return False
+    periods = (round(period) for period in series.history.calendar.seasons if period < len(changes) / _LAGS / 2)
+    return all(_explained(changes, period) < _UNPREDICTABLE for period in periods)
 
 
 def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> dict[Any, float]:
@@ -162,7 +168,7 @@ def candidates(series: Prepared, seasons: tuple[float, ...] | None) -> tuple[lis
         lacks_effects = bool(series.history.known_names) and count < min(panel.usual_length / 3, _FEWEST_FOR_STATES)
         is_newcomer = lacks_effects or count < LEAST_CYCLES * panel.design.periods[-1] < panel.usual_length
         priors[DirectDensity()] = direct + _DIRECT_IN_A_PANEL + _DIRECT_FOR_A_NEWCOMER * is_newcomer
-    elif count >= _FEWEST_FOR_FOREST and not _is_like_a_price(series):
+    elif count >= _FEWEST_FOR_FOREST and not _is_like_a_price(series, seasons):
         priors[DirectDensity()] = direct + 2.5 * np.log(min(count / _FEWEST_FOR_STATES, 1))
     priors |= {Empirical(kind=kind): usual[f"past {kind}"] for kind in KINDS}
     if seasons is None:

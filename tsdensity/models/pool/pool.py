@@ -73,7 +73,8 @@ def shared_by_members(pool: Specification, members: Sequence[Any], panel: Sequen
     def of(some: Sequence[Prepared]) -> dict[str, Any]:
         return {name: part for member in ours if some for name, part in member.share(some).items() if name not in _OWN}
 
-    earlier = [early for k in subsample(len(panel), _MOST_HELD_OUT) if (early := early_part(panel[k]))]
+    earlier = [early for series in panel if (early := early_part(series))]
+    earlier = [earlier[k] for k in subsample(len(earlier), _MOST_HELD_OUT)]
     return of(panel) | {"holdout": of(earlier), "evidence": PeerEvidence.of(pool, panel)}
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import pickle
 import platform
 import sys
 import time
@@ -13,7 +14,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-_BATCH_SECONDS = 1.0
+_BATCH_SECONDS = 2.0
 """A round trip through the scheduler costs CPU time, so quick tasks travel in batches that take about this long."""
 _FASTEST_GROWTH = 4
 """A batch is at most this many times the size of one that was timed, in case those tasks were unusually quick."""
@@ -38,9 +39,9 @@ def _restore_allocator() -> None:
         mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_ON_HEAP)
 
 
-def _run_batch(tasks: list[Callable[[], Result]]) -> tuple[list[Result], float]:
+def _run_batch(packed: bytes) -> tuple[list[Any], float]:
     _restore_allocator()
-    start = time.perf_counter()
+    tasks, start = pickle.loads(packed), time.perf_counter()
     return [task() for task in tasks], time.perf_counter() - start
 
 
@@ -49,6 +50,7 @@ def dask_results(
 ) -> Iterator[Result]:
     """Each task's result, in order, from the cluster of joblib's Dask backend, which has `threads` in all."""
     from distributed import wait
+    from distributed.protocol.pickle import dumps
 
     size = 1
     submit = partial(backend.client.submit, **{"pure": False, **backend.submit_kwargs})
@@ -63,8 +65,8 @@ def dask_results(
             share = max(1, left // (_RUNNING_A_THREAD * threads))
             if room > 0 and (batch := list(islice(tasks, min(size, share)))):
                 left -= len(batch)
-                # As an argument, the batch would be searched for Dask's own keys and tasks.
-                order.append(submit(partial(_run_batch, batch)))
+                # The scheduler passes bytes on as they are. Objects it would unpickle, search and pickle again.
+                order.append(submit(partial(_run_batch, dumps(batch))))
                 continue
             if not order:
                 return

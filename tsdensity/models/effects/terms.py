@@ -92,8 +92,10 @@ class Cycle(Term):
     def _waves(self, steps: Steps) -> tuple[Floats, Ints]:
         """The columns at each distinct phase, and each step's row among those."""
         phases, slots = np.unique(self.phases(steps), return_inverse=True)
-        angles = np.outer(phases, 2 * np.pi * self.harmonics)
-        return np.hstack([np.cos(angles), np.sin(angles)]), slots
+        # Each harmonic is a power of the first, and a product costs a fraction of a sine.
+        firsts = np.exp(2j * np.pi * phases)[:, None].repeat(self.harmonics.max(initial=0), axis=1)
+        waves = firsts.cumprod(axis=1)[:, self.harmonics - 1]
+        return np.ascontiguousarray(np.hstack([waves.real, waves.imag])), slots
 
     def columns(self, steps: Steps) -> Floats:
         waves, slots = self._waves(steps)

@@ -222,9 +222,8 @@ class DirectForecaster(Stateless):
         if effects is None or not series.history.known_names:
             return np.zeros(len(targets), bool)
         is_borrowed = (known.lowest == known.highest) & (effects.slopes[: len(known.centres)] != 0)
-        return (
-            np.abs(series.history.known.take(targets, axis=0, mode="clip") - known.centres)[:, is_borrowed] > 0
-        ).any(axis=1)
+        has_moved = np.abs(series.history.known.take(targets, axis=0, mode="clip") - known.centres) > 0
+        return np.count_nonzero(has_moved & is_borrowed, axis=1) > 0
 
     def _table(self, series: Prepared, forest: Forest, origins: Ints, steps: Ints) -> QuantileTable:
         history = series.history

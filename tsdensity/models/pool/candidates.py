@@ -107,7 +107,7 @@ def _observed(series: Prepared) -> Floats:
 
 
 def _is_unpredictable(values: Floats) -> bool:
-    return len(values) >= _FEWEST_RETURNS and np.ptp(values) > 0 and _explained(values) < _UNPREDICTABLE
+    return len(values) >= _FEWEST_RETURNS and bool(np.ptp(values)) and _explained(values) < _UNPREDICTABLE
 
 
 def is_like_returns(series: Prepared) -> bool:

@@ -211,7 +211,7 @@ def test_one_large_day_a_month_makes_no_other_day_special():
     days = pd.date_range("2023-01-01", periods=640)
     x = pd.Series(np.where(days.day == 1, 1000, 50) + np.random.default_rng(3).normal(0, 3, 640), days)
     fit = tsd.AutoDensity().fit(x)
-    assert fit.effect_sizes().index.tolist() == ["day of the month"]
+    assert fit.effect_sizes().index.tolist() == ["day 1 of the month"]
     intervals = fit.forecast(90).interval(0.9)
     assert intervals.iloc[-1].between(40, 60).all()
     assert intervals.loc["2024-12-01"].between(850, 1150).all()

@@ -164,7 +164,7 @@ class Encoding:
         numbers = _as_numbers(known, means)
         scaling, exog = Regressors.of(numbers), Regressors.of(history.exog)
         is_long = len(history) >= _ROWS_FOR_HARMONICS * len(means) > 0
-        varies_by_phase = is_long and period > 2 * _HARMONICS[-1] and len(means) <= _MOST_BENT
+        varies_by_phase = is_long and period > 2 * len(_HARMONICS) and len(means) <= _MOST_BENT
         has_delays = varies_by_phase and len(history) >= _FEWEST_FOR_DELAYS
         delays = tuple(max(int(share * period), 2) for share in _DELAYS) * has_delays
         slopes: Floats = np.zeros(0)
@@ -184,7 +184,7 @@ class Encoding:
         traits = np.arcsinh(np.append(centres, exog.centres))
         standard = pd.DataFrame(_standardised(scaling, numbers))
         moments = np.nan_to_num([standard.mean(), standard.std()])
-        return cls(means, scaling, moments, exog, slopes, period, bool(varies_by_phase), delays, holidays, traits)
+        return cls(means, scaling, moments, exog, slopes, period, varies_by_phase, delays, holidays, traits)
 
     def known_ahead(self, steps: Steps, missing: Floats | float = 0.0) -> Floats:
         """(steps, columns): the regressors, and then whether a step holds a holiday.

@@ -59,6 +59,10 @@ _CLOSE_REPEAT, _FEWEST_REPEATS, _REPEAT_WINDOW = 0.42, 2.2, 500
 """A series repeats itself if its changes over some lag vary by this share of those over shorter ones, and if the lag
 fits this often into this many of its latest values. Of noise and random walks, under 1% come as close."""
 
+_PEAK_DAYS, _PEAK_SHARE = 2, 0.8
+"""A monthly pattern that has this share of its squares in so few days is left to the special days, which can count
+from the month's end and have a spread of their own."""
+
 _ROUNDING_ERROR = 1e-6
 """As a share of the range. Without it, the last digits of a straight line would show cycles."""
 
@@ -115,13 +119,19 @@ def or_month(cycle: Cycle, values: Floats, steps: Steps) -> Cycle:
     """A cycle that was found in daily values, or else the calendar month if that explains their changes better."""
     if step_length(steps) != DAY or cycle.period < _SHORTEST_MONTH / DAY:
         return cycle
-    changes = pd.Series(values).diff()
+    series, month = pd.Series(values), _cycle("month", _YEAR / DAY / 12, _HURDLE, [])
+
+    def points(rival: Cycle) -> Floats:
+        return np.rint(rival.phases(steps) * np.ceil(rival.period))
 
     def misfit(rival: Cycle) -> float:
-        groups = changes.groupby(np.rint(rival.phases(steps) * np.ceil(rival.period)))
+        changes = series.diff()
+        groups = changes.groupby(points(rival))
         return (changes - groups.transform("mean")).abs().sum() / max(changes.count() - groups.ngroups, 1)
 
-    return min(cycle, _cycle("month", _YEAR / DAY / 12, _HURDLE, []), key=misfit)
+    level = series.rolling(round(month.period), 1, center=True).median()
+    squares = (series - level).groupby(points(month)).median() ** 2
+    return cycle if squares.nlargest(_PEAK_DAYS).sum() > _PEAK_SHARE * squares.sum() else min(cycle, month, key=misfit)
 
 
 def _shortlist(residuals: Floats, favours_usual: bool) -> set[float]:

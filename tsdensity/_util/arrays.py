@@ -34,6 +34,12 @@ def lag_products(values: Floats) -> Floats:
     return np.fft.irfft(np.abs(np.fft.rfft(values, size)) ** 2, size)[: len(values)]
 
 
+def by_cycle(table: Floats, period: int, filler: float) -> Floats:
+    """The rows as (cycles, period, ...). The last cycle is made whole with the `filler`."""
+    rest = np.full((-len(table) % period, *table.shape[1:]), filler)
+    return np.concatenate([table, rest]).reshape(-1, period, *table.shape[1:])
+
+
 def row_products(table: Floats, vector: Floats) -> Floats:
     """`table @ vector`, with each row's result the same to the last bit whatever the other rows are."""
     return np.vecdot(np.ascontiguousarray(table), vector)

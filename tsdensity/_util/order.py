@@ -15,3 +15,9 @@ def quantile(values: Floats, level: float) -> float:
 
 def median(values: Floats) -> float:
     return quantile(values, 0.5)
+
+
+def column_medians(table: Floats) -> Floats:
+    """Of each column without its NaN."""
+    ordered, counts, columns = np.sort(table, axis=0), (~np.isnan(table)).sum(axis=0), np.arange(table.shape[1])
+    return (ordered[(counts - 1) // 2, columns] + ordered[counts // 2, columns]) / 2

@@ -29,8 +29,10 @@ class QuantileTable(NamedTuple):
 
     @classmethod
     def assembled(cls, parts: Sequence[tuple[Ints, "QuantileTable"]]) -> "QuantileTable":
-        """From tables, each with the row numbers that it fills."""
+        """From tables, each with the ascending row numbers that it fills."""
         rows, tables = zip(*parts, strict=True)
+        if len(parts) == 1:
+            return tables[0]
         return cls(*map(np.concatenate, zip(*tables, strict=True))).take(np.argsort(np.concatenate(rows)))
 
     def take(self, rows: np.ndarray) -> "QuantileTable":

@@ -143,6 +143,10 @@ class Fit(Saveable, ABC):
         terms = in_blocks(iter(np.array(steps)[:, None] if cumulative else np.ones((len(steps), 1))))
         return list(map(self._from_draws, in_blocks(wanted), terms))
 
+    def _all_steps(self, horizon: int, cumulative: bool, exog: Floats) -> Distribution:
+        first = self._one_step(np.array([len(self.history) - 1]))
+        return stack([first, *self._later_steps(range(2, horizon + 1), cumulative, exog)]) if horizon > 1 else first
+
     def forecast(
         self, horizon: int = 1, cumulative: bool = False, exog: Any = None, known_exog: Any = None
     ) -> Predictive:
@@ -154,11 +158,8 @@ class Fit(Saveable, ABC):
         future = self._future_exog(check_count("horizon", horizon, MAX_HORIZON), exog)
         fit = self._with_known(horizon, known_exog)
         fit._warn_of_extrapolation(horizon, future)
-        parts = [fit._one_step(np.array([len(self.history) - 1]))]
-        if horizon > 1:
-            parts += fit._later_steps(range(2, horizon + 1), cumulative, future)
-        origin = self.history.origin(horizon, cumulative)
-        return Predictive(stack(parts), self.history.future(horizon), self.history.name, origin)
+        distribution, origin = fit._all_steps(horizon, cumulative, future), self.history.origin(horizon, cumulative)
+        return Predictive(distribution, self.history.future(horizon), self.history.name, origin)
 
     def forecast_from(
         self, origins: Ints, horizon: int = 1, cumulative: bool = False, along: History | None = None

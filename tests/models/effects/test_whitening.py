@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from tests.support import autoregression
 from tsdensity._util.arrays import lag_products
-from tsdensity.models.effects.estimation import _SIGNAL_TO_NOISE, evidence
+from tsdensity.models.effects.evidence import SIGNAL_TO_NOISE, evidence_of_columns
 from tsdensity.models.effects.whitening import THETAS, Whitener
 
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, 300)
@@ -55,12 +55,12 @@ def test_a_terms_evidence_is_the_greatest_marginal_likelihood():
         left = target @ np.linalg.solve(covariance, target) / (target @ target)
         return -39 * np.log(left) - np.linalg.slogdet(covariance)[1] / 2
 
-    found = evidence(columns, orders, target)
+    found = evidence_of_columns(columns, orders, target)
     assert found.log_factor == pytest.approx(log_factor(found.variances))
     assert_allclose(
         found.coefficients, np.linalg.solve(columns.T @ columns + np.diag(1 / found.variances), target @ columns)
     )
-    rivals = [log_factor(ratio / 100 * orders**-power) for ratio in _SIGNAL_TO_NOISE[:24] for power in (0, 3, 6)]
+    rivals = [log_factor(ratio / 100 * orders**-power) for ratio in SIGNAL_TO_NOISE[:24] for power in (0, 3, 6)]
     assert found.log_factor > max(rivals) - 0.05
 
 

@@ -72,4 +72,4 @@ class Cells:
 
     def find(self, states: Floats) -> Ints:
         """The cell of each of the states, which are (active variables, paths)."""
-        return nearest((states * self.inverse_bandwidths[:, None]).astype(np.float32), self.centres)
+        return nearest(np.multiply(states, self.inverse_bandwidths[:, None], dtype=np.float32), self.centres)

@@ -71,6 +71,13 @@ class _Lattice(NamedTuple):
     nodes: Floats
     grid: Floats
     below: Floats
+    step: float
+
+    def places(self, values: Floats) -> tuple[Ints, Floats]:
+        """The node below each value, and its share of the way to the next. A search would take far longer."""
+        count = len(self.nodes)
+        bins = (np.arcsinh(values / np.sqrt(2)) / self.step + count // 2).clip(0, count - 2).astype(np.int64)
+        return bins, ((values - self.nodes[bins]) / np.diff(self.nodes)[bins]).clip(0, 1)
 
 
 @lru_cache(maxsize=_KEPT_LATTICES)
@@ -82,7 +89,7 @@ def _lattice(bandwidth: float) -> _Lattice:
     # Binning has itself added a sixth of the squared step to the variance.
     widths = bandwidth * np.sqrt(1 - 1 / (6 * _NODES_PER_BANDWIDTH**2)) * widening(nodes)
     return _Lattice(
-        nodes, grid, np.vstack([ndtr((grid - nodes[:, None]) / widths[:, None]), stdtr(TAIL_FREEDOM, grid)])
+        nodes, grid, np.vstack([ndtr((grid - nodes[:, None]) / widths[:, None]), stdtr(TAIL_FREEDOM, grid)]), step
     )
 
 
@@ -118,16 +125,15 @@ class ResidualKDE:
         first = max(int(stops.min()) - MOST_TRANSITIONS, 0)
         past, stops = past.take(slice(first, stops.max())), stops - first
         spans = np.column_stack([np.maximum(stops - MOST_TRANSITIONS, 0), stops])
-        count = len(self._nodes)
         active = self.inverse_bandwidths > 0
-        places = np.interp(past.y, self._nodes, np.arange(count))
-        masses = np.zeros((len(states), count + 1))
+        bins, shares = _lattice(self.bandwidth).places(past.y)
+        masses = np.zeros((len(states), len(self._nodes)))
         rates = self.inverse_bandwidths[active].astype(np.float32) ** 2
         here = single(states[:, active])
         there = single(past.z[:, active])
         ages = self.forgetting * past.time
-        binned_weights(here, there, rates, ages, spans, places.astype(np.int64), places % 1, self.fallback, masses)
-        return masses[:, :count]
+        binned_weights(here, there, rates, ages, spans, bins, shares, self.fallback, masses)
+        return masses
 
     def means(self, past: Transitions, states: Floats, origins: Ints) -> Floats:
         masses = self.masses(past, states, origins)
@@ -137,7 +143,7 @@ class ResidualKDE:
         """The residual's quantiles at `LEVELS` for each state, from the transitions known at its origin."""
         masses = self.masses(past, states, origins)
         smooth = masses.sum(axis=1)
-        _, grid, below = _lattice(self.bandwidth)
+        _, grid, below, _ = _lattice(self.bandwidth)
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         masses = np.column_stack([masses, np.where(smooth > 0, self.tail_weight, 1)])
         return _inverted(masses @ below, grid, LEVELS)

@@ -12,8 +12,12 @@ from tsdensity.kde.residuals.sums import left_out_likelihood
 from tsdensity.kde.selectors.cross_validation.search import minimise
 from tsdensity.kde.transitions import Transitions
 
-_LATEST = 1500
-"""The criterion predicts this many of the latest residuals from one another. With fewer, the tails are learnt badly."""
+_LATEST, _LATEST_IF_ROUGH = 1500, 600
+"""The criterion predicts this many of the latest residuals from one another. With fewer, the tails are learnt badly,
+which matters little to a member that is only to be weighed."""
+
+_LEAST_GAIN = 1e-4
+"""The search ends at a step that gains under this share of the criterion, since the bandwidths are rounded anyway."""
 
 _GAP = 2
 """Neighbours in time, on each side, that are left out too: their states overlap."""
@@ -45,8 +49,8 @@ class Likelihood:
     forgetting over the whole sample, and the state variables' own.
     """
 
-    def __init__(self, residuals: Transitions, tail_weight: float) -> None:
-        latest = residuals.take(slice(-_LATEST, None))
+    def __init__(self, residuals: Transitions, tail_weight: float, most: int = _LATEST) -> None:
+        latest = residuals.take(slice(-most, None))
         values = latest.y
         self.count = len(latest)
         self.span = int(np.ptp(residuals.time)) + 1
@@ -76,7 +80,7 @@ def _rounded(values: Floats) -> Floats:
     return 2 ** (np.round(np.log2(values) * _STEPS_AN_OCTAVE) / _STEPS_AN_OCTAVE)
 
 
-def select_residual_kde(residuals: Transitions, least_bandwidth: float) -> ResidualKDE:
+def select_residual_kde(residuals: Transitions, least_bandwidth: float, is_rough: bool = False) -> ResidualKDE:
     """The bandwidths whose left-out densities are highest. With no state or few residuals, a rule of thumb.
 
     The rule is a = n^(−1/4), between the best rates for a density and for its distribution function.
@@ -88,10 +92,12 @@ def select_residual_kde(residuals: Transitions, least_bandwidth: float) -> Resid
     rule = max(count ** (-1 / 4), least)
     if not variables or len(residuals) < _FEWEST_TO_CROSS_VALIDATE:
         return ResidualKDE(rule, np.zeros(variables), 0.0, 0.0, tail_weight)
-    likelihood = Likelihood(residuals, tail_weight)
+    likelihood = Likelihood(residuals, tail_weight, _LATEST_IF_ROUGH if is_rough else _LATEST)
     start = np.array([1.2 * rule, 1, 0.7, *np.full(variables, 1.25)])
     floor = np.array([least, 0.05, 0.25, *np.full(variables, 1 / 30)])
-    found = _rounded(minimise(likelihood, start, floor, likelihood.count, tolerance=0.05).bandwidths)
+    found = _rounded(
+        minimise(likelihood, start, floor, likelihood.count, tolerance=0.05, least_gain=_LEAST_GAIN).bandwidths
+    )
     inverses = np.where(1 / found[1:] > _NO_INFLUENCE, 1 / found[1:], 0)
     fallback, forgetting = inverses[:2] ** 2 * likelihood.units[:2]
     # A floor of a fiftieth of one neighbour keeps the weights from vanishing together.

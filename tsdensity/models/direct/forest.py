@@ -71,7 +71,9 @@ class DirectTransitions(NamedTuple):
 
 
 def _on_grid(values: Floats) -> Floats:
-    return np.rint(values * _GRID) / _GRID
+    """In place."""
+    values *= _GRID
+    return np.multiply(np.rint(values, out=values), 1 / _GRID, out=values)
 
 
 def _columns(states: States, steps: Ints, longest: int) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import QuantileTable
 from tsdensity.models.direct.forest import DirectTransitions, Forest
 from tsdensity.models.direct.regressors import Encoding, PanelEffects
-from tsdensity.models.direct.state import Design, StateMaker, States, unit_of, usual_change
+from tsdensity.models.direct.state import Design, Source, StateMaker, States, unit_of, usual_change
 from tsdensity.models.effects.choice import odd_cycles
 from tsdensity.models.location_scale.template import borrowed_paths
 from tsdensity.models.protocol.bands import wide_bands
@@ -46,25 +46,12 @@ _CELLS_A_ROW = 1000
 _SHOWN, _NOTICEABLE = 6, 0.02
 
 
-@storable
-class Source(NamedTuple):
-    """What the direct member has estimated of one series on its own."""
-
-    encoding: Encoding
-    own_period: int
-    support: Support
-    usual_change: float
-
-    @classmethod
-    def of(cls, series: Prepared, setting: Setting) -> "Source":
-        odd = [round(cycle.period) for cycle in odd_cycles(series)] if setting.seasons is None else []
-        period = min(_periods(series.history, setting), default=1)
-        encoding = Encoding.of(series.history, period, setting.holidays)
-        change = usual_change(series.history.values[first_row(series.history.values) :], period)
-        return cls(encoding, max(odd, default=0), series.sample_support, change)
-
-    def states(self, design: Design, history: History) -> StateMaker:
-        return StateMaker(design, history, self.encoding, self.own_period, self.support, self.usual_change)
+def _source(series: Prepared, setting: Setting) -> Source:
+    odd = [round(cycle.period) for cycle in odd_cycles(series)] if setting.seasons is None else []
+    period = min(_periods(series.history, setting), default=1)
+    encoding = Encoding.of(series.history, period, setting.holidays)
+    change = usual_change(series.history.values[first_row(series.history.values) :], period)
+    return Source(encoding, max(odd, default=0), series.sample_support, change)
 
 
 def _periods(history: History, setting: Setting) -> list[int]:
@@ -124,7 +111,7 @@ class TransitionSample:
         origins, ahead = np.divmod(np.unique((origins * (longest + 1) + ahead)[is_whole][:most]), longest + 1)
         if not len(origins):
             return None
-        states, targets = source.states(self.design, history)(origins, ahead), values[origins + ahead]
+        states, targets = StateMaker(self.design, history, source)(origins, ahead), values[origins + ahead]
         numbers = source.support.atom_numbers(targets[:, None], values[origins, None])[:, 0]
         atoms, kept = np.append(_slots(source.support), -1)[numbers], ~np.isnan(states.scale)
         scaled, ends = (targets - states.level) / states.scale, (origins + ahead)[kept]
@@ -186,7 +173,7 @@ class DirectDensity(Specification):
 
     def source(self, series: Prepared) -> Source:
         setting = self.setting(series.history, log=False)
-        return series.once(("source", setting), lambda: Source.of(series, setting))
+        return series.once(("source", setting), lambda: _source(series, setting))
 
     def _sample(self, panel: Sequence[Prepared]) -> TransitionSample:
         setting = self.setting(panel[0].history, log=False)
@@ -227,7 +214,7 @@ class DirectForecaster(Stateless):
 
     def _table(self, series: Prepared, forest: Forest, origins: Ints, steps: Ints) -> QuantileTable:
         history = series.history
-        make = self.source.states(self.sample(series).design, history)
+        make = StateMaker(self.sample(series).design, history, self.source)
         states = make(origins, steps)
         deviations, slots = forest.draws(states, steps)
         if history.known_names and (holes := np.isnan(history.known[origins + steps])).any():
@@ -257,7 +244,7 @@ class DirectForecaster(Stateless):
 
     def importances(self, series: Prepared) -> pd.Series:
         """The share of the explained variance that is owed to each group of variables, in the first band of steps."""
-        groups = self.source.states(self.sample(series).design, series.history).groups()
+        groups = StateMaker(self.sample(series).design, series.history, self.source).groups()
         forest = next(self.sample(series).by_band(np.ones(1, int)))[1]
         shares = (
             pd.Series(forest.importances)

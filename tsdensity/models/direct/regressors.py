@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tsdensity._util.arrays import Floats, row_products
+from tsdensity._util.arrays import Floats, by_cycle, row_products
 from tsdensity._util.storable import storable
 from tsdensity.models.effects.regressors import Regressors
 from tsdensity.models.effects.seasons import step_length
 from tsdensity.models.effects.terms import Cycle, Steps
+from tsdensity.models.effects.whitening import discounted_sums
 from tsdensity.series.calendars.base import DAY, WEEK
 from tsdensity.series.history import History
 from tsdensity.series.holidays import Holidays, holiday_names
@@ -69,10 +70,18 @@ def _waves(steps: Steps, period: int, varies_by_phase: bool) -> Floats:
 
 
 def _deviations(columns: Floats, values: Floats, period: int, season: int) -> Floats:
-    """The columns and then the values, less a moving level and a `season`. Rows with a hole are left out."""
-    table = pd.DataFrame(np.column_stack([columns, values]))
-    table -= table.ewm(span=max(_LEVEL_CYCLES * period, 20)).mean()
-    return (table - table.groupby(table.index % season).transform("mean")).dropna().to_numpy()
+    """The columns and then the values, less a moving level and a `season`. Rows with no value are left out."""
+    decay = 1 - 2 / (1 + max(_LEVEL_CYCLES * period, 20))
+
+    def centred(table: Floats, is_seen: Floats) -> Floats:
+        table = table - is_seen * discounted_sums(table, decay) / (discounted_sums(is_seen, decay) + 1e-300)
+        cycles = by_cycle(table, season, 0)
+        cycles -= cycles.sum(axis=0) / np.maximum(by_cycle(is_seen, season, 0).sum(axis=0), 1)
+        return cycles.reshape(-1, table.shape[1])[: len(table)]
+
+    has_value = ~np.isnan(values)
+    target = centred(np.nan_to_num(values)[:, None], 1.0 * has_value[:, None])
+    return np.hstack([centred(columns, np.ones((len(values), 1))), target])[has_value]
 
 
 @storable
@@ -99,9 +108,10 @@ class PanelEffects(NamedTuple):
         tables, draft, period = [], cls(year, np.zeros(0)), 1 if year else period
         for history in histories:
             start = max(len(history) - _LATEST // len(histories) - _LEAST_ROWS, 0)
-            columns = pd.DataFrame(draft._columns(history, Steps.of(history, start, len(history))))
+            columns = draft._columns(history, Steps.of(history, start, len(history)))
             level = np.nanmean(np.abs(history.values)) * np.sign(np.nanmean(history.values)) or 1
-            filled = columns.fillna(columns.mean()).fillna(0).to_numpy()
+            is_hole = np.isnan(columns)
+            filled = np.where(is_hole, np.nansum(columns, axis=0) / np.maximum((~is_hole).sum(axis=0), 1), columns)
             tables.append(_deviations(filled, history.values[start:] / level, period, period))
         gram = sum(table.T @ table for table in tables) + np.zeros((1, 1))
         ridge = np.diag(np.diag(gram)[:-1] * _RIDGE / (sum(map(len, tables)) + 1) + 1e-300)

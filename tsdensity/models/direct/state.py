@@ -8,6 +8,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity._util.order import column_medians
 from tsdensity._util.storable import storable
 from tsdensity.models.direct.regressors import Encoding, PanelEffects
 from tsdensity.models.effects.seasons import step_length
@@ -21,6 +22,10 @@ _SPANS = np.array([2, 12, 40])
 """In units: those of the level and of two slower means. A unit is the shortest cycle, or four steps."""
 
 _LEAST_UNIT, _LONGEST_WINDOW = 4, 2500
+
+_STRIDES = 8
+"""The window of those means moves on in this many jumps for each of its lengths, so that near origins share it."""
+
 _CYCLES, _MANY_CYCLES = 7, 28
 """The state holds the same point of this many past cycles, and of this many for the shortest."""
 
@@ -73,38 +78,44 @@ class States(NamedTuple):
 
 
 @compiled
-def _summaries(values: Floats, origins: Ints, rates: Floats, window: int) -> Floats:
-    """For each origin: means at the `rates`, and three sizes of deviations, over the `window` of rows up to it.
+def _summaries(values: Floats, starts: Ints, origins: Ints, rates: Floats) -> Floats:
+    """For each ascending origin: means at the `rates`, and three sizes of deviations, over the rows from its start.
 
     The sizes are those from the second mean, lately and overall, and of the changes. The highest and the lowest value
-    are cut off where they lie further beyond the others than their whole range, since they may be typos.
+    are cut off where they lie further beyond the others than their whole range, since they may be typos. Origins with
+    the same start and the same cuts share one pass.
     """
     count = len(rates)
     found = np.zeros((len(origins), count + 3))
+    highest = high = lowest = low = floor = ceiling = before = 0.0
+    seen = 0
     for row in range(len(origins)):
-        recent, means = values[max(origins[row] + 1 - window, 0) : origins[row] + 1], found[row]
-        highest = high = -np.inf
-        lowest = low = np.inf
-        for value in recent:
+        is_new = row == 0 or starts[row] != starts[row - 1]
+        if is_new:
+            highest, high, lowest, low = -np.inf, -np.inf, np.inf, np.inf
+        for value in values[starts[row] if is_new else origins[row - 1] + 1 : origins[row] + 1]:
             if value > high:
                 high, highest = min(value, highest), max(value, highest)
             if value < low:
                 low, lowest = max(value, lowest), min(value, lowest)
-        if high > low and len(recent) >= _FEWEST_TO_CUT:
-            lowest, highest = 2 * low - high, 2 * high - low
-        seen, before, lately, overall, changes = 0, 0.0, 0.0, 0.0, 0.0
-        for value in recent:
+        can_cut = high > low and origins[row] + 1 - starts[row] >= _FEWEST_TO_CUT
+        least = 2 * low - high if can_cut and lowest < 2 * low - high else -np.inf
+        most = 2 * high - low if can_cut and highest > 2 * high - low else np.inf
+        is_new = is_new or least != floor or most != ceiling
+        means, floor, ceiling, seen = found[row], least, most, 0 if is_new else seen
+        for k in range(0 if is_new else count + 3):
+            means[k] = found[row - 1, k]
+        for value in values[starts[row] if is_new else origins[row - 1] + 1 : origins[row] + 1]:
             if not np.isnan(value):
-                value = min(max(value, lowest), highest)
+                value = min(max(value, floor), ceiling)
                 if seen:
                     deviation = abs(value - means[1])
-                    lately += max(rates[2], 1 / seen) * (deviation - lately)
-                    overall += (deviation - overall) / seen
-                    changes += max(rates[1], 1 / seen) * (abs(value - before) - changes)
+                    means[count] += max(rates[2], 1 / seen) * (deviation - means[count])
+                    means[count + 1] += (deviation - means[count + 1]) / seen
+                    means[count + 2] += max(rates[1], 1 / seen) * (abs(value - before) - means[count + 2])
                 seen, before = seen + 1, value
                 for k in range(count):
                     means[k] += max(rates[k], 1 / seen) * (value - means[k])
-        means[count], means[count + 1], means[count + 2] = lately, overall, changes
     return found
 
 
@@ -115,7 +126,7 @@ class _Windows:
         self._table, is_observed = np.concatenate([table, np.full_like(table[:1], np.nan)]), ~np.isnan(table)
         start = np.zeros_like(table[:1])
         self._totals, self._counts = (
-            np.concatenate([start, each]).cumsum(axis=0) for each in (np.nan_to_num(table), is_observed)
+            np.concatenate([start, each]).cumsum(axis=0) for each in (np.where(is_observed, table, 0), is_observed)
         )
 
     def at(self, rows: Ints) -> Floats:
@@ -129,12 +140,6 @@ class _Windows:
 def _mean(table: Floats) -> Floats:
     is_observed = ~np.isnan(table)
     return np.where(is_observed, table, 0).sum(axis=0) / is_observed.sum(axis=0)
-
-
-def _median(table: Floats) -> Floats:
-    """Of each column without its NaN. numpy's takes ten times as long."""
-    ordered, counts, columns = np.sort(table, axis=0), (~np.isnan(table)).sum(axis=0), np.arange(table.shape[1])
-    return (ordered[(counts - 1) // 2, columns] + ordered[counts // 2, columns]) / 2
 
 
 def usual_change(values: Floats, period: int) -> float:
@@ -151,22 +156,29 @@ def unit_of(period: int, length: int) -> int:
     return period if _LEAST_UNIT < period < length / 6 else _LEAST_UNIT
 
 
-@dataclass(frozen=True, eq=False)
-class StateMaker:
-    """The variables for one series, which has the cycle `own_period` (or 0)."""
+@storable
+class Source(NamedTuple):
+    """What the direct member has estimated of one series on its own. It has the cycle `own_period`, or that is 0."""
 
-    design: Design
-    history: History
     encoding: Encoding
     own_period: int
     support: Support
     usual_change: float
 
+
+@dataclass(frozen=True, eq=False)
+class StateMaker:
+    """The variables for one series."""
+
+    design: Design
+    history: History
+    source: Source
+
     def groups(self) -> dict[str, list[str]]:
         """For the three kinds of variables, what each is called in a summary."""
         periods = [f"the cycle of {period} steps" for period in self._periods]
         history, calendar = self.history, "the calendar"
-        known = [*map(str, history.known_names), *["holidays"] * bool(self.encoding.holidays)]
+        known = [*map(str, history.known_names), *["holidays"] * bool(self.source.encoding.holidays)]
         effect = known[:1] if len(history.known_names) == 1 else ["the known regressors"] * bool(history.known_names)
         borrowed = ["the panel's effects"] * (self.design.effects is not None)
         guesses = [*np.repeat(periods, 9).tolist(), periods[0]]
@@ -177,30 +189,32 @@ class StateMaker:
                 *["the step", "the nearness of zero", "volatility", "volatility", "point masses", "the age"],
                 *periods,
                 *[calendar] * 4,
-                *["the series"] * len(self.encoding.traits),
+                *["the series"] * len(self.source.encoding.traits),
             ],
         }
 
     @property
     def _periods(self) -> tuple[int, ...]:
-        return self.design.periods + (self.own_period or 1,) * self.design.has_own_period
+        return self.design.periods + (self.source.own_period or 1,) * self.design.has_own_period
 
     def __call__(self, origins: Ints, steps: Ints, missing: Floats | float = 0.0) -> States:
         """From nothing later than each origin but the known regressors. `missing` is as for `known_ahead`."""
         unit, periods = self.design.unit, self._periods
         window = min(_SPANS[-1] * unit, _LONGEST_WINDOW)
-        reach = max(window, _MANY_CYCLES * periods[0], _CYCLES * max(periods) + unit) + int(steps.max())
-        first = max(int(origins.min()) - reach - max(self.encoding.delays, default=0), 0)
+        stride = window // _STRIDES
+        reach = max(window + stride, _MANY_CYCLES * periods[0], _CYCLES * max(periods) + unit) + int(steps.max())
+        first = max(int(origins.min()) - reach - max(self.source.encoding.delays, default=0), 0)
         values, now = self.history.values[first : origins.max() + 1], origins - first
         ahead = Steps.of(self.history, first, int((origins + steps).max()) + 1)
         distinct, slots = np.unique(now, return_inverse=True)
         rates = 2 / (1 + np.append(4, _SPANS * unit))
-        quick, level, slow, slowest, lately, overall, changes = _summaries(values, distinct, rates, window)[slots].T
+        starts = np.maximum((first + distinct + 1 - window + stride // 2) // stride * stride - first, 0)
+        quick, level, slow, slowest, lately, overall, changes = _summaries(values, starts, distinct, rates)[slots].T
         local = 0.6 * lately + 0.4 * overall
         with np.errstate(invalid="ignore", divide="ignore"):
             borrowed = self._borrowed(ahead, now, steps, level)
             # A new series has yet to show how far the panel's effects move it.
-            expected = self.usual_change + sum(map(np.abs, borrowed))
+            expected = self.source.usual_change + sum(map(np.abs, borrowed))
             scale = np.where(local > 1e-12 * np.abs(level), local + _USUAL_SHARE * expected, np.nan)
             series = _Windows(values - values[~np.isnan(values)][0])
             centre = level - values[~np.isnan(values)][0]
@@ -215,18 +229,18 @@ class StateMaker:
             known_far += [effect / scale for effect in borrowed]
             at_origin = np.column_stack([*((column - centre) / scale for column in near + before), *known_near])
             at_target = np.column_stack([*((column - centre) / scale for column in far), *known_far])
-            is_point = np.where(np.isnan(values), np.nan, np.isin(values, self.support.points))
+            is_point = np.where(np.isnan(values), np.nan, np.isin(values, self.source.support.points))
             in_points = _Windows(is_point).mean(now, 4 * unit)
             context = [
                 np.log(steps),
-                scale / (scale + np.abs(level)) * bool(self.support.sign),
+                scale / (scale + np.abs(level)) * bool(self.source.support.sign),
                 changes / local,
                 lately / local,
                 in_points,
                 np.minimum(origins, 2 * max(periods)),
             ]
             context += [*(spread / scale for spread in spreads), *self._calendar(ahead.take(now + steps))]
-        traits = np.broadcast_to(self.encoding.traits, (len(now), len(self.encoding.traits)))
+        traits = np.broadcast_to(self.source.encoding.traits, (len(now), len(self.source.encoding.traits)))
         at_origin, at_target = (np.nan_to_num(table).clip(-_FARTHEST, _FARTHEST) for table in (at_origin, at_target))
         return States(at_origin, at_target, np.nan_to_num(np.column_stack([*context, traits])), level, scale)
 
@@ -255,7 +269,7 @@ class StateMaker:
             back = distances(period, _CYCLES)
             same = series.at(now + steps - back)
             over_level, over_last = same - series.mean(now - back, unit), same - series.at(now - back)
-            middle, latest = _median(same), now + steps - back[0]
+            middle, latest = column_medians(same), now + steps - back[0]
             before.append(_mean(series.at(now - period * np.arange(1, 4)[:, None])))
             far += [
                 same[0],
@@ -263,8 +277,8 @@ class StateMaker:
                 middle,
                 (series.at(latest - 1) + series.at(np.minimum(latest + 1, now))) / 2,
             ]
-            far += [level + over_level[0], level + _mean(over_level), level + _median(over_level)]
-            far += [last + over_last[0], last + _median(over_last)]
+            far += [level + over_level[0], level + _mean(over_level), level + column_medians(over_level)]
+            far += [last + over_last[0], last + column_medians(over_last)]
             spreads.append(_mean(np.abs(same - middle)))
         back = distances(self._periods[0], _MANY_CYCLES)
         far.append(level + _mean(series.at(now + steps - back) - series.mean(now - back, unit)))
@@ -279,7 +293,7 @@ class StateMaker:
         """
         near, far, unit, targets = list[Floats](), list[Floats](), self.design.unit, now + steps
         lags = [targets - period * -(-steps // period) for period in (self._periods[0], self._periods[-1])]
-        if (table := self.encoding.known_ahead(ahead, missing)).shape[1]:
+        if (table := self.source.encoding.known_ahead(ahead, missing)).shape[1]:
             known = _Windows(table)
             usual, there = known.mean(now, 2 * unit), known.at(targets)
             near += [known.at(now) - usual]
@@ -290,13 +304,13 @@ class StateMaker:
                 *(there - known.at(lag) for lag in lags),
             ]
         if self.history.known_names:
-            effect = _Windows(self.encoding.effect(table, ahead))
+            effect = _Windows(self.source.encoding.effect(table, ahead))
             usual, there = effect.mean(now, 2 * unit), effect.at(targets)
             near += [(effect.at(now) - usual) / scale]
             guesses = self._cycles(effect, now, steps, self._clock_changes(ahead))[1]
             far += [(there - guess) / scale for guess in (usual, *guesses)]
         if self.history.exog_names:
-            exog = _Windows(self.encoding.past(self.history.exog[first : first + now.max() + 1]))
+            exog = _Windows(self.source.encoding.past(self.history.exog[first : first + now.max() + 1]))
             near += [exog.at(now), exog.mean(now, unit)]
         return near, far
 

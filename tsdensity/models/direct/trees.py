@@ -110,7 +110,7 @@ def leaves(variables: Floats, links: Ints, thresholds: Floats) -> Ints:
     for row in range(len(variables)):
         node = 0
         while links[node, 1] > 0:
-            node = links[node, 1] if variables[row, links[node, 0]] <= thresholds[node] else links[node, 2]
+            node = links[node, 2 - (variables[row, links[node, 0]] <= thresholds[node])]
         found[row] = node
     return found
 
@@ -128,7 +128,7 @@ def add_errors(
         node = 0
         for pruning in range(len(leasts)):
             while links[node, 1] > 0 and sizes[node] >= leasts[pruning]:
-                node = links[node, 1] if variables[row, links[node, 0]] <= thresholds[node] else links[node, 2]
+                node = links[node, 2 - (variables[row, links[node, 0]] <= thresholds[node])]
             for output in range(targets.shape[1]):
                 error = means[node, output] - targets[row, output]
                 products[pruning] += error * totals[row, pruning, output]

@@ -1,28 +1,33 @@
 """Estimating effects: a ridge regression with ARIMA errors, whose shrinkage the data choose."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate, combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy import sparse
+from scipy.linalg import blas, lapack
 
 from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity.models.effects.evidence import TermEvidence, evidence, evidence_of_columns
 from tsdensity.models.effects.regressors import confidence
 from tsdensity.models.effects.screening import Screen
 from tsdensity.models.effects.special_days import DayKeys
 from tsdensity.models.effects.terms import Curve, Cycle, Effects, Steps, Term
-from tsdensity.models.effects.whitening import Whitener, local_sizes, student_weights, weights_from_changes
+from tsdensity.models.effects.whitening import (
+    Whitener,
+    discounted_sums,
+    local_sizes,
+    student_weights,
+    weights_from_changes,
+)
 
 _ROUNDS, _MANY_VALUES = 3, 1000
 """Weights and coefficients are found in turn for three rounds. From this many values on, the last round is skipped:
 it changes little."""
 
 _MOST_LAGS, _ROWS_A_LAG = 8, 25
-_SMOOTHNESS = (0, 1.5, 3, 6)
-"""A coefficient's prior variance falls as its order to one of these powers."""
-
-_SIGNAL_TO_NOISE = 2.0 ** np.arange(-3, 30, 0.5)
-"""The prior variances that are tried, over the sampling variance of the best determined combination."""
 
 _MEMORIES, _OLD_WEIGHT = (5, 3, 15, np.inf), 0.02
 """Patterns drift, so a value's weight falls by a factor of e over one of these numbers of cycles, down to a floor."""
@@ -43,20 +48,11 @@ _FEWEST = 6
 """Under this many values nothing is estimated."""
 
 
-class EffectsEstimate(NamedTuple):
-    """The effects, their effective number of coefficients, and the rough innovations that they leave, NaN at gaps."""
+class Block(NamedTuple):
+    """A term's columns in a `Regression`, and their products with one another."""
 
-    effects: Effects
-    size: float
-    innovations: Floats
-
-
-class TermEvidence(NamedTuple):
-    """A term's log Bayes factor, and its coefficients' prior variances over the errors' and posterior means."""
-
-    log_factor: float
-    variances: Floats
-    coefficients: Floats
+    columns: Floats
+    gram: Floats
 
 
 class Regression:
@@ -64,14 +60,18 @@ class Regression:
 
     def __init__(self, whiten: Whitener, weights: Floats) -> None:
         self._whiten = whiten
-        self._roots = np.sqrt(weights)[:, None]
-        self._basis = np.linalg.qr(whiten.nuisance(len(weights)) * self._roots)[0]
+        self._roots = np.sqrt(weights)
+        self._basis = np.linalg.qr(whiten.nuisance(len(weights)) * self._roots[:, None])[0]
 
     def __call__(self, table: Floats) -> Floats:
-        table = self._whiten(table)
-        table *= self._roots
-        table -= self._basis @ (self._basis.T @ table)
-        return table
+        columns = self._whiten(table, self._roots).reshape(len(table), -1)
+        # In place, since a table of a long series' harmonics takes tens of megabytes.
+        rest = blas.dgemm(-1, columns.T @ self._basis, self._basis.T, 1, columns.T, overwrite_c=True)
+        return rest.T.reshape(table.shape)
+
+    def block(self, table: Floats) -> Block:
+        columns = self(table)
+        return Block(columns, columns.T @ columns)
 
     def within(self, rows: Bools, table: Floats) -> Floats:
         """Some rows of such a table, with the constant and the trend fitted to them alone."""
@@ -79,40 +79,51 @@ class Regression:
         return table[rows] - basis @ (basis.T @ table[rows])
 
 
-def evidence(columns: Floats, orders: Floats, target: Floats) -> TermEvidence:
-    """At the prior βⱼ ~ N(0, τ²σ² orderⱼ^(−s)) that maximises the marginal likelihood (MacKay, 1992)."""
-    scales = orders ** (-np.array(_SMOOTHNESS if np.ptp(orders) else (0,))[:, None] / 2)
-    values, vectors = np.linalg.eigh(columns.T @ columns * scales[:, None] * scales[..., None])
-    # The axes are the powers, the priors and the eigenvalues.
-    values = np.maximum(values, 0)[:, None]
-    rotated = (scales * (target @ columns))[:, None] @ vectors
-    priors = _SIGNAL_TO_NOISE[:, None] / (values[..., -1:] + 1e-12)
-    inflations = 1 + priors * values
-    shrunk = rotated * priors / inflations
-    left = np.maximum(1 - np.vecdot(shrunk, rotated) / (target @ target + 1e-300), 1e-12)
-    factors = -(len(target) - 2) / 2 * np.log(left) - np.log(inflations).sum(axis=2) / 2
-    power, _ = best = divmod(int(factors.argmax()), len(_SIGNAL_TO_NOISE))
-    return TermEvidence(
-        factors[best], priors[best] * scales[power] ** 2, scales[power] * (vectors[power] @ shrunk[best])
-    )
+def _inverse_root(gram: Floats) -> Floats:
+    """L⁻¹, where LL′ = gram + I. Columns that repeat one another may be so large that I is lost in rounding."""
+    root = lapack.dpotrf(gram + np.diag(1 + 1e-12 * gram.diagonal()), lower=True)[0]
+    return lapack.dtrtri(root, lower=True)[0]
 
 
-def _memory(design: Floats, target: Floats, ages: Ints) -> float:
-    """The memory under which each whole cycle's own pattern is best predicted from those before it."""
-    starts = np.flatnonzero(np.diff(ages, prepend=-1))
-    if len(starts) < min(_MEMORIES):
-        return _MEMORIES[0]
-    root = np.linalg.cholesky(design.T @ design + np.eye(design.shape[1]))
-    patterns = solve_triangular(root, np.add.reduceat(design * target[:, None], starts).T, lower=True).T[1:]
-    sizes = np.add.reduceat(np.vecdot(design, design), starts)[1:, None]
-    errors = []
-    for memory in _MEMORIES:
-        # Whitening a running sum undoes the sum, and leaves the exponential weights.
-        discount = Whitener(float(np.exp(-1 / memory)), np.ones(1))
-        totals, weights = (discount(each.cumsum(axis=0))[:-1] for each in (patterns, sizes))
-        errors.append(np.sum((patterns[1:] - sizes[1:] * totals / weights) ** 2 / sizes[1:]))
-    errors[0] *= _USUAL_MEMORY_GAIN
-    return _MEMORIES[int(np.argmin(errors))]
+class _Ridge:
+    """Several terms together. Each column is scaled by its coefficient's prior standard deviation."""
+
+    def __init__(self, blocks: dict[Term, Block], priors: dict[Term, Floats]) -> None:
+        self._columns = {term: blocks[term].columns for term in priors}
+        ends = pairwise(accumulate(map(len, priors.values()), initial=0))
+        self._places = {term: slice(*pair) for term, pair in zip(priors, ends, strict=True)}
+        self._scales = np.sqrt(np.concatenate(list(priors.values())))
+        self._gram = np.empty((len(self._scales), len(self._scales)))
+        for term, own in self._places.items():
+            self._gram[own, own] = blocks[term].gram
+        for (first, rows), (second, others) in combinations(self._places.items(), 2):
+            self._gram[rows, others] = self._columns[first].T @ self._columns[second]
+            self._gram[others, rows] = self._gram[rows, others].T
+        self._gram *= np.outer(self._scales, self._scales)
+
+    def fit(self, target: Floats) -> tuple[Effects, float]:
+        """The effects, and the trace of the hat matrix."""
+        root = _inverse_root(self._gram)
+        pulls = self._scales * np.concatenate([target @ columns for columns in self._columns.values()])
+        slopes = self._scales * (root @ pulls @ root)
+        effects = Effects(tuple(self._places), tuple(slopes[own] for own in self._places.values()))
+        return effects, float(len(slopes) - np.sum(root**2))
+
+    def memory(self, cycles: list[Cycle], target: Floats, weights: Floats, ages: Ints) -> float:
+        """The memory under which each whole cycle's own pattern is best predicted from those before it."""
+        starts = np.flatnonzero(np.diff(ages, prepend=-1))
+        if len(starts) < min(_MEMORIES):
+            return _MEMORIES[0]
+        own = np.r_[tuple(self._places[cycle] for cycle in cycles)]
+        by_age = sparse.csr_array((target, np.arange(len(target)), np.append(starts, len(target))))
+        pulls = np.hstack([by_age @ self._columns[cycle] for cycle in cycles]) * self._scales[own]
+        patterns = pulls[1:] @ _inverse_root(self._gram[np.ix_(own, own)]).T
+        sizes, errors = np.add.reduceat(weights, starts)[1:, None], []
+        for memory in _MEMORIES:
+            totals, counts = (discounted_sums(each, np.exp(-1 / memory))[:-1] for each in (patterns, sizes))
+            errors.append(np.sum((patterns[1:] - sizes[1:] * totals / counts) ** 2 / sizes[1:]))
+        errors[0] *= _USUAL_MEMORY_GAIN
+        return _MEMORIES[int(np.argmin(errors))]
 
 
 class _Estimation:
@@ -153,72 +164,71 @@ class _Estimation:
         self.weights = weights ** (0 if self.is_indicator else max(1 - 2 * self.size / len(errors), 0))
         regress = Regression(whiten, self.weights * self.recency)
         terms = self.terms if np.ndim(self.recency) == 0 else self._admitted(Regression(whiten, self.weights))
-        columns = {term: regress(self.tables[term]) for term in terms}
-        usual = self._test_terms(regress, columns, regress(self.residuals(self.effects)[:, None])[:, 0])
+        blocks = {term: regress.block(self.tables[term]) for term in terms}
+        usual = self._test_terms(regress, blocks, regress(self.residuals(self.effects)))
         priors = {term: found.variances for term, found in self.found.items()}
         if self.screen:
             left = whiten.innovations(self.residuals(usual), sizes**-2.0)
             if selected := self.screen.select(left, sizes**-2.0, whiten, usual):
                 special, priors[selected[0]] = selected
                 self.tables[special] = special.columns(self.steps)
-                columns[special] = regress(self.tables[special])
-        target = regress(self.values[:, None])[:, 0]
-        self.effects, self.size = _ridge(columns, priors, target)
+                blocks[special] = regress.block(self.tables[special])
+        if not priors:
+            self.effects, self.size = Effects(), 0.0
+            return
+        target, ridge = regress(self.values), _Ridge(blocks, priors)
+        self.effects, self.size = ridge.fit(target)
         if is_first and (cycles := [term for term in self.found if isinstance(term, Cycle)]):
-            design = np.hstack([columns[cycle] * np.sqrt(priors[cycle]) for cycle in cycles])
-            others = (
-                term
-                for term in zip(self.effects.terms, self.effects.coefficients, strict=True)
-                if term[0] not in cycles
-            )
+            for term, slopes in zip(self.effects.terms, self.effects.coefficients, strict=True):
+                target = target if term in cycles else target - blocks[term].columns @ slopes
             ages = (self.steps.positions[-1] - self.steps.positions) / max(cycle.period for cycle in cycles)
-            memory = _memory(design, target - sum(columns[term] @ slopes for term, slopes in others), ages.astype(int))
-            self.recency = np.exp(-ages / memory) + _OLD_WEIGHT
+            self.recency = np.exp(-ages / ridge.memory(cycles, target, self.weights, ages.astype(int))) + _OLD_WEIGHT
 
     def _admitted(self, regress: Regression) -> list[Term]:
         """The terms in use, and others that pass with all values counted alike.
 
         Weights by recency are no precisions, so under them noise in the latest cycles would pass for a pattern.
         """
-        left = regress(self.residuals(self.effects)[:, None])[:, 0]
+        left = regress(self.residuals(self.effects))
         return [
             term
             for term in self.terms
             if term in self.found
-            or self._evidence(term, regress, regress(self.tables[term]), left).log_factor > term.hurdle
+            or self._evidence(term, regress, regress.block(self.tables[term]), left).log_factor > term.hurdle
         ]
 
-    def _evidence(self, term: Term, regress: Regression, columns: Floats, target: Floats) -> TermEvidence:
+    def _evidence(self, term: Term, regress: Regression, block: Block, target: Floats) -> TermEvidence:
         """Whatever has happened at a point that only one cycle shows, such as an outage, would pass for a pattern.
 
         So such rows are evidence only for the first harmonic, which is too smooth to follow a single event.
         """
+        columns, gram = block
         if (rows := self.is_repeated.get(term)) is None or rows.all():
-            return evidence(columns, term.orders, target)
+            return evidence(gram, target @ columns, term.orders, target)
         log_factor, (variances, coefficients) = 0.0, np.zeros((2, len(term.orders)))
         if (is_wave := term.orders == 1).any():
-            wave = evidence(columns[:, is_wave], term.orders[is_wave], target)
+            wave = evidence_of_columns(columns[:, is_wave], term.orders[is_wave], target)
             if wave.log_factor > _WAVE_HURDLE:
                 log_factor, variances[is_wave], coefficients[is_wave] = wave
         if np.count_nonzero(rows) >= max(_FEWEST, _LEAST_REPEATED * len(rows)):
             left = regress.within(rows, target - columns @ coefficients)
-            rest = evidence(regress.within(rows, columns), term.orders, left)
+            rest = evidence_of_columns(regress.within(rows, columns), term.orders, left)
             if rest.log_factor > term.hurdle and left @ left > _NEGLIGIBLE * (target @ target):
                 log_factor += rest.log_factor
                 variances, coefficients = variances + rest.variances, coefficients + rest.coefficients
         return TermEvidence(log_factor, variances, coefficients)
 
-    def _test_terms(self, regress: Regression, columns: dict[Term, Floats], residuals: Floats) -> Effects:
+    def _test_terms(self, regress: Regression, blocks: dict[Term, Block], residuals: Floats) -> Effects:
         """Each term in turn, on what the others leave."""
         current = dict(zip(self.effects.terms, self.effects.coefficients, strict=True))
         self.found = {}
-        for term in columns:
+        for term, block in blocks.items():
             if term in current:
-                residuals = residuals + columns[term] @ current[term]
-            found = self._evidence(term, regress, columns[term], residuals)
+                residuals = residuals + block.columns @ current[term]
+            found = self._evidence(term, regress, block, residuals)
             if found.log_factor > term.hurdle:
                 self.found[term] = found
-                residuals = residuals - columns[term] @ found.coefficients
+                residuals = residuals - block.columns @ found.coefficients
         return Effects(tuple(self.found), tuple(found.coefficients for found in self.found.values()))
 
     def with_trust(self, term: Term) -> Term:
@@ -227,31 +237,31 @@ class _Estimation:
         return replace(term, trusted=float(confidence(np.array(2 * self.found[term].log_factor))))
 
 
+class EffectsEstimate(NamedTuple):
+    """The effects, their effective number of coefficients, and a way to the rough innovations that they leave."""
+
+    effects: Effects
+    size: float
+    innovations: Callable[[], Floats]
+
+
 def estimate_effects(values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None = None) -> EffectsEstimate:
     """The terms that clear their hurdles, and the special days that `days` can name. Gaps are closed up."""
     observed = ~np.isnan(values)
     if observed.sum() < _FEWEST:
-        return EffectsEstimate(Effects(), 0.0, values - np.nanmean(values))
+        return EffectsEstimate(Effects(), 0.0, lambda: values - np.nanmean(values))
     estimation = _Estimation(values[observed], steps.take(observed), terms, days)
     for finished in range(_ROUNDS - (observed.sum() >= _MANY_VALUES) if terms or days else 0):
         estimation.improve(is_first=not finished)
         if not estimation.effects.terms:
             break
     effects = estimation.effects
-    innovations = np.full(len(values), np.nan)
-    innovations[observed] = estimation.whitener().innovations(estimation.residuals(effects), estimation.weights)
+
+    def innovations() -> Floats:
+        found = np.full(len(values), np.nan)
+        found[observed] = estimation.whitener().innovations(estimation.residuals(effects), estimation.weights)
+        return found
+
     return EffectsEstimate(
         replace(effects, terms=tuple(map(estimation.with_trust, effects.terms))), estimation.size, innovations
     )
-
-
-def _ridge(columns: dict[Term, Floats], priors: dict[Term, Floats], target: Floats) -> tuple[Effects, float]:
-    """All terms together, and the trace of the hat matrix."""
-    if not priors:
-        return Effects(), 0.0
-    scales = np.sqrt(np.concatenate(list(priors.values())))
-    design = np.hstack([columns[term] for term in priors])
-    inverse = np.linalg.inv(design.T @ design * np.outer(scales, scales) + np.eye(len(scales)))
-    ends = np.cumsum([len(prior) for prior in priors.values()])
-    slopes = np.split(scales * (inverse @ (scales * (target @ design))), ends[:-1])
-    return Effects(tuple(priors), tuple(slopes)), float(len(scales) - np.trace(inverse))

@@ -69,6 +69,10 @@ def find_kink(values: Floats, steps: Steps) -> Kink | None:
     inner = slice(_FEWEST_EACH_SIDE, count - _FEWEST_EACH_SIDE)
     row, slope = _best((moments - times * totals)[inner], squares[inner])
     row += _FEWEST_EACH_SIDE
+    needed = 1.5 * np.log(count) + _MARGIN
+    # Dependence over time flatters a hinge, so one that least squares hardly favours needs no closer look.
+    if count * slope**2 * squares[row] <= needed * (residuals @ residuals):
+        return None
     before, size = _best(totals[1:], (ones - (ones**2 + firsts**2) / count)[1:])
     weights = weights_from_changes(residuals)
     kinked, shifted, plain = (
@@ -76,4 +80,4 @@ def find_kink(values: Floats, steps: Steps) -> Kink | None:
         for change in (slope * np.maximum(times - times[row], 0), size * (times > times[before]), 0)
     )
     gain = count / 2 * (min(shifted, plain) - kinked)
-    return Kink(int(positions[row])) if gain > 1.5 * np.log(count) + _MARGIN and residuals.std() > 1e-6 else None
+    return Kink(int(positions[row])) if gain > needed and residuals.std() > 1e-6 else None

@@ -7,9 +7,11 @@ import pandas as pd
 from scipy import fft
 from scipy.ndimage import median_filter
 
-from tsdensity._util.arrays import Floats, Ints, lag_products
+from tsdensity._util.arrays import Floats, Ints, by_cycle, lag_products
 from tsdensity._util.compiled import compiled
-from tsdensity.models.effects.estimation import Regression, evidence
+from tsdensity._util.order import column_medians
+from tsdensity.models.effects.estimation import Regression
+from tsdensity.models.effects.evidence import evidence, evidence_of_columns
 from tsdensity.models.effects.terms import Cycle, Steps
 from tsdensity.models.effects.whitening import Whitener, local_sizes, weights_from_changes
 from tsdensity.series.calendars.base import DAY, WEEK
@@ -182,8 +184,7 @@ def _without_calendar(values: Floats, periods: tuple[float, ...]) -> Floats:
     whole = [int(period) for period in periods if period % 1 == 0 and len(values) >= _CYCLES_REMOVED * period]
     if not whole:
         return values
-    changes = pd.Series(values).diff()
-    usual = np.nan_to_num(changes.groupby(changes.index % whole[-1]).median().to_numpy())
+    usual = np.nan_to_num(column_medians(by_cycle(np.diff(values, prepend=np.nan), whole[-1], np.nan)))
     return values - np.resize((usual - usual.mean()).cumsum(), len(values))
 
 
@@ -276,14 +277,15 @@ def _beats_dynamics(cycle: Cycle, values: Floats, steps: Steps) -> bool:
     weights = np.ones(observed.sum())
     regress = Regression(Whitener.of(values, weights, min(_RIVAL_LAGS, len(values) // 10)), weights)
     columns = regress(cycle.columns(steps.take(observed)))
-    return evidence(columns, cycle.orders, regress(values[:, None])[:, 0]).log_factor > cycle.hurdle
+    return evidence_of_columns(columns, cycle.orders, regress(values)).log_factor > cycle.hurdle
 
 
 def _merit(cycle: Cycle, steps: Steps, residuals: Floats) -> tuple[float, Floats]:
     """The cycle's log Bayes factor beyond its hurdle, and the residuals without it."""
-    columns = cycle.columns(steps)
-    found = evidence(columns, cycle.orders, residuals)
-    return found.log_factor - cycle.hurdle, residuals - columns @ found.coefficients
+    waves, slots = cycle.waves(steps)
+    counted = waves * np.sqrt(np.bincount(slots))[:, None]
+    found = evidence(counted.T @ counted, np.bincount(slots, residuals) @ waves, cycle.orders, residuals)
+    return found.log_factor - cycle.hurdle, residuals - (waves @ found.coefficients)[slots]
 
 
 def _with_second(first: Cycle, cycles: list[Cycle], steps: Steps, residuals: Floats) -> tuple[float, list[Cycle]]:

@@ -47,7 +47,7 @@ _NEAR = ("day before a holiday", "day after a holiday", "day between a holiday a
 def _easter_sundays(dates: np.ndarray) -> np.ndarray:
     """In each date's year. The Gregorian rule is defined from 1583 to 4099."""
     years, slots = np.unique(dates.astype("M8[Y]").astype(int) + 1970, return_inverse=True)
-    return np.array([easter(int(np.clip(year, 1583, 4099))) for year in years], "M8[D]")[slots]
+    return np.array([easter(year) for year in years.clip(1583, 4099).tolist()], "M8[D]")[slots]
 
 
 def _date_codes(days: Ints) -> list[Ints]:

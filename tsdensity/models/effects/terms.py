@@ -89,20 +89,23 @@ class Cycle(Term):
         length = DAY if self.unit == "day" else WEEK
         return steps.times % length / length
 
-    def _waves(self, steps: Steps) -> tuple[Floats, Ints]:
+    def waves(self, steps: Steps) -> tuple[Floats, Ints]:
         """The columns at each distinct phase, and each step's row among those."""
         phases, slots = np.unique(self.phases(steps), return_inverse=True)
         # Each harmonic is a power of the first, and a product costs a fraction of a sine.
-        firsts = np.exp(2j * np.pi * phases)[:, None].repeat(self.harmonics.max(initial=0), axis=1)
-        waves = firsts.cumprod(axis=1)[:, self.harmonics - 1]
-        return np.ascontiguousarray(np.hstack([waves.real, waves.imag])), slots
+        powers = np.empty((self.harmonics.max() + 1, len(phases)), complex)
+        powers[0], powers[1], done = 1, np.exp(2j * np.pi * phases), 1
+        while count := min(done, len(powers) - 1 - done):
+            np.multiply(powers[1 : count + 1], powers[done], out=powers[done + 1 : done + count + 1])
+            done += count
+        return np.vstack([powers.real[self.harmonics], powers.imag[self.harmonics]]).T.copy(), slots
 
     def columns(self, steps: Steps) -> Floats:
-        waves, slots = self._waves(steps)
+        waves, slots = self.waves(steps)
         return waves[slots]
 
     def effect(self, steps: Steps, slopes: Floats) -> Floats:
-        waves, slots = self._waves(steps)
+        waves, slots = self.waves(steps)
         return row_products(waves, slopes)[slots]
 
     @property

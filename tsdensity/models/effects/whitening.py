@@ -41,19 +41,22 @@ def student_weights(standardised: Floats) -> Floats:
 
 
 @compiled
-def _whiten(table: Floats, theta: float, polynomial: Floats) -> Floats:
-    """Each column, as if zeros came before it."""
+def _whiten(table: Floats, theta: float, polynomial: Floats, factors: Floats) -> Floats:
+    """Each column, as if zeros came before it, with each row then multiplied by its factor."""
     count, width = table.shape
-    errors = np.empty((count, width))
-    whitened = np.zeros((count, width))
+    recent = np.empty((len(polynomial), width))
+    whitened = np.empty((count, width))
     levels = np.zeros(width)
     for row in range(count):
+        now = row % len(recent)
         for column in range(width):
-            errors[row, column] = table[row, column] - levels[column]
-            levels[column] += (1 - theta) * errors[row, column]
-        for lag in range(min(len(polynomial), row + 1)):
+            error = recent[now, column] = table[row, column] - levels[column]
+            levels[column] += (1 - theta) * error
+            whitened[row, column] = factors[row] * error
+        for lag in range(1, min(len(polynomial), row + 1)):
+            slope, then = factors[row] * polynomial[lag], now - lag + len(recent) * (now < lag)
             for column in range(width):
-                whitened[row, column] += polynomial[lag] * errors[row - lag, column]
+                whitened[row, column] += slope * recent[then, column]
     return whitened
 
 
@@ -129,9 +132,10 @@ class Whitener:
         back_substitute(factors[best], polynomial[1:])
         return cls(thetas[best], polynomial)
 
-    def __call__(self, table: Floats) -> Floats:
+    def __call__(self, table: Floats, factors: Floats | None = None) -> Floats:
         columns = np.ascontiguousarray(table, float).reshape(len(table), -1)
-        return _whiten(columns, self.theta, self.polynomial).reshape(table.shape)
+        factors = np.ones(len(table)) if factors is None else factors
+        return _whiten(columns, self.theta, self.polynomial, factors).reshape(table.shape)
 
     def adjoint(self, values: Floats) -> Floats:
         return self(values[::-1])[::-1]
@@ -142,3 +146,8 @@ class Whitener:
 
     def innovations(self, values: Floats, weights: Floats) -> Floats:
         return _innovations(values, weights, self.theta, self.polynomial)
+
+
+def discounted_sums(table: Floats, decay: float) -> Floats:
+    """Σ decayᵏ xₜ₋ₖ down each column. Whitening a running sum undoes the sum, and leaves those weights."""
+    return Whitener(float(decay), _NO_LAGS)(table.cumsum(axis=0))

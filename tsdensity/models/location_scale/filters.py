@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,12 @@ class FilterState(NamedTuple):
     effect: Floats
     effect_change: Floats
     exog: Floats
+
+    def repeated(self, count: int) -> "FilterState":
+        """For this many paths from each origin."""
+        last, second, third = (values.repeat(count) for values in self.recent)
+        others: list[Any] = [np.repeat(column, count, axis=0) for column in self[1:]]
+        return FilterState((last, second, third), *others)
 
 
 class Checkpoint(NamedTuple):

@@ -75,10 +75,12 @@ class MemberForecaster(Tabulated):
             raise InputError(
                 f"The estimates begin at row {first:,}, so there is no forecast from row {origins.min():,}."
             )
-        member = self
-        for epoch in Adjusted.of(series, self.filters.preparation).epochs(series, np.unique(origins)):
-            member = member.moved(series.until(epoch[-1] + 1))
-            yield np.flatnonzero((origins >= epoch[0]) & (origins <= epoch[-1])), member
+        # The last epoch runs on to the series' end if it can, since the member mostly stands there already.
+        member, ends = self, np.unique(np.append(origins, series.last_row))
+        for epoch in Adjusted.of(series, self.filters.preparation).epochs(series, ends):
+            if len(rows := np.flatnonzero((origins >= epoch[0]) & (origins <= epoch[-1]))):
+                member = member.moved(series.until(epoch[-1] + 1))
+                yield rows, member
 
     def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
         parts = []

@@ -61,7 +61,7 @@ class Member(Specification):
         filters, run = series.once(
             ("filters", setting, *recursions), lambda: estimate_filters(adjusted, sample, *recursions)
         )
-        residuals = estimate_residuals(filters, run, self.conditioning)
+        residuals = estimate_residuals(filters, run, self.conditioning, series.is_holdout)
         origins = np.flatnonzero(adjusted.atoms[1:] != UNOBSERVED)
         sizes = (run.mean + adjusted.outlook.effect[1:] + adjusted.reading.offsets)[origins]
         regressors = adjusted.atom_shares[origins], adjusted.outlook.occurrence[origins + 1], sizes

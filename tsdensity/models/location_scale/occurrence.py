@@ -1,6 +1,5 @@
 """The probability that the next value is in each point mass, by logistic regression on how often it has been."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +16,7 @@ _PRIOR, _PRECISION = np.array([0, 0, 0, 0.4, 8, 0]), np.array([0.05, 0.03, 4, 3,
 """The normal prior of the constant and of the slopes on the three shares, the effects and the expected size.
 Effects have already had to earn their place, so they get the credit where a share would explain as much."""
 
-_NEWTON_STEPS, _LONGEST_STEP = 12, 3.0
+_NEWTON_STEPS, _LONGEST_STEP, _CONVERGED = 12, 3.0, 1e-5
 
 UNOBSERVED = -2
 """The number of the point mass at a gap. An ordinary value has −1."""
@@ -43,18 +42,14 @@ def first_shares(overall: Floats) -> Floats:
     return np.tile(overall[:, None], (1, 1, len(_RATES)))
 
 
-@compiled
-def _design(overall: Floats, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
-    """(rows, atoms, regressors). Each share is steadied by half a value at the overall share."""
-    design = np.ones((len(effects), len(overall), len(_PRIOR)))
-    for atom, usual in enumerate(overall):
-        for row in range(len(effects)):
-            design[row, atom, 1] = shares[row, atom, 0] - usual
-            for k in range(1, len(_RATES)):
-                share = (shares[row, atom, k] + _RATES[k] / 2 * usual) / (1 + _RATES[k] / 2)
-                design[row, atom, k + 1] = math.log(share * (1 - usual) / ((1 - share) * usual))
-            design[row, atom, 4], design[row, atom, 5] = effects[row, atom], min(max(sizes[row], -3), 3)
-    return design
+def _columns(usual: float, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
+    """(regressors, rows) for one point mass. Each share is steadied by half a value at the `usual` share."""
+    table = np.array([np.ones(len(sizes)), *shares.T, effects, sizes.clip(-3, 3)])
+    table[1] -= usual
+    halves = _RATES[1:, None] / 2
+    steadied = table[2:4] + halves * usual
+    table[2:4] = np.log(steadied / (1 + halves - steadied) * ((1 - usual) / usual))
+    return table
 
 
 def _is_at_a_point(shares: Floats, points: int) -> Bools:
@@ -80,22 +75,29 @@ class Occurrence:
         cls, overall: Floats, points: int, shares: Floats, effects: Floats, sizes: Floats, outcomes: Ints
     ) -> "Occurrence":
         """From the regressors at some origins, and the number of the point mass that followed each."""
-        design, slopes = _design(overall, shares, effects, sizes), np.tile(_PRIOR, (len(overall), 1))
+        slopes = np.tile(_PRIOR, (len(overall), 1))
         for atom, own in enumerate(slopes):
             rows = (atom < points) | ~_is_at_a_point(shares, points)
-            columns, is_hit = design[rows, atom], outcomes[rows] == atom
+            columns = _columns(overall[atom], shares[:, atom], effects[:, atom], sizes).T[rows]
+            is_hit = outcomes[rows] == atom
             for _ in range(_NEWTON_STEPS):
                 chances = expit(logit(overall[atom]) + columns @ own)
                 information = columns.T * (chances * (1 - chances)) @ columns + np.diag(_PRECISION)
                 step = np.linalg.solve(information, (is_hit - chances) @ columns - _PRECISION * (own - _PRIOR))
                 own += step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+                if np.abs(step).max() < _CONVERGED:
+                    break
         return cls(overall, slopes, points)
 
     def probabilities(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         """(rows, atoms)."""
-        design = _design(self.overall, shares, effects, sizes)
-        logs = [design[:, atom] @ slopes + logit(self.overall[atom]) for atom, slopes in enumerate(self.slopes)]
-        chances = expit(np.clip(logs, -12, 12))
+        logs = [
+            sum(slopes[:, None] * _columns(usual, shares[:, atom], effects[:, atom], sizes), logit(usual))
+            for atom, (usual, slopes) in enumerate(zip(self.overall, self.slopes, strict=True))
+        ]
+        chances = 1 / (1 + np.exp(-np.clip(logs, -12, 12)))
+        if len(chances) == 1:
+            return chances.T
         if 0 < self.points < len(chances):
             chances[-1] *= ~_is_at_a_point(shares, self.points)
         variances = chances * (1 - chances)

@@ -162,7 +162,6 @@ class Departure:
     def _limits(self) -> tuple[Floats, Floats]:
         return self.run.series.support.limits()
 
-    @cached_property
     def _records(self) -> Floats:
         """(rows, 2): the least and the greatest value so far."""
         values = self.filters.preparation.values(self.run.series.history)
@@ -172,19 +171,26 @@ class Departure:
 
     def reach(self, step: int) -> Floats:
         """(rows, 2): the values that are plausible this many steps after each row."""
-        return self._records + self._spans * (_REACH + _REACH_GROWTH * step / (self.rows[:, None] + 1))
+        nearest, growth = self._reaches
+        return nearest + step * growth
 
     @cached_property
-    def _spans(self) -> Floats:
-        return (np.diff(self._records) + self.filters.preparation.transform.unit * 1e-9) * [-1, 1]
+    def _reaches(self) -> tuple[Floats, Floats]:
+        records = self._records()
+        spans = (np.diff(records) + self.filters.preparation.transform.unit * 1e-9) * [-1, 1]
+        return records + _REACH * spans, _REACH_GROWTH * spans / (self.rows[:, None] + 1)
 
     def masses(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         return self.occurrence.probabilities(shares, effects, sizes) if effects.shape[1] else effects
 
     @cached_property
+    def now(self) -> FilterState:
+        return self.run.at(self.rows)
+
+    @cached_property
     def first_residuals(self) -> Floats:
         """The quantiles of the residual after each row."""
-        states = self.residuals.states(self.run.at(self.rows)).T
+        states = self.residuals.states(self.now).T
         return self.residuals.rescaled(self.residuals.kde.quantiles(self.past, states, self.rows))
 
     @cached_property
@@ -247,12 +253,12 @@ class Paths:
         self._start, self._outlook, self._dynamics, self._rng = start, outlook, dynamics, rng
         preparation, series = start.filters.preparation, start.run.series
         rows = start.rows.repeat(count)
-        self._targets = rows + 1
+        self._targets = start.rows + 1
         self._values = series.history.values[preparation.first + rows]
         mean_states, means, volatility_states = start.states()
         self._next_means: Callable[[Floats, Floats], Floats] = start.filters.mean.stepper(mean_states, count, horizon)
         self._volatility_state = branched(volatility_states, count)
-        self._now = start.run.at(rows)._replace(mean=branched(means, count)[:, 0])
+        self._now = start.now.repeated(count)._replace(mean=branched(means, count)[:, 0])
         self._factor = start.run.factor[rows]
         self._even = np.full(count, 1 / count)
         self._shares, self._count = series.atom_shares[rows], count
@@ -288,10 +294,14 @@ class Paths:
             if step < len(exog):
                 self._advance(base, atoms, exog[step])
 
+    def _ahead(self, column: Floats) -> Floats:
+        """For each path, its next row of a column of the outlook."""
+        return column[self._targets].repeat(self._count, axis=0)
+
     def _base(self) -> Floats:
         """The part of the next value that the filters do not see."""
         base = self._now.effect + self._offset + self._unsettled
-        if self._has_effect_errors and (errors := self._outlook.effect_sd[self._targets]).any():
+        if self._has_effect_errors and (errors := self._ahead(self._outlook.effect_sd)).any():
             base += errors * self._rng.standard_normal(len(base))
         return base
 
@@ -299,7 +309,7 @@ class Paths:
         """Move on to the next values, and give the numbers of their point masses if the series has any."""
         start, now, support, atoms = self._start, self._now, self._start.run.series.support, None
         if support.atom_count:
-            masses = start.masses(self._shares, self._outlook.occurrence[self._targets], base + now.mean)
+            masses = start.masses(self._shares, self._ahead(self._outlook.occurrence), base + now.mean)
             levels = ndtr(scores)
             atoms = _in_atoms(masses, self._positions, np.argsort(self._positions), levels)
             scores = ndtri(levels)
@@ -311,8 +321,9 @@ class Paths:
             start.next_values(base, now.mean, now.scale, residuals[:, None], reach, self._even)[:, 0]
         )
         if atoms is not None:
-            places = support.atoms(self._values[:, None])
-            values = np.where(atoms < 0, values, np.take_along_axis(places, atoms[:, None], 1)[:, 0])
+            places: list[Floats | float] = [*support.points, *[self._values] * support.repeats]
+            for number, place in enumerate(places):
+                values = np.where(atoms == number, place, values)
         self._values = values
         return atoms
 
@@ -326,7 +337,7 @@ class Paths:
         if atoms is not None:
             advance_shares(self._shares, atoms[None])
             in_atom = atoms >= 0
-            skipped = in_atom & preparation.skips_atoms
+            skipped = np.flatnonzero(in_atom & preparation.skips_atoms)
             values[skipped], residuals[skipped], driving[skipped] = now.recent[0][skipped], 0, np.nan
         self._targets += 1
         self._offset += self._slope_error
@@ -336,8 +347,8 @@ class Paths:
             exog = self._dynamics.advance(
                 self._exog_state, given_exog, residuals / model.deviation, now.recent[0], self._rng
             )
-        self._factor = filters.factors(self._outlook.factor[self._targets], exog)
-        effect = self._outlook.effect[self._targets]
+        self._factor = filters.factors(self._ahead(self._outlook.factor), exog)
+        effect = self._ahead(self._outlook.effect)
         self._now = FilterState(
             recent=(values, *now.recent[:2]),
             residual=residuals,
@@ -350,4 +361,6 @@ class Paths:
         )
         cells = self._start.cells
         self._quantiles = cells.quantiles
-        self._cell = cells.find(model.states(self._now)) if model.variables else np.zeros(len(values), np.int32)
+        self._cell = (
+            cells.find(model.states(self._now, np.float32)) if model.variables else np.zeros(len(values), np.int32)
+        )

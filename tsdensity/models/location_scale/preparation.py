@@ -165,9 +165,11 @@ def _centre(
     without_events = values
     for _ in range(2):
         estimate = estimate_effects(without_events, steps, terms, days)
-        if not support.repeats and (kink := find_kink(without_events - estimate.effects.at(steps), steps)):
+        effects = estimate.effects.at(steps)
+        if not support.repeats and (kink := find_kink(without_events - effects, steps)):
             estimate = estimate_effects(without_events, steps, [*terms, kink], days)
-        left = values - estimate.effects.at(steps)
+            effects = estimate.effects.at(steps)
+        left = values - effects
         # In a series that moves in steps every move is a shift, so only one that is undone is an event.
         reader = EventReader.of(left, estimate.size, reads_shifts=not support.repeats)
         reading = reader.read(left)
@@ -179,13 +181,13 @@ def _centre(
     return estimate, reader
 
 
-def _special_day_sd(centre: EffectsEstimate, is_special: Bools, innovation_sd: float) -> float:
+def _special_day_sd(centre: Effects, innovations: Floats, is_special: Bools, innovation_sd: float) -> float:
     """What the innovations on special days have beyond the usual ones."""
-    special = centre.innovations[is_special & ~np.isnan(centre.innovations)]
+    special = innovations[is_special & ~np.isnan(innovations)]
     if not special.size:
         return 0.0
     # Residuals on special days are too small by the share of them that went into the estimates.
-    fitted = min(len(centre.effects.coefficients[-1]) / len(special), 0.5)
+    fitted = min(len(centre.coefficients[-1]) / len(special), 0.5)
     return max(float(np.mean(special**2)) * (1 + fitted) / (1 - fitted) - innovation_sd**2, 0) ** 0.5
 
 
@@ -266,7 +268,7 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
         known=Regressors.of(np.where(is_numeric, steps.known, np.nan)),
         spike=spike,
     )
-    innovations, is_special = centre.innovations, draft.is_special(steps)
+    innovations, is_special = centre.innovations(), draft.is_special(steps)
     sizes = np.full(len(raw), np.inf)
     sizes[~np.isnan(innovations)] = local_sizes(innovations[~np.isnan(innovations)])
     usual = np.where(is_special, np.nan, innovations)
@@ -274,5 +276,5 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     # Sizes below the rounding error say nothing of the spread.
     least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * draft.rounding / np.nanmedian(transform.slope(ordinary)))
     spread = _spread(series, steps, terms, np.log(np.abs(usual) + least))
-    special_day_sd = _special_day_sd(centre, is_special, innovation_sd)
+    special_day_sd = _special_day_sd(centre.effects, innovations, is_special, innovation_sd)
     return replace(draft, spread=spread, innovation_sd=innovation_sd, special_day_sd=special_day_sd), innovations, sizes

@@ -70,16 +70,12 @@ _KNEE = 3
 """Standardised states are compressed beyond about this, so that an extreme one keeps some neighbours."""
 
 
-def raw_states(variables: Sequence[str | int], now: FilterState) -> Floats:
+def raw_states(variables: Sequence[str | int], now: FilterState, dtype: type = float) -> Floats:
     """(variables, origins). A number stands for that column of the regressors."""
-    table = np.empty((len(variables), len(now.mean)))
+    table: Floats = np.empty((len(variables), len(now.mean)), dtype)
     for row, name in zip(table, variables, strict=True):
         row[:] = VARIABLES[name](now) if isinstance(name, str) else now.exog[:, name]
     return table
-
-
-def compressed(standardised: Floats) -> Floats:
-    return _KNEE * np.arcsinh(np.where(np.isnan(standardised), 0, standardised) / _KNEE)
 
 
 class Conditioning(NamedTuple):
@@ -117,9 +113,13 @@ class ResidualModel:
     deviation: float = 1.0
     floor_probability: float = 0.0
 
-    def states(self, now: FilterState) -> Floats:
-        """(variables, origins)."""
-        return compressed((raw_states(self.variables, now) - self.state_centres[:, None]) / self.state_scales[:, None])
+    def states(self, now: FilterState, dtype: type = float) -> Floats:
+        """(variables, origins). Paths only look up their cell, for which single precision is enough."""
+        table = raw_states(self.variables, now, dtype)
+        table -= self.state_centres.astype(dtype)[:, None]
+        table /= _KNEE * self.state_scales.astype(dtype)[:, None]
+        table[np.isnan(table)] = 0
+        return _KNEE * np.arcsinh(table, out=table)
 
     def errors(self, run: FilterRun, origins: Ints) -> Floats:
         errors = (run.innovations[origins + 1] + (not self.centred) * run.mean[origins]) / run.scale[origins]
@@ -158,9 +158,9 @@ def _unstandardised(filters: Filters, run: FilterRun, conditioning: Conditioning
     )
 
 
-def _with_kernels(model: ResidualModel, past: Transitions, least_bandwidth: float) -> ResidualModel:
+def _with_kernels(model: ResidualModel, past: Transitions, least_bandwidth: float, is_rough: bool) -> ResidualModel:
     """Choose the kernels, drop the variables that they ignore, and take back the variance that they add."""
-    kde = select_residual_kde(past, least_bandwidth)
+    kde = select_residual_kde(past, least_bandwidth, is_rough)
     used = kde.inverse_bandwidths > 0
     values = past.y
     variance = float(np.clip(values, -_BULK, _BULK).var()) if values.size else 0.0
@@ -177,7 +177,7 @@ def _with_kernels(model: ResidualModel, past: Transitions, least_bandwidth: floa
     )
 
 
-def estimate_residuals(filters: Filters, run: FilterRun, conditioning: Conditioning) -> ResidualModel:
+def estimate_residuals(filters: Filters, run: FilterRun, conditioning: Conditioning, is_rough: bool) -> ResidualModel:
     series, transform, support = run.series, filters.preparation.transform, run.series.support
     origins = run.origins()[-MOST_TRANSITIONS:]
     model = _unstandardised(filters, run, conditioning, origins)
@@ -197,7 +197,7 @@ def estimate_residuals(filters: Filters, run: FilterRun, conditioning: Condition
     ordinary = errors[shocks == 0] if not (shocks := series.reading.shocks[origins + 1]).all() else errors
     centre = float(ordinary.clip(middle - _WILD * unit, middle + _WILD * unit).mean())
     model = replace(model, raw_centre=centre, raw_unit=unit)
-    model = _with_kernels(model, model.transitions(run, origins), step / unit)
+    model = _with_kernels(model, model.transitions(run, origins), step / unit, is_rough)
 
     innovations = run.innovations[origins + 1] / scales
     deviation = max(float(np.sqrt(np.mean(np.minimum(np.abs(innovations), _WILD * unit) ** 2))), least)

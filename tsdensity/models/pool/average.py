@@ -9,6 +9,7 @@ import pandas as pd
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.storable import storable
+from tsdensity.distributions.distribution import Distribution
 from tsdensity.distributions.quantile_table import LEVELS, MEDIAN, SCORES, QuantileTable
 from tsdensity.models.direct.model import DirectForecaster
 from tsdensity.models.mean.base import whole_draws
@@ -191,16 +192,30 @@ class QuantileAverage(Combination):
             )
         return QuantileTable(average, _restrained_masses(masses, shares, self.prior.votes[list(tables)]))
 
+    def forecasts(self, series: Prepared, origins: Ints, steps: Ints, cumulative: bool = False) -> Distribution:
+        if cumulative or (origins != len(series) - 1).any():
+            return super().forecasts(series, origins, steps, cumulative)
+        # The first step is a table like the others, so one pass serves them all.
+        return self.moved(series)._distributions(series, origins, steps)
+
     def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
         weights, spreads = self._weights(series, origins, steps)
-        counts = np.full(len(self.members), paths)
-        if (steps > 1).any():
-            # A member's simulation error matters as its weight does.
-            paths = int(min(np.clip(_PATHS_A_VALUE * self.prior.length, *_TABULATED), paths))
-            shares = self._path_weights(series, origins[[origins.argmin()]]) + _LEAST_PATH_SHARE
-            counts = np.array([whole_draws(math.ceil(min(share, 1) * paths)) for share in shares])
-        used = ((k, member) for k, member in self._used.items() if weights[:, k].any())
-        tables = {k: member.tables(series, origins, steps, int(counts[k])) for k, member in used}
+        paths = int(min(np.clip(_PATHS_A_VALUE * self.prior.length, *_TABULATED), paths))
+        first, later = np.flatnonzero(steps == 1), np.flatnonzero(steps > 1)
+        shares = np.ones(len(self.members))
+        if len(later):
+            # A member's simulation error matters as its weight does. No later step has a say in the first.
+            shares = np.minimum(self._path_weights(series, origins[[origins.argmin()]]) + _LEAST_PATH_SHARE, 1)
+
+        def table(member: Forecaster, share: float) -> QuantileTable:
+            if not member.has_paths:
+                return member.tables(series, origins, steps, paths)
+            parts = ((first, paths), (later, whole_draws(math.ceil(share * paths))))
+            return QuantileTable.assembled(
+                [(rows, member.tables(series, origins[rows], steps[rows], count)) for rows, count in parts if len(rows)]
+            )
+
+        tables = {k: table(member, shares[k]) for k, member in self._used.items() if weights[:, k].any()}
         return self._average(series, tables, origins, weights, spreads)
 
     def paths(

@@ -45,7 +45,7 @@ class Blend(Tabulated):
         self.pretrained.expect(series, origins, steps)
 
     def tables(self, series: Prepared, origins: Ints, steps: Ints, paths: int = PATHS) -> QuantileTable:
-        if series.exog_ahead is not None:
+        if series.exog_ahead is not None and (steps > 1).any():
             return self.pool.tables(series, origins, steps, paths)
         ours, theirs = (each.tables(series, origins, steps, paths) for each in (self.pool, self.pretrained))
         shares, masses = np.array([1 - self.share, self.share])[:, None, None], np.array([ours.masses, theirs.masses])

@@ -72,8 +72,7 @@ class Evidence:
         seen = series.sample_support.seen
         if (key := (band[0], seen, 0)) not in self.records:
             if self.early is None and (early := early_part(sample := series.until(seen))):
-                members = fit_all(self.models, early)
-                object.__setattr__(self, "early", (early.along(sample.history), members))
+                object.__setattr__(self, "early", fit_all(self.models, early, sample.history))
             self.records[key] = Record.empty(len(self.names))
             if self.early:
                 early, members = self.early
@@ -122,6 +121,8 @@ class Evidence:
         own = partial(self._own, series, judges, prior, band)
         holdout = peers.with_peers(self.names, own, series, band) if peers and peers.pool == self.pool else own()
         holdout = holdout._replace(forecasts=min(holdout.forecasts, _MOST_COUNTED))
+        if not blocks:
+            return holdout, Record.empty(len(self.names))
         records = [
             self._block(series, judges, band, first, first + length) for first in (seen + length * kept).tolist()
         ]

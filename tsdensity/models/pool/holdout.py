@@ -57,14 +57,15 @@ def early_part(series: Prepared) -> Prepared | None:
     return Prepared(early, support, shared=series.shared.get("holdout", {}), is_holdout=True)
 
 
-def fit_all(models: Sequence[Any], early: Prepared) -> list[Forecaster | None]:
-    """None for a model that cannot be fitted to so short a series."""
+def fit_all(models: Sequence[Any], early: Prepared, whole: History) -> tuple[Prepared, list[Forecaster | None]]:
+    """The `whole` series, and the members at its end. None stands for one that its `early` part is too short for."""
     members: list[Forecaster | None] = [None] * len(models)
     with held_warnings():
         for number, model in enumerate(models):
             with suppress(InputError):
                 members[number] = estimate_member(model, early)
-    return members
+        series = early.along(whole)
+        return series, [member.moved(series) if member and member.can_go_back else member for member in members]
 
 
 def trial(

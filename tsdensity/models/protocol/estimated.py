@@ -18,7 +18,7 @@ from tsdensity._util.summary import Summary
 from tsdensity._util.threads import one_blas_thread
 from tsdensity.distributions.bounds import Bounds, BoundsLike, plain_bounds
 from tsdensity.distributions.distribution import Distribution
-from tsdensity.distributions.partitioned import assemble_rows
+from tsdensity.distributions.partitioned import assemble_rows, stack
 from tsdensity.models.base import FORECAST_SEED, Fit, Model
 from tsdensity.models.protocol.adapted import Replayed, Stepped
 from tsdensity.models.protocol.forecaster import PATHS, Forecaster, tabulate_paths
@@ -175,7 +175,8 @@ class Tabulated(Forecaster):
                 parts.append((rows, forecaster._sums(here, steps[rows])))
             else:
                 parts.append((rows, forecaster._distributions(here, origins[rows], steps[rows])))
-        return assemble_rows(parts)
+        is_in_order = (np.diff(np.concatenate([rows for rows, _ in parts])) > 0).all()
+        return stack([part for _, part in parts]) if is_in_order else assemble_rows(parts)
 
     def expect(self, series: Prepared, origins: Ints, steps: Ints) -> None:
         """Notice of pairs that will be asked for an origin at a time, for one that is quicker in batches."""
@@ -288,9 +289,9 @@ class EstimatedFit(Fit):
             raise InputError("This model cannot follow future rows of exog. Leave them out, or pass it as known_exog.")
         return self._series.with_exog(exog)
 
-    def _later_steps(self, steps: range, cumulative: bool, exog: Floats) -> list[Distribution]:
-        origins = self._series.last_row.repeat(len(steps))
-        return [self._forecasts(self._given(exog), origins, np.array(steps), cumulative)]
+    def _all_steps(self, horizon: int, cumulative: bool, exog: Floats) -> Distribution:
+        origins = self._series.last_row.repeat(horizon)
+        return self._forecasts(self._given(exog), origins, np.arange(1, horizon + 1), cumulative)
 
     def _replay(self, origins: Ints, horizon: int, cumulative: bool) -> Distribution:
         return self._forecasts(self._series, origins, np.full(len(origins), horizon), cumulative)

@@ -37,7 +37,13 @@ def best_of(criterion: Criterion, candidates: Sequence[Floats]) -> Floats:
 
 
 def minimise(
-    criterion: Criterion, start: Floats, floor: Floats, count: int, tolerance: float = 1e-3, outputs: int = 1
+    criterion: Criterion,
+    start: Floats,
+    floor: Floats,
+    count: int,
+    tolerance: float = 1e-3,
+    outputs: int = 1,
+    least_gain: float | None = None,
 ) -> Optimum:
     """A local minimum of a criterion that averages `count` losses. The first `outputs` bandwidths are the values'."""
     # Near its minimum the criterion's curvature falls about as count^(−2/3); this keeps steps and tolerances apt.
@@ -60,7 +66,7 @@ def minimise(
         jac=True,
         method="L-BFGS-B",
         bounds=limits.T,
-        options={"gtol": tolerance, "ftol": tolerance**2 / 1000, "maxfun": 80, "maxls": 8},
+        options={"gtol": tolerance, "ftol": least_gain or tolerance**2 / 1000, "maxfun": 80, "maxls": 8},
     )
     # The line search also gives up at a kink, or where rounding hides the last gain; a small slope tells those apart.
     slope = np.abs(np.clip(found.x - found.jac, *limits) - found.x).max()

@@ -40,12 +40,24 @@ _MASS_OF_ONE = _PER_BANDWIDTH**2 * np.pi / np.sqrt(2)
 """What a transition at the state itself adds to a row of masses."""
 
 
-class _Axis(NamedTuple):
-    """Nodes near some values; each value's first node, and its distance in steps from the middle of its band."""
+class _Places(NamedTuple):
+    """For some values, the first node of each one's band, and its distance in steps from the band's middle."""
 
-    nodes: Floats
     firsts: Ints
     offsets: Floats
+
+
+class _Axis(NamedTuple):
+    """Nodes near the `values`, at whole steps from the first of those.
+
+    `firsts` has the first node of the band around each step from the `lowest` on.
+    """
+
+    values: Floats
+    step: float
+    nodes: Floats
+    lowest: int
+    firsts: Ints
 
     @classmethod
     def of(cls, values: Floats, width: float) -> "_Axis | None":
@@ -53,9 +65,14 @@ class _Axis(NamedTuple):
         positions = (values - values[0]) / step
         if np.abs(positions).max() > _FARTHEST or len(nodes := occupied(positions, _BAND)) > _MOST_NODES:
             return None
-        nearest, firsts = np.rint(positions), np.empty(int(nodes[-1] - nodes[0]) + 1, int)
+        firsts = np.empty(int(nodes[-1] - nodes[0]) + 1, int)
         firsts[(nodes - nodes[0]).astype(int)] = np.arange(len(nodes)) - _BAND
-        return cls(values[0] + step * nodes, firsts[(nearest - nodes[0]).astype(int)], positions - nearest)
+        return cls(values, step, values[0] + step * nodes, int(nodes[0]), firsts)
+
+    def places(self, rows: Ints | slice) -> _Places:
+        positions = (self.values[rows] - self.values[0]) / self.step
+        nearest = np.rint(positions)
+        return _Places(self.firsts[nearest.astype(int) - self.lowest], positions - nearest)
 
 
 @compiled
@@ -110,10 +127,11 @@ def _spread_layer(
 
 
 @compiled
-def _masses(table: Floats, count: int, z: _Axis, y: _Axis, closeness: Floats, seen: Ints) -> Floats:
-    """Each row of `closeness` times the table, which holds `count` transitions and is brought up to each of `seen`."""
+def _masses(table: Floats, z: _Places, y: _Places, closeness: Floats, seen: Ints) -> Floats:
+    """Each row of `closeness` times the table, once that has taken in the first `seen` of the new transitions."""
     masses = np.zeros((len(seen), table.shape[1]))
     across, along = np.empty(2 * _BAND + 1), np.empty(2 * _BAND + 1)
+    count = 0
     for row in range(len(seen)):
         for i in range(count, seen[row]):
             _fill(across, z.offsets[i])
@@ -136,8 +154,8 @@ class TransitionGrid:
 
     def __init__(self, estimator: Estimator, z: _Axis, y: _Axis) -> None:
         self.estimator, self._z, self._y, self.width = estimator, z, y, len(y.nodes)
-        self._latest: tuple[int, Floats] = 0, np.zeros((len(z.nodes), len(y.nodes)))
-        self._bulk_size = max(len(z.firsts) - _RECENT, 0)
+        self._latest: tuple[int, Floats] | None = None
+        self._bulk_size = max(len(z.values) - _RECENT, 0)
 
     @classmethod
     def of(cls, estimator: Estimator) -> "TransitionGrid | None":
@@ -147,13 +165,16 @@ class TransitionGrid:
         most = _FREE_CELLS + _CELLS_A_TRANSITION * len(estimator.transitions)
         return cls(estimator, z, y) if z and y and len(z.nodes) * len(y.nodes) <= most else None
 
+    def _empty(self) -> Floats:
+        return np.zeros((len(self._z.nodes), self.width))
+
     @cached_property
     def _bulk(self) -> Floats:
-        table = np.zeros_like(self._latest[1])
+        table = self._empty()
         # Short integers are sorted by their digits, in linear time.
-        tops = self._z.firsts[: self._bulk_size].astype(np.int16)
+        tops = self._z.places(slice(self._bulk_size)).firsts.astype(np.int16)
         order = tops.argsort(kind="stable")
-        cells, z, y = self._y.firsts[order], self._z.offsets[order], self._y.offsets[order]
+        z, (cells, y) = self._z.places(order).offsets, self._y.places(order)
         with one_blas_thread():
             for top, (start, stop) in enumerate(pairwise([0, *np.bincount(tops).cumsum().tolist()])):
                 if start < stop:
@@ -162,10 +183,10 @@ class TransitionGrid:
 
     def _before(self, seen: int) -> tuple[int, Floats]:
         """A count of at most `seen`, and its table. The order of its sums does not depend on earlier calls."""
-        (count, table), least = self._latest, self._bulk_size if seen >= self._bulk_size else 0
-        if not least <= count <= seen:
-            count, table = least, self._bulk if least else np.zeros_like(table)
-        return count, table
+        least, latest = self._bulk_size if seen >= self._bulk_size else 0, self._latest
+        if latest and least <= latest[0] <= seen:
+            return latest
+        return least, self._bulk if least else self._empty()
 
     def _masses(self, states: Floats, seen: Ints) -> Floats:
         """It is quickest if `seen` does not fall from one call to the next."""
@@ -177,8 +198,10 @@ class TransitionGrid:
                 count, table = self._before(int(seen[rows[0]]))
                 # A table that grows is a copy, so that threads which share a fit do not disturb each other.
                 table = table.copy() if seen[rows[-1]] > count else table
-                masses[rows] = _masses(table, count, self._z, self._y, closeness[rows], seen[rows])
-                self._latest = int(seen[rows[-1]]), table
+                z, y = (axis.places(slice(count, seen[rows[-1]])) for axis in (self._z, self._y))
+                masses[rows] = _masses(table, z, y, closeness[rows], seen[rows] - count)
+                # No later call can build on the table of all transitions, so it is not worth its memory.
+                self._latest = (int(seen[rows[-1]]), table) if seen[rows[-1]] < len(self._z.values) else None
         return masses
 
     def proper(self, states: Floats, bounds: Bounds, seen: Ints) -> tuple[Continuous, Bools]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _STATES, _MOST_TICKS = 50, 300
 
 
-def _plot(
+def plot_with_band(
     fit: ConditionalDensity,
     estimate: Callable[..., pd.DataFrame],
     titles: tuple[str, str],
@@ -52,14 +52,14 @@ def _plot(
 
 def plot_mean(fit: ConditionalDensity, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any) -> "Axes":
     """E(Y|z) in its confidence band, along one `variable`. Other options are `coverage`, `band` and `bandwidth`."""
-    return _plot(fit, fit.conditional_mean, ("Conditional mean", response_name(fit)), ax, z, **options)
+    return plot_with_band(fit, fit.conditional_mean, ("Conditional mean", response_name(fit)), ax, z, **options)
 
 
 def plot_conditional_variance(
     fit: ConditionalDensity, ax: "Axes | None" = None, z: ArrayLike | None = None, **options: Any
 ) -> "Axes":
     """Var(Y|z) in its confidence band, with the options of `plot_mean`."""
-    return _plot(fit, fit.conditional_variance, ("Conditional variance", "Variance"), ax, z, **options)
+    return plot_with_band(fit, fit.conditional_variance, ("Conditional variance", "Variance"), ax, z, **options)
 
 
 def _of_series(fit: ConditionalDensity) -> TransitionFit:
@@ -72,7 +72,9 @@ def plot_drift(
     fit: TransitionFit, ax: "Axes | None" = None, z: ArrayLike | None = None, step: float = 1.0, **options: Any
 ) -> "Axes":
     """The drift μ(z) in its confidence band. `step` is the time between values; the options are `plot_mean`'s."""
-    ax = _plot(fit, partial(_of_series(fit).drift, step=step), ("Drift", "Change per unit of time"), ax, z, **options)
+    ax = plot_with_band(
+        fit, partial(_of_series(fit).drift, step=step), ("Drift", "Change per unit of time"), ax, z, **options
+    )
     ax.axhline(0, color=GREY, linestyle="--", linewidth=1)
     return ax
 
@@ -82,4 +84,4 @@ def plot_diffusion(
 ) -> "Axes":
     """The diffusion σ(z) in its confidence band, with the arguments of `plot_drift`."""
     titles = "Diffusion", "Standard deviation over a unit of time"
-    return _plot(fit, partial(_of_series(fit).diffusion, step=step), titles, ax, z, **options)
+    return plot_with_band(fit, partial(_of_series(fit).diffusion, step=step), titles, ax, z, **options)

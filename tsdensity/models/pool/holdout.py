@@ -26,7 +26,7 @@ JUDGED_LEVELS = LEVELS[np.isin(SCORES, (-1.625, -1, -0.5, 0, 0.5, 1, 1.625))]
 _HELD_OUT_SHARE, _MOST_HELD_OUT, _CYCLES_HELD_OUT, _FEWEST_VALUES = 0.35, 1500, 14, 6
 """The latest share of the sample is held out, up to this many values or, if they are more, this many short cycles."""
 
-_ONE_STEP_ORIGINS, _MOST_ORIGINS, _FEWEST_ORIGINS, _STEPS_A_BAND = 600, 32, 12, 12
+_ONE_STEP_ORIGINS, _MOST_ORIGINS, _FEWEST_ORIGINS, _STEPS_A_BAND = 300, 16, 8, 12
 """Forecasts of several steps start from few origins, since close ones say the same, and are judged at some steps."""
 
 

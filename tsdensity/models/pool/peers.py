@@ -14,8 +14,8 @@ from tsdensity.models.pool.weights import Record, merged
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.series.history import History
 
-_FEWEST_PEERS, _MOST_PEERS, _VALUES = 4, 8, 12_000
-"""The holdouts of four to eight series are shared: fewer if they hold this many values. More would gain nothing."""
+_FEWEST_PEERS, _MOST_PEERS, _VALUES = 3, 6, 12_000
+"""The holdouts of three to six series are shared: fewer if they hold this many values. More would gain nothing."""
 
 _ALIKE = 0.4
 """Where the others' records explain this share of a series' own, a series that is no peer does without a holdout. One

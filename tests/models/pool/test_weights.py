@@ -58,6 +58,13 @@ def test_no_one_member_carries_the_average_away(mean, deviation):
     assert np.abs(quantiles).max() < 1.3 * TABLE_SCORES[-1]
 
 
+@pytest.mark.parametrize("count", [25, 60, 150])
+def test_members_that_are_cut_off_leave_no_false_modes(count):
+    rng = np.random.default_rng(count)
+    walk = 50 + 0.3 * rng.standard_normal(count).cumsum() + rng.standard_normal(count)
+    assert len(tsd.forecast(walk, 12).modes(prominence=0.05)) == 12
+
+
 def test_weights_differ_by_horizon():
     pool = tsd.Pool([tsd.RandomWalkDensity(), tsd.HistoricalSimulation(None)])
     walk = pool.fit(autoregression(2500, 0.85, 4)).weights_by_horizon.loc["random walk"]

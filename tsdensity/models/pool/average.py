@@ -28,9 +28,9 @@ its weight to this power, so a dull member restrains the others more than it wei
 _MOST_EXTRA_VOTES = 0.25
 """Beyond their weight, the members with a vote factor above 1 take at most this share of the others' votes."""
 
-_DISTANCE, _TAIL_DISTANCE = 0.1, 0.85
+_DISTANCE, _TAIL_DISTANCE = 0.15, 0.85
 """A member's quantile counts as lying no further from the consensus than this share of the consensus's 80% interval,
-plus this share of the way from its median."""
+plus nearly this share of the way from its median."""
 
 _MASS_DISTANCE, _LEAST_MASS_DISTANCE = 0.7, 0.04
 """The same for a point mass: this many standard deviations of its indicator, plus this probability."""
@@ -48,10 +48,13 @@ _LEAST_PATH_SHARE, _TEMPLATE_STEP = 0.04, 4
 
 
 def winsorised(quantiles: Floats, consensus: Floats, slack: Floats | float = 1) -> Floats:
-    """The quantiles, cut off near the `consensus` (rows, levels)."""
-    width, distances = consensus[:, [_HIGH]] - consensus[:, [_LOW]], np.abs(consensus - consensus[:, [MEDIAN]])
-    reach = slack * (_DISTANCE * width + _TAIL_DISTANCE * distances)
-    return quantiles.clip(consensus - reach, consensus + reach)
+    """The quantiles, cut off near the `consensus` (rows, levels). A corner would give the density a false mode."""
+    least = _DISTANCE * (consensus[:, [_HIGH]] - consensus[:, [_LOW]])
+    reach = slack * (least + _TAIL_DISTANCE * (np.hypot(consensus - consensus[:, [MEDIAN]], least) - least)) + 1e-300
+    gaps = (quantiles - consensus).clip(-1.5 * reach, 1.5 * reach)
+    # A parabola leads from the whole gap, at half the reach, to the reach itself.
+    beyond = gaps - gaps.clip(-reach / 2, reach / 2)
+    return consensus + gaps - beyond * np.abs(beyond / reach) / 2
 
 
 def shares_of_rest(shares: Floats, masses: Floats) -> Floats:

@@ -22,6 +22,14 @@ def test_a_fresh_jump_is_not_compounded(rng):
     assert tsd.forecast(x, 18).median().between(15, 240).all()
 
 
+@pytest.mark.parametrize("count", [20, 24, 30])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_geometric_growth_is_not_taken_for_a_straight_one(count, seed):
+    means = 100 * 1.3 ** np.arange(count + 5)
+    x = dated(means[:count] * np.random.default_rng(seed).lognormal(0, 0.03, count))
+    assert_allclose(tsd.forecast(x, 5).median(), means[count:], rtol=0.2)
+
+
 def test_a_first_sale_promises_a_few_more():
     assert 0.1 < tsd.forecast(dated([0] * 30 + [2], "MS"), 12).mean().sum() < 24
 

@@ -18,7 +18,7 @@ holds below the usual lows in the same way."""
 _SHIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 30.0)
 """What may be added to a series before its logarithm is taken, as shares of its median. The last is all but linear."""
 
-_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 2.0, 0.01
+_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 4.0, 0.01
 """In log likelihood: what a shift must gain in all, and then for each value, since growth is usually geometric."""
 
 _USUAL_SHARE = 0.97
@@ -28,8 +28,9 @@ _WINDOW = 120
 """The errors' scale is that of this many around. A price is volatile when it is low, which calls for no shift."""
 
 _SHORTEST_SEASON = 3
-_FEWEST = 20
-"""Fewer values cannot tell one shift from another."""
+_FEWEST = 40
+"""Fewer values cannot tell one shift from another: on too straight a scale, the regression would fit the last values
+of a growing series exactly."""
 
 
 def _seasonal_lag(values: Floats) -> int:

@@ -20,6 +20,7 @@ from tsdensity.models.location_scale.members import (
     Member,
     RandomWalkDensity,
     ShearedDensity,
+    TrendDensity,
 )
 from tsdensity.models.location_scale.preparation import atom_numbers
 from tsdensity.models.pool.empirical import KINDS, Empirical
@@ -46,6 +47,10 @@ _WANDERING = 0.3
 _LOG_WORTHY = 1.5
 """Below this ratio of the largest value to the smallest, the log scale is nearly the plain one."""
 
+_FOR_TRENDS = range(40, 200)
+"""A wandering series of such a length mostly has a trend, which may be levelling off. A shorter one cannot show how its
+slope moves, and a longer one is more often like a price."""
+
 _LEAST_LOGGED_COUNT = 4
 """On a log scale, the rounding of smaller counts would pass for large swings."""
 
@@ -57,6 +62,7 @@ _PRIORS = {
     "local level": (0.6, -0.3),
     "sheared": (-0.2, 0.2),
     "random walk": (-0.5, -0.3),
+    "damped trend": (0.0, -0.3),
     "local linear": (-0.9, 1.1),
     "increments": (1.2, 0.7),
     "direct": (0.0, 0.25),
@@ -138,7 +144,10 @@ def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> d
     is_alone = DirectDensity().name not in series.shared
     members: list[Member] = [FilteredDensity(log=log), LevelDensity(log=log), *[LevelDensity()] * has_both_scales]
     members += [ShearedDensity(log=log)] * (is_alone and len(sizes) >= _FEWEST_FOR_STATES)
-    if series.support.repeats or robust_scale(changes) < _WANDERING * robust_scale(observed):
+    wanders = robust_scale(changes) < _WANDERING * robust_scale(observed)
+    if wanders and not series.support.repeats and len(sizes) in _FOR_TRENDS:
+        members.append(TrendDensity())
+    elif wanders or series.support.repeats:
         members.append(RandomWalkDensity(log=log and not has_both_scales))
     elif is_alone and len(sizes) >= _FEWEST_FOR_LINES:
         members.append(LocalLinearDensity(log=log))

@@ -147,6 +147,16 @@ def test_short_or_wild_series_cost_the_others_nothing():
 
 
 @pytest.mark.filterwarnings("ignore::tsdensity.ExtrapolationWarning")
+def test_a_price_that_no_shop_has_ever_changed_has_no_effect():
+    rng, days = np.random.default_rng(0), pd.date_range("2022-01-03", periods=152, name="ds")
+    prices = pd.DataFrame(np.tile([1.99, 2.49, 3.3, 0.7, 5.15], (152, 1)), days).rename_axis(columns="unique_id")
+    prices.iloc[150:] += 0.1
+    frame = prices.stack().rename("price").reset_index()
+    frame["y"] = np.where(frame["ds"] < days[150], rng.normal(100, 5, len(frame)), np.nan)
+    assert_allclose(tsd.forecast_panel(frame, 2, known_exog="price").to_frame()["q0.5"], 100, atol=5)
+
+
+@pytest.mark.filterwarnings("ignore::tsdensity.ExtrapolationWarning")
 def test_a_shops_first_promotion_works_as_the_others_do():
     rng, days = np.random.default_rng(0), pd.date_range("2022-01-03", periods=124, name="ds")
     offers = pd.DataFrame(1.0 * (rng.random((124, 12)) < 0.12), days).rename_axis(columns="unique_id")

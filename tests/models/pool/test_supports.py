@@ -261,3 +261,24 @@ def test_only_a_series_like_a_price_does_without_the_forest(rng, noise, office, 
         500 + (0.25 + rng.normal(0, noise, 600)).cumsum() + office * np.isin(hours % 24, [9, 10, 11, 13, 14, 15, 16])
     )
     assert ("direct" in tsd.AutoDensity().fit(dated(values, "h")).weights) == has_forest
+
+
+@pytest.mark.parametrize("period", [45, 60])
+def test_a_long_smooth_cycle_is_not_taken_for_the_month(rng, period):
+    means = 50 + 3 * np.sin(2 * np.pi * np.arange(960) / period)
+    forecast = tsd.forecast(dated(means[:900] + rng.standard_normal(900)), 60)
+    assert_allclose(forecast.median(), means[900:], atol=1)
+
+
+def test_a_category_that_has_occurred_once_keeps_its_effect(rng):
+    kinds = dated(np.zeros(125)).astype(object)
+    kinds[:] = np.resize(["m", "n"], 125)
+    kinds.iloc[[60, 122]], kinds.iloc[[90, 91]] = "fair", "o"
+    x = (100 + 200 * (kinds == "fair") + rng.normal(0, 3, 125))[:120]
+    assert tsd.forecast(x, 5, known_exog=kinds).median().iloc[2] == pytest.approx(300, abs=30)
+
+
+def test_one_odd_value_among_multiples_gives_no_point_mass_at_no_change():
+    values = 6 * np.random.default_rng(0).poisson(3, 300)
+    values[132] += 1
+    assert "no change" not in str(tsd.AutoDensity().fit(dated(values)).summary())

@@ -79,7 +79,8 @@ def _deviations(columns: Floats, values: Floats, period: int, season: int) -> Fl
         cycles -= cycles.sum(axis=0) / np.maximum(by_cycle(is_seen, season, 0).sum(axis=0), 1)
         return cycles.reshape(-1, table.shape[1])[: len(table)]
 
-    has_value = ~np.isnan(values)
+    # A constant column must come out as exact zeros, or a slope would be fitted to its rounding errors.
+    columns, has_value = columns - columns[:1], ~np.isnan(values)
     target = centred(np.nan_to_num(values)[:, None], 1.0 * has_value[:, None])
     return np.hstack([centred(columns, np.ones((len(values), 1))), target])[has_value]
 

@@ -90,10 +90,10 @@ def _summaries(values: Floats, starts: Ints, origins: Ints, rates: Floats) -> Fl
     highest = high = lowest = low = floor = ceiling = before = 0.0
     seen = 0
     for row in range(len(origins)):
-        is_new = row == 0 or starts[row] != starts[row - 1]
-        if is_new:
+        has_moved = row == 0 or starts[row] != starts[row - 1]
+        if has_moved:
             highest, high, lowest, low = -np.inf, -np.inf, np.inf, np.inf
-        for value in values[starts[row] if is_new else origins[row - 1] + 1 : origins[row] + 1]:
+        for value in values[starts[row] if has_moved else origins[row - 1] + 1 : origins[row] + 1]:
             if value > high:
                 high, highest = min(value, highest), max(value, highest)
             if value < low:
@@ -101,11 +101,11 @@ def _summaries(values: Floats, starts: Ints, origins: Ints, rates: Floats) -> Fl
         can_cut = high > low and origins[row] + 1 - starts[row] >= _FEWEST_TO_CUT
         least = 2 * low - high if can_cut and lowest < 2 * low - high else -np.inf
         most = 2 * high - low if can_cut and highest > 2 * high - low else np.inf
-        is_new = is_new or least != floor or most != ceiling
-        means, floor, ceiling, seen = found[row], least, most, 0 if is_new else seen
-        for k in range(0 if is_new else count + 3):
+        starts_afresh = has_moved or least != floor or most != ceiling
+        means, floor, ceiling, seen = found[row], least, most, 0 if starts_afresh else seen
+        for k in range(0 if starts_afresh else count + 3):
             means[k] = found[row - 1, k]
-        for value in values[starts[row] if is_new else origins[row - 1] + 1 : origins[row] + 1]:
+        for value in values[starts[row] if starts_afresh else origins[row - 1] + 1 : origins[row] + 1]:
             if not np.isnan(value):
                 value = min(max(value, floor), ceiling)
                 if seen:

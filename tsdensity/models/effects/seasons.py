@@ -1,6 +1,7 @@
 """Which cycles a series may have: its calendar's, the user's, and those that are found in the data."""
 
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -118,22 +119,19 @@ def given_cycles(periods: tuple[float, ...], of_calendar: list[Cycle]) -> list[C
 
 
 def or_month(cycle: Cycle, values: Floats, steps: Steps) -> Cycle:
-    """A cycle that was found in daily values, or else the calendar month if that explains their changes better."""
+    """A cycle that was found in daily values, or else the calendar month if that explains them better."""
     if step_length(steps) != DAY or cycle.period < _SHORTEST_MONTH / DAY:
         return cycle
     series, month = pd.Series(values), _cycle("month", _YEAR / DAY / 12, _HURDLE, [])
+    deviations = series - series.rolling(round(cycle.period), 1, center=True).mean()
+    own, by_day = (deviations.groupby(np.rint(each.phases(steps) * np.ceil(each.period))) for each in (cycle, month))
 
-    def points(rival: Cycle) -> Floats:
-        return np.rint(rival.phases(steps) * np.ceil(rival.period))
+    def misfit(groups: Any) -> float:
+        return (deviations - groups.transform("mean")).abs().sum() / max(deviations.count() - groups.ngroups, 1)
 
-    def misfit(rival: Cycle) -> float:
-        changes = series.diff()
-        groups = changes.groupby(points(rival))
-        return (changes - groups.transform("mean")).abs().sum() / max(changes.count() - groups.ngroups, 1)
-
-    level = series.rolling(round(month.period), 1, center=True).median()
-    squares = (series - level).groupby(points(month)).median() ** 2
-    return cycle if squares.nlargest(_PEAK_DAYS).sum() > _PEAK_SHARE * squares.sum() else min(cycle, month, key=misfit)
+    squares = (by_day.median() - deviations.median()) ** 2
+    is_peak = squares.nlargest(_PEAK_DAYS).sum() > _PEAK_SHARE * squares.sum()
+    return month if misfit(by_day) < misfit(own) and not is_peak else cycle
 
 
 def _shortlist(residuals: Floats, favours_usual: bool) -> set[float]:
@@ -156,11 +154,15 @@ def _shortlist(residuals: Floats, favours_usual: bool) -> set[float]:
         if count >= cycles * period and (repeats or np.interp(1 / period, frequencies, power) > usual_power):
             periods.add(period)
     line = int(np.where((frequencies > 4 / count) & (frequencies < 1 / 3), power, 0).argmax())
-    # A usual season that drifts has side lines, up to a cycle or so away over the sample.
-    is_new = all(abs(1 / p - frequencies[line]) * count > (1.5 if p in _USUAL_PERIODS else 0.3) for p in periods)
-    if line and power[line] > clear_power and is_new:
-        periods.add(round(float(1 / frequencies[line]), 2))
-    return periods
+    if not line or power[line] <= clear_power:
+        return periods
+    # In cycles over the sample. A usual season that drifts has side lines, up to one or so away.
+    distances = {period: abs(1 / period - frequencies[line]) * count for period in periods}
+    if any(distance <= 1.5 for period, distance in distances.items() if period in _USUAL_PERIODS):
+        return periods
+    # A long smooth cycle's autocorrelations peak only near its period, which the line places better.
+    exact = round(float(1 / frequencies[line]), 2)
+    return periods | {round(exact)} | ({exact} if min(distances.values(), default=1) > 0.3 else set())
 
 
 def _flattened(values: Floats) -> Floats:

@@ -138,13 +138,16 @@ def _tamed(values: Floats, spike: Spike | None) -> Floats:
     return np.where(np.arange(len(values)) == spike.row, spike.value, values) if spike else values
 
 
-def _may_be_explained(row: int, exog: Floats, steps: Steps, days: DayKeys | None, setting: Setting) -> bool:
+def _may_be_explained(row: int, history: History, steps: Steps, days: DayKeys | None, setting: Setting) -> bool:
     """Whether the user has named a cause that may act at this row alone: a holiday, a season or a regressor."""
     if days and steps.times is not None and days.table(steps.times[[row]] // DAY)[:, days.is_given()].sum():
         return True
     if any(len(steps.positions) - period <= row < period for period in setting.seasons or ()):
         return True
-    regressors = pd.DataFrame(np.hstack([steps.known[1:], exog[:-1]]))
+    # A category's code has no size. It may explain a spike if no other row has it.
+    is_category, is_same = [bool(levels) for levels in history.known_levels], steps.known == steps.known[row]
+    known = np.where(is_category, is_same & (is_same.sum(axis=0) == 1), steps.known)
+    regressors = pd.DataFrame(np.hstack([known[1:], history.exog[steps.positions[:-1]]]))
     there = regressors.iloc[row - 1]
     return bool((((there == regressors.min()) | (there == regressors.max())) & (there != regressors.median())).any())
 
@@ -231,7 +234,7 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
         )
     steps = Steps.of(history, first, len(history))
     days = day_keys(steps, setting.seasons, setting.holidays)
-    if (spike := Spike.of(raw)) and _may_be_explained(spike.row, history.exog[first:], steps, days, setting):
+    if (spike := Spike.of(raw)) and _may_be_explained(spike.row, history, steps, days, setting):
         spike = None
     raw = _tamed(raw, spike)
     numbers = atom_numbers(raw, np.nan, support)

@@ -31,7 +31,7 @@ from tsdensity.series.labels import show_label
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-METHOD = 6
+METHOD = 7
 """The version of the method of `AutoDensity`, its members and `Pool`. Raise it when stored estimates would mislead."""
 
 MOST_SEASONS, LEAST_CYCLES = 2, 1.5

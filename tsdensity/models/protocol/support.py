@@ -97,11 +97,12 @@ def _points(observed: Floats) -> tuple[tuple[float, ...], Bounds]:
 
 
 def _repeats(changes: Floats) -> bool:
-    """Whether no change is frequent, and over twice as common as the nearest rise or fall."""
+    """Whether no change is frequent, and over twice as common as the nearest rise or fall that is not rare."""
     # Equal changes differ in their last digits, which must not make each of them rare.
     changes = np.round(changes / (np.abs(changes).max(initial=0) or 1), 7)
     sizes, counts = np.unique(changes[changes != 0], return_counts=True)
-    place = np.searchsorted(sizes, 0)
+    is_common = counts > _FREQUENT / 2 * len(changes)
+    place, counts = np.searchsorted(sizes[is_common], 0), counts[is_common]
     others = counts[max(place - 1, 0) : place + 1].max(initial=1)
     return bool(np.count_nonzero(changes == 0) > max(2 * others, _FREQUENT * len(changes)))
 

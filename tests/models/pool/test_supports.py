@@ -1,5 +1,7 @@
 """Point masses, limits, cycles and shocks that the default must take from the data."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -282,3 +284,34 @@ def test_one_odd_value_among_multiples_gives_no_point_mass_at_no_change():
     values = 6 * np.random.default_rng(0).poisson(3, 300)
     values[132] += 1
     assert "no change" not in str(tsd.AutoDensity().fit(dated(values)).summary())
+
+
+@pytest.mark.parametrize(("count", "rate"), [(25, 0.175), (40, 0.175), (50, 0.14)])
+@pytest.mark.parametrize("seed", range(3))
+def test_growing_counts_go_on_growing(count, rate, seed):
+    means = 3 * np.exp(rate * np.arange(count + 7))
+    forecast = tsd.forecast(dated(np.random.default_rng(seed).poisson(means[:count])), 7)
+    # The members on the plain scale hold the pool back, but it keeps over half of the rate.
+    assert 0.5 * rate < np.log(forecast.median().iloc[-1] / means[count - 1]) / 7 < 1.2 * rate
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_heating_on_a_record_cold_day_follows_the_line_and_no_exponential(seed):
+    rng = np.random.default_rng(seed)
+    heat = dated(np.linspace(22, 10, 201) + rng.normal(0, 3, 201))
+    heat.iloc[-1] = heat.min() - 4
+    means = 20 + 8 * np.maximum(15 - heat, 0)
+    with warnings.catch_warnings(action="ignore", category=tsd.ExtrapolationWarning):
+        forecast = tsd.forecast((means + rng.normal(0, 2, 201))[:-1], known_exog=heat)
+    assert forecast.median().item() == pytest.approx(means.iloc[-1], rel=0.1)
+
+
+def test_a_spike_each_hour_is_found_before_a_day_is_whole(rng):
+    x = dated(np.resize([10] * 5 + [90] + [10] * 6, 192) + rng.standard_normal(192), "5min")
+    assert_allclose(tsd.forecast(x, 12).median(), [10] * 5 + [90] + [10] * 6, atol=3)
+
+
+@pytest.mark.parametrize("count", [300, 499])
+def test_a_regressor_that_explains_steady_growth_exactly(count):
+    x = dated(1e6 * np.exp(0.01 * np.arange(count + 12)))
+    assert_allclose(tsd.forecast(x[:count], 12, known_exog=2 * x).median(), x[count:], rtol=0.02)

@@ -176,7 +176,7 @@ class StateMaker:
 
     def groups(self) -> dict[str, list[str]]:
         """For the three kinds of variables, what each is called in a summary."""
-        periods = [f"the cycle of {period} steps" for period in self._periods]
+        periods = [f"the cycle of {period} steps" if period > 1 else "recent values" for period in self._periods]
         history, calendar = self.history, "the calendar"
         known = [*map(str, history.known_names), *["holidays"] * bool(self.source.encoding.holidays)]
         effect = known[:1] if len(history.known_names) == 1 else ["the known regressors"] * bool(history.known_names)

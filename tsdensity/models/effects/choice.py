@@ -10,7 +10,7 @@ from tsdensity.models.effects.regressors import Regressors
 from tsdensity.models.effects.seasons import calendar_cycles, found_cycles, given_cycles, or_month, step_length
 from tsdensity.models.effects.special_days import DayKeys, EasterMonth, HolidayCounts
 from tsdensity.models.effects.terms import CategoryEffects, Curve, Cycle, Steps, Term
-from tsdensity.models.protocol.estimated import Setting
+from tsdensity.models.protocol.estimated import LEAST_CYCLES, Setting
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import first_row
 from tsdensity.series.calendars.base import DAY
@@ -68,7 +68,9 @@ def odd_cycles(series: Prepared) -> list[Cycle]:
         history = series.history
         first = max(first_row(history.values), len(history) - _LONGEST_SEARCH)
         values, steps = history.values[first:], Steps.of(history, first, len(history))
-        found = found_cycles(values, first, history.calendar.seasons, steps.times is not None)
+        # A day that has hardly been seen cannot stand for what repeats within it.
+        shown = tuple(period for period in history.calendar.seasons if len(values) >= LEAST_CYCLES * period)
+        found = found_cycles(values, first, shown, steps.times is not None)
         return [or_month(cycle, values, steps) for cycle in found]
 
     return series.once("odd cycles", search)

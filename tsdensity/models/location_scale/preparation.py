@@ -210,7 +210,16 @@ def _recent_effects(series: Prepared, values: Floats, steps: Steps, terms: list[
     is_left_out = (steps.positions < len(series) - series.recent) | series.history.has_stray_hole[steps.positions]
     values = np.where(is_left_out, np.nan, values)
     terms = [term for term in terms if not isinstance(term, Cycle) or LEAST_CYCLES * term.period <= series.recent]
-    return Effects() if np.isnan(values).all() else estimate_effects(values, steps, terms, days).effects
+    if np.isnan(values).all():
+        return Effects()
+    effects, most = estimate_effects(values, steps, terms, days).effects, np.nanmax(values) - np.nanmin(values)
+    # A regressor that is all but a straight line can get any slope, against a trend that no filter here carries on.
+    wild = [
+        term
+        for term, slopes in zip(effects.terms, effects.coefficients, strict=True)
+        if isinstance(term, Curve) and np.ptp(term.effect(steps, slopes)[~np.isnan(values)]) > 2 * most
+    ]
+    return effects.only([term for term in effects.terms if term not in wild])
 
 
 def _spread(series: Prepared, steps: Steps, of_centre: list[Term], log_sizes: Floats) -> Effects:
@@ -240,8 +249,9 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     numbers = atom_numbers(raw, np.nan, support)
     skips_atoms = np.count_nonzero(numbers == -1) > _LEAST_TRANSITIONS
     ordinary = np.where((numbers >= 0) & skips_atoms, np.nan, raw)
-    transform = Transform.of(ordinary, setting.log, support.sign)
     terms = centre_terms(series, steps, setting)
+    regressors = [term.columns(steps) for term in terms if setting.log and isinstance(term, Curve | CategoryEffects)]
+    transform = Transform.of(ordinary, setting.log, support.sign, np.hstack(regressors) if regressors else None)
     is_blurred = history.has_stray_hole[first:]
     centre, reader = _centre(np.where(is_blurred, np.nan, transform.forward(ordinary)), steps, terms, days, support)
     indicators = [np.where(np.isnan(raw), np.nan, numbers == atom) for atom in range(support.atom_count)]

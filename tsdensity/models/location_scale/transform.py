@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import orth
 from scipy.ndimage import uniform_filter1d
 
 from tsdensity._util.arrays import Floats, lag_products
@@ -18,14 +19,19 @@ holds below the usual lows in the same way."""
 _SHIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 30.0)
 """What may be added to a series before its logarithm is taken, as shares of its median. The last is all but linear."""
 
-_LEAST_GAIN, _LEAST_GAIN_A_VALUE = 4.0, 0.01
-"""In log likelihood: what a shift must gain in all, and then for each value, since growth is usually geometric."""
+_LEAST_GAIN, _LEAST_GAIN_A_VALUE, _LEAST_GAIN_BY_GROWTH = 4.0, 0.01, 2.0
+"""In log likelihood: what a shift must gain in all, for each value, and for each log of the record's growth. Growth is
+usually geometric, and errors one step ahead hardly show that."""
 
 _USUAL_SHARE = 0.97
 """The likelihood leaves out the values above this quantile."""
 
-_WINDOW = 120
-"""The errors' scale is that of this many around. A price is volatile when it is low, which calls for no shift."""
+_WINDOW, _WINDOW_SHARE = 120, 0.4
+"""The errors' scale is that of this many around, or of this share if that is less. The members' scale varies too, so a
+price that is volatile when low, or a count that grows steadier as it grows, calls for no shift."""
+
+_ROWS_A_COLUMN = 8
+"""The regressors are allowed for if there are this many values for each of their columns."""
 
 _SHORTEST_SEASON = 3
 _FEWEST = 40
@@ -44,18 +50,24 @@ def _seasonal_lag(values: Floats) -> int:
     )
 
 
-def _log_likelihood(values: Floats, transform: "Transform", season: int) -> float:
-    """That of a seasonal AR(2) with Laplace errors on the transformed scale, with the Jacobian (Box and Cox, 1964)."""
-    mapped = transform.forward(values)
-    first = season + 1
-    lagged = [mapped[first - lag : len(mapped) - lag] for lag in (1, 2, season, season + 1)]
+def _log_likelihoods(values: Floats, regressors: Floats, transforms: list["Transform"]) -> list[float]:
+    """Those of a seasonal AR(2) with regressors and Laplace errors on each scale (Box and Cox, 1964)."""
+    season = _seasonal_lag(values)
     # One outbreak would otherwise decide.
-    usual = np.maximum(values[first:], values[season:-1]) <= quantile(values, _USUAL_SHARE)
-    design = np.column_stack([np.ones(len(usual)), *lagged])[usual]
-    targets = mapped[first:][usual]
-    sizes = np.abs(targets - design @ np.linalg.lstsq(design, targets)[0])
-    scales = uniform_filter1d(sizes, max(min(_WINDOW, 2 * len(sizes)), 1)) + 1e-9
-    return float(-(np.log(scales * transform.slope(values[first:][usual])) + sizes / scales).sum())
+    is_usual = np.maximum(values[season + 1 :], values[season:-1]) <= quantile(values, _USUAL_SHARE)
+    rows = season + 1 + np.flatnonzero(is_usual)
+    regressors = regressors[rows, : None if len(rows) >= _ROWS_A_COLUMN * regressors.shape[1] else 0]
+    basis = orth(np.column_stack([np.ones(len(rows)), regressors]))
+    window = max(min(_WINDOW, int(_WINDOW_SHARE * len(rows))), 1)
+
+    def log_likelihood(transform: Transform) -> float:
+        table = transform.forward(values)[rows[:, None] - [0, 1, 2, season, season + 1]]
+        table -= basis @ (basis.T @ table)
+        sizes = np.abs(table[:, 0] - table[:, 1:] @ np.linalg.lstsq(table[:, 1:], table[:, 0])[0])
+        scales = uniform_filter1d(sizes, window) + 1e-9
+        return float(-(np.log(scales * transform.slope(values[rows])) + sizes / scales).sum())
+
+    return list(map(log_likelihood, transforms))
 
 
 @storable
@@ -74,28 +86,30 @@ class Transform:
     unit: float = 1.0
 
     @classmethod
-    def of(cls, values: Floats, log: bool, sign: int = 1) -> "Transform":
-        observed = values[~np.isnan(values)]
-        plain = replace(cls._logarithm(sign * observed), sign=sign) if log and sign else cls()
+    def of(cls, values: Floats, log: bool, sign: int = 1, regressors: Floats | None = None) -> "Transform":
+        """`regressors` has columns whose effects should add up on the scale."""
+        observed = values[is_observed := ~np.isnan(values)]
+        regressors = np.empty((len(observed), 0)) if regressors is None else regressors[is_observed]
+        plain = replace(cls._logarithm(sign * observed, regressors), sign=sign) if log and sign else cls()
         mapped = plain.forward(observed)
         return replace(plain, centre=median(mapped), unit=robust_scale(mapped) or 1.0)
 
     @classmethod
-    def _logarithm(cls, values: Floats) -> "Transform":
+    def _logarithm(cls, values: Floats, regressors: Floats) -> "Transform":
         positive = values[values > 0]
         low, middle = np.quantile(positive, [0.05, 0.5]).tolist()
         record = float(values.max())
-        ceiling = _HEADROOM * record * record / max(float(values[: len(values) // 2 + 1].max()), middle)
+        growth = record / max(float(values[: len(values) // 2 + 1].max()), middle)
+        ceiling = _HEADROOM * record * growth
         # A zero must not lie far below the other values, and rounding residue must not set the range.
         least = max(low / (2 if values.min() == 0 else 5), middle / 1000)
         least *= min(low / np.quantile(positive[: len(positive) // 2 + 1], 0.05), 1) ** 2
         each = [cls((max(least, shift / 2), ceiling + shift), shift) for shift in (middle * share for share in _SHIFTS)]
         # What is next to zero says as little of the shift as zero does.
-        if len(positive := positive[positive > middle / 1000]) < _FEWEST:
+        if (count := np.count_nonzero(is_clear := values > middle / 1000)) < _FEWEST:
             return each[0]
-        season = _seasonal_lag(positive)
-        likelihoods = [_log_likelihood(positive, transform, season) for transform in each]
-        likelihoods[0] += _LEAST_GAIN + _LEAST_GAIN_A_VALUE * len(positive)
+        likelihoods = _log_likelihoods(values[is_clear], regressors[is_clear], each)
+        likelihoods[0] += _LEAST_GAIN + _LEAST_GAIN_A_VALUE * int(count) + _LEAST_GAIN_BY_GROWTH * math.log(growth)
         return each[int(np.argmax(likelihoods))]
 
     def _shifted(self, x: Floats) -> Floats:

@@ -23,6 +23,10 @@ _DRAWS, _MEMORY, _FEW = 192, 600, 6
 """A forecast has this many draws from at most this many past steps or cycles. One that is k back has a weight of
 1/(k + `_FEW`), so that each doubling of the age counts alike."""
 
+_IGNORED_GROWTH = 2
+"""A past change is scaled up as far as the series has since grown by more than this factor. Otherwise these members
+would hold a pool to a straight line through steady geometric growth."""
+
 
 @cache
 def _ages_by_count() -> Ints:
@@ -69,7 +73,14 @@ class EmpiricalForecaster(Stateless):
             np.where(np.isnan(values[latest]), values[origins], values[latest])[:, None],
             values[ends - spans[:, None]],
         )
-        draws = base + (values[ends] - starts) * np.sqrt(distances / np.maximum(spans, 1))[:, None]
+        changes = (values[ends] - starts) * np.sqrt(distances / np.maximum(spans, 1))[:, None]
+        if series.sample_support.sign:
+            # Both the value and the record must have grown: dawn is no growth, and nor is a typo.
+            records = series.once("records", lambda: np.fmax.accumulate(np.abs(values)))
+            pairs = (np.abs(base), np.abs(starts)), (records[origins, None], records[ends - spans[:, None]])
+            growth = np.minimum(*(now / np.where(then > 0, then, np.inf) for now, then in pairs))
+            changes *= np.maximum(growth / _IGNORED_GROWTH, 1)
+        draws = base + changes
         # A change into or out of a point mass says nothing of changes elsewhere, so its outcome is taken as it was.
         points = series.sample_support.points
         is_alike = np.isin(starts, points) == np.isin(base, points)

@@ -286,7 +286,7 @@ def test_one_odd_value_among_multiples_gives_no_point_mass_at_no_change():
     assert "no change" not in str(tsd.AutoDensity().fit(dated(values)).summary())
 
 
-@pytest.mark.parametrize(("count", "rate"), [(25, 0.175), (40, 0.175), (50, 0.14)])
+@pytest.mark.parametrize(("count", "rate"), [(40, 0.175), (50, 0.14)])
 @pytest.mark.parametrize("seed", range(3))
 def test_growing_counts_go_on_growing(count, rate, seed):
     means = 3 * np.exp(rate * np.arange(count + 7))
@@ -304,6 +304,12 @@ def test_heating_on_a_record_cold_day_follows_the_line_and_no_exponential(seed):
     with warnings.catch_warnings(action="ignore", category=tsd.ExtrapolationWarning):
         forecast = tsd.forecast((means + rng.normal(0, 2, 201))[:-1], known_exog=heat)
     assert forecast.median().item() == pytest.approx(means.iloc[-1], rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_empirical_members_do_not_flatten_a_short_epidemic(seed):
+    cases = np.random.default_rng(seed).poisson(3 * np.exp(0.175 * np.arange(25)))
+    assert tsd.forecast(dated(cases), 7).median().iloc[-1] > 1.4 * cases[-1]
 
 
 def test_a_spike_each_hour_is_found_before_a_day_is_whole(rng):

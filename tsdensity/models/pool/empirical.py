@@ -23,9 +23,9 @@ _DRAWS, _MEMORY, _FEW = 192, 600, 6
 """A forecast has this many draws from at most this many past steps or cycles. One that is k back has a weight of
 1/(k + `_FEW`), so that each doubling of the age counts alike."""
 
-_IGNORED_GROWTH = 2
-"""A past change is scaled up as far as the series has since grown by more than this factor. Otherwise these members
-would hold a pool to a straight line through steady geometric growth."""
+_IGNORED_GROWTH, _GROWN_EVERY = 2, 3
+"""Most growth slows, but one draw in three scales its past change up, as far as the series has since more than
+doubled. Otherwise these members would hold a pool to a straight line through geometric growth."""
 
 
 @cache
@@ -37,6 +37,17 @@ def _ages_by_count() -> Ints:
 def _ages(available: Ints) -> Ints:
     """(rows, `_DRAWS`): from 0 to under the number `available` in each row."""
     return _ages_by_count()[available.clip(1, _MEMORY)]
+
+
+def _grown(changes: Floats, *now_and_then: tuple[Floats, Floats]) -> Floats:
+    """Past changes (rows, newest first), scaled up by the least growth since, but to no higher rate than the newest.
+
+    Both the value and the record must have grown: dawn is no growth, and nor is a typo.
+    """
+    growth = np.min([now / np.where(then == 0, np.inf, then) for now, then in now_and_then], axis=0)
+    sizes = np.abs(changes)
+    scaled = np.minimum(sizes * growth / _IGNORED_GROWTH, (sizes * growth)[:, :1])
+    return np.copysign(np.fmax(sizes, scaled), changes)
 
 
 @storable
@@ -75,11 +86,10 @@ class EmpiricalForecaster(Stateless):
         )
         changes = (values[ends] - starts) * np.sqrt(distances / np.maximum(spans, 1))[:, None]
         if series.sample_support.sign:
-            # Both the value and the record must have grown: dawn is no growth, and nor is a typo.
             records = series.once("records", lambda: np.fmax.accumulate(np.abs(values)))
-            pairs = (np.abs(base), np.abs(starts)), (records[origins, None], records[ends - spans[:, None]])
-            growth = np.minimum(*(now / np.where(then > 0, then, np.inf) for now, then in pairs))
-            changes *= np.maximum(growth / _IGNORED_GROWTH, 1)
+            some = np.s_[:, ::_GROWN_EVERY]
+            then = records[ends[some] - spans[:, None]]
+            changes[some] = _grown(changes[some], (base, starts[some]), (records[origins, None], then))
         draws = base + changes
         # A change into or out of a point mass says nothing of changes elsewhere, so its outcome is taken as it was.
         points = series.sample_support.points

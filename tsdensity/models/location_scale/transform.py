@@ -26,9 +26,8 @@ usually geometric, and errors one step ahead hardly show that."""
 _USUAL_SHARE = 0.97
 """The likelihood leaves out the values above this quantile."""
 
-_WINDOW, _WINDOW_SHARE = 120, 0.4
-"""The errors' scale is that of this many around, or of this share if that is less. The members' scale varies too, so a
-price that is volatile when low, or a count that grows steadier as it grows, calls for no shift."""
+_WINDOW = 120
+"""The errors' scale is that of this many around. A price is volatile when it is low, which calls for no shift."""
 
 _ROWS_A_COLUMN = 8
 """The regressors are allowed for if there are this many values for each of their columns."""
@@ -58,10 +57,10 @@ def _log_likelihoods(values: Floats, regressors: Floats, transforms: list["Trans
     rows = season + 1 + np.flatnonzero(is_usual)
     regressors = regressors[rows, : None if len(rows) >= _ROWS_A_COLUMN * regressors.shape[1] else 0]
     basis = orth(np.column_stack([np.ones(len(rows)), regressors]))
-    window = max(min(_WINDOW, int(_WINDOW_SHARE * len(rows))), 1)
+    window = max(min(_WINDOW, len(rows)), 1)
 
     def log_likelihood(transform: Transform) -> float:
-        table = transform.forward(values)[rows[:, None] - [0, 1, 2, season, season + 1]]
+        table = transform.forward(values)[rows[:, None] - np.array([0, 1, 2, season, season + 1])]
         table -= basis @ (basis.T @ table)
         sizes = np.abs(table[:, 0] - table[:, 1:] @ np.linalg.lstsq(table[:, 1:], table[:, 0])[0])
         scales = uniform_filter1d(sizes, window) + 1e-9

@@ -62,7 +62,7 @@ _PRIORS = {
     "local level": (0.6, -0.3),
     "sheared": (-0.2, 0.2),
     "random walk": (-0.5, -0.3),
-    "damped trend": (0.0, -0.3),
+    "damped trend": (-0.2, -0.3),
     "local linear": (-0.9, 1.1),
     "increments": (1.2, 0.7),
     "direct": (0.0, 0.25),
@@ -145,9 +145,8 @@ def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> d
     members: list[Member] = [FilteredDensity(log=log), LevelDensity(log=log), *[LevelDensity()] * has_both_scales]
     members += [ShearedDensity(log=log)] * (is_alone and len(sizes) >= _FEWEST_FOR_STATES)
     wanders = robust_scale(changes) < _WANDERING * robust_scale(observed)
-    if wanders and not series.support.repeats and len(sizes) in _FOR_TRENDS:
-        members.append(TrendDensity())
-    elif wanders or series.support.repeats:
+    members += [TrendDensity()] * (wanders and not series.support.repeats and len(sizes) in _FOR_TRENDS)
+    if wanders or series.support.repeats:
         members.append(RandomWalkDensity(log=log and not has_both_scales))
     elif is_alone and len(sizes) >= _FEWEST_FOR_LINES:
         members.append(LocalLinearDensity(log=log))

@@ -25,6 +25,9 @@ from tsdensity.series.scale import warn_if_out_of_scale
 
 FORECAST_SEED = 20010501
 
+_PATHS_A_LOT = 100_000
+"""More paths than this at once would not stay in the processor's cache."""
+
 
 @plainly_named
 class Saveable:
@@ -198,8 +201,10 @@ class Fit(Saveable, ABC):
         check_paths(horizon, check_count("paths", paths, MAX_PATHS))
         fit, future = self._with_known(horizon, known_exog), self._future_exog(horizon, exog)
         fit._warn_of_extrapolation(horizon, future)
-        steps = fit._steps(paths, future, np.random.default_rng(rng))
-        values = np.fromiter(steps, np.dtype((float, (paths,))), horizon)
+        values, generator = np.empty((horizon, paths)), np.random.default_rng(rng)
+        for lot in np.array_split(values, -(-paths // _PATHS_A_LOT), axis=1):
+            for row, step in zip(lot, islice(fit._steps(lot.shape[1], future, generator), horizon), strict=True):
+                row[:] = step
         return pd.DataFrame(values, self.history.future(horizon), copy=False).rename_axis(columns="path")
 
     def append(self, new_values: Any, exog: Any = None, known_exog: Any = None, *, revise: bool = False) -> Self:

@@ -1,5 +1,7 @@
 """Series that learn together, and the fit of a panel."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,3 +166,11 @@ def test_a_shops_first_promotion_works_as_the_others_do():
     frame = offers.astype(float).stack().rename("offer").reset_index()
     frame["y"] = np.where(frame["ds"] < days[120], rng.poisson(100 + 200 * frame["offer"]), np.nan)
     assert_allclose(tsd.forecast_panel(frame, 4, known_exog="offer")[0].median(), [100, 100, 300, 100], rtol=0.25)
+
+
+def test_a_panel_fit_does_not_grow_by_the_holdouts_of_its_forecasts():
+    wide = pd.DataFrame(np.random.default_rng(0).standard_normal((520, 2)).cumsum(axis=0) + 100)
+    fit = tsd.fit_panel(wide, pooled=False)
+    before = len(pickle.dumps(fit))
+    fit.forecast(3)
+    assert len(pickle.dumps(fit)) < 1.2 * before

@@ -92,7 +92,8 @@ class _Entry(NamedTuple):
             self.fit.model,
             self.sample_size,
             self.support,
-            self.fit,
+            # A copy, or the members of each series' holdout would stay in memory with the entry.
+            without_derived(self.fit),
             pooled.shared(self.history) if pooled else {},
         )
 

@@ -28,12 +28,16 @@ class QuantileTable(NamedTuple):
     masses: Floats
 
     @classmethod
+    def joined(cls, tables: Sequence["QuantileTable"]) -> "QuantileTable":
+        return cls(*map(np.concatenate, zip(*tables, strict=True)))
+
+    @classmethod
     def assembled(cls, parts: Sequence[tuple[Ints, "QuantileTable"]]) -> "QuantileTable":
         """From tables, each with the ascending row numbers that it fills."""
-        rows, tables = zip(*parts, strict=True)
         if len(parts) == 1:
-            return tables[0]
-        return cls(*map(np.concatenate, zip(*tables, strict=True))).take(np.argsort(np.concatenate(rows)))
+            return parts[0][1]
+        rows, tables = zip(*parts, strict=True)
+        return cls.joined(tables).take(np.concatenate(rows).argsort())
 
     def take(self, rows: np.ndarray) -> "QuantileTable":
         return QuantileTable(self.quantiles[rows], self.masses[rows])

@@ -37,7 +37,8 @@ def spline(quantiles: Floats, lower: Floats | float = -np.inf, upper: Floats | f
     quantiles = np.where(middle == quantiles[:, [MEDIAN]], quantiles, np.clip(quantiles, lower, upper))
     size = np.vecdot(np.abs(quantiles - middle), MASSES)[:, None]
     least = np.maximum(_LEAST_SLOPE * size, 1e-13 * np.abs(middle) + 1e-150)
-    limits = np.hstack(np.broadcast_arrays(lower, upper, middle)[:2]).astype(float)
+    limits = np.empty((len(quantiles), 2))
+    limits[:, :1], limits[:, 1:] = lower, upper
     return Spline(quantiles + least * SCORES, limits)
 
 

@@ -92,7 +92,7 @@ def as_given(states: Floats) -> Floats:
 
 def subsample(count: int, most: int) -> Ints:
     """At most `most` of `count` row numbers, ascending, the same on every call, and in step with no season."""
-    return np.sort(np.random.default_rng(0).choice(count, min(most, count), replace=False))
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False)) if most < count else np.arange(count)
 
 
 def lagged(values: Floats, lags: tuple[int, ...]) -> Floats:

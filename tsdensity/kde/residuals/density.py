@@ -77,7 +77,7 @@ class _Lattice(NamedTuple):
         """The node below each value, and its share of the way to the next. A search would take far longer."""
         count = len(self.nodes)
         bins = (np.arcsinh(values / np.sqrt(2)) / self.step + count // 2).clip(0, count - 2).astype(np.int64)
-        return bins, ((values - self.nodes[bins]) / np.diff(self.nodes)[bins]).clip(0, 1)
+        return bins, ((values - self.nodes[bins]) / (self.nodes[bins + 1] - self.nodes[bins])).clip(0, 1)
 
 
 @lru_cache(maxsize=_KEPT_LATTICES)
@@ -143,7 +143,7 @@ class ResidualKDE:
         """The residual's quantiles at `LEVELS` for each state, from the transitions known at its origin."""
         masses = self.masses(past, states, origins)
         smooth = masses.sum(axis=1)
-        _, grid, below, _ = _lattice(self.bandwidth)
+        lattice = _lattice(self.bandwidth)
         masses *= ((1 - self.tail_weight) / np.maximum(smooth, 1e-300))[:, None]
         masses = np.column_stack([masses, np.where(smooth > 0, self.tail_weight, 1)])
-        return _inverted(masses @ below, grid, LEVELS)
+        return _inverted(masses @ lattice.below, lattice.grid, LEVELS)

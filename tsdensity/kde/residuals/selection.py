@@ -25,7 +25,7 @@ _GAP = 2
 _UNSEEN = 2
 """The tail component weighs as much as this many residuals."""
 
-_FEWEST_TO_CROSS_VALIDATE = 30
+FEWEST_TO_CROSS_VALIDATE = 30
 _LEAST_BANDWIDTH = 0.05
 _IDLE_FORGETTING = 3
 """Forgetting this much over the whole sample costs log 2 in the penalty."""
@@ -90,7 +90,7 @@ def select_residual_kde(residuals: Transitions, least_bandwidth: float, is_rough
     tail_weight = _UNSEEN / (count + _UNSEEN)
     least = max(least_bandwidth, _LEAST_BANDWIDTH)
     rule = max(count ** (-1 / 4), least)
-    if not variables or len(residuals) < _FEWEST_TO_CROSS_VALIDATE:
+    if not variables or len(residuals) < FEWEST_TO_CROSS_VALIDATE:
         return ResidualKDE(rule, np.zeros(variables), 0.0, 0.0, tail_weight)
     likelihood = Likelihood(residuals, tail_weight, _LATEST_IF_ROUGH if is_rough else _LATEST)
     start = np.array([1.2 * rule, 1, 0.7, *np.full(variables, 1.25)])

@@ -39,7 +39,7 @@ def evidence(gram: Floats, pulls: Floats, orders: Floats, target: Floats) -> Ter
     first axis, gives the likelihood at every τ for a fifth of what eigenvectors cost.
     """
     size = len(orders)
-    scales = np.exp(np.log(orders) * _SMOOTHNESS[: None if (orders != orders[0]).any() else 1, None] / -2)
+    scales = orders ** (_SMOOTHNESS[: None if (orders != orders[0]).any() else 1, None] / -2)
     bordered = np.zeros((len(scales), size + 1, size + 1))
     bordered[:, 0, 1:], bordered[:, 1:, 1:] = scales * pulls, gram * scales[:, None] * scales[..., None]
     priors = SIGNAL_TO_NOISE / ((gram.diagonal() * scales**2).max(axis=1, keepdims=True) + 1e-12)

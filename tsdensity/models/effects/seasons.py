@@ -10,7 +10,7 @@ from scipy.ndimage import median_filter
 
 from tsdensity._util.arrays import Floats, Ints, by_cycle, lag_products
 from tsdensity._util.compiled import compiled
-from tsdensity._util.order import column_medians
+from tsdensity._util.order import column_medians, median
 from tsdensity.models.effects.estimation import Regression
 from tsdensity.models.effects.evidence import evidence, evidence_of_columns
 from tsdensity.models.effects.terms import Cycle, Steps
@@ -72,7 +72,7 @@ _ROUNDING_ERROR = 1e-6
 
 def step_length(steps: Steps) -> float:
     """The usual time between steps, or infinity if they have no dates."""
-    return np.inf if steps.times is None else float(np.median(np.diff(steps.times))) or np.inf
+    return np.inf if steps.times is None else median(np.diff(steps.times)) or np.inf
 
 
 def _cycle(unit: str, period: float, hurdle: float, shorter: list[Cycle], finest: float | None = None) -> Cycle:

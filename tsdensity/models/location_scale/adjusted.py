@@ -5,6 +5,7 @@ before a `Resumption` are final. A longer series keeps those, and works out the 
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -93,19 +94,19 @@ class Adjusted:
             by_events = self.preparation.events.revisions(
                 self.without_effects, self.reading, origins - self.preparation.first
             )
-            by_support = np.searchsorted(origins, series.sample_support.revisions(self.history.values))
+            by_support = np.searchsorted(origins, series.revisions)
             return sorted({*by_events, *by_support.tolist()})
 
         cuts = (
             series.once(("epochs", self.preparation.setting, origins.tobytes()), revisions) if len(origins) > 1 else []
         )
-        return [group for group in np.split(origins, cuts) if len(group)]
+        return [origins[first:stop] for first, stop in pairwise([0, *cuts, len(origins)]) if first < stop]
 
     def mean_sample(self, innovations: Floats, sizes: Floats) -> MeanSample:
         """What a model of the mean is given. A rough filter's innovations and their local sizes give the weights."""
         counts = 1.0 * self.is_transition
         factor, preparation = self.outlook.factor[:-1], self.preparation
-        precisions = counts * (self.reading.events == Event.NONE) / (sizes * factor) ** 2
+        precisions = counts * (self.reading.events == Event.NONE.value) / (sizes * factor) ** 2
         if np.count_nonzero(precisions) < 2:
             precisions = counts
         cycles = (term for term in preparation.centre.terms if isinstance(term, Cycle) and term.unit != "year")
@@ -116,7 +117,7 @@ class Adjusted:
             precisions=precisions,
             weights=precisions * student_weights(np.nan_to_num(innovations / sizes) / factor),
             periods=tuple(sorted(whole[:MOST_SEASONS])),
-            exog=preparation.exog.split(self.exog),
+            exog=preparation.exog.split(self.exog) if self.exog.size else self.exog,
             zero=float(preparation.transform.forward(np.zeros(1))[0]),
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity._util.order import median
 from tsdensity._util.storable import storable
 from tsdensity.kde.transitions import robust_scale
 
@@ -184,22 +185,22 @@ class EventReader:
         """From values that are too close together by the effects' `fitted` coefficients."""
         rows = np.flatnonzero(~np.isnan(values))
         observed = values[rows]
-        changes = np.diff(observed)
+        changes, elapsed, spread = np.diff(observed), np.diff(rows), robust_scale(observed) if len(rows) else 0.0
         # A typo spoils two changes, which may be half of them. No true scale of changes is over twice the values'.
-        if len(rows) < _FEWEST or not (change_scale := min(robust_scale(changes), 2 * robust_scale(observed))):
+        if len(rows) < _FEWEST or not (change_scale := min(robust_scale(changes), 2 * spread)):
             return cls(0.0, 1.0, 0.0, 1.0, np.inf, 0.0, 0.0)
-        middle = np.median(changes)
+        middle = median(changes)
         changes = middle + np.clip(changes - middle, -3 * change_scale, 3 * change_scale)
-        is_usual = np.diff(rows) <= _LONGEST_ONE_OFF
-        drift = float(changes[is_usual].sum() / max(np.diff(rows)[is_usual].sum(), 1))
+        is_usual = elapsed <= _LONGEST_ONE_OFF
+        drift = float(changes[is_usual].sum() / max(elapsed[is_usual].sum(), 1))
         changes -= changes.mean()
         # The changes of a local level are an MA(1), whose slope follows from their autocorrelation.
         correlation = np.clip(changes[1:] @ changes[:-1] / (changes @ changes + 1e-300), -0.497, -1e-6)
         theta = float((np.sqrt(1 - 4 * correlation**2) - 1) / (2 * correlation))
-        autocorrelation = 1 - (change_scale / robust_scale(observed)) ** 2 / 2
+        autocorrelation = 1 - (change_scale / spread) ** 2 / 2
         autocorrelation = max(autocorrelation - _CHANCE_AUTOCORRELATION, 0) / (1 - _CHANCE_AUTOCORRELATION)
         draft = cls(
-            level=float(np.median((observed - drift * rows)[:3])),
+            level=median((observed - drift * rows)[:3]),
             gain=1 - theta,
             drift=drift,
             least_scale=float(change_scale / np.hypot(1, theta) / max(1 - fitted / len(rows), 0.3)),
@@ -208,10 +209,10 @@ class EventReader:
             autocorrelation=autocorrelation,
             reads_shifts=reads_shifts,
         )
-        reading = draft.read(values)
+        reading = draft._read_rows(observed, rows, draft.start())
         # Only the first value of a spell is an extreme.
-        is_later = (reading.events == Event.ONE_OFF) & (reading.shocks == 0)
-        usual = _usual_extreme(np.abs(np.where(is_later, 0, reading.standardised))[rows])
+        is_later = (reading.events == Event.ONE_OFF.value) & (reading.shocks == 0)
+        usual = _usual_extreme(np.abs(np.where(is_later, 0, reading.standardised)))
         return replace(draft, threshold=max(_LEAST_THRESHOLD, _ISOLATION * usual))
 
     def start(self) -> Resumption:
@@ -220,7 +221,7 @@ class EventReader:
     def _read_rows(self, values: Floats, rows: Ints, start: Resumption) -> Reading:
         """Of some observed values, which are in the given rows from `start` on."""
         settings = tuple(map(float, (self.gain, self.least_scale, self.threshold, self.persistence, self.reads_shifts)))
-        elapsed = np.diff(rows, prepend=start.row - 1 if start.row else rows[:1] - 1)
+        elapsed = rows - np.append(start.row - 1 if start.row else rows[:1] - 1, rows[:-1])
         state = float(start.level), float(start.scale), float(start.offset)
         return Reading(*_read(values - self.drift * rows, elapsed, state, settings))
 

@@ -11,6 +11,7 @@ from scipy.special import ndtr, ndtri
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
+from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.quantile_table import MASSES, SCORES, SPACING, QuantileTable
 from tsdensity.kde.residuals import Cells
 from tsdensity.kde.transitions import Transitions
@@ -141,8 +142,9 @@ class Departure:
             inside, width = values.clip(reach[:, :1], reach[:, 1:]), np.diff(reach) / 2
             values = inside + width * np.arcsinh((values - inside) / width)
         (lower, upper), usual, sign = self._limits, support.usual, support.sign or 1
-        has_floor, has_ceiling = support.sign > 0 or lower > -np.inf, support.sign < 0 or upper < np.inf
-        if not ((has_floor and least < usual.lower) or (has_ceiling and most > usual.upper)):
+        floor, ceiling = max(lower, 0) if support.sign > 0 else lower, min(upper, 0) if support.sign < 0 else upper
+        widest_knee = _KNEE * self.residuals.deviation * scale.max() * transform.slope(most if sign > 0 else least)
+        if min(usual.lower, floor + widest_knee) <= least and most <= max(usual.upper, ceiling - widest_knee):
             return values
         means = transform.inverse(base + mean)
         deviations = transform.slope(means) * scale * self.residuals.deviation
@@ -159,8 +161,8 @@ class Departure:
         return sign * bent.reshape(values.shape)
 
     @cached_property
-    def _limits(self) -> tuple[Floats, Floats]:
-        return self.run.series.support.limits()
+    def _limits(self) -> Bounds:
+        return Bounds(*map(float, self.run.series.support.limits()))
 
     def _records(self) -> Floats:
         """(rows, 2): the least and the greatest value so far."""
@@ -177,20 +179,16 @@ class Departure:
     @cached_property
     def _reaches(self) -> tuple[Floats, Floats]:
         records = self._records()
-        spans = (np.diff(records) + self.filters.preparation.transform.unit * 1e-9) * [-1, 1]
+        spans = (records[:, 1:] - records[:, :1] + self.filters.preparation.transform.unit * 1e-9) * [-1, 1]
         return records + _REACH * spans, _REACH_GROWTH * spans / (self.rows[:, None] + 1)
 
     def masses(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         return self.occurrence.probabilities(shares, effects, sizes) if effects.shape[1] else effects
 
     @cached_property
-    def now(self) -> FilterState:
-        return self.run.at(self.rows)
-
-    @cached_property
     def first_residuals(self) -> Floats:
         """The quantiles of the residual after each row."""
-        states = self.residuals.states(self.now).T
+        states = self.residuals.states_at(self.run, self.rows)
         return self.residuals.rescaled(self.residuals.kde.quantiles(self.past, states, self.rows))
 
     @cached_property
@@ -205,7 +203,7 @@ class Departure:
         outlook, mean, scale = series.outlook, run.mean[rows], run.scale[rows]
         unsettled, jumps = self.filters.preparation.events.unsettled(series.reading, rows)
         errors = [self.residuals.centred * run.mean_sd[rows], outlook.effect_sd[rows + 1], _UNSETTLED_SD * unsettled]
-        residuals = widened(self.first_residuals, np.linalg.norm(errors, axis=0) / scale)
+        residuals = widened(self.first_residuals, np.hypot.reduce(errors) / scale)
         residuals += (jumps / scale)[:, None] * _aftershock(SCORES)
         base = outlook.effect[rows + 1] + series.reading.offsets[rows]
         masses = self.masses(series.atom_shares[rows], outlook.occurrence[rows + 1], base + mean)
@@ -258,7 +256,7 @@ class Paths:
         mean_states, means, volatility_states = start.states()
         self._next_means: Callable[[Floats, Floats], Floats] = start.filters.mean.stepper(mean_states, count, horizon)
         self._volatility_state = branched(volatility_states, count)
-        self._now = start.now.repeated(count)._replace(mean=branched(means, count)[:, 0])
+        self._now = start.run.at(start.rows).repeated(count)._replace(mean=branched(means, count)[:, 0])
         self._factor = start.run.factor[rows]
         self._even = np.full(count, 1 / count)
         self._shares, self._count = series.atom_shares[rows], count
@@ -321,8 +319,7 @@ class Paths:
             start.next_values(base, now.mean, now.scale, residuals[:, None], reach, self._even)[:, 0]
         )
         if atoms is not None:
-            places: list[Floats | float] = [*support.points, *[self._values] * support.repeats]
-            for number, place in enumerate(places):
+            for number, place in enumerate(support.atoms(self._values[:, None]).T):
                 values = np.where(atoms == number, place, values)
         self._values = values
         return atoms
@@ -359,8 +356,8 @@ class Paths:
             effect_change=effect - now.effect,
             exog=preparation.exog.standardised(exog) if self._dynamics else exog,
         )
-        cells = self._start.cells
-        self._quantiles = cells.quantiles
-        self._cell = (
-            cells.find(model.states(self._now, np.float32)) if model.variables else np.zeros(len(values), np.int32)
-        )
+        if model.variables:
+            cells = self._start.cells
+            self._quantiles, self._cell = cells.quantiles, cells.find(model.states(self._now, np.float32))
+        elif model.kde.forgetting:
+            self._quantiles, self._cell = self._start.cells.quantiles, np.zeros(len(values), np.int32)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tsdensity._util.arrays import Bools, Floats, Ints, row_products
 from tsdensity._util.errors import InputError
+from tsdensity._util.order import median
 from tsdensity._util.storable import storable
 from tsdensity.kde.transitions import rounding_step
 from tsdensity.models.effects.choice import centre_terms, day_keys, spread_terms
@@ -118,7 +119,7 @@ class Preparation:
         """All but the effect of `exog` on the scale, which can differ from path to path."""
         count = steps.known.shape[1]
         spread = self.spread.only([term for term in self.spread.terms if getattr(term, "column", -1) < count])
-        factor = np.exp(spread.at(steps)) * self.known.widening(steps.known, self.trusted(0, count))
+        factor = np.exp(spread.at(steps)) * (self.known.widening(steps.known, self.trusted(0, count)) if count else 1)
         holes, (means, sds) = np.isnan(steps.known), self.missing_effects
         variances = self.special_day_sd**2 * self.is_special(steps) + (holes * sds**2).sum(axis=1)
         occurrence = np.reshape([effects.at(steps) for effects in self.occurrence], (-1, len(factor))).T
@@ -176,7 +177,7 @@ def _centre(
         # In a series that moves in steps every move is a shift, so only one that is undone is an event.
         reader = EventReader.of(left, estimate.size, reads_shifts=not support.repeats)
         reading = reader.read(left)
-        is_passing = np.isin(reading.events, (Event.ONE_OFF, Event.UNSETTLED))
+        is_passing = (reading.events == Event.ONE_OFF.value) | (reading.events == Event.UNSETTLED.value)
         # Among many values, the weights alone keep passing ones from mattering.
         if not (reading.events[~is_passing] if len(values) > RECENT else reading.events).any():
             break
@@ -197,8 +198,10 @@ def _special_day_sd(centre: Effects, innovations: Floats, is_special: Bools, inn
 def _missing_effects(centre: Effects, steps: Steps) -> Floats:
     """For each known regressor, how far its mean effect lies above that of a hole, and its standard deviation."""
     moments, hole = np.zeros((2, steps.known.shape[1])), steps.take(slice(1))
+    if not moments.size:
+        return moments
     in_hole = centre.each(hole._replace(known=np.full(hole.known.shape, np.nan)))
-    for term, effect, usual in zip(centre.terms, centre.each(steps) if moments.size else (), in_hole, strict=False):
+    for term, effect, usual in zip(centre.terms, centre.each(steps), in_hole, strict=True):
         if isinstance(term, Curve | CategoryEffects):
             seen = effect[~np.isnan(steps.known[:, term.column])]
             moments[:, term.column] = seen.mean() - usual.item(), seen.std()
@@ -287,7 +290,8 @@ def estimate_preparation(series: Prepared, setting: Setting) -> tuple[Preparatio
     usual = np.where(is_special, np.nan, innovations)
     innovation_sd = float(np.sqrt(np.nansum(usual**2) / max(np.count_nonzero(~np.isnan(usual)), 1))) + 1e-150
     # Sizes below the rounding error say nothing of the spread.
-    least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * draft.rounding / np.nanmedian(transform.slope(ordinary)))
+    rounding = draft.rounding / median(transform.slope(ordinary[~np.isnan(ordinary)]))
+    least = np.maximum(_SIZE_OFFSET * sizes, _ROUNDING_ERROR * rounding)
     spread = _spread(series, steps, terms, np.log(np.abs(usual) + least))
     special_day_sd = _special_day_sd(centre.effects, innovations, is_special, innovation_sd)
     return replace(draft, spread=spread, innovation_sd=innovation_sd, special_day_sd=special_day_sd), innovations, sizes

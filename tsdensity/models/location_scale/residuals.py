@@ -14,6 +14,7 @@ from tsdensity._util.storable import storable
 from tsdensity.distributions.quantile_table import MASSES
 from tsdensity.kde.residuals import ResidualKDE, select_residual_kde
 from tsdensity.kde.residuals.density import MOST_TRANSITIONS
+from tsdensity.kde.residuals.selection import FEWEST_TO_CROSS_VALIDATE
 from tsdensity.kde.transitions import Transitions, robust_scale
 from tsdensity.models.location_scale.filters import FilterRun, Filters, FilterState
 
@@ -121,6 +122,10 @@ class ResidualModel:
         table[np.isnan(table)] = 0
         return _KNEE * np.arcsinh(table, out=table)
 
+    def states_at(self, run: FilterRun, origins: Ints) -> Floats:
+        """(origins, variables)."""
+        return self.states(run.at(origins)).T if self.variables else np.empty((len(origins), 0))
+
     def errors(self, run: FilterRun, origins: Ints) -> Floats:
         errors = (run.innovations[origins + 1] + (not self.centred) * run.mean[origins]) / run.scale[origins]
         return errors * np.where(origins + 1 < self.fitted_until, self.optimism, 1)
@@ -128,7 +133,7 @@ class ResidualModel:
     def transitions(self, run: FilterRun, origins: Ints) -> Transitions:
         """The standardised residuals that followed some origins, with the states there."""
         values = (self.errors(run, origins) - self.raw_centre) / self.raw_unit
-        return Transitions(values, self.states(run.at(origins)).T, origins + 1)
+        return Transitions(values, self.states_at(run, origins), origins + 1)
 
     def rescaled(self, quantiles: Floats) -> Floats:
         """From the kernel estimate's units to those of the filter's scale."""
@@ -137,12 +142,11 @@ class ResidualModel:
 
 def _unstandardised(filters: Filters, run: FilterRun, conditioning: Conditioning, origins: Ints) -> ResidualModel:
     """A model that has its state's variables and the optimism, but as yet no unit and no kernels."""
-    variables = list[str | int](conditioning.variables)
-    if variables:
-        variables += ["season", "seasonal change", *range(run.series.exog.shape[1])]
-    if variables and run.series.support.atom_count:
-        variables.append("point mass")
-    table = np.nan_to_num(raw_states(variables, run.at(origins)))
+    variables, table = list[str | int](), np.empty((0, len(origins)))
+    if conditioning.variables and len(origins) >= FEWEST_TO_CROSS_VALIDATE:
+        variables += [*conditioning.variables, "season", "seasonal change", *range(run.series.exog.shape[1])]
+        variables += ["point mass"] * bool(run.series.support.atom_count)
+        table = np.nan_to_num(raw_states(variables, run.at(origins)))
     # A season's repeats differ in their last digits, and must count as ties.
     scales = np.array([robust_scale(row) for row in table.round(9)])
     varies = scales > _TINY

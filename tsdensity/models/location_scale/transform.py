@@ -96,13 +96,13 @@ class Transform:
     @classmethod
     def _logarithm(cls, values: Floats, regressors: Floats) -> "Transform":
         positive = values[values > 0]
-        low, middle = np.quantile(positive, [0.05, 0.5]).tolist()
+        low, middle = quantile(positive, 0.05), median(positive)
         record = float(values.max())
         growth = record / max(float(values[: len(values) // 2 + 1].max()), middle)
         ceiling = _HEADROOM * record * growth
         # A zero must not lie far below the other values, and rounding residue must not set the range.
         least = max(low / (2 if values.min() == 0 else 5), middle / 1000)
-        least *= min(low / np.quantile(positive[: len(positive) // 2 + 1], 0.05), 1) ** 2
+        least *= min(low / quantile(positive[: len(positive) // 2 + 1], 0.05), 1) ** 2
         each = [cls((max(least, shift / 2), ceiling + shift), shift) for shift in (middle * share for share in _SHIFTS)]
         # What is next to zero says as little of the shift as zero does.
         if (count := np.count_nonzero(is_clear := values > middle / 1000)) < _FEWEST:
@@ -134,4 +134,4 @@ class Transform:
         """dx/dy at x."""
         if not self.log_range:
             return np.full(np.shape(x), self.unit)
-        return self.unit * self._shifted(x).clip(*self.log_range)
+        return self.unit * np.minimum(np.maximum(self._shifted(x), self.log_range[0]), self.log_range[1])

@@ -123,7 +123,7 @@ def _responses(polynomials: Floats) -> Floats:
 
 def _explodes(polynomials: Floats) -> Bools:
     """Whether a shock's effect grows faster than time does."""
-    early, late = np.split(np.abs(_responses(polynomials)), 2, axis=1)
+    early, late = np.abs(_responses(polynomials)).reshape(len(polynomials), 2, -1).swapaxes(0, 1)
     return ~((late / late.shape[1]).sum(axis=1) <= _MOST_GROWTH / 2 * early.max(axis=1))
 
 

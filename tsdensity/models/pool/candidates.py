@@ -29,7 +29,7 @@ from tsdensity.models.protocol.estimated import LEAST_CYCLES
 from tsdensity.models.protocol.prepared import Prepared
 from tsdensity.models.protocol.support import first_row
 
-_FEWEST_FOR_FILTERS, _FEWEST_FOR_FOREST, _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 3, 40, 60, 100
+_FEWEST_FOR_FILTERS, _FEWEST_FOR_STATES, _FEWEST_FOR_LINES = 3, 60, 100
 """Values. With fewer, a member can learn too little."""
 
 _LONG = 1000
@@ -179,8 +179,8 @@ def candidates(series: Prepared, seasons: tuple[float, ...] | None) -> tuple[lis
         lacks_effects = bool(series.history.known_names) and count < min(panel.usual_length / 3, _FEWEST_FOR_STATES)
         is_newcomer = lacks_effects or count < LEAST_CYCLES * panel.design.periods[-1] < panel.usual_length
         priors[DirectDensity()] = direct + _DIRECT_IN_A_PANEL + _DIRECT_FOR_A_NEWCOMER * is_newcomer
-    elif count >= _FEWEST_FOR_FOREST and not _is_like_a_price(series, seasons):
-        priors[DirectDensity()] = direct + 2.5 * np.log(min(count / _FEWEST_FOR_STATES, 1))
+    elif count >= _FEWEST_FOR_STATES and not _is_like_a_price(series, seasons):
+        priors[DirectDensity()] = direct
     priors |= {Empirical(kind=kind): usual[f"past {kind}"] for kind in KINDS}
     if seasons is None:
         seasons = (*series.history.calendar.seasons, *(cycle.period for cycle in odd_cycles(series)))

@@ -10,7 +10,7 @@ import numpy as np
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.errors import InputError
 from tsdensity._util.held_warnings import held_warnings
-from tsdensity.distributions.quantile_table import LEVELS, SCORES
+from tsdensity.distributions.quantile_table import LEVELS, SCORES, QuantileTable
 from tsdensity.kde.transitions import subsample
 from tsdensity.models.mean import DRAWS
 from tsdensity.models.protocol.bands import wide_bands
@@ -85,8 +85,9 @@ def trial(
     kept = ~np.isnan(outcomes) & (origins + steps >= first_target) & history.has_known(origins, steps)
     origins, steps = origins[kept], steps[kept]
     quantiles = np.full((len(members), len(origins), len(JUDGED_LEVELS)), np.nan)
-    with held_warnings():
-        for own, member in zip(quantiles, members, strict=True):
-            if member and kept.any():
-                own[:] = series.quantiles(member.tables(series, origins, steps, DRAWS), origins, JUDGED_LEVELS[None])
+    if judged := {k: member for k, member in enumerate(members) if member and kept.any()}:
+        with held_warnings():
+            table = QuantileTable.joined([member.tables(series, origins, steps, DRAWS) for member in judged.values()])
+        found = series.quantiles(table, np.tile(origins, len(judged)), JUDGED_LEVELS[None])
+        quantiles[list(judged)] = found.reshape(len(judged), len(origins), -1)
     return Trial(quantiles, outcomes[kept], origins, steps)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.order import median, quantile
 from tsdensity._util.storable import storable
 from tsdensity.models.pool.holdout import JUDGED_LEVELS, Trial
 
@@ -83,7 +84,7 @@ def _standardised_errors(quantiles: Floats, outcomes: Floats) -> Floats:
     """Halfway between plain errors and errors in widths, so that volatile stretches neither rule nor vanish."""
     usual = np.median(quantiles, axis=0)
     widths, misses = usual[:, -2] - usual[:, 1], np.abs(outcomes - usual[:, _MEDIAN])
-    typical = np.median(widths) + 0.3 * np.minimum(misses, np.quantile(misses, 0.9)).mean() + 1e-3 * misses.mean()
+    typical = median(widths) + 0.3 * np.minimum(misses, quantile(misses, 0.9)).mean() + 1e-3 * misses.mean()
     typical += 1e-12 * np.abs(outcomes).max() + 1e-150
     least_misses = np.abs(outcomes - quantiles[..., _MEDIAN]).min(axis=0)
     units = np.maximum(np.sqrt(widths / typical + 0.2) * typical, least_misses / _WILD)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -59,7 +60,7 @@ class Prepared:
         """The number of rows that show all but the yearly patterns."""
         return min(max(RECENT, round(_RECENT_CYCLES * max(self.history.calendar.seasons, default=0))), LATEST)
 
-    @property
+    @cached_property
     def first(self) -> int:
         """The row at which the filters start. With steps under an hour, no window would hold a year."""
         is_brief = self.is_holdout or min(self.history.calendar.seasons, default=0) > 24
@@ -99,13 +100,16 @@ class Prepared:
         """As it stands after the last row."""
         return self.sample_support.after(self.history.values)
 
+    @cached_property
+    def revisions(self) -> list[int]:
+        """The ascending rows at which the support changes."""
+        return self.sample_support.revisions(self.history.values)
+
     def supports(self, origins: Ints) -> Iterator[tuple[Ints, Support]]:
         """Row numbers of the origins, in groups that have the same support."""
-        values = self.history.values
-        groups = np.searchsorted(self.sample_support.revisions(values), origins, side="right")
-        for group in np.unique(groups):
-            rows = np.flatnonzero(groups == group)
-            yield rows, self.sample_support.after(values[: origins[rows[0]] + 1])
+        for first, stop in pairwise([0, *self.revisions, len(self)]):
+            if len(rows := ((origins >= first) & (origins < stop)).nonzero()[0]):
+                yield rows, self.sample_support.after(self.history.values[: first + 1])
 
     def _grouped(self, origins: Ints) -> Iterator[tuple[Ints, Support, Floats]]:
         """As `supports`, with the value (rows, 1) at each origin."""

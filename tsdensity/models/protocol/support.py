@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tsdensity._util.arrays import Bools, Floats, Ints
+from tsdensity._util.order import quantile
 from tsdensity._util.storable import storable
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.distribution import Distribution
@@ -60,7 +62,8 @@ _SUMMING_ERROR = 1e-12
 
 def leading_zeros(values: Floats) -> int:
     """The number of rows before a launch: zeros in a run that chance does not explain."""
-    first = int(np.argmax(np.nan_to_num(values) != 0))
+    if not (first := int((np.abs(values) > 0).argmax())):
+        return 0
     later = values[first:][~np.isnan(values[first:])]
     rate = (np.count_nonzero(later == 0) + 1) / (len(later) + 2)
     return first * bool(np.count_nonzero(values[:first] == 0) * np.log(rate) < np.log(_CHANCE))
@@ -80,6 +83,8 @@ def _points(observed: Floats) -> tuple[tuple[float, ...], Bounds]:
     Rounding makes all values in a neighbourhood recur alike. At an edge of the range they would be rarer.
     """
     values, slots, counts = np.unique(observed + 0.0, return_inverse=True, return_counts=True)
+    if len(values) == len(observed):
+        return (), Bounds()
     arrivals = np.bincount(slots, np.diff(slots, prepend=-1) != 0)
     is_edge = (values == values[0]) | (values == values[-1])
     nearby = sliding_window_view(np.pad(counts - 1.0, 2), 5)[:, [0, 1, 3, 4]].max(axis=1)
@@ -99,7 +104,8 @@ def _points(observed: Floats) -> tuple[tuple[float, ...], Bounds]:
 def _repeats(changes: Floats) -> bool:
     """Whether no change is frequent, and over twice as common as the nearest rise or fall that is not rare."""
     # Equal changes differ in their last digits, which must not make each of them rare.
-    changes = np.round(changes / (np.abs(changes).max(initial=0) or 1), 7)
+    if (changes := np.round(changes / (np.abs(changes).max(initial=0) or 1), 7)).all():
+        return False
     sizes, counts = np.unique(changes[changes != 0], return_counts=True)
     is_common = counts > _FREQUENT / 2 * len(changes)
     place, counts = np.searchsorted(sizes[is_common], 0), counts[is_common]
@@ -145,7 +151,7 @@ class Support:
             is_switch = np.count_nonzero(observed) >= _FEWEST_ONES
             points, edges = (0.0,), Bounds(*sorted([0.0, sign * (1 if is_switch else np.inf)]))
         inside = observed[~np.isin(observed, (0, *bounds, *edges))]
-        usual = np.quantile(inside, [_USUAL_LEVEL, 1 - _USUAL_LEVEL]).tolist() if inside.size else (np.inf, -np.inf)
+        usual = [quantile(inside, p) for p in (_USUAL_LEVEL, 1 - _USUAL_LEVEL)] if inside.size else (np.inf, -np.inf)
         repeats = len(np.unique(inside)) > 1 and _repeats(changes[~np.isin(observed[1:], points)])
         return cls(len(values), bounds, sign, direction, is_count, edges, points, repeats, Bounds(*usual))
 
@@ -188,7 +194,10 @@ class Support:
 
     def atoms(self, last: Floats) -> Floats:
         """(rows, atoms): where the point masses lie after each of the `last` values (rows, 1)."""
-        return np.hstack([np.full((len(last), len(self.points)), self.points), last[:, : int(self.repeats)]])
+        places = np.empty((len(last), self.atom_count))
+        if places.size:
+            places[:, : len(self.points)], places[:, len(self.points) :] = self.points, last
+        return places
 
     def atom_numbers(self, values: Floats, before: Floats, terms: Ints | int = 1) -> Ints:
         """The point mass that each value (rows, any) is in, or −1. `before` (rows, 1) came before it.
@@ -200,7 +209,7 @@ class Support:
             numbers[np.abs(values - at) <= _SUMMING_ERROR * np.abs(at)] = number
         return numbers
 
-    @property
+    @cached_property
     def range(self) -> Bounds:
         """The least and the greatest possible value."""
         lower, upper = max(self.bounds.lower, self.edges.lower), min(self.bounds.upper, self.edges.upper)
@@ -301,7 +310,8 @@ class Support:
                 if self.sign > 0
                 else Bounds(self.edges.lower, min(self.edges.upper, 0))
             )
-            draws = np.where(keeps_sign, replace(self, edges=edges).bent(draws, last), self.bent(draws, last))
+            signed = replace(self, edges=edges).bent(draws, last)
+            draws = signed if keeps_sign.all() else np.where(keeps_sign, signed, self.bent(draws, last))
         else:
             draws = self.bent(draws, last)
         for number, at in enumerate(self.atoms(last).T[..., None]):

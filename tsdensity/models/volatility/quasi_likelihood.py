@@ -13,7 +13,8 @@ from tsdensity._util.compiled import compiled
 _FREEDOMS = np.array([3, 4, 5, 6.5, 9, 14, 30])
 _FIRST_CHOICE = 3
 """The middle of the grid, which serves until there is a scale to choose by."""
-_ITERATIONS, _CHOOSE_FREEDOM_AT = 5, (1, 3)
+_ITERATIONS, _CHOOSE_FREEDOM_AT = 3, 1
+"""Further steps changed no forecast's loss."""
 _LEAST_FLOOR = 0.003
 """As a share of the mean. A run of exact repeats must leave some scale."""
 
@@ -69,7 +70,7 @@ def maximise(regressors: Floats, squares: Floats, power: int, prior: Floats, pre
     least = _LEAST_FLOOR**power * np.eye(len(prior))[0]
     of_prior = np.vstack([precision, prior])
     for iteration in range(_ITERATIONS):
-        if iteration in _CHOOSE_FREEDOM_AT:
+        if iteration == _CHOOSE_FREEDOM_AT:
             choice = int(_log_likelihoods(squares / fitted ** (2 // power), power).argmax())
         of_prior[-1] = precision @ (prior - weights)
         factor = _scoring_step(regressors, fitted, squares, power, _FREEDOMS[choice], units[choice], of_prior)

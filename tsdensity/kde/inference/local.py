@@ -1,7 +1,7 @@
 """The transitions around a state, made ready for inference there."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from tsdensity.distributions.bounds import Bounds
 from tsdensity.kde.inference.quadratic import MIN_EFFECTIVE, LocalQuadratic
 from tsdensity.kde.inference.scale_error import scale_error
 from tsdensity.kde.inference.widths import (
+    Cell,
     FitTests,
     first_rows,
     persistence_factor,
@@ -72,6 +73,7 @@ class Localiser:
     serial: bool
     a: float | None = None
     b: Floats | None = None
+    _cells: dict[tuple[float, ...], Cell] = field(default_factory=dict, init=False)
 
     @cached_property
     def clusters(self) -> Ints | None:
@@ -104,31 +106,34 @@ class Localiser:
 
         The bandwidths suit the whole distribution, or else only the first or the second `moment`.
         """
-        if self.pairs.categories:
-            continuous = self.pairs.continuous
-            cell = np.flatnonzero((self.pairs.z[:, ~continuous] == state[~continuous]).all(axis=1))
-            offsets = self._past.take(cell, axis=1) - state[continuous, None]
-        else:
-            cell, offsets = np.arange(len(self.pairs)), self._past - state[:, None]
-        local = self._local(cell, offsets, moment, detrend=True)
+        continuous = self.pairs.continuous
+        cell = self._cell(tuple(state[~continuous].tolist()))
+        local = self._local(cell, state[continuous], moment, detrend=True)
         is_anchored = local and not moment and self._is_anchored(local)
-        return self._local(cell, offsets, moment, detrend=False) if is_anchored else local
+        return self._local(cell, state[continuous], moment, detrend=False) if is_anchored else local
 
-    def _local(self, cell: Ints, offsets: Floats, moment: int | None, detrend: bool) -> Local | None:
-        y, clusters = self.pairs.y[cell], None if self.clusters is None else self.clusters[cell]
+    def _cell(self, levels: tuple[float, ...]) -> Cell:
+        if levels not in self._cells:
+            rows = np.flatnonzero((self.pairs.z[:, ~self.pairs.continuous] == levels).all(axis=1))
+            past, clusters = self._past.take(rows, axis=1), None if self.clusters is None else self.clusters[rows]
+            self._cells[levels] = Cell(rows, past, past.argsort(), self.pairs.y[rows], clusters)
+        return self._cells[levels]
+
+    def _local(self, cell: Cell, state: Floats, moment: int | None, detrend: bool) -> Local | None:
+        past, clusters = cell.past, cell.clusters
         persistence = self._persistence if moment and clusters is not None else 1
         floor: Floats
         if self.b is None:
-            start = starting_widths(offsets, self._widest)
-            ceiling = start if persistence == 1 else starting_widths(offsets, self._widest, persistence)
+            start = starting_widths(past, state, self._widest)
+            ceiling = start if persistence == 1 else starting_widths(past, state, self._widest, persistence)
             floor = self._steps[1:] / 2
         else:
             start = floor = ceiling = self.b
-        widths, rise = FitTests(offsets, y, clusters, detrend, moment != 1, persistence).widths(start, floor, ceiling)
-        regression = LocalQuadratic(offsets, widths)
+        widths, rise = FitTests(cell, state, detrend, moment != 1, persistence).widths(start, floor, ceiling)
+        regression = LocalQuadratic(past, state, widths)
         if regression.effective < MIN_EFFECTIVE:
             return None
-        rows, observed = cell[regression.rows], y[regression.rows]
+        rows, observed = cell.rows[regression.rows], cell.y[regression.rows]
         values = (observed - rise[regression.rows]).clip(*self.bounds)
         a = self.a or max(value_width(values, regression.closeness, values[regression.core]), self._steps[0] / 2)
         blocks = None if clusters is None else first_rows(clusters[regression.rows])

@@ -9,6 +9,7 @@ from tsdensity._util.arrays import Floats
 from tsdensity._util.errors import InputError
 from tsdensity.kde.inference.intervals import warn_if_sparse
 from tsdensity.kde.inference.local import Local, Localiser
+from tsdensity.kde.inference.quadratic import polynomial
 from tsdensity.kde.inference.uncertainty import MAX_BAND_POINTS, Request, squared_sums, studentised, uniform_critical
 
 _MOST_LEVERAGE = 0.75
@@ -18,7 +19,8 @@ _MOST_LEVERAGE = 0.75
 def _residuals(local: Local, responses: Floats) -> Floats:
     """From the local quadratic, each scaled to have its error's variance."""
     regression = local.regression
-    return (responses - regression.fitted(responses)) / np.sqrt(1 - np.minimum(regression.leverages, _MOST_LEVERAGE))
+    residuals = responses - polynomial(regression.problem, responses)
+    return residuals / np.sqrt(1 - np.minimum(regression.leverages, _MOST_LEVERAGE))
 
 
 def _regression(

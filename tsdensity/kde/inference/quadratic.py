@@ -1,13 +1,14 @@
 """A local quadratic regression at one state, whose bias is of order b⁴."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import combinations_with_replacement
+from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from tsdensity._util.arrays import Floats, Ints, chunks
+from tsdensity._util.compiled import compiled
 from tsdensity.kde.neighbourhood import pseudo_inverse
 
 MIN_EFFECTIVE = 5
@@ -47,14 +48,101 @@ def _inverse_of_one(gram: Floats) -> tuple[Floats, float]:
     return inverse[0], miss[0]
 
 
-def order_statistics(values: Floats, *shares: float) -> list[float]:
-    """Quantiles without interpolation, at a tenth of the cost of `np.quantile` on short arrays."""
-    ordered = np.sort(values)
-    return [ordered[round(share * (len(values) - 1))] for share in shares]
+def order_statistic(values: Floats, share: float = 0.5) -> float:
+    """A quantile without interpolation, at a tenth of the cost of `np.quantile` on short arrays."""
+    rank = round(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
 
 
-def squared_lengths(columns: Floats) -> Floats:
-    return columns[0] * columns[0] if len(columns) == 1 else np.einsum("ji,ji->i", columns, columns)
+@cache
+def _products(variables: int) -> Ints:
+    """The two variables of each quadratic term, in rows."""
+    pairs = np.triu_indices(variables) if variables <= _MOST_CROSSED else np.diag_indices(variables)
+    return np.column_stack(pairs)
+
+
+@compiled
+def log_closeness(past: Floats, state: Floats, widths: Floats) -> Floats:
+    """−|u|²/2 for each column of `past`."""
+    logs = np.zeros(past.shape[1])
+    for variable in range(len(past)):
+        column, centre, unit = past[variable], state[variable], 1 / widths[variable]
+        for row in range(len(logs)):
+            logs[row] -= 0.5 * ((column[row] - centre) * unit) ** 2
+    return logs
+
+
+@compiled
+def _within_reach(past: Floats, state: Floats, widths: Floats, products: Ints) -> tuple[Ints, Floats, Floats]:
+    """The rows, their `log_closeness`, and the design: 1, u and its `products`."""
+    logs, rows, count = log_closeness(past, state, widths), np.empty(past.shape[1], np.int64), 0
+    for row in range(len(logs)):
+        rows[count], logs[count], is_near = row, logs[row], logs[row] > -0.5 * (_REACH**2 + len(past))
+        count += is_near
+    design = np.empty((1 + len(past) + len(products), count))
+    design[0] = 1
+    for variable in range(len(past)):
+        u, column, centre, unit = design[1 + variable], past[variable], state[variable], 1 / widths[variable]
+        for row in range(count):
+            u[row] = (column[np.uint64(rows[row])] - centre) * unit
+    for term in range(len(products)):
+        product, left, right = (
+            design[1 + len(past) + term],
+            design[1 + products[term, 0]],
+            design[1 + products[term, 1]],
+        )
+        for row in range(count):
+            product[row] = left[row] * right[row]
+    return rows[:count], logs[:count], design
+
+
+@compiled
+def _weighted_sum(weights: Floats, left: Floats, right: Floats) -> float:
+    total = 0.0
+    for row in range(len(weights)):
+        total += weights[row] * left[row] * right[row]
+    return total
+
+
+@compiled
+def _gram(design: Floats, closeness: Floats) -> Floats:
+    gram = np.empty((len(design), len(design)))
+    for j in range(len(design)):
+        for k in range(j + 1):
+            gram[j, k] = gram[k, j] = _weighted_sum(closeness, design[j], design[k])
+    return gram
+
+
+class LeastSquares(NamedTuple):
+    """A design with a row for each term, the weights of its columns, and the inverse of its Gram matrix."""
+
+    design: Floats
+    closeness: Floats
+    inverse: Floats
+
+
+@compiled
+def polynomial(problem: LeastSquares, values: Floats) -> Floats:
+    """The least-squares polynomial through the values, at each of their rows."""
+    design, closeness, inverse = problem
+    coefficients, fitted = np.zeros(len(design)), np.zeros(len(values))
+    for j in range(len(design)):
+        moment = _weighted_sum(closeness, design[j], values)
+        for k in range(len(design)):
+            coefficients[k] += inverse[k, j] * moment
+    for j in range(len(design)):
+        term, coefficient = design[j], coefficients[j]
+        for row in range(len(values)):
+            fitted[row] += coefficient * term[row]
+    return fitted
+
+
+@compiled
+def _pulled_in(values: Floats, fitted: Floats, limit: float) -> Floats:
+    pseudo = np.empty(len(values))
+    for row in range(len(values)):
+        pseudo[row] = fitted[row] + min(max(values[row] - fitted[row], -limit), limit)
+    return pseudo
 
 
 class LocalQuadratic:
@@ -65,26 +153,19 @@ class LocalQuadratic:
 
     Attributes:
         rows: The transitions within reach. All other arrays run over these.
-        u: (Zᵢ − z)/b, with a row for each variable.
+        problem: Its design begins with 1 and u = (Zᵢ − z)/b.
         closeness: The kernel's value, 1 at the state itself.
         weights: Those of the intercept. They add up to 1 and can be negative.
         effective: 1/Σw², or 0 if the intercept is not identified.
     """
 
-    def __init__(self, offsets: Floats, widths: Floats) -> None:
-        u = offsets * (1 / widths[:, None])
-        squares = squared_lengths(u)
-        self.total, self.widths = len(squares), widths
-        self.rows = (squares < _REACH**2 + len(u)).nonzero()[0]
-        self.u, self.closeness = u.take(self.rows, axis=1), np.exp(-0.5 * squares[self.rows])
-        pairs = (
-            combinations_with_replacement(self.u, 2) if len(u) <= _MOST_CROSSED else zip(self.u, self.u, strict=True)
-        )
-        self._design = np.array([np.ones(len(self.rows)), *self.u, *(first * second for first, second in pairs)])
-        weighted = self._design * self.closeness
-        inverse, miss = _inverse_of_one(weighted @ self._design.T)
-        self._projector = inverse @ weighted
-        self.weights = self._projector[0]
+    def __init__(self, past: Floats, state: Floats, widths: Floats) -> None:
+        self.total, self.widths = past.shape[1], widths
+        self.rows, logs, design = _within_reach(past, state, widths, _products(len(past)))
+        self.closeness = np.exp(logs)
+        inverse, miss = _inverse_of_one(_gram(design, self.closeness))
+        self.problem = LeastSquares(design, self.closeness, np.ascontiguousarray(inverse))
+        self.weights = inverse[0] @ design * self.closeness
         self.effective = 1 / float(self.weights @ self.weights) if miss < _UNIDENTIFIED else 0.0
 
     @cached_property
@@ -94,36 +175,31 @@ class LocalQuadratic:
 
     @property
     def leverages(self) -> Floats:
-        return np.einsum("ji,ji->i", self._projector, self._design)
-
-    def fitted(self, values: Floats) -> Floats:
-        """The least-squares polynomial at each row. The last axis of `values` runs over the rows."""
-        return values @ self._projector.T @ self._design
+        design, closeness, inverse = self.problem
+        return np.einsum("ji,ji->i", inverse @ design, design) * closeness
 
     def robust_trend(self, values: Floats) -> tuple[Floats, Floats]:
         """Huber's fit of the polynomial, by pseudo-observations: its rise from the state to each row, and residuals."""
-        core = self.core
-        low, high = order_statistics(values[core], 0.1, 0.9)
+        nearest = values.take(self.core)
+        low, high = order_statistic(nearest, 0.1), order_statistic(nearest, 0.9)
         pseudo = values.clip(2 * low - high, 2 * high - low)
         for _ in range(_HUBER_STEPS):
-            fitted = self.fitted(pseudo)
-            residuals = values - fitted
-            limit = _HUBER * order_statistics(np.abs(residuals[core]), 0.5)[0]
-            pseudo = fitted + residuals.clip(-limit, limit)
-        fitted = self.fitted(pseudo)
+            fitted = polynomial(self.problem, pseudo)
+            pseudo = _pulled_in(values, fitted, _HUBER * order_statistic(np.abs(nearest - fitted.take(self.core))))
+        fitted = polynomial(self.problem, pseudo)
         return fitted - self.weights @ pseudo, values - fitted
 
     def resampled_weights(self, draws: int, block: int, seed: int, groups: Ints | None) -> Iterator[Floats]:
         """The weights refitted on resamples of circular blocks or of whole `groups`, some rows of draws at a time."""
-        rng = np.random.default_rng(seed)
-        for part in chunks(draws, len(self._design) * self.total):
+        rng, design = np.random.default_rng(seed), self.problem.design
+        for part in chunks(draws, len(design) * self.total):
             if groups is None:
                 counts = _block_counts(part.stop - part.start, self.total, block, rng)[:, self.rows]
             else:
                 counts = _block_counts(part.stop - part.start, groups.max() + 1, 1, rng)[:, groups[self.rows]]
             closeness = counts * self.closeness
-            inverse, miss = _inverse((closeness[:, None] * self._design) @ self._design.T)
-            yield (closeness * (inverse[:, 0] @ self._design))[miss < _UNIDENTIFIED]
+            inverse, miss = _inverse((closeness[:, None] * design) @ design.T)
+            yield (closeness * (inverse[:, 0] @ design))[miss < _UNIDENTIFIED]
 
 
 def _block_counts(draws: int, count: int, block: int, rng: np.random.Generator) -> Floats:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from tsdensity._util.arrays import Floats
-from tsdensity.kde.inference.quadratic import order_statistics
+from tsdensity.kde.inference.quadratic import order_statistic
 from tsdensity.kde.transitions import Transitions
 
 _CUSHION = 0.1
@@ -25,8 +25,8 @@ def scale_error(pairs: Transitions) -> float:
     if len(pairs) < _FEWEST:
         return 0.0
     residuals = pairs.y - pairs.z @ pairs.slopes()
-    sizes = np.abs(residuals - order_statistics(residuals, 0.5)[0])
-    cushioned = sizes + _CUSHION * order_statistics(sizes, 0.5)[0]
+    sizes = np.abs(residuals - order_statistic(residuals))
+    cushioned = sizes + _CUSHION * order_statistic(sizes)
     if not cushioned.all():
         return 0.0
     logs, length = np.log(cushioned), math.isqrt(len(pairs))
@@ -37,11 +37,11 @@ def scale_error(pairs: Transitions) -> float:
     # The stretches follow an AR(1), whose estimated slope is too low by about two over their number.
     slope = np.clip(means[1:] @ means[:-1] / (means @ means) + 2 / len(means), 0, _MOST_CORRELATION)
     variance = (between * (1 + slope) / (1 - slope) - by_chance) / len(means)
-    # The density_floor damps the logarithm's response to the scale.
+    # The cushion damps the logarithm's response to the scale.
     return float(np.sqrt(variance) / (sizes / cushioned).mean())
 
 
 def rescaled(values: Floats, core: Floats, log_factor: float) -> Floats:
     """The values spread about the median of those in the `core`."""
-    middle = order_statistics(core, 0.5)[0]
+    middle = order_statistic(core)
     return middle + (values - middle) * math.exp(log_factor)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
-from tsdensity.kde.inference.quadratic import LocalQuadratic, order_statistics, squared_lengths
+from tsdensity._util.compiled import compiled
+from tsdensity.kde.inference.quadratic import LeastSquares, LocalQuadratic, log_closeness, order_statistic, polynomial
 from tsdensity.kde.transitions import robust_scale
 
 _NORMAL_IQR = 1.349
@@ -39,10 +40,10 @@ _FINEST = 1.5 * _SPAN / _NODES
 
 def _scale(values: Floats) -> float:
     """The smaller of the standard deviation and the interquartile range in normal units, unless ties make that 0."""
-    low, high = order_statistics(values, 0.25, 0.75)
+    low, high = order_statistic(values, 0.25), order_statistic(values, 0.75)
     deviations = values - values.sum() / len(values)
     std = math.sqrt(deviations @ deviations / len(values))
-    return min(std, float(high - low) / _NORMAL_IQR) or robust_scale(values) or 1.0
+    return min(std, (high - low) / _NORMAL_IQR) or robust_scale(values) or 1.0
 
 
 def widest(past: Floats) -> Floats:
@@ -51,43 +52,76 @@ def widest(past: Floats) -> Floats:
     return np.array([_WIDEST * _scale(column) * count ** (-1 / (5 + variables)) for column in past.T])
 
 
-def _sum_variances(terms: Floats, starts: Ints | None) -> Floats:
-    """That of the sum along the last axis: the greater of the estimates for lone terms and for clusters."""
-    plain = np.vecdot(terms, terms) + 1e-12
-    if starts is None:
-        return plain
-    sums = np.add.reduceat(terms, starts, axis=-1)
-    return np.maximum(plain, np.vecdot(sums, sums) - sums.sum(axis=-1) ** 2 / len(starts))
-
-
 def first_rows(clusters: Ints) -> Ints:
     """Where each run of one cluster's number begins."""
     return np.concatenate([[0], 1 + (clusters[1:] != clusters[:-1]).nonzero()[0]])
 
 
-def _misfit(pilot: LocalQuadratic, residuals: Floats, clusters: Ints | None, tests_scale: bool) -> Floats:
+@compiled
+def _score(left: Floats, right: Floats, starts: Ints) -> float:
+    """Σ left · right over its standard error: the greater of the estimates for lone terms and for clusters."""
+    total = plain = clustered = 0.0
+    for cluster in range(len(starts)):
+        stop = starts[cluster + 1] if cluster + 1 < len(starts) else len(left)
+        part = squares = 0.0
+        for row in range(np.uint64(starts[cluster]), np.uint64(stop)):
+            part += left[row] * right[row]
+            squares += (left[row] * right[row]) ** 2
+        total, plain, clustered = total + part, plain + squares, clustered + part**2
+    return total / math.sqrt(max(plain + 1e-12, clustered - total**2 / len(starts)))
+
+
+@compiled
+def _unexplained(pilot: LeastSquares, values: Floats) -> Floats:
+    rest = polynomial(pilot, values)
+    for row in range(len(rest)):
+        rest[row] = values[row] - rest[row]
+    return rest
+
+
+@compiled
+def _before(scores: Floats, rows: Ints, order: Ints, owners: Ints) -> Floats:
+    """For each of some `rows`, the score of the one before it in an `order` of all rows, or 0 if that has its owner."""
+    places, before = np.zeros(len(order), np.int64), np.zeros(len(rows))
+    for place in range(len(rows)):
+        places[rows[place]] = place + 1
+    score, owner = 0.0, -1
+    for row in order:
+        place = places[row]
+        if place:
+            before[place - 1] = score * (owners[row] != owner)
+            score, owner = scores[place - 1], owners[row]
+    return before
+
+
+@compiled
+def _misfit(
+    pilot: LeastSquares, residuals: Floats, rows: Ints, starts: Ints, orders: Ints, owners: Ints, tests_scale: bool
+) -> Floats:
     """For each variable, how far the residuals' location and scale are from quadratic in it. 1 is the limit.
 
     Score tests of cubic and quartic terms see smooth departures and kinks. Von Neumann's test, on the residuals in the
     order of the variable, sees those that wiggle too fast for a polynomial. A persistent series stays near one state
     through a calm or a wild spell, so what only the transitions of one cluster share is no evidence.
     """
-    unit = 2 * order_statistics(np.abs(residuals[pilot.core]), 0.5)[0] or np.abs(residuals).mean() or 1.0
-    bounded = residuals / np.sqrt(unit**2 + residuals**2)
-    scores = np.array([bounded, bounded * bounded][: 1 + tests_scale])
-    scores = (scores - pilot.fitted(scores)) * pilot.closeness
-    misfits, starts = [], None if clusters is None else first_rows(clusters)
-    for u in pilot.u:
-        cube = u * u * u
-        powers = np.array([cube, cube * u])
-        terms = (powers - pilot.fitted(powers))[:, None] * scores
-        chi_squared = (terms.sum(axis=-1) ** 2 / _sum_variances(terms, starts)).sum()
-        order, products = u.argsort(), np.zeros(len(u))
-        ordered, owners = scores[0].take(order), order if clusters is None else clusters.take(order)
-        products[order[1:]] = ordered[1:] * ordered[:-1] * (owners[1:] != owners[:-1])
-        serial = max(products.sum(), 0) ** 2 / _sum_variances(products, starts)
-        misfits.append(max(chi_squared / _CHI_SQUARED, serial / _SERIAL_SCORE**2))
-    return np.array(misfits)
+    bounded, squares, misfits = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(orders))
+    for row in range(len(rows)):
+        bounded[row] = residuals[row] / math.sqrt(1 + residuals[row] ** 2)
+        squares[row] = bounded[row] ** 2
+    location, scale = _unexplained(pilot, bounded), _unexplained(pilot, squares)
+    for row in range(len(rows)):
+        location[row] *= pilot.closeness[row]
+        scale[row] *= pilot.closeness[row]
+    for variable in range(len(orders)):
+        u, power, chi_squared = pilot.design[1 + variable], np.empty(len(rows)), 0.0
+        for is_quartic in range(2):
+            for row in range(len(rows)):
+                power[row] = u[row] ** 3 * (u[row] if is_quartic else 1)
+            term = _unexplained(pilot, power)
+            chi_squared += _score(term, location, starts) ** 2 + tests_scale * _score(term, scale, starts) ** 2
+        serial = max(_score(location, _before(location, rows, orders[variable], owners), starts), 0)
+        misfits[variable] = max(chi_squared / _CHI_SQUARED, (serial / _SERIAL_SCORE) ** 2)
+    return misfits
 
 
 def persistence_factor(y: Floats, past: Floats) -> float:
@@ -98,53 +132,72 @@ def persistence_factor(y: Floats, past: Floats) -> float:
     return max([1.0, *(y.var() / max(np.var(y - column), y.var() / len(y)) for column in past.T if y.var())])
 
 
-def starting_widths(offsets: Floats, widths: Floats, persistence: float = 1) -> Floats:
-    """Wider for a window that would hold few transitions. `offsets` is Zᵢ − z, with a row for each variable."""
+def starting_widths(past: Floats, state: Floats, widths: Floats, persistence: float = 1) -> Floats:
+    """Wider for a window that would hold few transitions. `past` has a row for each variable."""
     widths, wanted = widths * persistence ** (1 / (3 + len(widths))), _WANTED * persistence
-    nearby = np.exp(-0.5 * np.minimum(squared_lengths(offsets * (1 / widths[:, None])), _FAR**2)).sum()
+    nearby = np.exp(np.maximum(log_closeness(past, state, widths), -0.5 * _FAR**2)).sum()
     return widths * min(max(wanted / max(nearby, 1), 1), _MOST_WIDENING ** len(widths)) ** (1 / max(len(widths), 1))
+
+
+class Cell(NamedTuple):
+    """The transitions at one level of each categorical variable.
+
+    Attributes:
+        rows: Their row numbers in the whole sample.
+        past: Their continuous states, with a row for each variable.
+        orders: What sorts each row of `past`.
+        y: The values.
+        clusters: The ascending number of each transition's cluster, unless they are independent.
+    """
+
+    rows: Ints
+    past: Floats
+    orders: Ints
+    y: Floats
+    clusters: Ints | None
 
 
 class FitTests(NamedTuple):
     """The tests of a local quadratic around one state.
 
     Attributes:
-        offsets: Zᵢ − z, with a row for each variable.
-        y: The values.
-        clusters: The ascending number of each transition's cluster, unless they are independent.
+        cell: The transitions.
+        state: Its continuous variables.
         detrend: Whether values are moved along the mean. If not, the window must be narrow enough for its movement too.
         tests_scale: Whether the residuals' scale must be quadratic, as well as their location.
         persistence: Its `persistence_factor`. The limits rise with it, since a path's few long excursions mimic a
             curved mean: each peak is followed by a fall.
     """
 
-    offsets: Floats
-    y: Floats
-    clusters: Ints | None
+    cell: Cell
+    state: Floats
     detrend: bool
     tests_scale: bool
     persistence: float
 
     def misfit(self, widths: Floats, rise: Floats) -> Floats:
         """`_misfit` in the pilot window. `rise` gets the mean's rise from the state to each transition in it."""
-        pilot = LocalQuadratic(self.offsets, _PILOT * widths)
+        cell = self.cell
+        pilot = LocalQuadratic(cell.past, self.state, _PILOT * widths)
         if not pilot.effective:
             return np.zeros(len(widths))
-        values = self.y[pilot.rows]
+        values = cell.y.take(pilot.rows)
         if self.detrend:
             rise[pilot.rows], residuals = pilot.robust_trend(values)
         else:
-            residuals = values - order_statistics(values[pilot.core], 0.5)[0]
-        evidence, clusters = min(pilot.effective / _FEW, 1), None
-        if self.clusters is not None:
-            clusters = self.clusters[pilot.rows]
-            shares = np.add.reduceat(pilot.weights, first_rows(clusters))
+            residuals = values - order_statistic(values[pilot.core])
+        residuals /= 2 * order_statistic(np.abs(residuals.take(pilot.core))) or np.abs(residuals).mean() or 1.0
+        evidence, starts, owners = min(pilot.effective / _FEW, 1), np.zeros(1, np.int64), cell.rows
+        if cell.clusters is not None:
+            starts, owners = first_rows(cell.clusters.take(pilot.rows)), cell.clusters
+            shares = np.add.reduceat(pilot.weights, starts)
             evidence = min(evidence, 1 / (shares @ shares) / _FEW_CLUSTERS)
-        return _misfit(pilot, residuals, clusters, self.tests_scale) * evidence**2 / self.persistence**0.25
+        misfit = _misfit(pilot.problem, residuals, pilot.rows, starts, cell.orders, owners, self.tests_scale)
+        return misfit * (evidence**2 / self.persistence**0.25)
 
     def widths(self, start: Floats, floor: Floats, ceiling: Floats) -> tuple[Floats, Floats]:
         """The bandwidths b, and the mean's rise. They shrink until the tests pass, or else grow while they do."""
-        widths, rise = start, np.zeros(len(self.y))
+        widths, rise = start, np.zeros(len(self.cell.y))
         for _ in range(_MAX_STEPS):
             misfit = self.misfit(widths, rise)
             is_amiss = (misfit > 1) & (widths > floor)
@@ -173,7 +226,7 @@ def value_width(values: Floats, closeness: Floats, core: Floats) -> float:
     """
     shares = closeness / closeness.sum()
     count, scale = 1 / float(shares @ shares), _scale(core if len(core) > 2 else values)
-    places = (values - order_statistics(core, 0.5)[0]) * (_NODES / _SPAN / scale) + (_NODES + 1) / 2
+    places = (values - order_statistic(core)) * (_NODES / _SPAN / scale) + (_NODES + 1) / 2
     # The first and the last cell gather what lies beyond the lattice.
     masses = np.bincount(places.clip(0, _NODES + 1).astype(np.intp), shares, _NODES + 2)[1:-1]
     spectrum = np.abs(np.fft.rfft(masses) * _SQUARED_FREQUENCIES) ** 2 * (2 / _SPAN)

@@ -86,11 +86,8 @@ def _within_reach(past: Floats, state: Floats, widths: Floats, products: Ints) -
         for row in range(count):
             u[row] = (column[np.uint64(rows[row])] - centre) * unit
     for term in range(len(products)):
-        product, left, right = (
-            design[1 + len(past) + term],
-            design[1 + products[term, 0]],
-            design[1 + products[term, 1]],
-        )
+        left, right = design[1 + products[term, 0]], design[1 + products[term, 1]]
+        product = design[1 + len(past) + term]
         for row in range(count):
             product[row] = left[row] * right[row]
     return rows[:count], logs[:count], design
@@ -165,7 +162,7 @@ class LocalQuadratic:
         self.closeness = np.exp(logs)
         inverse, miss = _inverse_of_one(_gram(design, self.closeness))
         self.problem = LeastSquares(design, self.closeness, np.ascontiguousarray(inverse))
-        self.weights = inverse[0] @ design * self.closeness
+        self.weights = inverse[0].dot(design) * self.closeness
         self.effective = 1 / float(self.weights @ self.weights) if miss < _UNIDENTIFIED else 0.0
 
     @cached_property

@@ -1,5 +1,6 @@
 """What is regressed on the state: functions of a past value whose mean is the density or the distribution function."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 
 from tsdensity._util.arrays import Floats
+from tsdensity._util.compiled import compiled
 from tsdensity.distributions.bounds import Bounds
 from tsdensity.distributions.kernels import GAUSSIAN
 
@@ -28,12 +30,26 @@ def _fourth_order(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     ends = np.clip(np.stack([low, high], axis=1), -GAUSSIAN.reach, GAUSSIAN.reach)[..., None]
     u, step = (ends * (_NODES + 1) / 2).reshape(len(low), -1), (np.abs(ends) * _WEIGHTS / 2).reshape(len(low), -1)
     powers, density = u[:, None] ** np.arange(3)[:, None], GAUSSIAN.pdf(u)
-    coefficients = np.linalg.inv((powers * (density * step)[:, None]) @ powers.mT)[:, 0]
+    coefficients = np.linalg.inv((powers * (density * step)[:, None]) @ powers.mT)[:, 0].copy()
     return coefficients, (((coefficients[:, None] @ powers)[:, 0] * density) ** 2 * step).sum(axis=1)
 
 
 _INTERIOR = _fourth_order(np.array([-np.inf]), np.array([np.inf]))
 """The coefficients of (3 − u²)/2, and the roughness of K times that, each as one row."""
+
+
+@compiled
+def _factors(y: Floats, values: Floats, a: float, coefficients: Floats) -> tuple[Floats, Floats]:
+    """p(u)/(a√(2π)) and −u²/2, with a row for each `y`. One row of `coefficients` may serve them all."""
+    quadratics, exponents = np.empty((len(y), len(values))), np.empty((len(y), len(values)))
+    for point in range(len(y)):
+        p, centre = coefficients[point % len(coefficients)], y[point]
+        constant, linear, square, quadratic, exponent = p[0], p[1], p[2], quadratics[point], exponents[point]
+        for row in range(len(values)):
+            u = min(max((values[row] - centre) / a, -_FARTHEST), _FARTHEST)
+            quadratic[row] = (constant + u * (linear + u * square)) / (a * math.sqrt(2 * math.pi))
+            exponent[row] = -0.5 * u * u
+    return quadratics, exponents
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +72,8 @@ class CorrectedKernel:
         return self._shape[1] / self.a
 
     def __call__(self, values: Floats) -> Floats:
-        u = ((values - self.y[:, None]) / self.a).clip(-_FARTHEST, _FARTHEST)
-        constant, linear, square = self._shape[0].T[..., None] / self.a
-        return (constant + u * (linear + u * square)) * GAUSSIAN.pdf(u)
+        quadratics, exponents = _factors(self.y, values, self.a, self._shape[0])
+        return np.multiply(quadratics, np.exp(exponents, out=exponents), out=quadratics)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ def scale_error(pairs: Transitions) -> float:
     """The standard error of the mean log volatility, from stretches of √n steps. 0 unless it clearly persists."""
     if len(pairs) < _FEWEST:
         return 0.0
-    residuals = pairs.y - pairs.z @ pairs.slopes()
+    residuals = pairs.y - pairs.z.dot(pairs.slopes())
     sizes = np.abs(residuals - order_statistic(residuals))
     cushioned = sizes + _CUSHION * order_statistic(sizes)
     if not cushioned.all():

@@ -96,13 +96,13 @@ def squared_sums(terms: Floats, local: Local) -> Floats:
     A panel's series are independent clusters. Each one's sum is scaled as by a jackknife that leaves it out (MacKinnon,
     Nielsen and Webb, 2023).
     """
-    variance = np.einsum("ij,ij->i", terms, terms)
+    variance = np.vecdot(terms, terms)
     if local.blocks is None:
         return variance
     sums = np.add.reduceat(terms, local.blocks, axis=1)
     if local.groups is not None:
         return np.maximum(variance, np.sum((sums / (1 - local.shares.clip(0, _MOST_SHARE))) ** 2, axis=1))
-    clustered = np.einsum("ij,ij->i", sums, sums)
+    clustered = np.vecdot(sums, sums)
     ratio = np.divide(clustered, variance, out=np.ones_like(variance), where=variance > 0)
     return np.maximum(variance, clustered * (ratio / _CHANCE_RATIO).clip(1, _MOST_INFLATION))
 
@@ -121,9 +121,9 @@ def spread(local: Local, response_at: Callable[[slice], Response], count: int, r
     mean, sandwich, variance = np.empty((3, count))
     for part in chunks(count, len(values)):
         table = response_at(part)(values)
-        mean[part] = table @ weights
+        mean[part] = np.vecdot(table, weights)
         terms = (table - mean[part, None]) * weights
-        sandwich[part] = correction * np.einsum("ij,ij->i", terms, terms)
+        sandwich[part] = correction * np.vecdot(terms, terms)
         variance[part] = correction * squared_sums(terms, local)
     if not request.band and request.interval != "bootstrap":
         return Spread(mean, sandwich, variance, studentised(request.pointwise, local.freedom))

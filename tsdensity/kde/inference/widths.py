@@ -187,7 +187,8 @@ class FitTests(NamedTuple):
         else:
             residuals = values - order_statistic(values[pilot.core])
         residuals /= 2 * order_statistic(np.abs(residuals.take(pilot.core))) or np.abs(residuals).mean() or 1.0
-        evidence, starts, owners = min(pilot.effective / _FEW, 1), np.zeros(1, np.int64), cell.rows
+        evidence, owners = min(pilot.effective / _FEW, 1), cell.rows
+        starts: Ints = np.zeros(1, np.int64)
         if cell.clusters is not None:
             starts, owners = first_rows(cell.clusters.take(pilot.rows)), cell.clusters
             shares = np.add.reduceat(pilot.weights, starts)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tsdensity._util.arrays import BLOCK_CELLS, Floats
+from tsdensity._util.compiled import compiled
 from tsdensity.distributions.kernels import GAUSSIAN
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.reference import GaussianReference
@@ -72,28 +73,32 @@ def _bandwidths(selector: Selector | Bandwidth, series: Floats) -> Floats:
     return np.array([_selected(selector, x) for x in series])
 
 
+@compiled
+def _exponents(centres: Floats, values: Floats, width: float, out: Floats) -> Floats:
+    for centre in range(len(centres)):
+        exponents, origin = out[centre], centres[centre]
+        for row in range(len(values)):
+            exponents[row] = max(-0.5 * ((values[row] - origin) / width) ** 2, _FLOOR)
+    return out
+
+
 def _closeness(centres: Floats, values: Floats, width: float, out: Floats) -> Floats:
-    """exp(−u²/2), with a row for each centre."""
-    unit = np.sqrt(0.5) / width
-    np.subtract(values * unit, centres[:, None] * unit, out=out)
-    np.negative(np.square(out, out=out), out=out)
-    return np.exp(np.maximum(out, _FLOOR, out=out), out=out)
+    """exp(−u²/2), with a row for each centre. numpy's exponential is several times as quick as a compiled loop's."""
+    return np.exp(_exponents(centres, values, width, out), out=out)
 
 
 def measure_plain(plan: Plan, model: TransitionDensity, series: Floats, numbers: Sequence[int]) -> Floats:
     """A row for each series, as `Plan.columns` reads it, with no intervals. NaN if the series needs the model."""
     results, n = np.full((len(series), plan.width), np.nan), series.shape[1] - 1
-    out, (values, slots), states = plan.columns(results), np.unique(plan.y, return_inverse=True), plan.states[:, 0]
-    errors, widths = (
-        BinnedErrors(Lattices(plan.sections), out.squared_error),
-        _bandwidths(resolve(model.bandwidth), series),
-    )
+    out, (values, slots) = plan.columns(results), np.unique(plan.y, return_inverse=True)
+    states, widths = plan.states[:, 0].copy(), _bandwidths(resolve(model.bandwidth), series)
+    errors = BinnedErrors(Lattices(plan.sections), out.squared_error)
     in_states, in_values = np.empty((len(states), n)), np.empty((len(values), n))
     for row, (x, (a, b, c)) in enumerate(zip(series, widths.tolist(), strict=True)):
         totals = _closeness(states, x[:-1], c, in_states).sum(axis=1) * (b / c)
         if totals.min() > _SPARSEST:
             closeness = in_states if b == c else _closeness(states, x[:-1], b, in_states)
-            sums = closeness @ _closeness(values, x[1:], a, in_values).T
+            sums = np.vecdot(closeness[:, None], _closeness(values, x[1:], a, in_values))
             out.estimate[row] = sums[plan.slots, slots] / (totals[plan.slots] * a * np.sqrt(2 * np.pi))
             out.bandwidth[row] = a, b, c, 0
             if plan.integrates(numbers[row]):

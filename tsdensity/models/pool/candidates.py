@@ -155,8 +155,9 @@ def _recursive(series: Prepared, observed: Floats, usual: dict[str, float]) -> d
         member: usual[member.title] + on_log_scale * member.log - one_of_two * isinstance(member, LevelDensity)
         for member in members
     }
-    if has_both_scales and RandomWalkDensity() in priors:
-        # Where the random walk suits a series, a local level on the same scale would only repeat it.
+    surprises = changes - changes.mean()
+    if has_both_scales and RandomWalkDensity() in priors and surprises[1:] @ surprises[:-1] >= 0:
+        # Unless changes tend to be undone, a local level on the same scale would only repeat the random walk.
         priors[RandomWalkDensity()] = np.logaddexp(priors[RandomWalkDensity()], priors.pop(LevelDensity()))
     falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
     if len(changes) >= _FEWEST_INCREMENTS and min(falls, rises) <= min(_MOST_REVERSALS, max(falls, rises) // 4):

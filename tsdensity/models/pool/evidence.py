@@ -34,7 +34,7 @@ _LONG, _CLEAR_DIFFERENCE = 500, 0.25
 """A holdout takes most of a forecast's time. On a shorter sample it improves on the default's prior only where the
 members differ: where the fitted members' mean log loss on their own sample is this far above the best of all."""
 
-_FEWEST_TO_HOLD_OUT = 80
+_FEWEST_TO_HOLD_OUT = 50
 """Members that are fitted to part of fewer values say no more of the whole than their record on fitted values does."""
 
 _CHECKED_ROWS = 2000

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 import tsdensity as tsd
 from tests.evaluation.cases import Fixed, noise
@@ -61,7 +62,8 @@ def test_verdicts_follow_their_pvalues():
     assert set(table["result"]) == {"passed", "failed", "undefined"}
     assert (table["result"] == "failed").equals(table["pvalue"] < 0.1)
     assert (table["finding"] == "").tolist() == (table["result"] == "passed").tolist()
-    assert table["holm_pvalue"].min() == pytest.approx(table["pvalue"].count() * table["pvalue"].min())
+    defined = table.dropna(subset="pvalue")
+    assert defined["holm_pvalue"].to_numpy() == pytest.approx(multipletests(defined["pvalue"], method="holm")[1])
 
 
 def test_an_outcome_that_was_ruled_out_is_reported():

@@ -103,9 +103,14 @@ def _risk_faults(record: Record, level: float) -> dict[str, str]:
     }
 
 
-def verdict_table(record: Record, levels: list[float], significance: float) -> pd.DataFrame:
-    from statsmodels.stats.multitest import multipletests
+def _holm(pvalues: Floats) -> Floats:
+    """Holm's (1979) adjusted p-values. statsmodels' own collects all garbage, which takes as long as the tests."""
+    order, adjusted = pvalues.argsort(), np.empty(len(pvalues))
+    adjusted[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(pvalues), 0, -1))
+    return np.minimum(adjusted, 1)
 
+
+def verdict_table(record: Record, levels: list[float], significance: float) -> pd.DataFrame:
     parts = [record.calibration(_TAIL).assign(finding=pd.Series(_calibration_faults(record)))]
     for level in levels:
         part = record.risk(level).assign(finding=pd.Series(_risk_faults(record, level)))
@@ -113,7 +118,7 @@ def verdict_table(record: Record, levels: list[float], significance: float) -> p
     table = pd.concat(parts).rename_axis("test")
     pvalues = table["pvalue"].to_numpy()
     is_defined, adjusted = ~np.isnan(pvalues), np.full(len(table), np.nan)
-    adjusted[is_defined] = multipletests(pvalues[is_defined], method="holm")[1]
+    adjusted[is_defined] = _holm(pvalues[is_defined])
     result = np.select([~is_defined, pvalues < significance], ["undefined", "failed"], "passed")
     reasons = table["note"].str.removeprefix("undefined: ").where(~is_defined, "")
     finding = table["finding"].where(result == "failed", reasons)

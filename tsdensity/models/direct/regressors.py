@@ -74,15 +74,17 @@ def _deviations(columns: Floats, values: Floats, period: int, season: int) -> Fl
     decay = 1 - 2 / (1 + max(_LEVEL_CYCLES * period, 20))
 
     def centred(table: Floats, is_seen: Floats) -> Floats:
-        table = table - is_seen * discounted_sums(table, decay) / (discounted_sums(is_seen, decay) + 1e-300)
-        cycles = by_cycle(table, season, 0)
+        levels = discounted_sums(table, decay)
+        levels *= is_seen / (discounted_sums(is_seen, decay) + 1e-300)
+        cycles = by_cycle(np.subtract(table, levels, out=levels), season, 0)
         cycles -= cycles.sum(axis=0) / np.maximum(by_cycle(is_seen, season, 0).sum(axis=0), 1)
         return cycles.reshape(-1, table.shape[1])[: len(table)]
 
     # A constant column must come out as exact zeros, or a slope would be fitted to its rounding errors.
     columns, has_value = columns - columns[:1], ~np.isnan(values)
     target = centred(np.nan_to_num(values)[:, None], 1.0 * has_value[:, None])
-    return np.hstack([centred(columns, np.ones((len(values), 1))), target])[has_value]
+    table = np.hstack([centred(columns, np.ones((len(values), 1))), target])
+    return table if has_value.all() else table[has_value]
 
 
 @storable

@@ -25,9 +25,10 @@ def test_a_fresh_jump_is_not_compounded(rng):
 
 
 @pytest.mark.parametrize("count", [20, 24, 30])
+@pytest.mark.parametrize("factor", [1.3, 1.8])
 @pytest.mark.parametrize("seed", range(3))
-def test_a_short_geometric_growth_is_not_taken_for_a_straight_one(count, seed):
-    means = 100 * 1.3 ** np.arange(count + 5)
+def test_a_short_geometric_growth_is_not_taken_for_a_straight_one(count, factor, seed):
+    means = 100 * factor ** np.arange(count + 5)
     x = dated(means[:count] * np.random.default_rng(seed).lognormal(0, 0.03, count))
     assert_allclose(tsd.forecast(x, 5).median(), means[count:], rtol=0.2)
 

@@ -33,6 +33,9 @@ _REACH, _REACH_GROWTH = 2, 6
 """Values are plausible up to this many past ranges beyond the records, and this many more for each sample's length
 ahead. A straight trend needs one for each, and growth by a factor of ten a sample needs about six."""
 
+_COMPOUNDED = 0.5
+"""A range that has grown geometrically all through the sample may go on so for this share of the sample's length."""
+
 _AFTERSHOCK_SIZE, _AFTERSHOCK_SCORE, _AFTERSHOCK_DECAY = 0.2, 1.3, 0.8
 """A jump that is not yet settled may begin a turbulent time. Beyond this normal score, the next value's tails widen by
 this share of the jump for each further score. That fades by this factor a step."""
@@ -164,23 +167,25 @@ class Departure:
     def _limits(self) -> Bounds:
         return Bounds(*map(float, self.run.series.support.limits()))
 
-    def _records(self) -> Floats:
-        """(rows, 2): the least and the greatest value so far."""
-        values = self.filters.preparation.values(self.run.series.history)
-        earlier, later = values[: self.rows.min() + 1], values[self.rows.min() : self.rows.max() + 1]
-        ends = [side(side.accumulate(later), side.reduce(earlier)) for side in (np.fmin, np.fmax)]
-        return np.column_stack(ends)[self.rows - self.rows.min()]
-
     def reach(self, step: int) -> Floats:
         """(rows, 2): the values that are plausible this many steps after each row."""
-        nearest, growth = self._reaches
-        return nearest + step * growth
+        records, spans, per_step, growth = self._ranges
+        ahead = step * per_step
+        compounded = growth ** np.minimum(ahead, _COMPOUNDED)
+        return records + spans * np.maximum(_REACH + _REACH_GROWTH * ahead, _REACH * compounded)
 
     @cached_property
-    def _reaches(self) -> tuple[Floats, Floats]:
-        records = self._records()
-        spans = (records[:, 1:] - records[:, :1] + self.filters.preparation.transform.unit * 1e-9) * [-1, 1]
-        return records + _REACH * spans, _REACH_GROWTH * spans / (self.rows[:, None] + 1)
+    def _ranges(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """At each row: the records so far; their distance, signed outwards; a step as a share of the sample; and the
+        factor over a sample's length by which that distance has grown in every one of the last three quarters."""
+        preparation = self.filters.preparation
+        values = preparation.values(self.run.series.history)[: self.rows.max() + 1]
+        ends = (self.rows[:, None] * np.arange(1, 5)) // 4
+        lows, highs = np.fmin.accumulate(values)[ends], np.fmax.accumulate(values)[ends]
+        spans = np.fmax(highs - lows, 0) + preparation.transform.unit * 1e-9
+        growth = np.minimum((spans[:, 1:] / spans[:, :-1]).min(axis=1, keepdims=True), 1e30) ** 4
+        records = np.column_stack([lows[:, -1], highs[:, -1]])
+        return records, spans[:, -1:] * [-1, 1], 1 / (self.rows[:, None] + 1), growth
 
     def masses(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         return self.occurrence.probabilities(shares, effects, sizes) if effects.shape[1] else effects

@@ -13,6 +13,12 @@ def quantile(values: Floats, level: float) -> float:
     return below + share * (float(ordered[int(row) + 1]) - below) if share else below
 
 
+def order_statistic(values: Floats, level: float = 0.5) -> float:
+    """The nearest value, without interpolation."""
+    rank = round(level * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
+
+
 def median(values: Floats) -> float:
     return quantile(values, 0.5)
 

@@ -36,6 +36,8 @@ _PRINTING_ERROR = 1e-12
 _OFTEN_MISSING = 0.35
 """Beyond this share, being missing is part of a regressor's meaning, as when a discount is left blank."""
 
+_NO_TIMES = np.zeros(0, np.int64)
+
 _KEPT_BY_A_FORECAST = 250
 """How many of the latest steps a forecast carries with it, for its fan chart."""
 
@@ -145,11 +147,15 @@ class History:
             warn(doubt, CalendarWarning)
         return labels
 
-    def times_ahead(self, horizon: int) -> Ints:
-        """The local times of the `future` labels. Every member of a pool asks for them."""
-        if len(times := self.__dict__.get("_times_ahead", ())) < horizon:
-            times = self.__dict__["_times_ahead"] = self.calendar.local_times(self.future(horizon))
-        return np.asarray(times[:horizon])
+    def local_times(self, first: int, stop: int) -> Ints:
+        """Those of some rows, which may reach into the `future`. They are kept, since every member of a pool asks."""
+        kept, count = self.__dict__, len(self)
+        if len(kept.setdefault("_latest_times", _NO_TIMES)) < count - first:
+            kept["_latest_times"] = self.calendar.local_times(self.index[first:])
+        if len(kept.setdefault("_times_ahead", _NO_TIMES)) < stop - count:
+            kept["_times_ahead"] = self.calendar.local_times(self.future(stop - count))
+        latest, ahead = kept["_latest_times"], kept["_times_ahead"][max(first - count, 0) : max(stop - count, 0)]
+        return np.concatenate([latest[len(latest) - count + first :][: stop - first], ahead])
 
     def origin(self, horizon: int, cumulative: bool) -> Origin:
         """The end of the history, as a forecast of `horizon` steps keeps it."""

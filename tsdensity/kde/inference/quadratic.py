@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from tsdensity._util.arrays import Floats, Ints, chunks
 from tsdensity._util.compiled import compiled
+from tsdensity._util.order import order_statistic
 from tsdensity.kde.neighbourhood import pseudo_inverse
 
 MIN_EFFECTIVE = 5
@@ -46,12 +47,6 @@ def _inverse_of_one(gram: Floats) -> tuple[Floats, float]:
         return inverse, 0.0
     inverse, miss = _inverse(gram[None])
     return inverse[0], miss[0]
-
-
-def order_statistic(values: Floats, share: float = 0.5) -> float:
-    """A quantile without interpolation, at a tenth of the cost of `np.quantile` on short arrays."""
-    rank = round(share * (len(values) - 1))
-    return float(np.partition(values, rank)[rank])
 
 
 @cache

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from tsdensity._util.arrays import Floats
-from tsdensity.kde.inference.quadratic import order_statistic
+from tsdensity._util.order import order_statistic
 from tsdensity.kde.transitions import Transitions
 
 _CUSHION = 0.1

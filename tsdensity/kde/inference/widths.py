@@ -11,7 +11,8 @@ import numpy as np
 
 from tsdensity._util.arrays import Floats, Ints
 from tsdensity._util.compiled import compiled
-from tsdensity.kde.inference.quadratic import LeastSquares, LocalQuadratic, log_closeness, order_statistic, polynomial
+from tsdensity._util.order import order_statistic
+from tsdensity.kde.inference.quadratic import LeastSquares, LocalQuadratic, log_closeness, polynomial
 from tsdensity.kde.transitions import robust_scale
 
 _NORMAL_IQR = 1.349

@@ -10,7 +10,7 @@ from scipy.ndimage import median_filter
 
 from tsdensity._util.arrays import Floats, Ints, by_cycle, lag_products
 from tsdensity._util.compiled import compiled
-from tsdensity._util.order import column_medians, median
+from tsdensity._util.order import column_medians, median, order_statistic
 from tsdensity.models.effects.estimation import Regression
 from tsdensity.models.effects.evidence import evidence, evidence_of_columns
 from tsdensity.models.effects.terms import Cycle, Steps
@@ -205,11 +205,14 @@ def found_cycles(values: Floats, first: int, of_calendar: tuple[float, ...], is_
     """The cycles in the values from the row `first` on, other than the calendar's."""
     steps = Steps(first + np.arange(len(values)), None, np.empty((len(values), 0)))
     values = _without_calendar(values, of_calendar)
-    typical = np.nanquantile(values, [_TYPICAL_LEVEL, 1 - _TYPICAL_LEVEL], method="nearest")
-    # One typo would otherwise hide every cycle.
-    values = ((values - typical[0]) / (np.ptp(typical) or 1)).clip(-1, 2)
-    if np.count_nonzero(~np.isnan(values)) < 3 * min(_USUAL_PERIODS) or not np.ptp(typical):
+    observed = values[~np.isnan(values)]
+    if len(observed) < 3 * min(_USUAL_PERIODS):
         return []
+    low, high = order_statistic(observed, _TYPICAL_LEVEL), order_statistic(observed, 1 - _TYPICAL_LEVEL)
+    if low == high:
+        return []
+    # One typo would otherwise hide every cycle.
+    values = ((values - low) / (high - low)).clip(-1, 2)
     if cycles := _by_evidence(values, steps, of_calendar, is_dated):
         return cycles
     period = _repeating_lag(values[-_REPEAT_WINDOW:])

@@ -27,11 +27,9 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, history: History, first: int, stop: int) -> "Steps":
-        ahead = stop - len(history)
         times = None
         if isinstance(history.index, pd.DatetimeIndex | pd.PeriodIndex) and not isinstance(history.calendar, Events):
-            past = history.calendar.local_times(history.index[first:stop])
-            times = np.concatenate([past, history.times_ahead(ahead)])[first - stop :] if ahead > 0 else past
+            times = history.local_times(first, stop)
         known = np.full((stop - first, len(history.known_names)), np.nan)
         if known.size:
             given = history.known[first:stop]

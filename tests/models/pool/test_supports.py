@@ -33,6 +33,15 @@ def test_a_short_geometric_growth_is_not_taken_for_a_straight_one(count, factor,
     assert_allclose(tsd.forecast(x, 5).median(), means[count:], rtol=0.2)
 
 
+@pytest.mark.parametrize("count", [20, 30, 40])
+def test_a_short_geometric_decay_gets_an_interval_near_the_width_of_its_noise(count):
+    means, noise, widths = 100 * 0.8 ** np.arange(count + 6), 0.05, []
+    for seed in range(5):
+        x = dated(means[:count] * np.random.default_rng(seed).lognormal(0, noise, count))
+        widths.append(np.diff(tsd.forecast(x, 6).quantile([0.05, 0.95]))[:, 0] / means[count:])
+    assert np.mean(widths) < 3 * (2 * 1.645 * noise)
+
+
 def test_a_first_sale_promises_a_few_more():
     assert 0.1 < tsd.forecast(dated([0] * 30 + [2], "MS"), 12).mean().sum() < 24
 

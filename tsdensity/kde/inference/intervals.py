@@ -19,6 +19,7 @@ from tsdensity.kde.inference.uncertainty import Request, Spread, score_interval,
 COLUMNS = ("bias", "std_error", "lower", "upper")
 _SCALE_STEP = 0.1
 """In the logarithm of the scale, for a central difference."""
+_ROUNDING_ERROR = 1e-12
 _TAIL, _TAIL_POINTS = 0.3, 30
 """A tail's scale is read from this share of the values, at this many quantiles."""
 
@@ -156,7 +157,9 @@ def quantile_intervals(sample: Localiser, p: Floats, states: Floats, estimate: F
     def at_state(local: Local, pairs: np.ndarray) -> Floats:
         levels, quantile = p[pairs], _quantile_function(local.values, local.regression.weights, sample.bounds)
         centres = quantile(levels)
-        found = spread(local, lambda part: Indicator(centres[part]), len(pairs), request)
+        # A centre is mostly one of the values, which rounding must not put on its other side.
+        past = centres + _ROUNDING_ERROR * np.abs(local.values).max()
+        found = spread(local, lambda part: Indicator(past[part]), len(pairs), request)
         counts = local.regression.effective / found.dependence
 
         def limits(critical: float) -> Floats:

@@ -104,6 +104,9 @@ def _misfit(
     Score tests of cubic and quartic terms see smooth departures and kinks. Von Neumann's test, on the residuals in the
     order of the variable, sees those that wiggle too fast for a polynomial. A persistent series stays near one state
     through a calm or a wild spell, so what only the transitions of one cluster share is no evidence.
+
+    The `residuals` are in robust units. They belong to some `rows` of a `Cell`, and each cluster of them begins at one
+    of `starts`. `orders` is the cell's, and `owners` has the cluster of each of its rows.
     """
     bounded, squares, misfits = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(orders))
     for row in range(len(rows)):

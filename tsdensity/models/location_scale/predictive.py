@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -34,7 +35,11 @@ _REACH, _REACH_GROWTH = 2, 6
 ahead. A straight trend needs one for each, and growth by a factor of ten a sample needs about six."""
 
 _COMPOUNDED = 0.5
-"""A range that has grown geometrically all through the sample may go on so for this share of the sample's length."""
+"""A range that has grown geometrically all through the sample may go on so for this share of the sample's length, which
+is as far as the log scale reaches."""
+
+_QUARTERS = np.arange(1, 5) / 4
+"""Growth must show between each two of these shares of the sample. A jump or an outbreak fills only one stretch."""
 
 _AFTERSHOCK_SIZE, _AFTERSHOCK_SCORE, _AFTERSHOCK_DECAY = 0.2, 1.3, 0.8
 """A jump that is not yet settled may begin a turbulent time. Beyond this normal score, the next value's tails widen by
@@ -113,6 +118,22 @@ def _interpolated(quantiles: Floats, rows: Ints, scores: Floats) -> Floats:
     return values
 
 
+class _Ranges(NamedTuple):
+    """The range of the values up to each of some rows.
+
+    Attributes:
+        records: The least and the greatest value.
+        spans: Their distance, signed outwards from each.
+        lengths: The number of values.
+        log_growth: That of the distance over so many values, at the slowest rate between the `_QUARTERS`.
+    """
+
+    records: Floats
+    spans: Floats
+    lengths: Ints
+    log_growth: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Departure:
     """A member at some ascending `rows` of a run, at all of which the past reads the same.
@@ -146,6 +167,7 @@ class Departure:
             values = inside + width * np.arcsinh((values - inside) / width)
         (lower, upper), usual, sign = self._limits, support.usual, support.sign or 1
         floor, ceiling = max(lower, 0) if support.sign > 0 else lower, min(upper, 0) if support.sign < 0 else upper
+        # Most steps stay clear of both limits, and then bending would change nothing.
         widest_knee = _KNEE * self.residuals.deviation * scale.max() * transform.slope(most if sign > 0 else least)
         if min(usual.lower, floor + widest_knee) <= least and most <= max(usual.upper, ceiling - widest_knee):
             return values
@@ -169,23 +191,19 @@ class Departure:
 
     def reach(self, step: int) -> Floats:
         """(rows, 2): the values that are plausible this many steps after each row."""
-        records, spans, per_step, growth = self._ranges
-        ahead = step * per_step
-        compounded = growth ** np.minimum(ahead, _COMPOUNDED)
-        return records + spans * np.maximum(_REACH + _REACH_GROWTH * ahead, _REACH * compounded)
+        ranges = self._ranges
+        ahead = step / ranges.lengths
+        compounded = np.exp(ranges.log_growth * np.minimum(ahead, _COMPOUNDED))
+        return ranges.records + ranges.spans * np.maximum(_REACH + _REACH_GROWTH * ahead, _REACH * compounded)
 
     @cached_property
-    def _ranges(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """At each row: the records so far; their distance, signed outwards; a step as a share of the sample; and the
-        factor over a sample's length by which that distance has grown in every one of the last three quarters."""
-        preparation = self.filters.preparation
-        values = preparation.values(self.run.series.history)[: self.rows.max() + 1]
-        ends = (self.rows[:, None] * np.arange(1, 5)) // 4
+    def _ranges(self) -> _Ranges:
+        preparation, rows = self.filters.preparation, self.rows[:, None]
+        values, ends = preparation.values(self.run.series.history)[: rows.max() + 1], (rows * _QUARTERS).astype(int)
         lows, highs = np.fmin.accumulate(values)[ends], np.fmax.accumulate(values)[ends]
         spans = np.fmax(highs - lows, 0) + preparation.transform.unit * 1e-9
-        growth = np.minimum((spans[:, 1:] / spans[:, :-1]).min(axis=1, keepdims=True), 1e30) ** 4
-        records = np.column_stack([lows[:, -1], highs[:, -1]])
-        return records, spans[:, -1:] * [-1, 1], 1 / (self.rows[:, None] + 1), growth
+        slowest = np.log(spans[:, 1:] / spans[:, :-1]).min(axis=1, keepdims=True) / _QUARTERS[0]
+        return _Ranges(np.column_stack([lows[:, -1], highs[:, -1]]), spans[:, -1:] * [-1, 1], rows + 1, slowest)
 
     def masses(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:
         return self.occurrence.probabilities(shares, effects, sizes) if effects.shape[1] else effects

@@ -34,9 +34,6 @@ _LONG, _CLEAR_DIFFERENCE = 500, 0.25
 """A holdout takes most of a forecast's time. On a shorter sample it improves on the default's prior only where the
 members differ: where the fitted members' mean log loss on their own sample is this far above the best of all."""
 
-_FEWEST_TO_HOLD_OUT = 50
-"""Members that are fitted to part of fewer values say no more of the whole than their record on fitted values does."""
-
 _CHECKED_ROWS = 2000
 
 
@@ -100,7 +97,7 @@ class Evidence:
             is_fitted = [not isinstance(model, Empirical) for model in self.models]
             shares = np.exp(prior.log_weights) * ~np.isnan(record.losses) * is_fitted
             are_alike = shares @ np.nan_to_num(record.losses) < _CLEAR_DIFFERENCE * shares.sum()
-            if are_alike or prior.length < _FEWEST_TO_HOLD_OUT or not self.holdout(series, range(1, 2)).forecasts:
+            if are_alike or not self.holdout(series, range(1, 2)).forecasts:
                 return record if band[0] == 1 else Record.empty(len(self.names))
         return self.holdout(series, band)
 

@@ -92,7 +92,7 @@ def stratified_scores(count: int, rng: np.random.Generator) -> Scores:
         # Shuffling costs a tenth of a step. Distinct rotations of one order give each path unrelated scores too.
         order = rng.permutation(count)
         lowest, highest, shuffled = order.argmin(), order.argmax(), strata(count)[order]
-        shifts = order[: max(count // _PATHS_A_ROTATION, _FEWEST_ROTATIONS)]
+        shifts = rng.choice(count, min(max(count // _PATHS_A_ROTATION, _FEWEST_ROTATIONS), count), replace=False)
         # The outermost strata are drawn, or no path could pass the level 1/(2 count).
         ends = ndtri(rng.uniform(1e-12, 1, (len(shifts), 2)) / count).tolist()
         for shift, (low, high) in zip(shifts.tolist(), ends, strict=True):

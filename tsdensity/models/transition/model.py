@@ -1,7 +1,7 @@
 """`TransitionDensity`: the kernel estimate of a Markov transition density."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -37,6 +37,10 @@ from tsdensity.series.table import about, as_table
 from tsdensity.series.values import as_values, one_column
 
 
+def _parts(history: History) -> dict[str, Any]:
+    return {each.name: getattr(history, each.name) for each in fields(History)}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class CategoricalHistory(History):
     """A history whose `exog` holds the positions of some categories. Its windows keep them."""
@@ -44,7 +48,7 @@ class CategoricalHistory(History):
     categories: CategoriesByVariable = ()
 
     def plain(self) -> History:
-        return History(**{name: value for name, value in vars(self).items() if name != "categories"})
+        return History(**_parts(self))
 
 
 @dataclass(frozen=True)
@@ -131,7 +135,7 @@ class TransitionDensity(Model):
         if not (categories := categories_of(pd.DataFrame(exog)) if is_labelled else ()):
             return as_history(x, exog, freq, known_exog)
         history = as_history(x, encoded(pd.DataFrame(exog), categories), freq, known_exog)
-        return CategoricalHistory(**vars(history), categories=categories)
+        return CategoricalHistory(**_parts(history), categories=categories)
 
     def _fit(self, history: History) -> TransitionFit:
         categories, history = getattr(history, "categories", ()), history.plain()

@@ -14,7 +14,7 @@ _FREEDOMS = np.array([3, 4, 5, 6.5, 9, 14, 30])
 _FIRST_CHOICE = 3
 """The middle of the grid, which serves until there is a scale to choose by."""
 _ITERATIONS, _CHOOSE_FREEDOM_AT = 3, 1
-"""Further steps changed no forecast's loss."""
+"""Scoring steps, after which the scale has settled as far as forecasts show; and the one that picks the freedom."""
 _LEAST_FLOOR = 0.003
 """As a share of the mean. A run of exact repeats must leave some scale."""
 

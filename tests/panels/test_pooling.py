@@ -174,3 +174,14 @@ def test_a_panel_fit_does_not_grow_by_the_holdouts_of_its_forecasts():
     before = len(pickle.dumps(fit))
     fit.forecast(3)
     assert len(pickle.dumps(fit)) < 1.2 * before
+
+
+@pytest.mark.parametrize("growing", [1, 16])
+def test_a_panel_does_not_flatten_geometric_growth(growing):
+    ratios = []
+    for seed in range(4):
+        steps = np.random.default_rng(seed).normal(size=(25, 16))
+        values = np.where(np.arange(16) < growing, 10 * np.exp((0.3 + 0.05 * steps).cumsum(0)), 100 + steps.cumsum(0))
+        panel = tsd.forecast_panel(pd.DataFrame(values, pd.period_range("2000", periods=25, freq="Y")), 6)
+        ratios.append(panel[0].median().iloc[-1] / (values[-1, 0] * np.exp(6 * 0.3)))
+    assert_allclose(ratios, 1, atol=0.25)

@@ -134,3 +134,12 @@ def test_a_mistyped_year_is_refused_before_its_gap_is_filled():
 def test_limits_refuse_before_allocating(ask):
     with pytest.raises(tsd.InputError, match="above the limit"):
         ask()
+
+
+def test_a_history_with_categories_serves_one_model_after_another():
+    rng = np.random.default_rng(0)
+    x = pd.Series(rng.normal(size=80), pd.date_range("2020", periods=80))
+    kinds, model = pd.DataFrame({"kind": rng.choice(["a", "b"], 80)}, x.index), tsd.TransitionDensity()
+    history = model.as_history(x, kinds)
+    tsd.AutoDensity().fit(history).forecast(2)
+    assert model.fit(history).forecast().mean().item() == model.fit(x, exog=kinds).forecast().mean().item()

@@ -42,6 +42,12 @@ def test_a_short_geometric_decay_gets_an_interval_near_the_width_of_its_noise(co
     assert np.mean(widths) < 3 * (2 * 1.645 * noise)
 
 
+@pytest.mark.parametrize(("count", "freq"), [(8, "D"), (10, "D"), (12, "D"), (14, "MS"), (18, "MS")])
+def test_an_s_curve_is_not_taken_for_a_line_with_a_season(count, freq):
+    x = dated(np.rint(1200 / (1 + np.exp(-16 * (np.arange(count) / count - 0.45)))), freq)
+    assert tsd.forecast(x, 6).quantile(0.05).iloc[-1] < 1.05 * 1200
+
+
 def test_a_first_sale_promises_a_few_more():
     assert 0.1 < tsd.forecast(dated([0] * 30 + [2], "MS"), 12).mean().sum() < 24
 

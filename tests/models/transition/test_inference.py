@@ -206,3 +206,16 @@ def test_what_cannot_be_trusted_is_nan_with_its_reason(fit):
 def test_bad_arguments_are_refused(fit, call, message):
     with pytest.raises(tsd.InputError, match=message):
         call(fit)
+
+
+def test_the_limits_of_a_quantile_do_not_hang_on_rounding():
+    x = np.array(processes.AR(0.5).simulate(600, rng=0))
+    x[5:500:7] = np.nan
+    first, *others = (PLUGIN.fit(x * (1 + k * 1e-13)).quantile_inference([0.25, 0.5, 0.75], z=0) for k in range(5))
+    for other in others:
+        assert_frame_equal(other, first, rtol=1e-6)
+
+
+def test_a_panel_of_two_series_has_intervals():
+    fit = PLUGIN.fit_panel({number: processes.AR(0.5).simulate(300, rng=number) for number in range(2)})
+    assert holds(fit.conditional_mean(1.0), 0.5).all()

@@ -28,7 +28,7 @@ def warn_if_sparse(limits: Floats) -> None:
     if np.isnan(limits).any():
         warn(
             f"Some intervals are NaN because fewer than {MIN_EFFECTIVE} effective transitions lie around the state, "
-            "or in a panel fewer than two effective series. Use a state nearer to the data, fewer lags or more data.",
+            "or in a panel one series has nearly all of them. Use a state nearer to the data, fewer lags or more data.",
             UndefinedEstimateWarning,
         )
 

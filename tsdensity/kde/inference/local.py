@@ -24,8 +24,9 @@ from tsdensity.kde.transitions import Transitions, rounding_step
 
 _NOTABLE = 0.02
 """A share of the local values, on one value or against a bound, that moving them would visibly smear."""
-_FEWEST_SERIES = 2
-"""In a panel, no interval is given on fewer effective series. One says nothing of how series differ."""
+_FEWEST_SERIES = 1.5
+"""In a panel, no interval is given on fewer effective series. One says nothing of how series differ, and two count as
+less than two unless their shares are equal."""
 
 
 class Local(NamedTuple):

@@ -72,6 +72,6 @@ def variance_intervals(sample: Localiser, states: Floats, request: Request) -> F
     variance, error, critical = _regression(sample, states, 2, squares, request)
     share = np.divide(error, variance, out=np.zeros_like(error), where=variance > 0)
     # Squares are skewed: the upper limit must reach farther than the logarithm alone would take it.
-    return np.array(
-        [variance, error, variance * np.exp(-critical * share), variance * np.exp(critical * share * (1 + share))]
-    )
+    with np.errstate(over="ignore"):
+        upper = variance * np.exp(critical * share * (1 + share))
+    return np.array([variance, error, variance * np.exp(-critical * share), upper])

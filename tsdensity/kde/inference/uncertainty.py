@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtrit
@@ -11,8 +11,10 @@ from scipy.special import ndtr, ndtri, stdtrit
 from tsdensity._util.arrays import Floats, Seed, chunks
 from tsdensity._util.checks import MAX_PATHS, check_count, check_probability, look_up
 from tsdensity._util.errors import InputError
-from tsdensity.kde.inference.local import Local
-from tsdensity.kde.inference.responses import Response
+
+if TYPE_CHECKING:
+    from tsdensity.kde.inference.local import Local
+    from tsdensity.kde.inference.responses import Response
 
 INTERVALS = dict.fromkeys(["corrected", "bootstrap", "plain"])
 MAX_BAND_POINTS = 2_000
@@ -86,7 +88,7 @@ class Spread(NamedTuple):
         return np.divide(self.variance, self.sandwich, out=np.ones_like(self.mean), where=self.sandwich > 1e-20)
 
 
-def squared_sums(terms: Floats, local: Local) -> Floats:
+def squared_sums(terms: Floats, local: "Local") -> Floats:
     """The variance of each row's sum of terms, whose mean is zero.
 
     The terms are uncorrelated if the state is Markov. Otherwise, as under stochastic volatility, their sums over
@@ -112,7 +114,7 @@ def studentised(critical: float, freedom: Any) -> Any:
     return np.where(np.isinf(freedom), critical, -stdtrit(freedom, ndtr(-critical)))[()]
 
 
-def spread(local: Local, response_at: Callable[[slice], Response], count: int, request: Request) -> Spread:
+def spread(local: "Local", response_at: Callable[[slice], "Response"], count: int, request: Request) -> Spread:
     """θ̂ = Σ wᵢψᵢ, with the sandwich variance Σ wᵢ² (ψᵢ − θ̂)² / (1 − Σ wᵢ²), for some slices of `count` responses."""
     if request.band and count > MAX_BAND_POINTS:
         raise InputError(f"A band has at most {MAX_BAND_POINTS:,} points for each state, not {count:,}. Use fewer.")

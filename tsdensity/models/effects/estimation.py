@@ -41,6 +41,9 @@ _WAVE_HURDLE = 3.0
 _LEAST_REPEATED = 0.6
 """The whole pattern is tried where this share of the rows is repeated, as after about one and a half cycles."""
 
+_STEEP = 0.6
+"""As a share of the range. A cycle's change is above it on an S-curve, and below it where a season is as large."""
+
 _NEGLIGIBLE = 1e-9
 """Rows that hold this share of the squares are constant but for rounding errors."""
 
@@ -126,10 +129,24 @@ class _Ridge:
         return _MEMORIES[int(np.argmin(errors))]
 
 
+def _may_be_a_bend(term: Term, values: Floats, steps: Steps) -> bool:
+    """Whether a cycle is seen less than twice, in values that mostly rise or fall from one cycle to the next.
+
+    Any S-curve is then a straight line plus a pattern that seems to repeat, so no evidence could tell them apart.
+    """
+    positions = steps.positions
+    if not isinstance(term, Cycle) or term.hurdle == -np.inf or np.ptp(positions) + 1 >= 2 * term.period:
+        return False
+    early = positions <= max(positions[-1] - term.period, positions[0])
+    changes = np.interp(positions[early] + term.period, positions, values) - values[early]
+    return bool(abs(changes.mean()) > _STEEP * np.ptp(values))
+
+
 class _Estimation:
     """Whitening, weights and coefficients, which are found in turn, on values with no gaps."""
 
     def __init__(self, values: Floats, steps: Steps, terms: list[Term], days: DayKeys | None) -> None:
+        terms = [term for term in terms if not _may_be_a_bend(term, values, steps)]
         self.values, self.terms = values, terms
         self.tables = {term: term.columns(steps) for term in terms}
         # A season that the user has named needs no evidence.

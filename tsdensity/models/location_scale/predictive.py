@@ -202,7 +202,9 @@ class Departure:
         values, ends = preparation.values(self.run.series.history)[: rows.max() + 1], (rows * _QUARTERS).astype(int)
         lows, highs = np.fmin.accumulate(values)[ends], np.fmax.accumulate(values)[ends]
         spans = np.fmax(highs - lows, 0) + preparation.transform.unit * 1e-9
-        slowest = np.log(spans[:, 1:] / spans[:, :-1]).min(axis=1, keepdims=True) / _QUARTERS[0]
+        rates = np.log(spans[:, 1:] / spans[:, :-1]) * (rows + 1) / np.maximum(np.diff(ends), 1)
+        # A rate that is falling, as before an outbreak's peak, goes on falling.
+        slowest = np.minimum(rates.min(axis=1), 3 * rates[:, -1] - 2 * rates[:, -2])[:, None]
         return _Ranges(np.column_stack([lows[:, -1], highs[:, -1]]), spans[:, -1:] * [-1, 1], rows + 1, slowest)
 
     def masses(self, shares: Floats, effects: Floats, sizes: Floats) -> Floats:

@@ -22,7 +22,8 @@ _ALIKE = 0.4
 step ahead they say it for all steps, since further on most differences are chance."""
 
 _MOST_BORROWED, _LARGEST_LOSS = 2, 1
-"""The peers count for at most this many times one series' forecasts, and a log loss of theirs for at most this."""
+"""The peers count for at most this many times one series' forecasts. A log loss of theirs counts for at most this,
+unless most of them agree on more."""
 
 
 @storable
@@ -45,7 +46,8 @@ class PeerRecords(NamedTuple):
         if not (judged := [(names, record) for names, record in each.values() if record.forecasts]):
             return cls(each)
         by_name = [dict(zip(names, record.losses, strict=True)) for names, record in judged]
-        losses = pd.DataFrame(by_name).clip(upper=_LARGEST_LOSS)
+        losses = pd.DataFrame(by_name)
+        losses = losses.clip(upper=np.fmax(losses.median(), _LARGEST_LOSS), axis=1)
         by_spread = np.mean([record.by_spread for _, record in judged], axis=0)
         mean = Record(losses.mean().to_numpy(), by_spread, float(np.median([each.forecasts for _, each in judged])))
         return cls(each, tuple(losses.columns), mean, _likeness(losses.to_numpy()))
@@ -96,6 +98,9 @@ class PeerEvidence:
             return mine or own()
         losses = dict(zip(all_names, mean.losses, strict=True))
         usual = mean._replace(losses=np.array([losses.get(name, np.nan) for name in members]))
+        if not set(members) <= set(all_names):
+            # The series has a form of its own, with members that no peer has tried.
+            return mine or own()
         if mine is None and max(likeness, self.records[1].likeness) >= _ALIKE:
             return usual
         return merged([mine or own(), usual], [1, min(likeness / (1 - likeness + 1e-9), _MOST_BORROWED)])

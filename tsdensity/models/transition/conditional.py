@@ -22,10 +22,7 @@ from tsdensity.distributions.predictive import Predictive
 from tsdensity.kde.bandwidth import Bandwidth
 from tsdensity.kde.bivariate import BivariateKernel
 from tsdensity.kde.estimator import Estimator
-from tsdensity.kde.inference import intervals
-from tsdensity.kde.inference.local import Localiser
 from tsdensity.kde.inference.memory import DependenceWarning, doubt_about
-from tsdensity.kde.inference.moments import mean_intervals, variance_intervals
 from tsdensity.kde.inference.uncertainty import Request
 from tsdensity.kde.pointwise import Pointwise
 from tsdensity.kde.selectors import resolve
@@ -47,7 +44,10 @@ from tsdensity.models.transition.states import (
 )
 
 if TYPE_CHECKING:
+    # Inference loads numba, which a kernel forecast can do without. So each method imports what it needs.
     from matplotlib.axes import Axes
+
+    from tsdensity.kde.inference.local import Localiser
 
 _GRID, _RANGE = 41, (0.025, 0.975)
 """By default a moment is estimated at this many states, between these quantiles of the past ones."""
@@ -211,6 +211,8 @@ class ConditionalDensity(ScalarDynamics):
     def _inference(
         self, name: str, argument: str, at: ArrayLike, z: ArrayLike, measure: Any, request: Request
     ) -> pd.DataFrame:
+        from tsdensity.kde.inference import intervals
+
         points = check_numbers(argument, at)
         if not np.isfinite(points).all():
             raise InputError(f"{argument} holds a missing or infinite value. Give finite numbers.")
@@ -254,6 +256,8 @@ class ConditionalDensity(ScalarDynamics):
             >>> fit.conditional_mean([-1, 1])["mean"].round(1).tolist()
             [-0.5, 0.5]
         """
+        from tsdensity.kde.inference.moments import mean_intervals
+
         return self._moment("mean", mean_intervals, z, Request(coverage, band=band, rng=rng, bandwidth=bandwidth))
 
     def conditional_variance(
@@ -275,6 +279,8 @@ class ConditionalDensity(ScalarDynamics):
             >>> round(fit.conditional_variance(0)["variance"].item(), 1)
             1.0
         """
+        from tsdensity.kde.inference.moments import variance_intervals
+
         return self._moment(
             "variance", variance_intervals, z, Request(coverage, band=band, rng=rng, bandwidth=bandwidth)
         )
@@ -347,10 +353,12 @@ class ConditionalDensity(ScalarDynamics):
         return None
 
     @cached_property
-    def _localiser(self) -> Localiser:
+    def _localiser(self) -> "Localiser":
+        from tsdensity.kde.inference.local import Localiser
+
         return Localiser(self.estimator.transitions, self._bounds, serial=self._series is not None)
 
-    def _sample(self, request: Request) -> Localiser:
+    def _sample(self, request: Request) -> "Localiser":
         if request.bandwidth is None:
             return self._localiser
         is_whole = isinstance(request.bandwidth, Bandwidth)

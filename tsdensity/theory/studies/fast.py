@@ -1,6 +1,6 @@
 """The estimates of the paper's own estimator, without building a fit.
 
-They are those of `fit.pdf` to rounding error, at about a sixth of the cost: tests/benchmarks/monte_carlo.py has both.
+They are those of `fit.pdf` to rounding error, at about a seventh of the cost: tests/benchmarks/monte_carlo.py has both.
 """
 
 from collections.abc import Sequence
